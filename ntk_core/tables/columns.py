@@ -93,7 +93,7 @@ class NumberColumn:
 
 @dataclass(frozen=True)
 class LevelColumn:
-    """Labels, matched without regard to case or outer spaces.
+    """Labels, as training spelled them. Another spelling counts where it fits just one.
 
     Features are indicators less their training share. So a level with no feature of its own
     (rare or unseen), and a gap where training had none, count as the average row.
@@ -117,7 +117,7 @@ class LevelColumn:
     def read(self, column: pd.Series) -> Floats:
         """Return the cells of a column of any dtype."""
         found = as_levels(column, known=self.levels)
-        cells = [self._index.get(level_key(level), UNSEEN) for level in found.categories]
+        cells = [self._index.get(level, UNSEEN) for level in found.categories]
         return np.array([*cells, np.nan], dtype=np.float64)[found.codes]
 
     def write(self, cells: Floats) -> pd.Series:
@@ -134,7 +134,7 @@ class LevelColumn:
 
     @cached_property
     def _index(self) -> dict[str, int]:
-        return {level_key(level): i for i, level in enumerate(self.levels)}
+        return {level: i for i, level in enumerate(self.levels)}
 
     @cached_property
     def _features(self) -> Floats:
@@ -143,8 +143,3 @@ class LevelColumn:
 
 
 Column = NumberColumn | LevelColumn
-
-
-def level_key(level: str) -> str:
-    """Return the form in which two spellings of one level are equal."""
-    return level.strip().casefold()

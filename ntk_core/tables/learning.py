@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from ntk_core.tables.columns import Column, Curve, Floats, LevelColumn, NumberColumn, level_key
+from ntk_core.tables.columns import Column, Curve, Floats, LevelColumn, NumberColumn
 from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of
 from ntk_core.tables.encoding import Encoder
 
@@ -52,12 +51,8 @@ def _learn_column(name: str, column: pd.Series, most_levels: int) -> Column:
 def _learn_levels(name: str, column: pd.Series, most: int) -> LevelColumn:
     found = as_levels(column)
     totals = np.bincount(found.codes[found.codes >= 0], minlength=len(found.categories))
-    spellings: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for level, total in sorted(zip(found.categories, totals, strict=True), key=_commonest_first):
-        if total:
-            counts[spellings.setdefault(level_key(level), str(level))] += int(total)
-    ranked = sorted(counts.items(), key=_commonest_first)
+    counts = zip(found.categories, totals.tolist(), strict=True)
+    ranked = sorted(((level, total) for level, total in counts if total), key=_commonest_first)
     # A weight of its own for a level of two or three rows would only fit their noise.
     least = min(_LEAST_LEVEL_ROWS, len(column) // 100)
     common = [total for _, total in ranked[:most] if total >= min(least, ranked[0][1])]

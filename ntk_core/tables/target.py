@@ -9,7 +9,7 @@ from pandas.api import types
 
 from ntk_core.errors import InputError
 from ntk_core.tables.conform import as_levels, as_numbers
-from ntk_core.tables.levels import label_key, label_text, usual_spellings
+from ntk_core.tables.levels import label_key, label_text
 from ntk_core.tables.limits import MAX_CLASSES
 from ntk_core.tables.naming import name_words
 from ntk_core.tables.wording import counted, listed, quoted
@@ -100,9 +100,7 @@ def _tidy(y: pd.Series, task: str | None) -> pd.Series:
 
 def _labels(y: pd.Series) -> pd.Series:
     levels = as_levels(y)
-    spellings = usual_spellings(list(levels.categories), levels.value_counts())
-    values = pd.array(spellings, dtype="str").take(levels.codes, allow_fill=True)
-    return pd.Series(values, y.index, name=y.name)
+    return pd.Series(levels, y.index, dtype="str", name=y.name)
 
 
 def _check_spread(y: pd.Series, distinct: int, task: str) -> None:

@@ -20,8 +20,9 @@ from ntk_core.gp.grid import grid_points
 from ntk_core.gp.posterior import ForestGP
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.gates import Gates
-from ntk_core.tables.columns import Column, Curve, LevelColumn, NumberColumn, level_key
+from ntk_core.tables.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.tables.encoding import Encoder
+from ntk_core.tables.levels import label_text
 from ntk_core.tuning.covariance import GATE_SCALE
 from ntk_core.tuning.history import read_history
 from ntk_core.tuning.parameters import Category, Number
@@ -132,7 +133,7 @@ def _number_column(parameter: Number) -> NumberColumn:
 
 def _level_column(parameter: Category, coordinates: np.ndarray) -> LevelColumn:
     levels = [str(choice) for choice in parameter.distribution.choices]
-    if len({level_key(level) for level in levels if level.strip()}) < len(levels):
+    if len({level for level in levels if level and level == label_text(level)}) < len(levels):
         levels = [f"{level} (choice {place})" for place, level in enumerate(levels, start=1)]
     shares = parameter.features(coordinates).mean(0)
     gaps = float(np.isnan(coordinates).mean())

@@ -79,8 +79,16 @@ def split(y, task=None):
     return split_target(pd.DataFrame({"x": range(len(y)), "y": y}), "y", task)
 
 
+@pytest.mark.parametrize(
+    ("kinds", "classes"), [({}, {"aa", "b"}), ({"y": "text"}, {"aa", "Aa", "b"})]
+)
+def test_spellings_of_a_class_merge_unless_it_is_exact_text(kinds, classes):
+    table = read_table(b"x,y\n1,aa\n2,aa\n3,Aa\n4,b\n", ReadOptions(kinds=kinds))
+    assert set(split_target(table.frame, "y").y) == classes
+
+
 def test_a_target_is_tidied_and_rows_without_one_are_left_out():
-    labelled = split(["good", None, " Good", "bad", "good", ""])
+    labelled = split(["good", None, " good", "bad", "good", ""])
     assert labelled.y.to_dict() == {0: "good", 2: "good", 3: "bad", 4: "good"}
     assert labelled.X.index.equals(labelled.y.index)
     assert "2 rows" in labelled.notes[0]
@@ -108,7 +116,7 @@ def test_the_task_can_be_chosen():
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (["good", "GOOD"], "only one value"),
+        (["good", "good "], "only one value"),
         ([None, None], "empty in every row"),
         ([f"c{i}" for i in range(101)], "limit is 100"),
         (pd.date_range("2020", periods=3), "holds dates"),

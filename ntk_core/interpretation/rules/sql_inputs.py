@@ -45,7 +45,7 @@ def sql_value(value: Any) -> str:
 class SqlInput:
     """One column. ``given`` holds its values in the rows at hand, which show how it is spelled.
 
-    A number or date is cleaned to a number or NULL; a label to lower case, with '' for a gap.
+    A number or date is cleaned to a number or NULL; a label to trimmed text, with '' for a gap.
     """
 
     column: Column
@@ -59,7 +59,8 @@ class SqlInput:
     def cleaned(self) -> str:
         column = self.column
         if isinstance(column, LevelColumn):
-            return f"COALESCE(LOWER(TRIM(CAST({self.name} AS VARCHAR))), '')"
+            text = f"COALESCE(TRIM(CAST({self.name} AS VARCHAR)), '')"
+            return text if self._case_matters else f"LOWER({text})"
         value = self.name
         if marks := self._gap_marks(column):
             value = f"CASE WHEN TRIM({value}) NOT IN ({', '.join(marks)}) THEN TRIM({value}) END"
@@ -82,6 +83,12 @@ class SqlInput:
         return f"{self.name} IN ({', '.join(map(sql_value, keys))})" if keys else "1 = 0"
 
     @cached_property
+    def _case_matters(self) -> bool:
+        """Whether two levels differ only in case, as the genotypes "Aa" and "aa" do."""
+        assert isinstance(self.column, LevelColumn)
+        return len({level.lower() for level in self.column.levels}) < len(self.column.levels)
+
+    @cached_property
     def _spellings(self) -> dict[str | None, list[str]]:
         """What each level, and a gap, may look like once cleaned. The model has the last word.
 
@@ -101,7 +108,7 @@ class SqlInput:
             cells = self.column.read(pd.Series(alike, dtype=object, name=self.column.name))
             for value, cell in zip(alike, cells, strict=True):
                 if np.isnan(cell) or cell >= 0:
-                    for key in _cleaned_forms(value):
+                    for key in _cleaned_forms(value, keep_case=self._case_matters):
                         owners.setdefault(key, None if np.isnan(cell) else levels[int(cell)])
         spellings: dict[str | None, list[str]] = {level: [] for level in (*levels, None)}
         for key, owner in owners.items():
@@ -130,13 +137,13 @@ class SqlInput:
         return [sql_value(mark) for mark in sorted({"", *texts[np.isnan(cells)]})]
 
 
-def _cleaned_forms(value: Any) -> list[str]:
+def _cleaned_forms(value: Any, *, keep_case: bool) -> list[str]:
     if isinstance(value, bool | np.bool_):
         return [str(value).lower(), str(int(value))]
     if isinstance(value, float) and value.is_integer():
         return [str(value), str(int(value))]
     text = str(value).strip(" ")
-    return [text.lower(), text.translate(_ASCII_LOWER)]
+    return [text] if keep_case else [text.lower(), text.translate(_ASCII_LOWER)]
 
 
 def _without_nul(text: str) -> str:

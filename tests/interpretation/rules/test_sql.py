@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
 
-from ntk_core import InputError, interpret
+from ntk_core import InputError, NeuralTreeClassifier, ReadOptions, interpret, read_table
 from ntk_core.estimators.cutoff import Cutoff
 from tests.interpretation.handmade import applicants, build, gate, random_model
 
@@ -139,3 +139,13 @@ def test_bad_arguments(binary):
         result.sql("loans", dialect="oracle")
     with pytest.raises(InputError, match="table's name"):
         result.sql("")
+
+
+def test_levels_that_differ_only_in_case_stay_apart_when_read_as_exact_text():
+    genotypes = np.resize(["AA", "Aa", "aa"], 90)
+    content = "\n".join(["gene,trait", *(f"{gene},{gene == 'Aa'}" for gene in genotypes)])
+    frame = read_table(content.encode(), ReadOptions(kinds={"gene": "text"})).frame
+    trait = frame.pop("trait")
+    model = NeuralTreeClassifier(random_state=0).fit(frame, trait)
+    assert model.score(frame, trait) == 1
+    assert_sql_follows_the_rules(model, frame)
