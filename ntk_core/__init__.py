@@ -1,7 +1,7 @@
 """Gaussian processes over soft decision trees: models that can be read.
 
-The names in ``__all__`` and ``ntk_core.tuning.NeuralTreeSampler`` are the public
-interface. They load on first use, so that ``ntk --help`` does not wait for PyTorch.
+docs/python.md lists the public interface. Its names load on first use, so that ``ntk --help``
+does not wait for PyTorch.
 """
 
 from importlib import import_module
@@ -10,11 +10,14 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AmbiguityError": "tables.options",
     "InputError": "errors",
+    "MissingFontWarning": "report.fonts",
     "NeuralForest": "kernel.forest",
     "NeuralTreeClassifier": "estimators.classifier",
     "NeuralTreeKernel": "kernel.tree_kernel",
     "NeuralTreeRegressor": "estimators.regressor",
+    "ReadOptions": "tables.options",
     "explain": "interpretation.shapley",
     "interpret": "interpretation.interpret",
     "load": "estimators.model_file",

@@ -1,6 +1,7 @@
-"""The manual's Python examples run, and its links lead somewhere."""
+"""The manual's Python examples run, its links lead somewhere, and its names exist."""
 
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,21 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def listed_names():
+    """The public interface, by module, as docs/python.md opens with it."""
+    opening = (ROOT / "docs" / "python.md").read_text("utf-8").partition("\n## ")[0]
+    listed = {"ntk_core": set()}
+    for row in re.findall(r"^\| (`.*) \|[^|]*\|$", opening, re.MULTILINE):
+        names = re.findall(r"`([\w.]+)`", row)
+        module = names.pop(0) if "." in names[0] else "ntk_core"
+        listed.setdefault(module, set()).update(names)
+    return listed
+
+
+@pytest.mark.parametrize(("name", "listed"), listed_names().items())
+def test_the_listed_interface_exists_and_is_all_that_is_exported(name, listed):
+    module = import_module(name)
+    assert all(callable(getattr(module, member)) for member in listed)
+    assert set(getattr(module, "__all__", listed)) == listed

@@ -1,16 +1,21 @@
 """Bayesian optimisation with the neural tree kernel."""
 
+from importlib import import_module
 from typing import Any
 
 from ntk_core.tuning.extras import require_extra
 
-__all__ = ["NeuralTreeSampler"]
+_HOMES_AND_EXTRAS = {
+    "NeuralTreeSampler": ("sampler", "tuning"),
+    "TextClassifier": ("text.classifier", "text"),
+}
+
+__all__ = list(_HOMES_AND_EXTRAS)
 
 
 def __getattr__(name: str) -> Any:
-    if name != "NeuralTreeSampler":
+    if name not in _HOMES_AND_EXTRAS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    require_extra("tuning")
-    from ntk_core.tuning.sampler import NeuralTreeSampler
-
-    return NeuralTreeSampler
+    home, extra = _HOMES_AND_EXTRAS[name]
+    require_extra(extra)
+    return getattr(import_module(f"{__name__}.{home}"), name)
