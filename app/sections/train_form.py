@@ -97,7 +97,7 @@ def _advanced(preset: str) -> dict[str, Any]:
             "Trees",
             min_value=1,
             value=None,
-            placeholder=f"Automatic (up to {usual.n_trees})",
+            placeholder=f"Automatic (up to {usual.trees})",
             help="The most trees in a forest. The most accurate model joins many forests.",
         ),
         "depth": second.number_input(

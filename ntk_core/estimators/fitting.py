@@ -77,8 +77,10 @@ def fit_preset(job: Job, listener: Listener | None) -> Fit:
         plain = torch.from_numpy(~encoder.ramps).nonzero()[:, 0]
 
         def train(pace: float) -> Outcome:
-            shop = Workshop(job.recipe, root, job.seed, pace, job.n_jobs, job.device, listener)
-            return ROUTINES[job.recipe.preset](shop, rows, plain)
+            shop = Workshop(
+                job.recipe.size, plain, root, job.seed, pace, job.n_jobs, job.device, listener
+            )
+            return ROUTINES[job.recipe.preset](shop, rows)
 
         outcome = with_retries(train)
         sample = rows.head(max(2500, _LAPLACE_ROWS // len(rows.target)))

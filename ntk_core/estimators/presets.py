@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
 from ntk_core.errors import InputError
 from ntk_core.gp.prior import BASE_KERNELS
+from ntk_core.gp.size import ForestSize
 
 MOST_DEPTH = 8
 MOST_NODES = 4096
@@ -21,21 +22,14 @@ class Recipe:
     """A preset with the user's settings filled in. For an ensemble they describe one member."""
 
     preset: str
-    n_trees: int
-    depth: int
-    feature_rate: float
-    hidden: tuple[int, ...] = ()
-    base_kernel: str = "rbf"
-
-    @property
-    def nodes(self) -> int:
-        return self.n_trees * (2**self.depth - 1)
+    size: ForestSize
+    base_kernel: str
 
 
 PRESETS = {
-    "readable": Recipe("readable", n_trees=16, depth=3, feature_rate=1.0),
-    "accurate": Recipe("accurate", n_trees=8, depth=3, feature_rate=1.0),
-    "paper": Recipe("paper", n_trees=16, depth=3, feature_rate=0.7),
+    "readable": ForestSize(trees=16, depth=3),
+    "accurate": ForestSize(trees=8, depth=3),
+    "paper": ForestSize(trees=16, depth=3, feature_rate=0.7),
 }
 
 
@@ -43,41 +37,31 @@ def choose_recipe(settings: dict[str, Any], features: int = 1) -> Recipe:
     """Check an estimator's parameters, and fill in those left at None from its preset."""
     _require_choice("preset", settings["preset"], list(PRESETS))
     _require_choice("base_kernel", settings["base_kernel"], list(BASE_KERNELS))
-    given = {
-        name: settings[name]
-        for name in ("n_trees", "depth", "feature_rate", "hidden", "base_kernel")
-        if settings[name] is not None
-    }
-    recipe = replace(PRESETS[settings["preset"]], **given)
-    _require_count("n_trees", recipe.n_trees, MOST_NODES)
-    _require_count("depth", recipe.depth, MOST_DEPTH)
-    if not isinstance(recipe.feature_rate, Real) or not 0 < recipe.feature_rate <= 1:
-        raise InputError(f"feature_rate is {recipe.feature_rate!r}. Choose above 0, up to 1.")
-    if not isinstance(recipe.hidden, tuple | list):
-        raise InputError(f"hidden is {recipe.hidden!r}. List the layer widths, as in (8,).")
-    for width in recipe.hidden:
-        _require_count("A width in hidden", width, 256)
-    recipe = replace(
-        recipe,
-        n_trees=int(recipe.n_trees),
-        depth=int(recipe.depth),
-        hidden=tuple(map(int, recipe.hidden)),
+    given = [settings[name] for name in ("n_trees", "depth", "feature_rate", "hidden")]
+    trees, depth, feature_rate, hidden = (
+        usual if value is None else value
+        for value, usual in zip(given, astuple(PRESETS[settings["preset"]]), strict=True)
     )
-    _require_room(recipe, features)
-    return recipe
+    _require_count("n_trees", trees, MOST_NODES)
+    _require_count("depth", depth, MOST_DEPTH)
+    if not isinstance(feature_rate, Real) or not 0 < float(feature_rate) <= 1:
+        raise InputError(f"feature_rate is {feature_rate!r}. Choose above 0, up to 1.")
+    if not isinstance(hidden, tuple | list):
+        raise InputError(f"hidden is {hidden!r}. List the layer widths, as in (8,).")
+    for width in hidden:
+        _require_count("A width in hidden", width, 256)
+    size = ForestSize(int(trees), int(depth), float(feature_rate), tuple(map(int, hidden)))
+    _require_room(size, features)
+    return Recipe(settings["preset"], size, settings["base_kernel"])
 
 
-def _require_room(recipe: Recipe, features: int) -> None:
-    per_node = sum(a * b for a, b in pairwise([features, *recipe.hidden, 1]))
-    units = recipe.nodes * (1 + sum(recipe.hidden))
-    if (
-        recipe.nodes > MOST_NODES
-        or units > 4 * MOST_NODES
-        or recipe.nodes * per_node > MOST_WEIGHTS
-    ):
+def _require_room(size: ForestSize, features: int) -> None:
+    weights = size.nodes * sum(a * b for a, b in pairwise([features, *size.hidden, 1]))
+    units = size.nodes * (1 + sum(size.hidden))
+    if size.nodes > MOST_NODES or units > 4 * MOST_NODES or weights > MOST_WEIGHTS:
         raise InputError(
-            f"{recipe.n_trees} trees of depth {recipe.depth} have {recipe.nodes:,} nodes and "
-            f"{recipe.nodes * per_node:,} weights, which is too large to train in memory. "
+            f"{size.trees} trees of depth {size.depth} have {size.nodes:,} nodes and "
+            f"{weights:,} weights, which is too large to train in memory. "
             "Choose fewer trees, less depth or a smaller node network."
         )
 

@@ -16,7 +16,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from scipy.special import ndtri
 from torch import Tensor
 
-from ntk_core.estimators.presets import MOST_READABLE_NODES, Recipe
+from ntk_core.estimators.presets import MOST_READABLE_NODES
 from ntk_core.gp.advisers import bagged_opinion, boosted_opinion, linear_opinion
 from ntk_core.gp.boosting import Growth
 from ntk_core.gp.dense import Plan, dense_opinion
@@ -25,6 +25,7 @@ from ntk_core.gp.examples import Examples
 from ntk_core.gp.lessons import write_lesson
 from ntk_core.gp.opinions import Opinion, blend, evidence, weigh
 from ntk_core.gp.progress import Listener, Stage
+from ntk_core.gp.size import ForestSize
 from ntk_core.gp.sketch import Sketch
 from ntk_core.gp.student import Course, teach
 
@@ -32,6 +33,7 @@ _ADVISER_ROWS = 20_000
 _ADVISER_NUMBERS = 3_000_000
 _CHECK_ROWS = 2500
 _LEAST_SHARE = 0.04
+_SMALL_FOREST = 28
 # The rest of the gap between student and teacher is the teacher's own noise.
 _MISFIT_SHARE = 0.6
 
@@ -54,9 +56,15 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Workshop:
-    """What all parts of one attempt at training share. ``pace`` scales the learning rates."""
+    """What all parts of one attempt at training share.
 
-    recipe: Recipe
+    Attributes:
+        plain: The indexes of the features that are not ramps.
+        pace: Scales the learning rates.
+    """
+
+    size: ForestSize
+    plain: Tensor
     root: Tensor
     seed: int
     pace: float
@@ -80,11 +88,11 @@ class Workshop:
         return Parallel(self.n_jobs, max_nbytes=None)(delayed(_alone)(t) for t in tasks.values())
 
 
-def readable(shop: Workshop, rows: Examples, plain: Tensor) -> Outcome:
+def readable(shop: Workshop, rows: Examples) -> Outcome:
     """Cross-validate a teacher, then teach a forest as small as the evidence allows."""
-    recipe, few = shop.recipe, _for_advisers(rows)
+    size, few = shop.size, _for_advisers(rows)
     steps, batch = _effort(len(few), passes=6, least=200)
-    plan = Plan(8, 3, 1.0, (), steps, batch, kl_weight=0.1, trust=0.8)
+    plan = Plan(ForestSize(trees=8, depth=3), steps, batch, kl_weight=0.1, trust=0.8)
     (dense,) = shop.run({"Finding the patterns": shop.dense(few, plan)}, end=0.45)
     opinions = [dense, linear_opinion(few), bagged_opinion(few, shop.seed)]
     teacher = blend(opinions, weigh(opinions, few, [0.4, 0.3, 0.4]), few)
@@ -94,19 +102,17 @@ def readable(shop: Workshop, rows: Examples, plain: Tensor) -> Outcome:
     # A faint signal is best learned gently, from a smoothed teacher.
     clarity = min(1.0, max(0.35, nats / rows.count / 0.6))
     generator = torch.Generator().manual_seed(shop.seed)
-    lesson = write_lesson(rows, teacher.model, round(16 * clarity**2), generator)
-    nodes = _clip(int(2.3 * math.sqrt(nats)), 3, MOST_READABLE_NODES)
+    lesson = write_lesson(rows, teacher.model, clarity, generator)
+    nodes = _node_budget(nats)
     course = Course(
         nodes=nodes,
-        trees=recipe.n_trees,
         # A few nodes go further in many shallow trees than in a few deep ones.
-        depth=recipe.depth if nodes > MOST_READABLE_NODES // 2 else min(recipe.depth, 2),
-        feature_rate=recipe.feature_rate,
-        hidden=recipe.hidden,
+        size=size if nodes > MOST_READABLE_NODES // 2 else replace(size, depth=min(size.depth, 2)),
         steps=_clip(len(rows) // 20, min(400, 120 + 13 * nodes), 2000),
         batch=_clip(len(rows) // 30, 320, 1024),
-        rate=0.065 * clarity * shop.pace,
-        gate_noise=0.3 + 1.1 * clarity,
+        rate=(0.02 + 0.045 * clarity) * shop.pace,
+        gate_noise=1.7 * clarity - 0.3,
+        rule_weight=1 - clarity,
         price=0.4 * clarity,
     )
     stage = Stage(shop.listener, "Growing small trees", 0.45, 1.0)
@@ -119,32 +125,32 @@ def readable(shop: Workshop, rows: Examples, plain: Tensor) -> Outcome:
     return Outcome(model, _error(check, held_out), misfit)
 
 
-def accurate(shop: Workshop, rows: Examples, plain: Tensor) -> Outcome:
+def accurate(shop: Workshop, rows: Examples) -> Outcome:
     """Blend forests of several kinds by their held-out predictions."""
-    recipe, straight = shop.recipe, rows.with_features(plain)
-    plan = _plan(recipe, *_effort(len(rows), passes=24, least=320))
+    size, straight = shop.size, rows.with_features(shop.plain)
+    plan = Plan(size, *_effort(len(rows), passes=24, least=320), kl_weight=0.03)
     cautious = replace(plan, kl_weight=0.3, trust=1.0, steps=min(plan.steps, 320))
     tasks = {
-        "A close fit": shop.dense(straight, replace(plan, kl_weight=0.03), 1),
+        "A close fit": shop.dense(straight, plan, 1),
         "A cautious fit": shop.dense(straight, cautious, 2),
         "A fit with bends": shop.dense(rows, replace(plan, kl_weight=0.1, trust=0.8), 3),
     }
-    if not recipe.hidden:
+    if not size.hidden:
         growth = _growth(straight)
         tasks["Thresholds"] = partial(
-            boosted_opinion, straight, growth, recipe.feature_rate, shop.seed
+            boosted_opinion, straight, growth, size.feature_rate, shop.seed
         )
     opinions = shop.run(tasks)
-    if not recipe.hidden and recipe.feature_rate == 1 and _for_advisers(straight) is straight:
+    if not size.hidden and size.feature_rate == 1 and _for_advisers(straight) is straight:
         opinions.append(linear_opinion(straight))
-    opinions = [replace(o, model=o.model.widened(plain, rows.x.shape[1])) for o in opinions]
+    opinions = [replace(o, model=o.model.widened(shop.plain, rows.x.shape[1])) for o in opinions]
     return _blended(opinions, rows, shop)
 
 
-def paper(shop: Workshop, rows: Examples, plain: Tensor) -> Outcome:
+def paper(shop: Workshop, rows: Examples) -> Outcome:
     """Train one forest with point weights. Folds beside it only calibrate it."""
-    plan = _plan(shop.recipe, *_effort(len(rows), passes=20, least=200))
-    plan = replace(plan, point_weights=True, single=True)
+    steps, batch = _effort(len(rows), passes=20, least=200)
+    plan = Plan(shop.size, steps, batch, kl_weight=1.0, point_weights=True, single=True)
     return _blended(shop.run({"Training": shop.dense(rows, plan)}), rows, shop)
 
 
@@ -156,9 +162,10 @@ def _alone(task: Task) -> Opinion[Any]:
         return task(Stage())
 
 
-def _plan(recipe: Recipe, steps: int, batch: int) -> Plan:
-    size = recipe.n_trees, recipe.depth, recipe.feature_rate, recipe.hidden
-    return Plan(*size, steps, batch, kl_weight=1.0)
+def _node_budget(nats: float) -> int:
+    """Return the most nodes that so much evidence earns. Past a small forest they cost more."""
+    small = min(3 * math.sqrt(nats), _SMALL_FOREST)
+    return _clip(int(max(small, 2.3 * math.sqrt(nats))), 3, MOST_READABLE_NODES)
 
 
 def _effort(rows: int, passes: int, least: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ Shapes: T trees, K latents, F features, N rows.
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -27,6 +27,7 @@ from ntk_core.kernel.shape import ForestShape
 
 _PENALTIES = np.geomspace(0.1, 3000, 12)
 _BOOSTED_SLOPE = 60.0
+_MOST_STRETCH = 4
 
 
 def linear_opinion(rows: Examples) -> Opinion[Sketch]:
@@ -58,19 +59,19 @@ def linear_opinion(rows: Examples) -> Opinion[Sketch]:
 def boosted_opinion(
     rows: Examples, growth: Growth, feature_rate: float, seed: int, stage: Stage
 ) -> Opinion[Sketch]:
-    """Boost on all rows, with as many trees as cross-validation finds useful."""
+    """Boost on all rows, as far as cross-validation finds useful."""
     generator = torch.Generator().manual_seed(seed)
 
-    def grow(part: Examples, trees: int) -> Sketch:
-        allowed = random_subsets(trees, rows.columns, feature_rate, generator)[:, rows.owners]
-        return soften(boost(part, growth, allowed, generator), part, _BOOSTED_SLOPE, GRID_SIZE)
+    def grow(part: Examples, how: Growth) -> Sketch:
+        allowed = random_subsets(how.trees, rows.columns, feature_rate, generator)[:, rows.owners]
+        return soften(boost(part, how, allowed, generator), part, _BOOSTED_SLOPE, GRID_SIZE)
 
     folds = rows.folds(generator)
     count = int(folds.max()) + 1
     checkpoints = torch.arange(10, growth.trees + 1, 10)
     staged = torch.empty(len(checkpoints), *rows.target.shape)
     for fold in range(count):
-        model = grow(rows.take((folds != fold).nonzero()[:, 0]), growth.trees)
+        model = grow(rows.take((folds != fold).nonzero()[:, 0]), growth)
         for chunk in (folds == fold).nonzero()[:, 0].split(1024):
             staged[..., chunk] = _staged(model, rows.x[chunk], checkpoints)
         held = (folds == fold).nonzero()[:, 0]
@@ -78,7 +79,11 @@ def boosted_opinion(
             (fold + 1) / (count + 1), float(rows.take(held).mean_loss(staged[-1][:, held]))
         )
     best = int(rows.mean_loss(staged).argmin())
-    return Opinion(grow(rows, int(checkpoints[best])), staged[best].clone())
+    # The same distance in more and shorter steps averages out more of each tree's noise.
+    useful = int(checkpoints[best])
+    trees = min(growth.trees, _MOST_STRETCH * useful)
+    model = grow(rows, replace(growth, trees=trees, rate=growth.rate * useful / trees))
+    return Opinion(model, staged[best].clone())
 
 
 @torch.no_grad()

@@ -19,6 +19,7 @@ from ntk_core.gp.examples import Examples
 from ntk_core.gp.head import AdditiveHead
 from ntk_core.gp.opinions import Opinion
 from ntk_core.gp.progress import Stage
+from ntk_core.gp.size import ForestSize
 from ntk_core.gp.sketch import Sketch
 from ntk_core.gp.weight_posterior import WeightPosterior
 from ntk_core.kernel.forest import SoftForest, random_subsets
@@ -32,7 +33,7 @@ _CHECK_ROWS = 1000
 
 @dataclass(frozen=True)
 class Plan:
-    """One forest's size, and how it learns.
+    """One dense forest, and how it learns.
 
     Attributes:
         kl_weight: The weight of the KL terms in the bound.
@@ -42,10 +43,7 @@ class Plan:
         single: Return one more member, trained on all rows, in place of the folds' average.
     """
 
-    trees: int
-    depth: int
-    feature_rate: float
-    hidden: tuple[int, ...]
+    size: ForestSize
     steps: int
     batch: int
     kl_weight: float
@@ -63,12 +61,13 @@ class Members(nn.Module):
     ) -> None:
         super().__init__()
         self.count, self.plan = count, plan
-        trees = count * plan.trees
-        mask = random_subsets(trees, rows.columns, plan.feature_rate, generator)[:, rows.owners]
-        gates = Gates.random(mask.repeat_interleave(2**plan.depth - 1, 0), plan.hidden, generator)
-        values = 2 * torch.rand(trees * 2**plan.depth, generator=generator) - 1
-        self.forest = SoftForest(ForestShape.complete(trees, plan.depth), gates, values)
-        self.head = AdditiveHead(root, rows.baseline, count, plan.trees, generator)
+        size = plan.size
+        trees = count * size.trees
+        mask = random_subsets(trees, rows.columns, size.feature_rate, generator)[:, rows.owners]
+        gates = Gates.random(mask.repeat_interleave(2**size.depth - 1, 0), size.hidden, generator)
+        values = 2 * torch.rand(trees * 2**size.depth, generator=generator) - 1
+        self.forest = SoftForest(ForestShape.complete(trees, size.depth), gates, values)
+        self.head = AdditiveHead(root, rows.baseline, count, size.trees, generator)
         self.posterior = None if plan.point_weights else WeightPosterior(gates, count, rows)
 
     def sample(self, x: Tensor, noise: NoisePool) -> tuple[Tensor, Tensor]:
@@ -91,7 +90,7 @@ class Members(nn.Module):
 
     @torch.no_grad()
     def sketches(self) -> list[Sketch]:
-        shape = ForestShape.complete(self.plan.trees, self.plan.depth)
+        shape = ForestShape.complete(self.plan.size.trees, self.plan.size.depth)
         gates, nodes = self._mean_gates(), len(shape.node_index)
         values, curves = self.forest.values.view(self.count, -1), self.head.curves()
         return [

@@ -8,6 +8,7 @@ Shapes: N rows, F features.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -17,24 +18,31 @@ from torch import Tensor
 from ntk_core.gp.examples import Examples
 
 _MADE_UP_ROWS = 8000
+_LEAST_REAL_ROWS = 4000
+_MOST_NEIGHBOURS = 16
 _SWAPPED_SHARE = 0.45
 # With this many real rows, their own labels count as much as the teacher's.
 _TRUSTED_ROWS = 8000
 
 
 def write_lesson(
-    rows: Examples, teacher: Callable[[Tensor], Tensor], neighbours: int, generator: torch.Generator
+    rows: Examples, teacher: Callable[[Tensor], Tensor], clarity: float, generator: torch.Generator
 ) -> Examples:
     """Return equally weighted rows, in random order.
 
-    A made-up row is a real one with some cells from the nearest of ``neighbours`` others.
-    More neighbours give more plausible rows; fewer smooth the teacher more.
+    A made-up row is a real one with some cells from the nearest of a few others.
+
+    Args:
+        clarity: From 0 to 1, how clear the signal is. A teacher partly memorises noisy rows, so
+            where it is faint, real rows are repeated less and made-up ones stray further.
     """
     expected = rows.likelihood.expected
     trust = rows.count / (rows.count + _TRUSTED_ROWS)
     labelled = replace(rows, target=torch.lerp(expected(teacher(rows.x)), rows.target, trust))
-    real = labelled.take(_draw(rows, max(len(rows), _MADE_UP_ROWS // 2), generator))
-    made_up = _swap_cells(rows, neighbours, generator)
+    repeated = round(_LEAST_REAL_ROWS * clarity**2)
+    real = labelled.take(_draw(rows, max(len(rows), repeated), generator))
+    count = _MADE_UP_ROWS + max(0, _LEAST_REAL_ROWS - len(real))
+    made_up = _swap_cells(rows, count, math.ceil(_MOST_NEIGHBOURS * clarity**2), generator)
     x = torch.cat([real.x, made_up])
     target = torch.cat([real.target, expected(teacher(made_up))], dim=1)
     lesson = replace(rows, x=x, target=target, weight=torch.ones(len(x)))
@@ -48,8 +56,8 @@ def _draw(rows: Examples, count: int, generator: torch.Generator) -> Tensor:
     return torch.searchsorted(edges, points * edges[-1]).clamp(max=len(rows) - 1)
 
 
-def _swap_cells(rows: Examples, neighbours: int, generator: torch.Generator) -> Tensor:
-    picks = _draw(rows, _MADE_UP_ROWS, generator)
+def _swap_cells(rows: Examples, count: int, neighbours: int, generator: torch.Generator) -> Tensor:
+    picks = _draw(rows, count, generator)
     made = []
     for block in picks[torch.randperm(len(picks), generator=generator)].split(32):
         others = torch.randint(len(rows), (neighbours,), generator=generator)

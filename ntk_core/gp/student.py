@@ -27,11 +27,13 @@ from ntk_core.gp.examples import Examples
 from ntk_core.gp.likelihoods import Gaussian
 from ntk_core.gp.progress import Stage
 from ntk_core.gp.pruning import prune_columns, prune_nodes
+from ntk_core.gp.size import ForestSize
 from ntk_core.gp.sketch import Sketch
 from ntk_core.kernel.forest import SoftForest, random_subsets
 from ntk_core.kernel.gates import Gates
 
 MOST_COLUMNS = 3
+_SPARE_NODES = 20
 _ROUNDS = 3
 _CHECK_ROWS = 1200
 # A gate's slope is the standard deviation of its log-odds over the rows.
@@ -50,19 +52,19 @@ class Course:
         agreement: The share of training rows on which rules and model should agree.
         gate_noise: Added to the log-odds in training, so that a model cannot lean on the
             exact value of a half-open gate.
+        rule_weight: After the first phase, the weight of the divergence between the model and
+            its own rules. It steepens just the gates whose softness changes answers.
         price: The nats over all real rows that a node must gain. A column must gain half.
         least_gain: The same, as a share of the loss, which matters on large tables.
     """
 
     nodes: int
-    trees: int
-    depth: int
-    feature_rate: float
-    hidden: tuple[int, ...]
+    size: ForestSize
     steps: int
     batch: int
     rate: float
     gate_noise: float
+    rule_weight: float
     price: float
     agreement: float = 0.965
     least_gain: float = 0.0004
@@ -150,12 +152,9 @@ class _Student:
             start = self.steps_done * course.batch % (len(lesson) - course.batch)
             batch = slice(start, start + course.batch)
             logits = gates(lesson.x[batch])
-            left = logits.add(self.noise.like(logits), alpha=course.gate_noise).sigmoid()
-            loss = lesson.likelihood.loss(
-                self.sketch().latent(left), lesson.target[:, batch]
-            ).mean()
+            loss, penalty = self._losses(logits, lesson.target[:, batch], with_rules=settle)
             optimiser.zero_grad()
-            (loss + _SMOOTHING * self.whitened.square().sum()).backward()
+            (loss + penalty).backward()
             optimiser.step()
             self.steps_done += 1
             self.losses.append(checked(loss))
@@ -201,6 +200,18 @@ class _Student:
             _scale(self.forest.gates, torch.tensor([1.1]))
         return replace(self.sketch(), intercept=self.intercept.detach()).renumbered()
 
+    def _losses(self, logits: Tensor, target: Tensor, *, with_rules: bool) -> tuple[Tensor, Tensor]:
+        """Return a batch's mean loss, and the penalty to add to it."""
+        course, likelihood = self.course, self.lesson.likelihood
+        left = logits.add(self.noise.like(logits), alpha=course.gate_noise).sigmoid()
+        penalty = _SMOOTHING * self.whitened.square().sum()
+        if not (with_rules and course.rule_weight):
+            return likelihood.loss(self.sketch().latent(left), target).mean(), penalty
+        soft, hard = self.sketch().latent(torch.cat([left, (logits > 0).float()], 1)).chunk(2, 1)
+        answers = likelihood.expected(soft)
+        divergence = (likelihood.loss(hard, answers) - likelihood.loss(soft, answers)).mean()
+        return likelihood.loss(soft, target).mean(), penalty + course.rule_weight * divergence
+
     def _falls_short(self) -> bool:
         return (
             agreement(self.sketch(), self.real.sample(600, self.generator)) < self.course.agreement
@@ -214,24 +225,24 @@ def _scale(gates: Gates, factors: Tensor) -> None:
 
 
 def _first_forest(
-    lesson: Examples, course: Course, size: int, generator: torch.Generator
+    lesson: Examples, course: Course, grid_size: int, generator: torch.Generator
 ) -> Sketch:
-    """Grow a quarter more nodes than may stay, in trees of about five leaves."""
-    nodes = 1.25 * course.nodes
-    trees = min(course.trees, math.ceil(nodes / 4))
+    """Grow more nodes than may stay, so that pruning has a choice, in trees of about 5 leaves."""
+    size, nodes = course.size, course.nodes + min(course.nodes, _SPARE_NODES)
+    trees = min(size.trees, math.ceil(nodes / min(4, 2**size.depth - 1)))
     growth = Growth(
         trees=trees,
-        leaves=min(2**course.depth, size - 2, math.ceil(nodes / trees) + 1),
-        depth=course.depth,
+        leaves=min(2**size.depth, grid_size - 2, math.ceil(nodes / trees) + 1),
+        depth=size.depth,
         rate=0.6,
         rows=1500,
     )
     rows = lesson.sample(4000, generator)
-    allowed = random_subsets(trees, rows.columns, course.feature_rate, generator)[:, rows.owners]
-    sketch = soften(boost(rows, growth, allowed, generator), rows, 2.0, size)
-    if not course.hidden:
+    allowed = random_subsets(trees, rows.columns, size.feature_rate, generator)[:, rows.owners]
+    sketch = soften(boost(rows, growth, allowed, generator), rows, 2.0, grid_size)
+    if not size.hidden:
         return sketch
-    gates = _as_networks(sketch.forest.gates, course.hidden, generator)
+    gates = _as_networks(sketch.forest.gates, size.hidden, generator)
     return replace(sketch, forest=SoftForest(sketch.forest.shape, gates, sketch.forest.values))
 
 

@@ -87,20 +87,22 @@ def estimator_settings(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _params_of(own: Recipe) -> dict[str, Any]:
-    params = {name: getattr(own, name) for name in ("n_trees", "depth", "feature_rate")}
-    network = {"node_layers": len(own.hidden), "node_width": max(own.hidden, default=8)}
+    size = own.size
+    params = {"n_trees": size.trees, "depth": size.depth, "feature_rate": size.feature_rate}
+    network = {"node_layers": len(size.hidden), "node_width": max(size.hidden, default=8)}
     return {**params, "base_kernel": own.base_kernel, **network}
 
 
 def _suggest(trial: Trial, own: Recipe) -> None:
-    trial.suggest_int("n_trees", 1, max(own.n_trees, min(2 * own.n_trees, 32)), log=True)
-    trial.suggest_int("depth", 1, max(own.depth, 4))
-    trial.suggest_float("feature_rate", min(own.feature_rate, 0.3), 1)
+    size = own.size
+    trial.suggest_int("n_trees", 1, max(size.trees, min(2 * size.trees, 32)), log=True)
+    trial.suggest_int("depth", 1, max(size.depth, 4))
+    trial.suggest_float("feature_rate", min(size.feature_rate, 0.3), 1)
     trial.suggest_categorical("base_kernel", list(BASE_KERNELS))
     # A network cannot be printed as a rule, so a readable model never gains one here.
-    may_use_networks = bool(own.hidden) or own.preset != "readable"
-    if may_use_networks and trial.suggest_int("node_layers", 0, max(len(own.hidden), 1)):
-        trial.suggest_int("node_width", min((2, *own.hidden)), max((16, *own.hidden)), log=True)
+    may_use_networks = bool(size.hidden) or own.preset != "readable"
+    if may_use_networks and trial.suggest_int("node_layers", 0, max(len(size.hidden), 1)):
+        trial.suggest_int("node_width", min((2, *size.hidden)), max((16, *size.hidden)), log=True)
 
 
 def _cross_validated(
