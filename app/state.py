@@ -22,6 +22,9 @@ from ntk_core.runs.store import RunStore
 
 T = TypeVar("T")
 
+PERFORMANCE_VIEW = "performance-view"
+"""The session key of the Performance page's view. Set it to open the page at one."""
+
 _results = Memo(size=512)
 
 

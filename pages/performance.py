@@ -5,7 +5,7 @@ import streamlit as st
 from app import state
 from app.sections.performance_compare import compare_view
 from app.sections.performance_cutoff import cutoff_view
-from app.sections.performance_groups import VIEW, groups_view
+from app.sections.performance_groups import groups_view
 from app.sections.performance_scores import scores_view
 from app.sections.performance_stability import stability_view
 from app.widgets import page_header
@@ -21,7 +21,8 @@ views = {
 }
 if run.task == "regression":
     del views["Cut-off"]
-if st.session_state.get(VIEW) not in views:
-    st.session_state[VIEW] = "Scores"
-st.segmented_control("View", list(views), required=True, key=VIEW, label_visibility="collapsed")
-views[st.session_state[VIEW]](run)
+key = state.PERFORMANCE_VIEW
+if st.session_state.get(key) not in views:
+    st.session_state[key] = "Scores"
+st.segmented_control("View", list(views), required=True, key=key, label_visibility="collapsed")
+views[st.session_state[key]](run)

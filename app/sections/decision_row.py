@@ -7,7 +7,6 @@ from app import state
 from app.navigation import go_to
 from app.sections.decision_form import Form, form_for, pick_row, show_form
 from app.sections.interpretations import of_held_out, of_training
-from app.sections.performance_groups import VIEW
 from app.widgets import literal, show_chart
 from ntk_core.evaluation.decision import Decision, decide, row_name
 from ntk_core.evaluation.recourse import Aim
@@ -121,7 +120,7 @@ def _verdict(run: Run, decision: Decision, before: Decision | None, outcome: obj
         if decision.classes and st.button(
             "Change the cut-off", type="tertiary", icon=":material/tune:"
         ):
-            st.session_state[VIEW] = "Cut-off"
+            st.session_state[state.PERFORMANCE_VIEW] = "Cut-off"
             go_to("Performance")
 
 

@@ -20,8 +20,6 @@ from ntk_core.figures.groups import group_charts
 from ntk_core.runs.run import Run
 from ntk_core.tables.wording import listed
 
-VIEW = "performance-view"
-
 
 def groups_view(run: Run) -> None:
     _sensitive_columns(run)
@@ -82,4 +80,4 @@ def _retrain(run: Run) -> None:
     with input_errors():
         other = state.store().retrain(run, st.session_state[f"without-{run.id}"])
         st.session_state[OTHER_RUN] = other.id
-        st.session_state[VIEW] = "Compare runs"
+        st.session_state[state.PERFORMANCE_VIEW] = "Compare runs"
