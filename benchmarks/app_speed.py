@@ -18,6 +18,7 @@ from itertools import cycle, islice
 from typing import Any
 
 from ntk_core.runs import jobs
+from ntk_core.runs.folder import is_held
 from tests.browser import driver
 from tests.browser.driver import Server, chromium
 
@@ -27,6 +28,16 @@ Row = tuple[str, float | None, list[float]]
 _DRAWN = """([selector, text]) =>
   [...document.querySelectorAll(selector)].some(found => found.textContent.includes(text))"""
 _IDLE = "document.querySelector('[data-testid=stApp]').dataset.testScriptState === 'notRunning'"
+
+# Lets a page go on polling the server while it draws nothing, as if on another machine.
+_DISTANT = """{
+  const listen = WebSocket.prototype.addEventListener;
+  WebSocket.prototype.addEventListener = function (type, handler, ...rest) {
+    const hear = event => window.distant && type === "message" || handler(event);
+    return listen.call(this, type, hear, ...rest);
+  };
+}"""
+_LEAVE = "window.distant = true; document.body.style.display = 'none'"
 
 FIRST_FIGURE = (".st-key-leading .annotation-text", "Node")
 REASONS = (".st-key-reasons .main-svg text", "")
@@ -121,16 +132,22 @@ def crowded(browser: Any, server: Server, visitors: int, repeats: int) -> Iterat
         )
         watcher.open("Trees")
         for app in crowd:
+            app.page.add_init_script(_DISTANT)
             app.open("Train")
+        # Holding the workers' slots lets the whole crowd join the queue before it moves.
+        with ExitStack() as held:
+            for slot in jobs.slots(server.home):
+                held.enter_context(slot)
+            for app in crowd:
+                app.button("Start training").click()
+                wait_for(app, ("[role=progressbar]", ""))
+                app.page.wait_for_function(_IDLE, polling=10)
+                app.page.evaluate(_LEAVE)
         start = time.perf_counter()
-        for app in crowd:
-            app.button("Start training").click()
-        for app in crowd:
-            wait_for(app, ("[role=progressbar], [data-testid=stPageLink]", ""))
         busy = [seconds for seconds in clicks(watcher, repeats) if jobs.waiting(server.home)]
         yield f"A click while {visitors} visitors train", None, busy
-        for app in crowd:
-            wait_for(app, ("p", "is ready"))
+        while jobs.waiting(server.home) or any(map(is_held, jobs.slots(server.home))):
+            time.sleep(0.2)
         yield f"All {visitors} trainings", None, [time.perf_counter() - start]
 
 

@@ -26,6 +26,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ntk_core import InputError, read_table
+from ntk_core.tables.limits import MAX_CELLS, MAX_ROWS
 from ntk_core.tables.profile import profile_table
 
 CAP = 4 * 2**30
@@ -103,6 +104,8 @@ CASES: dict[str, Callable[[Path], None]] = {
     },
     "workbook, 20,000 x 20": partial(workbook, 20_000),
     "wide, 10,000 x 2,000": partial(wide, 10_000),
+    "wide, at the cell limit": partial(wide, MAX_CELLS // 2000),
+    "tidy, at the row and cell limits": partial(tidy, MAX_ROWS),
     "bomb: gzip, 8 GiB of short rows": partial(gzip_bomb, b"1,2\n"),
     "bomb: gzip, 8 GiB of wide rows": partial(gzip_bomb, b"1," * 999 + b"1\n"),
     "bomb: workbook, 1.1 GiB sheet": zip_bomb,
@@ -116,6 +119,11 @@ def cpu() -> float:
     return sum(os.times()[:4])
 
 
+def peak_mebibytes() -> int:
+    # ru_maxrss would count the parent's memory at the time of the fork.
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
+
+
 def measure(path: str) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP))
     start = cpu()
@@ -127,9 +135,7 @@ def measure(path: str) -> None:
         read = cpu()
         profile_table(table, table.frame.columns[-1])
         result = {"read s": read - start, "profile s": cpu() - read, "outcome": "read"}
-    # ru_maxrss would count the parent's memory at the time of the fork.
-    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-    print(json.dumps(result | {"peak MiB": int(peak) // 1024}))
+    print(json.dumps(result | {"peak MiB": peak_mebibytes()}))
 
 
 def main() -> None:

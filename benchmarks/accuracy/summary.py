@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from benchmarks.accuracy.aims import against_aims
 from benchmarks.accuracy.contenders import ABLATIONS, MODELS
 from benchmarks.accuracy.datasets import Dataset
 
@@ -30,6 +31,7 @@ def _tables(trials: pd.DataFrame, datasets: list[Dataset]) -> Iterator[tuple[str
         trials[~trials["data"].isin(list(paper))],
     )
     printed = pd.DataFrame(paper, index=["rbf", "dkl", "ntk"]).T.astype(float)
+    yield "Against the aims", against_aims(trials, datasets)
     yield "Table 1: means over the sets", _overall(table_1)
     accuracy = _by_set(table_1, "accuracy").join(
         printed.add_prefix("printed ").map("{:.3f}".format)
@@ -53,6 +55,7 @@ def _tables(trials: pd.DataFrame, datasets: list[Dataset]) -> Iterator[tuple[str
             }
         ),
     )
+    yield "Beside InterpretML's EBM", _beside_ebm(trials)
     yield "Ablation on Table 1", _overall(ablations)
 
 
@@ -76,6 +79,20 @@ def _overall(trials: pd.DataFrame) -> pd.DataFrame:
             counts = (lead > TIE).sum(), (lead.abs() <= TIE).sum(), (lead < -TIE).sum()
             rows[model]["wins, ties, losses to CatBoost"] = ", ".join(map(str, counts))
     return pd.DataFrame.from_dict(rows, orient="index")
+
+
+def _beside_ebm(trials: pd.DataFrame) -> pd.DataFrame:
+    """Average each model over just the splits that EBM ran on."""
+    splits = trials.loc[trials["model"] == "ebm", ["data", "seed"]]
+    shared = trials.merge(splits).query("model in ('readable', 'accurate', 'catboost', 'ebm')")
+    by_set = shared.groupby(["model", "data"]).mean(numeric_only=True)
+    titles = {"accuracy": "accuracy", "log_loss": "log loss", "r2": "R²", "fit_cpu_s": "fit, CPU s"}
+    means = by_set[list(titles)].groupby("model").mean()
+    titles = {
+        score: f"{title} ({shared.dropna(subset=score)['data'].nunique()} sets)"
+        for score, title in titles.items()
+    }
+    return means.rename(columns=titles).map("{:#.4g}".format)
 
 
 def _by_set(trials: pd.DataFrame, score: str, form: str = "{:.3f}") -> pd.DataFrame:
