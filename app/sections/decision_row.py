@@ -12,7 +12,13 @@ from ntk_core.evaluation.decision import Decision, decide, row_name
 from ntk_core.evaluation.recourse import Aim
 from ntk_core.evaluation.sensitive import sensitive_columns, used_columns
 from ntk_core.evaluation.verdicts import LEVEL
-from ntk_core.evaluation.what_if import Entry, entries_of, typical_row, with_entries
+from ntk_core.evaluation.what_if import (
+    Entry,
+    entries_changed,
+    entries_of,
+    typical_row,
+    with_entries,
+)
 from ntk_core.figures.decision import ledger_chart, reasons_chart, verdict_chart
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.interpretation.precedents import Casebook
@@ -136,8 +142,7 @@ def _reasons(decision: Decision) -> None:
 def _flips(run: Run, decision: Decision, form: Form, start: dict[str, Entry]) -> None:
     model = run.model
     for n, flip in enumerate(decision.recourse.flips):
-        entries = entries_of(model, model.encoder_.write(flip.cells[None]))
-        changes = form.changes | {change.column: entries[change.column] for change in flip.changes}
+        changes = form.changes | entries_changed(model, flip)
         changes = {name: entry for name, entry in changes.items() if entry != start[name]}
         text, action = st.container(border=True).columns([7, 1], vertical_alignment="center")
         text.markdown(literal(flip.sentence))

@@ -8,8 +8,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from ntk_core.evaluation.recourse import Flip
 from ntk_core.interpretation.routing import Model
-from ntk_core.tables.columns import LevelColumn
+from ntk_core.tables.columns import UNSEEN, Column, LevelColumn
 
 Entry: TypeAlias = str | float | pd.Timestamp | None
 """One cell as a form holds it. None is a gap."""
@@ -26,15 +27,18 @@ def typical_row(model: Model) -> pd.DataFrame:
 
 def entries_of(model: Model, row: pd.DataFrame) -> dict[str, Entry]:
     """Return a row's cells by column, with levels spelt as in training wherever it saw them."""
-    written = model.encoder_.write(model.read_cells(row))
     entries: dict[str, Entry] = {}
-    for name, kind in model.encoder_.kinds.items():
-        read, given = written[name].iloc[0], row[name].iloc[0]
-        if not pd.isna(read):
-            entries[name] = float(read) if kind == "number" else read
-        else:
-            entries[name] = str(given) if kind == "level" and not pd.isna(given) else None
+    for column, cell in zip(model.encoder_.columns, model.read_cells(row)[0], strict=True):
+        is_unseen = column.kind == "level" and cell == UNSEEN
+        entries[column.name] = str(row[column.name].iloc[0]) if is_unseen else _entry(column, cell)
     return entries
+
+
+def entries_changed(model: Model, flip: Flip) -> dict[str, Entry]:
+    """Return the new value of each column that a flip changes."""
+    changed = {change.column for change in flip.changes}
+    cells = zip(model.encoder_.columns, flip.cells, strict=True)
+    return {column.name: _entry(column, cell) for column, cell in cells if column.name in changed}
 
 
 def with_entries(row: pd.DataFrame, entries: Mapping[str, Entry]) -> pd.DataFrame:
@@ -43,3 +47,11 @@ def with_entries(row: pd.DataFrame, entries: Mapping[str, Entry]) -> pd.DataFram
     for name, entry in entries.items():
         changed[name] = pd.Series([entry], index=row.index)
     return changed
+
+
+def _entry(column: Column, cell: float) -> Entry:
+    if np.isnan(cell):
+        return None
+    if isinstance(column, LevelColumn):
+        return column.levels[int(cell)]
+    return float(cell) if column.kind == "number" else column.write(np.array([cell])).iloc[0]

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ntk_core.tables.conform import as_dates, as_levels, as_numbers
+from ntk_core.tables.conform import as_dates, as_numbers, coded_labels
 
 Floats = NDArray[np.float64]
 
@@ -116,9 +116,9 @@ class LevelColumn:
 
     def read(self, column: pd.Series) -> Floats:
         """Return the cells of a column of any dtype."""
-        found = as_levels(column, known=self.levels)
-        cells = [self._index.get(level, UNSEEN) for level in found.categories]
-        return np.array([*cells, np.nan], dtype=np.float64)[found.codes]
+        codes, labels = coded_labels(column, known=self.levels)
+        cells = [self._index.get(label, UNSEEN) if label else np.nan for label in labels]
+        return np.array([*cells, np.nan], dtype=np.float64)[codes]
 
     def write(self, cells: Floats) -> pd.Series:
         """Undo `read`. An unseen level comes back as a gap."""

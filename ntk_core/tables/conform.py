@@ -88,19 +88,26 @@ def as_dates(series: pd.Series) -> np.ndarray:
 
 
 def as_levels(series: pd.Series, known: Iterable[str] = ()) -> pd.Categorical:
-    """Return the column as labels: 1.0 is "1", and gaps and blanks are NaN.
+    """Return the column's `coded_labels` as sorted categories, with NaN for gaps and blanks."""
+    codes, labels = coded_labels(series, known)
+    merged, categories = pd.factorize(pd.Index([x or None for x in labels], dtype="str"), sort=True)
+    return pd.Categorical.from_codes(np.append(merged, -1)[codes], categories)
+
+
+def coded_labels(series: pd.Series, known: Iterable[str] = ()) -> tuple[np.ndarray, list[str]]:
+    """Return each row's code, -1 for a gap, and the label of each code. 1.0 is "1".
 
     A label that differs from one of ``known`` only in case, spacing or leading zeros becomes it.
     """
     try:
-        codes, values = pd.factorize(series)
+        codes, values = pd.factorize(series.array)
     except TypeError:  # Lists and dicts cannot be hashed.
-        codes, values = pd.factorize(series.map(str, na_action="ignore"))
+        codes, values = pd.factorize(series.map(str, na_action="ignore").array)
     labels = [label_text(value) for value in values.tolist()]
-    if known := list(known):
-        labels = known_spellings(labels, known)
-    merged, categories = pd.factorize(pd.Index([x or None for x in labels], dtype="str"), sort=True)
-    return pd.Categorical.from_codes(np.append(merged, -1)[codes], categories)
+    levels = set(known)
+    if levels and not levels.issuperset(labels):
+        labels = known_spellings(labels, levels)
+    return codes, labels
 
 
 def _holds_numbers(series: pd.Series) -> bool:
