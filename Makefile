@@ -29,9 +29,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: requirements.txt pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -r requirements.txt -e .
+	$(BIN)/python -m pip install $(PIP_FLAGS) -r requirements.txt -e .
 	touch $@
 
 .venv/installed-%: requirements-%.txt .venv/installed
-	$(BIN)/python -m pip install -r $<
+	$(BIN)/python -m pip install $(PIP_FLAGS) -r $<
 	touch $@

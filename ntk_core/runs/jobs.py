@@ -7,7 +7,6 @@ therefore outlives the server, and whoever next looks at it starts a worker.
 
 import os
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +17,7 @@ from filelock import FileLock
 from ntk_core.errors import InputError
 from ntk_core.runs.disk import is_id, saving
 from ntk_core.runs.folder import RunFolder, is_held
+from ntk_core.runs.processes import launch
 
 # A new worker needs a moment to take its slot. Pages that poll meanwhile must not start more.
 _START_SECONDS = 3.0
@@ -79,16 +79,4 @@ def keep_moving(home: Path) -> None:
             return
         free = sum(not is_held(slot) for slot in slots(home))
         for _ in range(min(wanted, free) - young):
-            _started.append((home, time.monotonic(), _start_worker(home)))
-
-
-def _start_worker(home: Path) -> subprocess.Popen[bytes]:
-    # Not multiprocessing: its spawn would run the dashboard's main script again.
-    return subprocess.Popen(
-        [sys.executable, "-m", "ntk_core.runs.worker", str(home.resolve())],
-        stdin=subprocess.DEVNULL,
-        # Python imports from the working folder first, so the worker runs this very code.
-        cwd=Path(__file__).resolve().parents[2],
-        # These fits gain little from threads, and the other cores are for the pages.
-        env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **os.environ},
-    )
+            _started.append((home, time.monotonic(), launch("worker", home)))

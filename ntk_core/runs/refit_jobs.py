@@ -7,7 +7,6 @@ the operating system frees when the process dies.
 from __future__ import annotations
 
 import subprocess
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from filelock import FileLock
 from ntk_core.errors import InputError
 from ntk_core.runs.disk import child, read_json, saving, write_json
 from ntk_core.runs.folder import Progress, RunFolder, is_held
+from ntk_core.runs.processes import launch
 
 Kind = Literal["folds", "stability"]
 
@@ -65,12 +65,8 @@ class RefitJob:
             self._end_process()
             self.request.parent.mkdir(exist_ok=True)
             write_json(self.request, Progress(stage="Waiting for a turn"))
-            arguments = [str(self.folder.home.resolve()), self.folder.id, self.visitor, self.kind]
-            _children[self] = subprocess.Popen(
-                [sys.executable, "-m", "ntk_core.runs.refit_worker", *arguments],
-                stdin=subprocess.DEVNULL,
-                cwd=Path(__file__).resolve().parents[2],
-            )
+            arguments = self.folder.id, self.visitor, self.kind
+            _children[self] = launch("refit_worker", self.folder.home, *arguments)
 
     def cancel(self) -> None:
         """A process that an earlier server started ends when it finds the request gone."""

@@ -5,7 +5,6 @@ runs at a time in a home folder, which leaves the other cores to training and to
 """
 
 import os
-import subprocess
 import sys
 import time
 import traceback
@@ -20,6 +19,7 @@ from ntk_core.errors import InputError
 from ntk_core.files import write_atomically
 from ntk_core.runs.disk import child, saving
 from ntk_core.runs.folder import RunFolder, is_held
+from ntk_core.runs.processes import launch
 from ntk_core.runs.run import Run
 from ntk_core.runs.training import make_estimator, usable_columns
 
@@ -70,13 +70,7 @@ class TuningJob:
         self._launch()
 
     def _launch(self) -> None:
-        arguments = [str(self.folder.home.resolve()), self.folder.id, self.visitor]
-        process = subprocess.Popen(
-            [sys.executable, "-m", "ntk_core.runs.tuning_job", *arguments],
-            stdin=subprocess.DEVNULL,
-            cwd=Path(__file__).resolve().parents[2],
-            env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **os.environ},
-        )
+        process = launch("tuning_job", self.folder.home, self.folder.id, self.visitor)
         Thread(target=process.wait, daemon=True).start()
 
     def stop(self) -> None:

@@ -188,17 +188,21 @@ class Dashboard:
 
     def pick(self, widget, option):
         """Pick an option of a select box or a multiselect."""
-        box = widget.locator("input")
-        wanted = self.page.get_by_role("option", name=option).first
+        self.unfold(widget)
+        self.page.get_by_role("option", name=option).first.click()
+        self.settle()
+
+    def unfold(self, widget):
+        """Open the list of a select box or a multiselect."""
+        box, first = widget.locator("input"), self.page.get_by_role("option").first
         box.scroll_into_view_if_needed()
         self.settle()
         box.click()
         try:
-            wanted.wait_for(timeout=10_000)
+            first.wait_for(timeout=10_000)
         except PlaywrightTimeout:  # A late scroll or redraw closes the list.
             box.press("ArrowDown")
-        wanted.click()
-        self.settle()
+        expect(first).to_be_visible()
 
     def upload(self, path, position=0):
         self.main.locator("input[type=file]").nth(position).set_input_files(path)

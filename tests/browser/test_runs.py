@@ -24,8 +24,7 @@ def opened(app, binary, loans, tmp_path):
 
 
 def runs_offered(app):
-    app.page.get_by_test_id("stSidebar").get_by_role("combobox").click()
-    expect(app.page.get_by_role("option").first).to_be_visible()
+    app.unfold(app.page.get_by_test_id("stSidebar").get_by_test_id("stSelectbox"))
     names = app.page.get_by_role("option").all_inner_texts()
     app.page.keyboard.press("Escape")
     return [name for name in names if not name.endswith("(sample)")]
