@@ -78,7 +78,7 @@ def main() -> None:
     parser.add_argument("--model", default=SMALL_BERT)
     parser.add_argument("--trials", type=int, default=35)
     parser.add_argument("--starts", type=int, default=10)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--train-rows", type=int, default=1000, help="0 for all")
     parser.add_argument("--max-length", type=int, default=48)
     parser.add_argument("--storage", default="build/tuning_bert.db")
