@@ -27,7 +27,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="*", choices=MODELS, default=MODELS)
     parser.add_argument("--sets", nargs="+", help="only the sets with these names")
     parser.add_argument("--jobs", type=int, default=-1)
-    parser.add_argument("--ebm-size", type=int, default=10_000, help="most cells times classes")
+    parser.add_argument("--ebm-size", type=int, default=20_000, help="most cells times classes")
     add_scheduler_option(parser)
     args = parser.parse_args()
 
