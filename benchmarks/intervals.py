@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy import special  # joblib cannot send `expit` itself to a worker.
 
 from ntk_core import NeuralTreeClassifier
 
@@ -30,11 +30,11 @@ def table(rows: int, rng: np.random.Generator) -> pd.DataFrame:
 def trial(preset: str, truth: str, rows: int, seed: int) -> dict[str, object]:
     rng = np.random.default_rng(seed)
     X, X_new = table(rows, rng), table(2000, rng)
-    y = rng.random(rows) < expit(LOG_ODDS[truth](X))
+    y = rng.random(rows) < special.expit(LOG_ODDS[truth](X))
     low, high = (
         NeuralTreeClassifier(preset, random_state=seed).fit(X, y).predict_interval(X_new)[:, 1].T
     )
-    covered = expit(LOG_ODDS[truth](X_new)).between(low, high).mean()
+    covered = special.expit(LOG_ODDS[truth](X_new)).between(low, high).mean()
     return {
         "preset": preset,
         "truth": truth,
