@@ -5,8 +5,9 @@ import torch
 from scipy.special import expit
 from sklearn.base import clone
 
-from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor
+from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor, interpret, read_table
 from ntk_core.gp import dense
+from ntk_core.runs.samples import DEFAULT_SAMPLE
 
 
 def columns_per_node(model):
@@ -35,6 +36,14 @@ def test_readable_is_small(kind, request):
     counts = columns_per_node(request.getfixturevalue(kind).model)
     assert len(counts) <= 64
     assert set(counts) <= {1, 2, 3}
+
+
+def test_german_credit_takes_few_nodes_whose_rules_hold():
+    X = read_table(DEFAULT_SAMPLE.path).frame
+    y = X.pop(DEFAULT_SAMPLE.target)
+    model = NeuralTreeClassifier(random_state=0).fit(X, y)
+    assert len(columns_per_node(model)) <= 28
+    assert interpret(model, X, y).rule_agreement >= 0.95
 
 
 @pytest.mark.parametrize("kind", ["multiclass", "regression", "ensemble"])

@@ -1,11 +1,12 @@
 import pytest
 import torch
 
-from ntk_core.gp.advisers import linear_opinion
+from ntk_core.gp.advisers import boosted_opinion, linear_opinion
 from ntk_core.gp.boosting import Growth, boost, soften
 from ntk_core.gp.examples import Examples
 from ntk_core.gp.grid import GRID_SIZE
 from ntk_core.gp.likelihoods import Gaussian, Softmax
+from ntk_core.gp.progress import Stage
 from ntk_core.gp.pruning import prune_nodes
 
 
@@ -52,3 +53,14 @@ def test_a_one_node_tree_draws_the_ridge_line():
     rows = examples(0, lambda x: 2 * x[:, 0] - x[:, 2] + 1)
     error = (linear_opinion(rows).model(rows.x) - rows.target).abs()
     assert error.quantile(0.95) < 0.1 * rows.target.std()
+
+
+def test_boosting_that_stops_early_takes_more_and_shorter_steps():
+    noise = torch.randn(300, generator=torch.Generator().manual_seed(1))
+    rows = examples(0, lambda x: (x[:, 0] > 0) + noise)
+    growth = Growth(trees=100, leaves=8, depth=4, rate=0.3, rows=150)
+    model = boosted_opinion(rows, growth, 1.0, 0, Stage()).model
+    # Cross-validation finds its first checkpoint best, at ten trees.
+    assert len(model.forest.shape.trees) == 40
+    step = model(torch.tensor([[1.0, 0, 0], [-1.0, 0, 0]]))[0]
+    assert step[0] - step[1] == pytest.approx(1, abs=0.4)
