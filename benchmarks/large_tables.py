@@ -8,12 +8,9 @@ Each table gets a fresh process, which plays server and worker with no browser. 
 import argparse
 import os
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -21,7 +18,7 @@ import pandas as pd
 import polars as pl
 from streamlit.testing.v1 import AppTest
 
-from benchmarks.reading import peak_mebibytes
+from benchmarks.measuring import peak_mebibytes, timed
 from ntk_core.runs import jobs, worker
 from ntk_core.runs.store import RunStore
 
@@ -42,12 +39,6 @@ def write_table(rows: int, columns: int, path: Path) -> None:
     pl.DataFrame(table | {"outcome": np.where(risk > 0, "bad", "good")}).write_csv(path)
 
 
-def cpu(act: Callable[[], Any]) -> float:
-    start = time.process_time()
-    act()
-    return time.process_time() - start
-
-
 def measure(path: Path) -> dict[str, float]:
     os.environ["NTK_HOME"] = str(home := path.with_suffix(".home"))
     store, results = RunStore(home), {}
@@ -62,20 +53,20 @@ def measure(path: Path) -> dict[str, float]:
         draft = store.new_draft(path.name, path.read_bytes())
         draft.update(target="outcome")
         app.run()
-        results["Read and show the upload"] = cpu(partial(show, "data"))
-        results["Queue the run"] = cpu(partial(store.train, draft))
+        results["Read and show the upload"] = timed(partial(show, "data"))
+        results["Queue the run"] = timed(partial(store.train, draft))
         (run,) = store.own_runs()
-        results["Train"] = cpu(partial(worker.train, run.folder))
+        results["Train"] = timed(partial(worker.train, run.folder))
         draft.discard()
         app = AppTest.from_file(MAIN, default_timeout=1800)
         app.query_params["run"] = run.id
-        results["Overview"] = cpu(app.run)
-        results |= {page.title(): cpu(partial(show, page)) for page in PAGES[1:]}
+        results["Overview"] = timed(app.run)
+        results |= {page.title(): timed(partial(show, page)) for page in PAGES[1:]}
         make = next(button for button in app.button if button.label == "Make the report")
-        results["The PDF"] = cpu(make.click().run)
+        results["The PDF"] = timed(make.click().run)
         if not app.get("download_button"):
             raise RuntimeError(f"No PDF was made: {app.exception or app.error}")
-        results["The slowest page, a second time"] = max(cpu(partial(show, p)) for p in PAGES)
+        results["The slowest page, a second time"] = max(timed(partial(show, p)) for p in PAGES)
     return results | {"Peak memory, GiB": peak_mebibytes() / 1024}
 
 

@@ -1,6 +1,6 @@
 """Time reading and profiling large tables, and the refusal of those past a limit.
 
-    python benchmarks/reading.py [--only WORD]
+    python -m benchmarks.reading [--only WORD]
 
 Each case runs in a fresh process under a 4 GiB cap on its address space. Linux only.
 """
@@ -9,7 +9,6 @@ import argparse
 import gzip
 import io
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -25,6 +24,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmarks.measuring import cpu, peak_mebibytes
 from ntk_core import InputError, read_table
 from ntk_core.tables.limits import MAX_CELLS, MAX_ROWS
 from ntk_core.tables.profile import profile_table
@@ -115,15 +115,6 @@ CASES: dict[str, Callable[[Path], None]] = {
 }
 
 
-def cpu() -> float:
-    return sum(os.times()[:4])
-
-
-def peak_mebibytes() -> int:
-    # ru_maxrss would count the parent's memory at the time of the fork.
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
-
-
 def measure(path: str) -> None:
     resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP))
     start = cpu()
@@ -151,7 +142,8 @@ def main() -> None:
         path = Path(folder) / "table"
         for name in (name for name in CASES if args.only in name):
             CASES[name](path)
-            output = subprocess.check_output([sys.executable, __file__, "--measure", path])
+            command = [sys.executable, "-m", "benchmarks.reading", "--measure", path]
+            output = subprocess.check_output(command)
             results[name] = {"file MiB": path.stat().st_size / 2**20} | json.loads(output)
     print(pd.DataFrame.from_dict(results, orient="index").round(1).to_string(na_rep=""))
 

@@ -1,6 +1,6 @@
 """Measure `explain` against shap's explainers, and time a decision and batch reasons.
 
-    python benchmarks/reasons.py
+    python -m benchmarks.reasons
 
 Times are CPU seconds on one thread, after one call to warm up. shap's explainers get the model
 as a function of plain arrays, so they pay nothing for frames or for reading text.
@@ -9,7 +9,6 @@ as a function of plain arrays, so they pay nothing for frames or for reading tex
 import argparse
 import statistics
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
 import ntk_core
+from benchmarks.measuring import timed
 from ntk_core.evaluation.decision import decide
 from ntk_core.evaluation.scoring import score_file
 from ntk_core.interpretation.precedents import Casebook
@@ -41,12 +41,6 @@ def load_tables() -> dict[str, tuple[pd.DataFrame, pd.Series]]:
     X, y = load_digits(return_X_y=True, as_frame=True)
     tables["digits_12"] = X[X.std().nlargest(MOST_EXACT_COLUMNS).index], y
     return tables
-
-
-def timed(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
 
 
 def compare(model, rows: pd.DataFrame, background: pd.DataFrame) -> dict[str, float]:

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from benchmarks.reading import cpu, peak_mebibytes
+from benchmarks.measuring import cpu, peak_mebibytes
 from ntk_core.cli.main import main as ntk
 from ntk_core.runs.samples import DEFAULT_SAMPLE
 

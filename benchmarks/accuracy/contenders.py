@@ -34,8 +34,10 @@ MODELS = (*PRESETS, "catboost", "linear", "ebm", *BASELINES, *ABLATIONS)
 def splits_for(model: str, data: Dataset, ebm_size: int) -> int:
     """Return how many splits of a set a model runs on."""
     if model == "ebm":
+        if data.size > ebm_size:
+            return 0
         # It takes minutes on some small sets, so only German Credit gets every split.
-        return (data.splits if data.folder.name == "german" else 1) * (data.size <= ebm_size)
+        return data.splits if data.folder.name == "german" else 1
     if model in (*BASELINES, *ABLATIONS, "paper") and data.folder.name != "uci":
         return 0
     return 1 if model in ABLATIONS else data.splits

@@ -18,7 +18,8 @@ from torch import Tensor
 from ntk_core.gp.examples import Examples
 
 _MADE_UP_ROWS = 8000
-_LEAST_REAL_ROWS = 4000
+# Where the signal is clear, a small table's rows are repeated up to this many.
+_REPEATED_ROWS = 4000
 _MOST_NEIGHBOURS = 16
 _SWAPPED_SHARE = 0.45
 # With this many real rows, their own labels count as much as the teacher's.
@@ -39,9 +40,9 @@ def write_lesson(
     expected = rows.likelihood.expected
     trust = rows.count / (rows.count + _TRUSTED_ROWS)
     labelled = replace(rows, target=torch.lerp(expected(teacher(rows.x)), rows.target, trust))
-    repeated = round(_LEAST_REAL_ROWS * clarity**2)
+    repeated = round(_REPEATED_ROWS * clarity**2)
     real = labelled.take(_draw(rows, max(len(rows), repeated), generator))
-    count = _MADE_UP_ROWS + max(0, _LEAST_REAL_ROWS - len(real))
+    count = _MADE_UP_ROWS + max(0, _REPEATED_ROWS - len(real))
     made_up = _swap_cells(rows, count, math.ceil(_MOST_NEIGHBOURS * clarity**2), generator)
     x = torch.cat([real.x, made_up])
     target = torch.cat([real.target, expected(teacher(made_up))], dim=1)

@@ -103,11 +103,7 @@ def coded_labels(series: pd.Series, known: Iterable[str] = ()) -> tuple[np.ndarr
         codes, values = pd.factorize(series.array)
     except TypeError:  # Lists and dicts cannot be hashed.
         codes, values = pd.factorize(series.map(str, na_action="ignore").array)
-    labels = [label_text(value) for value in values.tolist()]
-    levels = set(known)
-    if levels and not levels.issuperset(labels):
-        labels = known_spellings(labels, levels)
-    return codes, labels
+    return codes, known_spellings([label_text(value) for value in values.tolist()], known)
 
 
 def _holds_numbers(series: pd.Series) -> bool:

@@ -36,12 +36,14 @@ def usual_spellings(labels: Sequence[str], counts: Iterable[int]) -> list[str]:
     return [usual[label_key(label)] for label in labels]
 
 
-def known_spellings(labels: Iterable[str], known: Iterable[str]) -> list[str]:
+def known_spellings(labels: Sequence[str], known: Iterable[str]) -> list[str]:
     """Respell each label as the one known level that it stands for, if there is one.
 
     Besides case and spacing, this undoes what a spreadsheet does to codes: 01067 for 1067.
     """
     levels = set(known)
+    if not levels or levels.issuperset(labels):
+        return list(labels)
     by_key: dict[str, list[str]] = {}
     for level in levels:
         by_key.setdefault(_loose_key(level), []).append(level)
