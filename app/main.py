@@ -11,7 +11,7 @@ if str(ROOT) not in sys.path:
     sys.path.insert(0, str(ROOT))
 
 from app import navigation, state, theme, visitor  # noqa: E402
-from app.sections.run_picker import run_picker  # noqa: E402
+from app.run_picker import run_picker  # noqa: E402
 from app.widgets import input_errors  # noqa: E402
 
 theme.apply()

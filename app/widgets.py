@@ -9,8 +9,8 @@ import streamlit as st
 from app import theme
 from app.markup import literal
 from ntk_core.errors import InputError
-from ntk_core.figures.chart import Chart
-from ntk_core.figures.screen import clicked_id, to_plotly
+from ntk_core.figures.engine.chart import Chart
+from ntk_core.figures.engine.plotly import clicked_id, to_plotly
 from ntk_core.figures.training import loss_chart
 from ntk_core.runs import jobs
 from ntk_core.runs.run import Run

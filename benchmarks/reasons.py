@@ -20,9 +20,9 @@ from sklearn.model_selection import train_test_split
 
 import ntk_core
 from benchmarks.measuring import timed
-from ntk_core.evaluation.decision import decide
-from ntk_core.evaluation.scoring import score_file
-from ntk_core.interpretation.precedents import Casebook
+from ntk_core.decisions.batch import score_file
+from ntk_core.decisions.decision import decide
+from ntk_core.explanations.precedents import Casebook
 
 SAMPLES = Path(__file__).resolve().parents[1] / "sample_data"
 BACKGROUND_ROWS = 100

@@ -11,8 +11,8 @@ from scipy.stats import wilcoxon
 
 from benchmarks.tuning_problems import PROBLEMS
 from benchmarks.tuning_samplers import TRIALS
-from ntk_core.figures.chart import Axis, Chart, Line
-from ntk_core.figures.paper import to_svg
+from ntk_core.figures.engine.chart import Axis, Chart, Line
+from ntk_core.figures.engine.svg import to_svg
 from ntk_core.tuning.record import leaders
 
 RESULTS = Path(__file__).parent / "results"

@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 
 from app import state
-from app.sections.data_choices import choose_columns, choose_kind, choose_target, go_on
-from app.sections.data_profile import (
+from app.sections.data.choices import choose_columns, choose_kind, choose_target, go_on
+from app.sections.data.profile import (
     pick_column,
     show_columns,
     show_distribution,
@@ -15,8 +15,8 @@ from app.sections.data_profile import (
     show_size,
     show_warnings,
 )
-from app.sections.data_reading import read_draft
-from app.sections.data_source import choose_source, show_origin
+from app.sections.data.reading import read_draft
+from app.sections.data.source import choose_source, show_origin
 from app.widgets import input_errors, page_header
 from ntk_core.tables.profile import profile_table
 

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from app import state
-from app.sections.decision_batch import score_upload
-from app.sections.decision_model import whole_model
-from app.sections.decision_row import one_row
+from app.sections.decisions.batch import score_upload
+from app.sections.decisions.one_row import one_row
+from app.sections.decisions.whole_model import whole_model
 from app.widgets import page_header
 
 VIEWS = {"One row": one_row, "The whole model": whole_model, "Score a file": score_upload}

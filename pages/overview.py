@@ -3,24 +3,25 @@
 import streamlit as st
 
 from app import state
-from app.sections import interpretations, overview
+from app.sections.overview import panels
+from app.sections.trees import interpretations
 from app.widgets import literal, page_header
 
 page_header("Overview", "What did the model learn, and how well does it do?")
 run = state.require_run()
 summary = interpretations.summary_of(run)
 
-overview.introduce(run, summary)
+panels.introduce(run, summary)
 if summary.emptiness:
     st.warning(literal(summary.emptiness), icon=":material/search_off:")
-overview.show_scores(summary)
+panels.show_scores(summary)
 if summary.trees:
-    overview.show_leading_tree(run)
+    panels.show_leading_tree(run)
 
 left, right = st.columns(2, gap="large")
 with right if summary.trees else left:
-    overview.show_cautions(run, summary)
-    overview.show_next_steps()
+    panels.show_cautions(run, summary)
+    panels.show_next_steps()
 if summary.trees:
     with left:
-        overview.show_importance(run)
+        panels.show_importance(run)

@@ -3,11 +3,11 @@
 import streamlit as st
 
 from app import state
-from app.sections.performance_compare import compare_view
-from app.sections.performance_cutoff import cutoff_view
-from app.sections.performance_groups import groups_view
-from app.sections.performance_scores import scores_view
-from app.sections.performance_stability import stability_view
+from app.sections.performance.compare import compare_view
+from app.sections.performance.cutoff import cutoff_view
+from app.sections.performance.groups import groups_view
+from app.sections.performance.scores import scores_view
+from app.sections.performance.stability import stability_view
 from app.widgets import page_header
 
 page_header("Performance", "How good is the model, against what, and for whom?")

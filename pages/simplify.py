@@ -1,10 +1,10 @@
 """Merge nodes, see what that costs, and export the rules."""
 
 from app import state
-from app.sections import interpretations
-from app.sections.merges import show_log, show_standing, show_suggestions
-from app.sections.rule_exports import show_exports
-from app.sections.smallest import show_smallest
+from app.sections.simplify.merges import show_log, show_standing, show_suggestions
+from app.sections.simplify.rule_exports import show_exports
+from app.sections.simplify.smallest import show_smallest
+from app.sections.trees import interpretations
 from app.widgets import page_header
 
 page_header("Simplify", "Could a smaller model do as well?")

@@ -4,8 +4,8 @@ import streamlit as st
 
 from app import state
 from app.navigation import page_link
-from app.sections import interpretations
-from app.sections.figure2 import show_agreement, show_figure2
+from app.sections.trees import interpretations
+from app.sections.trees.figure2 import show_agreement, show_figure2
 from app.widgets import page_header
 
 page_header("Trees", "How does the model decide?")

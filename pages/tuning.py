@@ -9,8 +9,8 @@ page_header("Tuning", "Which settings work best, and which of them matter?")
 require_extra("tuning")
 
 # These need the extra that was just checked for.
-from app.sections.tuning_forest import forest_tuning  # noqa: E402
-from app.sections.tuning_studies import saved_studies  # noqa: E402
+from app.sections.tuning.forest import forest_tuning  # noqa: E402
+from app.sections.tuning.studies import saved_studies  # noqa: E402
 
 VIEWS = {"This model's settings": forest_tuning, "Saved studies": saved_studies}
 

@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 import ntk_core
 from ntk_core.cli.main import main
-from ntk_core.evaluation import scoring
+from ntk_core.decisions import batch
 from ntk_core.evaluation.folds import cross_validate
 from ntk_core.evaluation.stability import measure_stability
 
@@ -36,7 +36,7 @@ def no_main_script():
 @pytest.fixture(scope="module")
 def client(no_main_script):
     # Forked from a process that has imported PyTorch, a replacement worker starts at once.
-    multiprocessing.set_forkserver_preload(["distributed", "ntk_core.evaluation.scoring"])
+    multiprocessing.set_forkserver_preload(["distributed", "ntk_core.decisions.batch"])
     forkserver.ensure_running()
     with (
         dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}),
@@ -91,7 +91,7 @@ def small(loans):
 
 
 def test_batch_scoring(client, losing_a_worker, binary, tmp_path, monkeypatch):
-    monkeypatch.setattr(scoring, "_CHUNK_ROWS_WITH_REASONS", 20)
+    monkeypatch.setattr(batch, "_CHUNK_ROWS_WITH_REASONS", 20)
     model, data = tmp_path / "model.ntk", tmp_path / "data.parquet"
     ntk_core.save(binary.model, model)
     binary.X_new.to_parquet(data)

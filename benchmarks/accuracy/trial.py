@@ -13,7 +13,7 @@ from benchmarks.accuracy.contenders import PRESETS, build
 from benchmarks.accuracy.datasets import Dataset, Split
 from ntk_core import interpret
 from ntk_core.evaluation.scores import calibration_error
-from ntk_core.gp.descent import one_thread
+from ntk_core.training.descent import one_thread
 
 FIELDS = (
     *("data", "model", "seed", "fit_cpu_s"),

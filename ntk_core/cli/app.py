@@ -13,8 +13,8 @@ from ntk_core.errors import InputError
 # Loaded before the server starts, so that no visitor waits for PyTorch.
 _PRELOADED = (
     "ntk_core.estimators.model_file",
-    "ntk_core.evaluation.decision",
-    "ntk_core.figures.screen",
+    "ntk_core.decisions.decision",
+    "ntk_core.figures.engine.plotly",
     "ntk_core.report.writing",
 )
 

@@ -101,7 +101,7 @@ def run(args: argparse.Namespace) -> None:
 def _labelled(frame: pd.DataFrame, target: str) -> tuple[pd.DataFrame, pd.Series]:
     """Unlike a table to train on, one to score may hold a single class."""
     from ntk_core.tables.conform import require_columns
-    from ntk_core.tables.wording import counted, quoted
+    from ntk_core.wording import counted, quoted
 
     require_columns(frame, [target])
     known = frame[frame[target].notna()]
@@ -149,11 +149,11 @@ def _predict(
 def _add_scores(
     out: Printout, model: Any, ours: Predictions, baselines: dict[str, Predictions], label: Any
 ) -> None:
+    from ntk_core.decisions.verdicts import cutoff_in_force
     from ntk_core.evaluation.assessment import ClassAssessment, assess
     from ntk_core.evaluation.cutoffs import describe_cutoff
     from ntk_core.evaluation.scores import INTERVAL
     from ntk_core.evaluation.sensitive import sensitive_use
-    from ntk_core.evaluation.verdicts import cutoff_in_force
 
     found = assess(ours, baselines, _position(model, label))
     card, sensitive = found.scorecard, sensitive_use(model)

@@ -14,7 +14,7 @@ from ntk_core.cli.reading import add_reading_flags, reading_options
 
 if TYPE_CHECKING:
     from ntk_core.evaluation.summary import Summary
-    from ntk_core.gp.progress import Progress
+    from ntk_core.training.progress import Progress
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:

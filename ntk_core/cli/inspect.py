@@ -10,7 +10,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ntk_core.cli.reading import add_reading_flags, reading_options
-from ntk_core.tables.wording import counted, quoted
+from ntk_core.wording import counted, quoted
 
 if TYPE_CHECKING:
     from ntk_core.tables.profile import Profile

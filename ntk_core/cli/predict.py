@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     check_destination(args.out, args.data, args.model)
 
     import ntk_core
-    from ntk_core.evaluation.scoring import Tally, score_file
+    from ntk_core.decisions.batch import Tally, score_file
 
     model = ntk_core.load(args.model)
     options = reading_options(args)

@@ -4,7 +4,7 @@ import argparse
 
 from ntk_core.errors import InputError
 from ntk_core.tables.options import DATE_ORDERS, DECIMALS, KINDS, QUOTES, SEPARATORS, ReadOptions
-from ntk_core.tables.wording import quoted
+from ntk_core.wording import quoted
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:

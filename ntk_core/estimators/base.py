@@ -18,18 +18,18 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from ntk_core._typing import Floats
 from ntk_core.errors import InputError
-from ntk_core.estimators.fitting import Fit, Job, choose_device, fit_preset
 from ntk_core.estimators.inputs import as_frame, as_input_errors, has_names
 from ntk_core.estimators.memory import Fingerprints, synthetic_cells
-from ntk_core.estimators.presets import choose_recipe
-from ntk_core.gp.likelihoods import Likelihood
+from ntk_core.features.encoder import Encoder
+from ntk_core.features.learning import learn_encoder
 from ntk_core.gp.posterior import ForestGP
-from ntk_core.gp.progress import Listener
-from ntk_core.tables.columns import Floats
-from ntk_core.tables.encoding import Encoder
-from ntk_core.tables.learning import learn_encoder
 from ntk_core.tables.screening import set_aside
+from ntk_core.training.fitting import Fit, Job, choose_device, fit_preset
+from ntk_core.training.likelihoods import Likelihood
+from ntk_core.training.progress import Listener
+from ntk_core.training.settings import choose_recipe
 
 
 class NeuralTreeModel(BaseEstimator):

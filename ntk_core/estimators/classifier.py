@@ -17,13 +17,13 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level, target_name
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.inputs import as_frame, as_input_errors, as_target, as_weights, has_names
-from ntk_core.gp.likelihoods import Bernoulli, Softmax
-from ntk_core.gp.progress import Listener
-from ntk_core.tables.columns import Floats
+from ntk_core.training.likelihoods import Bernoulli, Softmax
+from ntk_core.training.progress import Listener
 
 MOST_CLASSES = 100
 

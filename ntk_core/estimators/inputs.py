@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, column_or_1d
 
+from ntk_core._typing import Floats
 from ntk_core.errors import InputError
-from ntk_core.tables.columns import Floats
 
 
 def has_names(X: Any) -> bool:

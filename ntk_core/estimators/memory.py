@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ntk_core.tables.columns import Floats, NumberColumn
+from ntk_core._typing import Floats
+from ntk_core.features.columns import NumberColumn
+from ntk_core.features.encoder import Encoder
 from ntk_core.tables.conform import as_levels
-from ntk_core.tables.encoding import Encoder
 
 _BACKGROUND_ROWS = 100
 

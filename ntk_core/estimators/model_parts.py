@@ -18,12 +18,12 @@ from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.memory import Fingerprints
 from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
+from ntk_core.features.encoder import Encoder
 from ntk_core.gp.posterior import ForestGP
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape, Node, TreeShape
-from ntk_core.tables.columns import Column, Curve, LevelColumn, NumberColumn
-from ntk_core.tables.encoding import Encoder
 
 Arrays = dict[str, np.ndarray]
 

@@ -9,13 +9,13 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.base import RegressorMixin
 
+from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level, target_name
 from ntk_core.estimators.inputs import as_frame, as_target, as_weights, has_names
-from ntk_core.gp.likelihoods import Gaussian
 from ntk_core.gp.posterior import ForestGP
-from ntk_core.gp.progress import Listener
-from ntk_core.tables.columns import Floats
+from ntk_core.training.likelihoods import Gaussian
+from ntk_core.training.progress import Listener
 
 
 class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):

@@ -21,9 +21,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
+from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.evaluation.predictions import Predictions, usable_rows
-from ntk_core.tables.columns import Floats
 
 BOOSTING = "Gradient boosting"
 

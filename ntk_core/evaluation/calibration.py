@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ntk_core._typing import Floats, Positions
 from ntk_core.evaluation.metrics import CONFIDENCE, wilson
-from ntk_core.evaluation.predictions import Positions, Predictions
-from ntk_core.tables.columns import Floats
-from ntk_core.tables.wording import quoted
+from ntk_core.evaluation.predictions import Predictions
+from ntk_core.wording import quoted
 
 _ROWS_PER_GROUP = 30
 _WIDEST = 0.4

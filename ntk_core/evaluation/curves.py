@@ -12,11 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, confusion_matrix_at_thresholds
 
+from ntk_core._typing import Floats
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation.metrics import amount
 from ntk_core.evaluation.predictions import Predictions
-from ntk_core.tables.columns import Floats
-from ntk_core.tables.wording import counted, quoted
+from ntk_core.wording import counted, quoted
 
 _MOST_POINTS = 300
 

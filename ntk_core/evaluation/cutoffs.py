@@ -12,15 +12,15 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from ntk_core._typing import Floats
+from ntk_core.decisions.verdicts import LEVEL, class_names, cutoff_in_force, margins
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation.metrics import amount, row_costs, wilson
 from ntk_core.evaluation.predictions import Predictions, predict_rows
 from ntk_core.evaluation.scores import FEW_ROWS
-from ntk_core.evaluation.verdicts import LEVEL, class_names, cutoff_in_force, margins
-from ntk_core.tables.columns import Floats
 from ntk_core.tables.levels import known_spellings
-from ntk_core.tables.wording import listed, quoted
+from ntk_core.wording import listed, quoted
 
 # Standard errors by which the probabilities must miss the training rate before it counts.
 _CLEAR_DRIFT = 3.0

@@ -13,16 +13,16 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
+from ntk_core._typing import Floats, Positions
+from ntk_core.decisions.verdicts import LEVEL
 from ntk_core.errors import InputError
 from ntk_core.evaluation.baselines import fit_baselines
-from ntk_core.evaluation.predictions import MOST_ROWS, Positions, Predictions, usable_rows
+from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, usable_rows
 from ntk_core.evaluation.refits import Counter, as_labels, class_map, refit, run_all
 from ntk_core.evaluation.scorecard import OURS
-from ntk_core.evaluation.verdicts import LEVEL
-from ntk_core.tables.columns import Floats
 from ntk_core.tables.conform import require_columns
 from ntk_core.tables.screening import set_aside
-from ntk_core.tables.wording import counted
+from ntk_core.wording import counted
 
 FOLDS = 5
 MOST_FOLDS = 20

@@ -11,8 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from ntk_core.evaluation.predictions import Positions
-from ntk_core.tables.columns import Floats
+from ntk_core._typing import Floats, Positions
 from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of
 
 MOST_GROUPS = 10

@@ -17,14 +17,14 @@ import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom, ttest_ind_from_stats
 
+from ntk_core._typing import Floats, Positions
+from ntk_core.decisions.verdicts import LEVEL, margins
 from ntk_core.evaluation.grouping import in_groups
 from ntk_core.evaluation.metrics import CONFIDENCE, amount, resample_weights, wilson
-from ntk_core.evaluation.predictions import Positions, Predictions
+from ntk_core.evaluation.predictions import Predictions
 from ntk_core.evaluation.scores import FEW_ROWS, estimate_dict, percentile_interval
 from ntk_core.evaluation.sensitive import sensitive_columns, sensitive_use
-from ntk_core.evaluation.verdicts import LEVEL, margins
-from ntk_core.tables.columns import Floats
-from ntk_core.tables.wording import listed, quoted
+from ntk_core.wording import listed, quoted
 
 
 @dataclass(frozen=True, eq=False)

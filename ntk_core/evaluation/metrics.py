@@ -16,9 +16,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
+from ntk_core._typing import Floats
+from ntk_core.decisions.verdicts import LEVEL
 from ntk_core.evaluation.predictions import Predictions
-from ntk_core.evaluation.verdicts import LEVEL
-from ntk_core.tables.columns import Floats
 
 CONFIDENCE = 0.95
 """Of every interval on a score or a rate."""

@@ -10,20 +10,17 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
+from ntk_core._typing import Floats, Positions
+from ntk_core.decisions.verdicts import LEVEL, class_names, positive_class
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.inputs import as_target
-from ntk_core.evaluation.verdicts import LEVEL, class_names, positive_class
-from ntk_core.tables.columns import Floats
 from ntk_core.tables.conform import as_levels, as_numbers
-from ntk_core.tables.wording import counted, listed
+from ntk_core.wording import counted, listed
 
 MOST_ROWS = 50_000
-
-Positions = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)

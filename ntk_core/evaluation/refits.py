@@ -11,8 +11,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.base import clone, is_classifier
 
-from ntk_core.gp.descent import one_thread
-from ntk_core.tables.columns import Floats
+from ntk_core._typing import Floats
+from ntk_core.training.descent import one_thread
 
 T = TypeVar("T")
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from ntk_core._typing import Floats
+from ntk_core.decisions.verdicts import LEVEL
 from ntk_core.evaluation.grouping import in_bands
 from ntk_core.evaluation.metrics import amount, wilson
 from ntk_core.evaluation.predictions import Predictions, sample_positions
-from ntk_core.evaluation.verdicts import LEVEL
-from ntk_core.tables.columns import Floats
 
 _MOST_POINTS = 1000
 _LEVELS = (0.5, 0.6, 0.7, 0.8, LEVEL, 0.95, 0.99)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ntk_core._typing import Floats
 from ntk_core.evaluation.metrics import (
     CONFIDENCE,
     METRICS,
@@ -18,8 +19,7 @@ from ntk_core.evaluation.metrics import (
     wilson,
 )
 from ntk_core.evaluation.predictions import Predictions, predict_rows
-from ntk_core.tables.columns import Floats
-from ntk_core.tables.wording import counted, listed
+from ntk_core.wording import counted, listed
 
 FEW_ROWS = 10
 """With fewer rows than this, of a class or in all, a resample says little about a new sample."""

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ntk_core.tables.screening import name_words
-from ntk_core.tables.wording import joined, quoted
+from ntk_core.wording import joined, quoted
 
 _TRAITS = {
     "sex or gender": "sex gender male female woman women transgender geschlecht sexe sexo",

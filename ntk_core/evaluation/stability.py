@@ -14,16 +14,16 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 from sklearn.base import is_classifier
 
+from ntk_core._typing import Floats
+from ntk_core.decisions.verdicts import cutoff_in_force
 from ntk_core.errors import InputError
 from ntk_core.evaluation.baselines import share_of_each
 from ntk_core.evaluation.metrics import amount
 from ntk_core.evaluation.predictions import MOST_ROWS, sample_positions, usable_rows
 from ntk_core.evaluation.refits import Counter, class_map, refit, run_all
-from ntk_core.evaluation.verdicts import cutoff_in_force
-from ntk_core.interpretation.shapley import attribute
-from ntk_core.tables.columns import Floats
+from ntk_core.explanations.shapley.values import attribute
 from ntk_core.tables.conform import require_columns
-from ntk_core.tables.wording import counted, listed
+from ntk_core.wording import counted, listed
 
 REFITS = 10
 MOST_REFITS = 100

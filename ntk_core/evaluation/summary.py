@@ -8,8 +8,8 @@ from sklearn.base import is_classifier
 from ntk_core.evaluation.predictions import MOST_ROWS
 from ntk_core.evaluation.scores import INTERVAL, Scores, score_model
 from ntk_core.evaluation.sensitive import sensitive_use, used_columns
-from ntk_core.interpretation.interpret import interpret
-from ntk_core.tables.wording import counted
+from ntk_core.trees.interpretation import interpret
+from ntk_core.wording import counted
 
 
 @dataclass(frozen=True)

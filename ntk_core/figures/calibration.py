@@ -1,15 +1,15 @@
 """Calibration, the cut-off and referrals."""
 
+from ntk_core.decisions.verdicts import LEVEL
 from ntk_core.evaluation.assessment import Assessment, ClassAssessment
 from ntk_core.evaluation.calibration import Calibration
 from ntk_core.evaluation.cutoffs import CutoffCurve, Referral
 from ntk_core.evaluation.metrics import amount
 from ntk_core.evaluation.scores import INTERVAL
-from ntk_core.evaluation.verdicts import LEVEL
-from ntk_core.figures.chart import Axis, Chart, Line, Mark, Ranges, Reference
+from ntk_core.figures.engine.chart import Axis, Chart, Line, Mark, Ranges, Reference
 from ntk_core.figures.residuals import band_chart, level_chart
 from ntk_core.figures.shares import diagonal, in_force, share_axis
-from ntk_core.tables.wording import quoted
+from ntk_core.wording import quoted
 
 
 def calibration_charts(assessment: Assessment) -> list[Chart]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ntk_core.figures.chart import Axis, Bars, Chart
+from ntk_core.figures.engine.chart import Axis, Bars, Chart
 from ntk_core.tables.profile import ColumnProfile
-from ntk_core.tables.wording import counted
+from ntk_core.wording import counted
 
 
 def distribution_chart(column: ColumnProfile) -> Chart:

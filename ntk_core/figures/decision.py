@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ntk_core.evaluation.decision import Decision
-from ntk_core.evaluation.verdicts import LEVEL
-from ntk_core.figures.chart import Axis, Bars, Chart, Mark, Ranges, Reference, Segments
-from ntk_core.interpretation.cell_text import amount_text
-from ntk_core.interpretation.scale import Scale
-from ntk_core.tables.wording import counted
+from ntk_core.decisions.decision import Decision
+from ntk_core.decisions.verdicts import LEVEL
+from ntk_core.explanations.cell_text import amount_text
+from ntk_core.explanations.scale import Scale
+from ntk_core.figures.engine.chart import Axis, Bars, Chart, Mark, Ranges, Reference, Segments
+from ntk_core.wording import counted
 
 _MOST_CLASSES = 6
 

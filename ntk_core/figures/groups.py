@@ -8,8 +8,8 @@ from ntk_core.evaluation.comparison import OTHER
 from ntk_core.evaluation.groups import GroupRates, Rate
 from ntk_core.evaluation.scorecard import OURS
 from ntk_core.evaluation.scores import INTERVAL
-from ntk_core.figures.chart import Axis, Chart, Ranges, Reference
-from ntk_core.figures.palette import Colour
+from ntk_core.figures.engine.chart import Axis, Chart, Ranges, Reference
+from ntk_core.figures.engine.palette import Colour
 from ntk_core.figures.shares import share_axis
 
 _PAIR: tuple[Colour, Colour] = ("accent", "positive")

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from ntk_core.figures.chart import Axis, Bars, Chart, Line, Mark, Points, Ranges, Reference
+from ntk_core._typing import Floats
+from ntk_core.explanations.cell_text import cell_text
+from ntk_core.explanations.effects import BAND, Effect, Influence
+from ntk_core.explanations.scale import Scale
+from ntk_core.features.columns import LevelColumn
 from ntk_core.figures.decision import scale_axis
-from ntk_core.interpretation.cell_text import cell_text
-from ntk_core.interpretation.influence import BAND, Effect, Influence
-from ntk_core.interpretation.scale import Scale
-from ntk_core.tables.columns import Floats, LevelColumn
-from ntk_core.tables.wording import counted, joined
+from ntk_core.figures.engine.chart import Axis, Bars, Chart, Line, Mark, Points, Ranges, Reference
+from ntk_core.wording import counted, joined
 
 
 def importance_chart(influence: Influence, scale: Scale, most: int = 12) -> Chart:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from ntk_core._typing import Floats
+from ntk_core.decisions.verdicts import LEVEL
 from ntk_core.evaluation.metrics import amount
 from ntk_core.evaluation.residuals import Coverage, Residuals
 from ntk_core.evaluation.scores import INTERVAL
-from ntk_core.evaluation.verdicts import LEVEL
-from ntk_core.figures.chart import Axis, Chart, Points, Ranges, Reference
+from ntk_core.figures.engine.chart import Axis, Chart, Points, Ranges, Reference
 from ntk_core.figures.shares import SHARE, diagonal, share_axis
-from ntk_core.tables.columns import Floats
 
 
 def fit_chart(residuals: Residuals) -> Chart:

@@ -1,6 +1,6 @@
 """The axes and marks of figures that plot one share against another."""
 
-from ntk_core.figures.chart import Axis, Line, Points
+from ntk_core.figures.engine.chart import Axis, Line, Points
 
 SHARE = ".0%"
 

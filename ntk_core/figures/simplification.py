@@ -7,12 +7,12 @@ from math import isnan
 
 import pandas as pd
 
-from ntk_core.figures.chart import Axis, Chart, Labels, Line, Mark, Points, Reference
+from ntk_core.figures.engine.chart import Axis, Chart, Labels, Line, Mark, Points, Reference
 from ntk_core.figures.tree_diagram import tree_diagram
-from ntk_core.interpretation.interpret import Interpretation
-from ntk_core.interpretation.merging import survivor
-from ntk_core.interpretation.simplifying import Size, SizeCurve
-from ntk_core.tables.wording import counted
+from ntk_core.trees.interpretation import Interpretation
+from ntk_core.trees.merging import survivor
+from ntk_core.trees.simplifying import Size, SizeCurve
+from ntk_core.wording import counted
 
 _MOST_NODES_ON_A_LINEAR_AXIS = 100
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ntk_core.evaluation.stability import Stability
-from ntk_core.figures.chart import Axis, Chart, Points, Ranges
+from ntk_core.figures.engine.chart import Axis, Chart, Points, Ranges
 
 
 def stability_charts(stability: Stability) -> list[Chart]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ntk_core.figures.chart import Axis, Chart, Line
-from ntk_core.gp.progress import Progress
+from ntk_core.figures.engine.chart import Axis, Chart, Line
+from ntk_core.training.progress import Progress
 
 
 def loss_chart(curve: Sequence[Progress]) -> Chart:

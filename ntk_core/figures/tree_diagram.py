@@ -11,16 +11,16 @@ from dataclasses import dataclass
 import networkx as nx
 import numpy as np
 
-from ntk_core.evaluation.verdicts import positive_class
-from ntk_core.figures.chart import Axis, Bars, Chart, Labels, Mark, Segments
-from ntk_core.figures.lettering import LEADING, fit, wrap
-from ntk_core.figures.palette import Colour
-from ntk_core.interpretation.reading import effect_text, read_tree
-from ntk_core.interpretation.rules.conditions import Fixed, Network
-from ntk_core.interpretation.rules.points import PointsTable
-from ntk_core.interpretation.rules.printing import percent
-from ntk_core.interpretation.tree_view import TreeView
+from ntk_core.decisions.verdicts import positive_class
+from ntk_core.figures.engine.chart import Axis, Bars, Chart, Labels, Mark, Segments
+from ntk_core.figures.engine.palette import Colour
+from ntk_core.figures.engine.text_metrics import LEADING, fit, wrap
 from ntk_core.kernel.shape import TreeShape
+from ntk_core.trees.reading import effect_text, read_tree
+from ntk_core.trees.rules.conditions import Fixed, Network
+from ntk_core.trees.rules.points import PointsTable
+from ntk_core.trees.rules.printing import percent
+from ntk_core.trees.tree_view import TreeView
 
 _MOST_LEVELS = 4
 _MOST_LINES = 12

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from ntk_core.figures.chart import Axis, Bars, Chart, Heatmap, Mark, Ranges, Reference
-from ntk_core.figures.palette import Colour
+from ntk_core.figures.engine.chart import Axis, Bars, Chart, Heatmap, Mark, Ranges, Reference
+from ntk_core.figures.engine.palette import Colour
 from ntk_core.figures.tree_diagram import group_colours, watched_class
-from ntk_core.interpretation.interpret import Interpretation
-from ntk_core.interpretation.reading import read_tree
-from ntk_core.interpretation.rules.printing import brief_number, percent, signed_number
-from ntk_core.interpretation.tree_view import TreeView
+from ntk_core.trees.interpretation import Interpretation
+from ntk_core.trees.reading import read_tree
+from ntk_core.trees.rules.printing import brief_number, percent, signed_number
+from ntk_core.trees.tree_view import TreeView
 
 _MOST_GROUPS_SIDE_BY_SIDE = 5
 _MOST_FEATURES = 24

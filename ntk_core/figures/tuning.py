@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ntk_core.figures.chart import Axis, Bars, Chart, Line, Mark, Points
-from ntk_core.figures.palette import Colour
-from ntk_core.tables.wording import joined
+from ntk_core.figures.engine.chart import Axis, Bars, Chart, Line, Mark, Points
+from ntk_core.figures.engine.palette import Colour
+from ntk_core.wording import joined
 
 if TYPE_CHECKING:
     from ntk_core.tuning.insight import Insight

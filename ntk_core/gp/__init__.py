@@ -1,1 +1,1 @@
-"""KISS-GP heads, likelihoods and training."""
+"""The fitted model, and the one piece of code that evaluates it."""

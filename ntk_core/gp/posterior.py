@@ -17,9 +17,9 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ntk_core.gp.grid import interpolation_weights
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.shape import ForestShape
+from ntk_core.training.interpolation import interpolation_weights
 
 # Rows are processed in chunks whose largest tensor holds about this many numbers.
 _CHUNK_NUMBERS = 500_000

@@ -1,1 +1,1 @@
-"""What a fitted model does: trees, rules, merges and reasons."""
+"""Holds a released import path. The code is in `ntk_core.trees`."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ntk_core.errors import InputError
-from ntk_core.tables.wording import listed
+from ntk_core.wording import listed
 
 if TYPE_CHECKING:
     from ntk_core.evaluation.stability import Stability

@@ -3,8 +3,8 @@
 from datetime import date
 from typing import Any
 
-from ntk_core.evaluation.decision import Decision
-from ntk_core.evaluation.verdicts import LEVEL
+from ntk_core.decisions.decision import Decision
+from ntk_core.decisions.verdicts import LEVEL
 from ntk_core.report.document import Block, Document, Facts, Paragraph, Tile, Tiles
 from ntk_core.report.sections.decisions import grounds
 from ntk_core.report.sections.record import model_hash

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ntk_core.figures.chart import Chart
+from ntk_core.figures.engine.chart import Chart
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from sklearn.base import is_classifier
 
+from ntk_core.decisions.verdicts import positive_class
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel
 from ntk_core.estimators.inputs import as_target
@@ -16,12 +17,11 @@ from ntk_core.evaluation.assessment import Assessment, assess
 from ntk_core.evaluation.baselines import fit_baselines, holds_training_table
 from ntk_core.evaluation.predictions import predict_rows
 from ntk_core.evaluation.summary import Summary, summarise
-from ntk_core.evaluation.verdicts import positive_class
-from ntk_core.interpretation.influence import Influence, measure_influence
-from ntk_core.interpretation.interpret import Interpretation, interpret
-from ntk_core.interpretation.scale import Scale
+from ntk_core.explanations.effects import Influence, measure_influence
+from ntk_core.explanations.scale import Scale
 from ntk_core.tables.profile import Profile, profile_table
 from ntk_core.tables.reading import Table
+from ntk_core.trees.interpretation import Interpretation, interpret
 
 INTERPRETED_ROWS = 5000
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import typst
 from fontTools.ttLib import TTFont, TTLibError
 
-from ntk_core.figures.lettering import has_glyph
+from ntk_core.figures.engine.text_metrics import has_glyph
 
 CJK = "Noto Sans CJK (fonts-noto-cjk on Debian and Ubuntu)"
 EMOJI = "Noto Color Emoji (fonts-noto-color-emoji on Debian and Ubuntu)"

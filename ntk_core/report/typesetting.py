@@ -13,9 +13,9 @@ from typing import Any
 
 import typst
 
-from ntk_core.figures.chart import Chart
-from ntk_core.figures.lettering import FONT_FOLDER, printable, text_width
-from ntk_core.figures.paper import to_svg
+from ntk_core.figures.engine.chart import Chart
+from ntk_core.figures.engine.svg import to_svg
+from ntk_core.figures.engine.text_metrics import FONT_FOLDER, printable, text_width
 from ntk_core.report.document import Block, Document, Figures, Table, Together
 from ntk_core.report.fonts import beyond_bundled_font, font_advice, unprintable
 

@@ -29,7 +29,7 @@ from ntk_core.runs.training import DEFAULT_SETTINGS
 from ntk_core.tables.limits import check_bytes, check_shape
 from ntk_core.tables.reading import Table
 from ntk_core.tables.target import split_target
-from ntk_core.tables.wording import listed, quoted
+from ntk_core.wording import listed, quoted
 
 _COPIED = (*TABLE_FILES, "model.ntk")
 _MEMBERS = ("run.json", "edits.json", *_COPIED)

@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 
 from ntk_core import __version__
 from ntk_core.errors import InputError
-from ntk_core.gp.progress import Progress as Moment
 from ntk_core.runs.disk import child, damaged, from_json, read_json
+from ntk_core.training.progress import Progress as Moment
 
 FORMAT = 1
 

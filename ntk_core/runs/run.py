@@ -21,7 +21,7 @@ from ntk_core.runs.samples import SAMPLE_RUNS, SAMPLES, Sample
 from ntk_core.runs.table_files import Rows, Split, load_split, load_table
 
 if TYPE_CHECKING:
-    from ntk_core.interpretation.routing import Model
+    from ntk_core.estimators.fitted import Model
     from ntk_core.tables.reading import Table
 
 LONGEST_NAME = 120

@@ -21,7 +21,7 @@ from ntk_core.runs.table_files import TABLE_FILES, save_table
 from ntk_core.runs.training import DEFAULT_SETTINGS, check_fit, usable_columns
 from ntk_core.tables.reading import Table, read_table
 from ntk_core.tables.target import likely_target, split_target
-from ntk_core.tables.wording import listed
+from ntk_core.wording import listed
 
 LOCAL = "local"
 """The visitor who sits at the machine that serves the dashboard."""

@@ -7,14 +7,14 @@ import pandas as pd
 
 import ntk_core
 from ntk_core.errors import InputError
-from ntk_core.gp.progress import Listener
+from ntk_core.features.learning import learn_encoder
 from ntk_core.runs.folder import Record
 from ntk_core.runs.table_files import Rows
 from ntk_core.tables.conform import require_columns
-from ntk_core.tables.learning import learn_encoder
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import screened_like, set_aside
-from ntk_core.tables.wording import listed
+from ntk_core.training.progress import Listener
+from ntk_core.wording import listed
 
 DEFAULT_SETTINGS: Mapping[str, Any] = {"preset": "readable", "random_state": 0}
 LARGEST_SEED = 2**32 - 1

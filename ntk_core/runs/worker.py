@@ -13,10 +13,10 @@ from filelock import FileLock, Timeout
 
 import ntk_core
 from ntk_core.errors import InputError
-from ntk_core.gp.progress import Progress as Moment
 from ntk_core.runs import jobs
 from ntk_core.runs.disk import saving, write_json
 from ntk_core.runs.folder import Progress, RunFolder
+from ntk_core.training.progress import Progress as Moment
 
 # A page that checks a lock holds it for an instant, so a worker must not give up at once.
 _PATIENCE_SECONDS = 0.3

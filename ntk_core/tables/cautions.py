@@ -5,7 +5,7 @@ import pandas as pd
 from pandas.api import types
 
 from ntk_core.tables.target import Labelled
-from ntk_core.tables.wording import counted, joined, listed, quoted
+from ntk_core.wording import counted, joined, listed, quoted
 
 LEAK_ROWS = 5_000
 _GIVES_AWAY = 0.96

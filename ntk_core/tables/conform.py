@@ -10,10 +10,10 @@ from pandas.api import types
 
 from ntk_core.errors import InputError
 from ntk_core.tables.levels import known_spellings, label_text
-from ntk_core.tables.spelling.cells import GAPS_AMONG_VALUES, Cells, Readings
-from ntk_core.tables.spelling.dates import DAY
-from ntk_core.tables.spelling.recognition import read_as, recognise
-from ntk_core.tables.wording import listed, quoted
+from ntk_core.tables.parsing.cells import GAPS_AMONG_VALUES, Cells, Readings
+from ntk_core.tables.parsing.dates import DAY
+from ntk_core.tables.parsing.recognition import read_as, recognise
+from ntk_core.wording import listed, quoted
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[Hashable]) -> None:

@@ -7,7 +7,7 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 
-from ntk_core.tables.spelling.cells import matches
+from ntk_core.tables.parsing.cells import matches
 
 # Spreadsheets skip leading white space before they look for a formula.
 _FORMULA = r"(?s)(?:[\x00-\x20\x{a0}\x{3000}]*[-=+@＝＋－＠]|[\t\r]).*"

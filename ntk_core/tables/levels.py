@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ntk_core.tables.spelling.cells import SPACES
+from ntk_core.tables.parsing.cells import SPACES
 
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0{1,2})?")

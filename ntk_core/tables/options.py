@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from ntk_core.errors import InputError
-from ntk_core.tables.wording import listed, quoted
+from ntk_core.wording import listed, quoted
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 QUOTES = {'"': "double", "'": "single", "": "none"}

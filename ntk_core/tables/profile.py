@@ -8,11 +8,11 @@ import pandas as pd
 
 from ntk_core.tables.cautions import LEAK_ROWS, cautions, duplicates
 from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of
+from ntk_core.tables.parsing.inference import ColumnReading
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import set_aside
-from ntk_core.tables.spelling.typist import ColumnReading
 from ntk_core.tables.target import split_target
-from ntk_core.tables.wording import counted, joined, quoted
+from ntk_core.wording import counted, joined, quoted
 
 LEFT_OUT = "Left out by choice."
 _BINS = 20

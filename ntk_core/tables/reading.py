@@ -15,9 +15,9 @@ from ntk_core.tables.formats.grids import no_rows, open_grid
 from ntk_core.tables.formats.header import unique_names
 from ntk_core.tables.formats.source import Source
 from ntk_core.tables.options import ReadOptions
+from ntk_core.tables.parsing.inference import ColumnReading, Typist
 from ntk_core.tables.screening import overruled
-from ntk_core.tables.spelling.typist import ColumnReading, Typist
-from ntk_core.tables.wording import counted, listed
+from ntk_core.wording import counted, listed
 
 _LAYOUT = ("encoding", "separator", "quote", "header_line", "sheet")
 

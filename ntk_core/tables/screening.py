@@ -9,7 +9,7 @@ from pandas.api import types
 from ntk_core.tables.conform import kind_of
 from ntk_core.tables.limits import MAX_LEVELS
 from ntk_core.tables.naming import is_named_id, name_words
-from ntk_core.tables.wording import quoted
+from ntk_core.wording import quoted
 
 _DECIDED = "ntk_set_aside"
 # With fewer values than this, all being different says nothing about a column.

@@ -16,9 +16,9 @@ from ntk_core.tables.formats.grids import no_rows, open_grid
 from ntk_core.tables.formats.header import unique_names
 from ntk_core.tables.formats.source import Source
 from ntk_core.tables.options import ReadOptions
+from ntk_core.tables.parsing.inference import Typed, Typist
 from ntk_core.tables.reading import check_names, named_columns, trained_columns
-from ntk_core.tables.spelling.typist import Typed, Typist
-from ntk_core.tables.wording import quoted
+from ntk_core.wording import quoted
 
 
 @dataclass(frozen=True)

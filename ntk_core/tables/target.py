@@ -12,7 +12,7 @@ from ntk_core.tables.conform import as_levels, as_numbers
 from ntk_core.tables.levels import label_key, label_text
 from ntk_core.tables.limits import MAX_CLASSES
 from ntk_core.tables.naming import name_words
-from ntk_core.tables.wording import counted, listed, quoted
+from ntk_core.wording import counted, listed, quoted
 
 TASKS = ("classification", "regression")
 _MOST_NUMBERED_CLASSES = 12

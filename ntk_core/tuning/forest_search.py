@@ -11,10 +11,10 @@ from optuna.trial import FrozenTrial
 from sklearn.base import clone, is_classifier
 
 from ntk_core.errors import InputError
-from ntk_core.estimators.presets import Recipe, choose_recipe
 from ntk_core.evaluation.predictions import sample_positions
-from ntk_core.gp.prior import BASE_KERNELS
-from ntk_core.gp.progress import Listener
+from ntk_core.training.prior import BASE_KERNELS
+from ntk_core.training.progress import Listener
+from ntk_core.training.settings import Recipe, choose_recipe
 from ntk_core.tuning.record import StudyRecord
 from ntk_core.tuning.sampler import NeuralTreeSampler
 from ntk_core.tuning.studies import continue_to, join_study

@@ -16,13 +16,13 @@ from optuna.trial import TrialState
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.regressor import NeuralTreeRegressor
-from ntk_core.gp.grid import grid_points
+from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
+from ntk_core.features.encoder import Encoder
 from ntk_core.gp.posterior import ForestGP
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.gates import Gates
-from ntk_core.tables.columns import Column, Curve, LevelColumn, NumberColumn
-from ntk_core.tables.encoding import Encoder
 from ntk_core.tables.levels import label_text
+from ntk_core.training.interpolation import grid_points
 from ntk_core.tuning.covariance import GATE_SCALE
 from ntk_core.tuning.history import read_history
 from ntk_core.tuning.parameters import Category, Number

@@ -12,8 +12,8 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from ntk_core.errors import InputError
-from ntk_core.tables.wording import joined, quoted
 from ntk_core.tuning.history import has_score
+from ntk_core.wording import joined, quoted
 
 TEST_SCORE = "test_score"
 """The user attribute in which a trial may note its score on test rows."""

@@ -6,9 +6,9 @@ import pytest
 
 import ntk_core
 from ntk_core.cli.main import main
+from ntk_core.decisions import batch
+from ntk_core.decisions.decision import decide
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.evaluation import scoring
-from ntk_core.evaluation.decision import decide
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def predict(tmp_path):
 
 @pytest.mark.parametrize("name", ["data.csv", "data.parquet"])
 def test_every_row_comes_back_with_the_models_own_answers(predict, multiclass, name, monkeypatch):
-    monkeypatch.setattr(scoring, "_CHUNK_ROWS", 64)
+    monkeypatch.setattr(batch, "_CHUNK_ROWS", 64)
     model, X = multiclass.model.with_cutoff(Cutoff(2, 0.2)), multiclass.X_new.iloc[:, ::-1]
     status, scored = predict(model, X, name=name)
     assert status == 0
@@ -94,15 +94,15 @@ def test_a_missing_column_is_named_with_its_near_match(predict, binary, capsys, 
 
 
 def test_a_run_that_stops_half_way_leaves_the_old_output(predict, binary, monkeypatch, tmp_path):
-    score = scoring.score_rows
+    score = batch.score_rows
 
     def stop_at_the_second(model, frame, reasons):
         if frame.index[0]:
             raise KeyboardInterrupt
         return score(model, frame, reasons)
 
-    monkeypatch.setattr(scoring, "_CHUNK_ROWS", 64)
-    monkeypatch.setattr(scoring, "score_rows", stop_at_the_second)
+    monkeypatch.setattr(batch, "_CHUNK_ROWS", 64)
+    monkeypatch.setattr(batch, "score_rows", stop_at_the_second)
     (tmp_path / "scored.csv").write_text("old")
     assert predict(binary.model, binary.X)[0] == 130
     assert (tmp_path / "scored.csv").read_text() == "old"
@@ -126,15 +126,15 @@ def test_a_bad_request_is_an_error_with_status_2(predict, binary, capsys, flags,
 
 
 def test_chunks_are_read_no_faster_than_they_are_taken(binary, monkeypatch):
-    read, reader = [], scoring.read_chunks
+    read, reader = [], batch.read_chunks
 
     def counting(*args, **keywords):
         for chunk in reader(*args, **keywords):
             read.append(chunk)
             yield chunk
 
-    monkeypatch.setattr(scoring, "read_chunks", counting)
-    parts = scoring.score_file(binary.model, binary.X.to_csv(index=False).encode(), chunk_rows=100)
+    monkeypatch.setattr(batch, "read_chunks", counting)
+    parts = batch.score_file(binary.model, binary.X.to_csv(index=False).encode(), chunk_rows=100)
     first = next(parts)
     assert (len(read), first.tally.rows) == (1, 100)
     whole = first.content + b"".join(part.content for part in parts)

@@ -6,8 +6,8 @@ from scipy.special import expit
 from sklearn.base import clone
 
 from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor, interpret, read_table
-from ntk_core.gp import dense
 from ntk_core.runs.samples import DEFAULT_SAMPLE
+from ntk_core.training import variational
 
 
 def columns_per_node(model):
@@ -126,7 +126,7 @@ def test_readable_takes_networks_and_feature_subsets(loans):
 
 
 def test_a_diverged_fit_starts_again_more_slowly(monkeypatch):
-    descend, rates = dense._descend, []
+    descend, rates = variational._descend, []
 
     def poisoned(members, *arguments):
         rates.append(members.plan.rate)
@@ -134,7 +134,7 @@ def test_a_diverged_fit_starts_again_more_slowly(monkeypatch):
             members.forest.gates.weights[0].data[0] = torch.nan
         descend(members, *arguments)
 
-    monkeypatch.setattr(dense, "_descend", poisoned)
+    monkeypatch.setattr(variational, "_descend", poisoned)
     X = np.random.default_rng(0).normal(size=(60, 2))
     model = NeuralTreeRegressor("paper", n_trees=2, random_state=0)
     limit = 0.02

@@ -13,9 +13,9 @@ from ntk_core.evaluation.groups import group_rates
 from ntk_core.evaluation.predictions import predict_rows
 from ntk_core.evaluation.residuals import coverage_by_level, coverage_by_prediction
 from ntk_core.figures.calibration import calibration_charts
+from ntk_core.figures.engine.plotly import to_plotly
 from ntk_core.figures.groups import group_charts
 from ntk_core.figures.performance import performance_charts
-from ntk_core.figures.screen import to_plotly
 from tests.evaluation.made_up import calibrated, of_classes, of_quantities
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import ntk_core
+from ntk_core.decisions.verdicts import give_verdicts
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation.cutoffs import cutoff_curve, cutoff_from_costs, describe_cutoff, referral
 from ntk_core.evaluation.predictions import predict_rows
-from ntk_core.evaluation.verdicts import give_verdicts
 from tests.evaluation.made_up import calibrated, of_classes
 
 

@@ -7,7 +7,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation import stability
 from ntk_core.evaluation.stability import Stability, measure_stability
-from ntk_core.figures.screen import to_plotly
+from ntk_core.figures.engine.plotly import to_plotly
 from ntk_core.figures.stability import stability_charts
 
 

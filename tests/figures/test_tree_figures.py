@@ -7,14 +7,14 @@ import pytest
 from ntk_core import interpret
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.figures import tree_panels
-from ntk_core.figures.chart import Bars, Heatmap, Labels, Ranges, Segments
-from ntk_core.figures.lettering import LEADING, fit, text_width
-from ntk_core.figures.paper import to_svg
-from ntk_core.figures.screen import to_plotly
+from ntk_core.figures.engine.chart import Bars, Heatmap, Labels, Ranges, Segments
+from ntk_core.figures.engine.plotly import to_plotly
+from ntk_core.figures.engine.svg import to_svg
+from ntk_core.figures.engine.text_metrics import LEADING, fit, text_width
 from ntk_core.figures.simplification import merge_charts, size_curve_chart
 from ntk_core.figures.tree_diagram import tree_diagram
-from ntk_core.interpretation.simplifying import size_curve
-from tests.interpretation.handmade import applicants, build, gate, random_model
+from ntk_core.trees.simplifying import size_curve
+from tests.handmade import applicants, build, gate, random_model
 
 X = applicants()
 PANELS = (

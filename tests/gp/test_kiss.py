@@ -5,13 +5,13 @@ import torch
 from gpytorch.kernels import GridInterpolationKernel
 
 from ntk_core import NeuralForest
-from ntk_core.gp.examples import Examples
-from ntk_core.gp.grid import GRID_SIZE, grid_points, interpolation_weights
-from ntk_core.gp.head import AdditiveHead
-from ntk_core.gp.laplace import attach_uncertainty, prior_scales
-from ntk_core.gp.likelihoods import Gaussian
-from ntk_core.gp.prior import BASE_KERNELS, base_kernel, prior_root
-from ntk_core.gp.sketch import Sketch
+from ntk_core.training.additive_forest import Sketch
+from ntk_core.training.examples import Examples
+from ntk_core.training.head import AdditiveHead
+from ntk_core.training.interpolation import GRID_SIZE, grid_points, interpolation_weights
+from ntk_core.training.laplace import attach_uncertainty, prior_scales
+from ntk_core.training.likelihoods import Gaussian
+from ntk_core.training.prior import BASE_KERNELS, base_kernel, prior_root
 
 NOISE = 0.05
 

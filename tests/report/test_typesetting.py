@@ -7,8 +7,8 @@ import pypdfium2 as pdfium
 import pytest
 import typst
 
-from ntk_core.figures.chart import Axis, Bars, Chart
-from ntk_core.figures.lettering import FONT_FOLDER
+from ntk_core.figures.engine.chart import Axis, Bars, Chart
+from ntk_core.figures.engine.text_metrics import FONT_FOLDER
 from ntk_core.report import fonts
 from ntk_core.report.document import (
     Bullets,

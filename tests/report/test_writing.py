@@ -10,8 +10,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score, roc_auc_score
 
 import ntk_core
+from ntk_core.decisions.decision import decide
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.evaluation.decision import decide
 from ntk_core.evaluation.stability import Agreement, ColumnStability, Stability, model_state
 from ntk_core.report.brief import SECTIONS
 from ntk_core.report.decision_page import decision_pdf

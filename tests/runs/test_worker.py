@@ -11,9 +11,9 @@ import numpy as np
 import psutil
 import pytest
 
-from ntk_core.gp.progress import Progress
 from ntk_core.runs import jobs, training, worker
 from ntk_core.runs.store import RunStore
+from ntk_core.training.progress import Progress
 
 SMALL = {"preset": "paper", "n_trees": 2, "depth": 1}
 

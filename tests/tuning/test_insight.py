@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from ntk_core import InputError, interpret
-from ntk_core.figures.paper import to_svg
+from ntk_core.figures.engine.svg import to_svg
 from ntk_core.figures.tuning import importance_chart, progress_chart, setting_chart
 from ntk_core.tuning.insight import study_insight
 from ntk_core.tuning.record import StudyRecord, leaders

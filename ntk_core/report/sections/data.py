@@ -6,7 +6,7 @@ from ntk_core.figures.columns import distribution_chart
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import Block, Bullets, Figures, Paragraph, Table
 from ntk_core.report.evidence import Evidence
-from ntk_core.tables.wording import counted, quoted
+from ntk_core.wording import counted, quoted
 
 _MOST_COLUMNS = 60
 _MOST_NOTES = 25

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ntk_core.decisions.decision import Decision, decide, row_name
+from ntk_core.decisions.forecast import telling_rows
 from ntk_core.errors import InputError
-from ntk_core.evaluation.decision import Decision, decide, row_name
-from ntk_core.evaluation.forecast import telling_rows
 from ntk_core.evaluation.predictions import sample_positions
+from ntk_core.explanations.precedents import Casebook
 from ntk_core.figures.decision import reasons_chart
-from ntk_core.interpretation.precedents import Casebook
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
     Block,
@@ -24,7 +24,7 @@ from ntk_core.report.document import (
 from ntk_core.report.evidence import Evidence
 from ntk_core.report.sections.summary import uncapitalised
 from ntk_core.tables.levels import label_text
-from ntk_core.tables.wording import quoted
+from ntk_core.wording import quoted
 
 _MOST_SAMPLES = 4
 _CANDIDATES = 2000

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from ntk_core.decisions.verdicts import class_names
 from ntk_core.evaluation.cutoffs import describe_cutoff
-from ntk_core.evaluation.verdicts import class_names
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import Block, Bullets, Caution, Heading, Paragraph, Tile, Tiles
 from ntk_core.report.evidence import Evidence
 from ntk_core.report.sections.performance import compare_groups
-from ntk_core.tables.wording import counted, listed, quoted
+from ntk_core.wording import counted, listed, quoted
 
 _HEADLINES = ("auc", "accuracy", "cost", "log_loss", "r2", "rmse", "coverage")
 

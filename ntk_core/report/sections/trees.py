@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from ntk_core.explanations.effects import measure_effect
 from ntk_core.figures.influence import beeswarm_chart, effect_chart, importance_chart
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.figures.tree_panels import (
@@ -15,15 +16,6 @@ from ntk_core.figures.tree_panels import (
     ranking_chart,
     weight_chart,
 )
-from ntk_core.interpretation.influence import measure_effect
-from ntk_core.interpretation.interpret import Interpretation
-from ntk_core.interpretation.merge_wording import merge_table
-from ntk_core.interpretation.reading import effect_text
-from ntk_core.interpretation.rules.book import Rule
-from ntk_core.interpretation.rules.export import HOW_POINTS_WORK
-from ntk_core.interpretation.rules.points import PointsTable, Term
-from ntk_core.interpretation.rules.printing import percent
-from ntk_core.interpretation.tree_view import TreeView
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
     Block,
@@ -39,7 +31,15 @@ from ntk_core.report.document import (
 from ntk_core.report.evidence import Evidence
 from ntk_core.report.sections.summary import agreement_sentence
 from ntk_core.report.typesetting import LINE_WIDTH
-from ntk_core.tables.wording import counted
+from ntk_core.trees.interpretation import Interpretation
+from ntk_core.trees.merge_wording import merge_table
+from ntk_core.trees.reading import effect_text
+from ntk_core.trees.rules.book import Rule
+from ntk_core.trees.rules.listing import HOW_POINTS_WORK
+from ntk_core.trees.rules.points import PointsTable, Term
+from ntk_core.trees.rules.printing import percent
+from ntk_core.trees.tree_view import TreeView
+from ntk_core.wording import counted
 
 _MOST_TREES = 16
 _TREES_OF_MANY = 4

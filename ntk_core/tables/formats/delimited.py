@@ -18,7 +18,7 @@ from ntk_core.tables.formats.row_filter import RowFilter
 from ntk_core.tables.formats.source import not_a_table, pieces
 from ntk_core.tables.formats.splitting import Splitter, read_line
 from ntk_core.tables.options import SEPARATORS, ReadOptions
-from ntk_core.tables.wording import counted, joined, quoted
+from ntk_core.wording import counted, joined, quoted
 
 _DOCUMENTS = {
     "JSON": re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\['),

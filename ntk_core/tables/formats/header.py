@@ -10,8 +10,8 @@ from ntk_core.errors import InputError
 from ntk_core.tables import limits
 from ntk_core.tables.naming import is_named_id
 from ntk_core.tables.options import ReadOptions
-from ntk_core.tables.spelling.cells import GAPS_AMONG_VALUES, SPACES
-from ntk_core.tables.wording import counted, quoted
+from ntk_core.tables.parsing.cells import GAPS_AMONG_VALUES, SPACES
+from ntk_core.wording import counted, quoted
 
 _VALUE = re.compile(r"[^\w]{0,3}\d[\d\s.,:/'+\-TZeE]*[^\w]{0,3}")
 _UNIT = re.compile(r"[(\[].*[)\]]|\D{1,5}[23]?|years|months|hours|\S+/\S+|[-=:+ ]+")

@@ -13,7 +13,7 @@ from ntk_core.errors import InputError
 from ntk_core.tables import limits
 from ntk_core.tables.formats.blocks import Block, Grid
 from ntk_core.tables.options import ReadOptions
-from ntk_core.tables.wording import listed, quoted
+from ntk_core.wording import listed, quoted
 
 _BATCH_CELLS = 1_000_000
 

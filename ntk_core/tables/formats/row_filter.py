@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ntk_core.tables.formats.blocks import Block
-from ntk_core.tables.spelling.cells import SPACES, matches
-from ntk_core.tables.spelling.numbers import read_numbers
-from ntk_core.tables.wording import joined, quoted
+from ntk_core.tables.parsing.cells import SPACES, matches
+from ntk_core.tables.parsing.numbers import read_numbers
+from ntk_core.wording import joined, quoted
 
 _TOTAL = (
     r"(?i)\s*(?:(?:grand |sub-? ?)?totals?|sum|summe|gesamt(?:summe)?|zwischensumme|insgesamt|"

@@ -16,7 +16,7 @@ from typing import IO, Any, cast
 
 from ntk_core.errors import InputError
 from ntk_core.tables import limits
-from ntk_core.tables.wording import listed
+from ntk_core.wording import listed
 
 Source = str | os.PathLike[str] | bytes | IO[bytes] | IO[str]
 

@@ -20,8 +20,8 @@ from ntk_core.tables import limits
 from ntk_core.tables.formats.blocks import Block
 from ntk_core.tables.formats.dialect import Dialect
 from ntk_core.tables.formats.header import Header
-from ntk_core.tables.spelling.cells import matches
-from ntk_core.tables.wording import counted, joined
+from ntk_core.tables.parsing.cells import matches
+from ntk_core.wording import counted, joined
 
 STRETCH = 2**22
 _SLOW_CELLS = 500_000

@@ -17,7 +17,7 @@ from ntk_core.tables.formats.dialect import Dialect
 from ntk_core.tables.formats.header import find_header
 from ntk_core.tables.formats.source import pieces
 from ntk_core.tables.options import ReadOptions
-from ntk_core.tables.wording import listed, quoted
+from ntk_core.wording import listed, quoted
 
 
 def open_workbook(stream: IO[bytes], options: ReadOptions, stack: ExitStack) -> Grid:

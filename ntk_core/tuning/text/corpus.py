@@ -9,7 +9,7 @@ import pandas as pd
 from ntk_core.errors import InputError
 from ntk_core.tables.conform import require_columns
 from ntk_core.tables.target import split_target
-from ntk_core.tables.wording import counted, quoted
+from ntk_core.wording import counted, quoted
 
 MIN_ROWS = 20
 

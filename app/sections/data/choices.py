@@ -1,0 +1,145 @@
+"""Choose the target, the columns and their kinds for a draft."""
+
+from typing import Any
+
+import streamlit as st
+
+from app.navigation import go_to
+from app.sections.data.profile import show_size
+from app.sections.data.reading import change_options
+from app.widgets import input_errors, literal
+from ntk_core.errors import InputError
+from ntk_core.runs.draft import Draft
+from ntk_core.runs.memo import Memo
+from ntk_core.tables.options import KINDS, AmbiguityError
+from ntk_core.tables.profile import LEFT_OUT, ColumnProfile, Profile, profile_table
+from ntk_core.tables.reading import Table
+from ntk_core.tables.screening import is_final
+from ntk_core.tables.target import TASKS, likely_target
+
+_TASK_NAMES = dict(zip(TASKS, ("A class", "An amount"), strict=True))
+_profiles = Memo(size=16)
+
+
+def choose_target(draft: Draft, table: Table) -> Profile:
+    """Return the profile for the chosen target, or for none if that cannot be learned."""
+    names = list(table.frame.columns)
+    if draft.target not in names:
+        draft.update(target=likely_target(table.frame), task=None)
+    if not set(draft.without) <= set(names) - {draft.target}:
+        draft.update(
+            without=[name for name in draft.without if name in names and name != draft.target]
+        )
+    problem = None
+    with st.spinner("Looking at the columns"):
+        try:
+            profile = _profile(draft, table, draft.target)
+        except InputError as error:
+            problem, profile = error, _profile(draft, table, None)
+    left, right = st.columns([3, 2], gap="medium")
+    target_key, task_key = f"target-{draft.version}", f"task-{draft.version}"
+    left.selectbox(
+        "Column to predict",
+        names,
+        index=names.index(draft.target),
+        key=target_key,
+        on_change=lambda: _save(draft, target=st.session_state[target_key], task=None),
+    )
+    if table.frame[draft.target].dtype.kind in "if":
+        task = draft.task or profile.task
+        right.radio(
+            "What does it hold?",
+            TASKS,
+            index=TASKS.index(task) if task else None,
+            format_func=_TASK_NAMES.__getitem__,
+            horizontal=True,
+            help="A class is one of a few outcomes. An amount can lie anywhere on a scale.",
+            key=task_key,
+            on_change=lambda: _save(draft, task=st.session_state[task_key]),
+        )
+    if problem:
+        st.error(literal(problem), icon=":material/error:")
+    return profile
+
+
+def go_on(profile: Profile) -> None:
+    ready = profile.target is not None and bool(profile.used)
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        if st.button(
+            "Go on to Train", type="primary", icon=":material/arrow_forward:", disabled=not ready
+        ):
+            go_to("Train")
+        show_size(profile)
+    if not profile.used:
+        st.error(
+            "No column is left to learn from. Bring one back, or check how the file is read.",
+            icon=":material/error:",
+        )
+
+
+def choose_columns(draft: Draft, profile: Profile) -> None:
+    """Leave columns out, or bring back those that were taken for ids or free text."""
+    usable = [c.name for c in profile.columns if c.set_aside in ("", LEFT_OUT)]
+    doubted = [
+        c.name for c in profile.columns if c.name not in usable and not is_final(c.set_aside)
+    ]
+    kept = draft.options.keep_columns
+    out_key, keep_key = f"without-{draft.version}", f"keep-{draft.version}"
+    left, right = st.columns([3, 2], gap="medium")
+    left.multiselect(
+        "Columns to leave out",
+        [name for name in usable if name != draft.target],
+        [name for name in draft.without if name in usable],
+        placeholder="None",
+        help="Leave out what is not known at the time of a decision, or must not sway it.",
+        key=out_key,
+        on_change=lambda: _save(draft, without=st.session_state[out_key]),
+    )
+    if doubted or kept:
+        right.multiselect(
+            "Set aside, but use anyway",
+            list(dict.fromkeys([*kept, *doubted])),
+            kept,
+            placeholder="None",
+            key=keep_key,
+            on_change=lambda: change_options(draft, keep_columns=tuple(st.session_state[keep_key])),
+        )
+
+
+def choose_kind(draft: Draft, column: ColumnProfile) -> None:
+    key = f"kind-{draft.version}-{column.name}"
+
+    def changed() -> None:
+        before = draft.options.kinds
+        change_options(draft, kinds=before | {column.name: st.session_state[key]})
+        try:
+            draft.table  # noqa: B018
+        except AmbiguityError:
+            pass  # The page asks.
+        except InputError as error:
+            change_options(draft, kinds=before)
+            st.session_state[key] = column.kind
+            st.toast(literal(error), icon=":material/error:", duration="long")
+
+    st.selectbox(
+        "Read it as",
+        list(KINDS),
+        index=list(KINDS).index(column.kind),
+        format_func=lambda kind: KINDS[kind].capitalize(),
+        help="Categories ignore case and spacing, and take n/a for a gap. Exact text does not.",
+        width=240,
+        key=key,
+        on_change=changed,
+    )
+
+
+def _save(draft: Draft, **changes: Any) -> None:
+    with input_errors():
+        draft.update(**changes)
+
+
+def _profile(draft: Draft, table: Table, target: str | None) -> Profile:
+    return _profiles.get(
+        (draft.folder, draft.version, target),
+        lambda: profile_table(table, target, draft.task, draft.without),
+    )

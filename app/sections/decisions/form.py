@@ -1,0 +1,169 @@
+"""Choose the row to decide on, and change or type its values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from app import state
+from app.widgets import literal
+from ntk_core.decisions.decision import row_name
+from ntk_core.decisions.forecast import forecast, telling_rows
+from ntk_core.decisions.what_if import Entry
+from ntk_core.explanations.cell_text import cell_text
+from ntk_core.explanations.scale import Scale
+from ntk_core.features.columns import Column, LevelColumn
+from ntk_core.runs.run import Run
+
+_LISTED_ROWS = 1000
+_OPEN_FIELDS, _MOST_FIELDS = 8, 30
+_MOST_LEVELS = 1000
+_rounds = count()
+
+
+@dataclass
+class Form:
+    """The values typed over one row. It outlives the widgets, which a change of page resets."""
+
+    row: tuple[str, int | None]
+    changes: dict[str, Entry] = field(default_factory=dict)
+    round: int = field(default_factory=_rounds.__next__)
+
+    def replace(self, changes: dict[str, Entry]) -> None:
+        """Set all values at once. A new round makes new widgets, which start from them."""
+        self.changes, self.round = changes, next(_rounds)
+
+
+def form_for(run: Run, row: int | None) -> Form:
+    key = "new-row" if row is None else "what-if"
+    if key not in st.session_state or st.session_state[key].row != (run.id, row):
+        st.session_state[key] = Form((run.id, row))
+    return st.session_state[key]
+
+
+def pick_row(run: Run) -> int | None:
+    """Return the index label of the chosen row, or None for one that is typed in."""
+    listing, first = state.cached(run, "decision-rows", lambda: _list_rows(run))
+    index = run.table.frame.index
+    row = state.selection().row
+    if row is None or row not in index:
+        state.select(row=(row := first))
+    kind, verdict, among, number = st.columns([4, 3, 4, 2], vertical_alignment="bottom")
+    typed = kind.radio("Row", ["From the table", "Type one in"], horizontal=True) == "Type one in"
+    if typed:
+        return None
+
+    def on_verdict() -> None:
+        if (wanted := st.session_state["verdict-filter"]) is not None:
+            state.select(row=listing.index[listing["verdict"] == wanted][0])
+
+    def on_row(key: str, offset: int) -> None:
+        if st.session_state[key] is not None:
+            state.select(row=st.session_state[key] + offset)
+
+    wanted = None
+    if run.task == "classification":
+        verdicts = sorted(listing["verdict"].unique())
+        wanted = verdict.selectbox(
+            "Verdict", verdicts, None, key="verdict-filter", on_change=on_verdict, placeholder="Any"
+        )
+    shown = listing["text"] if wanted is None else listing["text"][listing["verdict"] == wanted]
+    texts = {row: listing["text"].get(row, row_name(row))} | shown.to_dict()
+    key = f"row-{run.version}-{row}-{wanted}"
+    among.selectbox(
+        "Held-out rows" if len(run.held_out) else "Training rows",
+        sorted(texts),
+        sorted(texts).index(row),
+        format_func=texts.__getitem__,
+        key=key,
+        on_change=on_row,
+        args=(key, 0),
+    )
+    key = f"number-{key}"
+    last = int(index.max()) + 1
+    number.number_input("Any row", 1, last, row + 1, key=key, on_change=on_row, args=(key, -1))
+    return row
+
+
+def show_form(run: Run, form: Form, start: dict[str, Entry], order: Sequence[str]) -> None:
+    """Show a field for each column in ``order``: those that the model uses, the strongest first."""
+    columns = {column.name: column for column in run.model.encoder_.columns}
+    is_new = form.row[1] is None
+    st.markdown("#### The row" if is_new else "#### What if")
+    st.caption(
+        "It starts with typical values. Empty a field for a gap."
+        if is_new
+        else "Change a value to see the decision move."
+    )
+    st.button(
+        "Undo my changes",
+        on_click=form.replace,
+        args=({},),
+        icon=":material/undo:",
+        disabled=not form.changes,
+    )
+    opened = _MOST_FIELDS if is_new else _OPEN_FIELDS
+    for name in order[:opened]:
+        _field(columns[name], form, start[name])
+    if rest := order[opened:]:
+        with st.expander(f"{len(rest):,} more"):
+            if len(rest) > _MOST_FIELDS:
+                asked = st.multiselect("Columns to change", rest)
+                rest = [name for name in rest if name in asked or name in form.changes]
+            for name in rest:
+                _field(columns[name], form, start[name])
+    if unused := len(columns) - len(order):
+        st.caption(f"The model ignores {unused:,} of the {len(columns):,} columns.")
+
+
+def _field(column: Column, form: Form, start: Entry) -> None:
+    name = column.name
+    key, value = f"field-{form.round}-{name}", form.changes.get(name, start)
+
+    def record() -> None:
+        entry = st.session_state[key]
+        form.changes[name] = pd.Timestamp(entry) if isinstance(entry, date) else entry
+        if form.changes[name] == start:
+            del form.changes[name]
+
+    label = f"**{literal(name)}** :orange[(changed)]" if name in form.changes else literal(name)
+    common: dict[str, Any] = {"key": key, "on_change": record}
+    # A widget whose default is None can be emptied, so the value goes in through its state.
+    if isinstance(column, LevelColumn):
+        st.session_state.setdefault(key, value)
+        levels = dict.fromkeys([*sorted(column.levels[:_MOST_LEVELS]), start, value])
+        options = [level for level in levels if level is not None]
+        st.selectbox(label, options, None, placeholder="missing", accept_new_options=True, **common)
+        return
+    common["help"] = (
+        f"In training: {cell_text(column, column.low)} to {cell_text(column, column.high)}"
+    )
+    if column.kind == "date":
+        st.session_state.setdefault(key, None if value is None else pd.Timestamp(value).date())
+        st.date_input(label, None, date.min, date.max, format="YYYY-MM-DD", **common)
+        return
+    st.session_state.setdefault(key, value)
+    step = 10.0 ** np.floor(np.log10((column.high - column.low) / 20 or 1))
+    step = float(max(step, 1) if column.is_whole else step)
+    st.number_input(label, value=None, step=step, format="%.12g", placeholder="missing", **common)
+
+
+def _list_rows(run: Run) -> tuple[pd.DataFrame, int]:
+    """Return the verdict and a description of each row to offer, and the one to start with."""
+    model = run.model
+    rows = (run.held_out if len(run.held_out) else run.training).X.sort_index().head(_LISTED_ROWS)
+    cells = model.read_cells(rows)
+    result = forecast(model, cells)
+    scales = [Scale.of(model, output) for output in range(result.values.shape[1])]
+    texts = [scales[k].value(own[k]) for own, k in zip(result.values, result.shown, strict=True)]
+    verdicts = None if result.verdicts is None else result.verdicts.labels
+    if verdicts is not None:
+        texts = [f"{verdict} ({text})" for verdict, text in zip(verdicts, texts, strict=True)]
+    texts = [f"{row_name(row)}: {text}" for row, text in zip(rows.index, texts, strict=True)]
+    first = rows.index[next(iter(telling_rows(model, cells).values()))]
+    return pd.DataFrame({"verdict": verdicts, "text": texts}, rows.index), int(first)

@@ -1,0 +1,206 @@
+"""One row's decision: the verdict, its reasons, what would change it, and its route."""
+
+import pandas as pd
+import streamlit as st
+
+from app import state
+from app.navigation import go_to
+from app.sections.decisions.form import Form, form_for, pick_row, show_form
+from app.sections.trees.interpretations import of_held_out, of_training
+from app.widgets import literal, show_chart
+from ntk_core.decisions.decision import Decision, decide, row_name
+from ntk_core.decisions.recourse import Aim
+from ntk_core.decisions.verdicts import LEVEL
+from ntk_core.decisions.what_if import Entry, entries_changed, entries_of, typical_row, with_entries
+from ntk_core.evaluation.sensitive import sensitive_columns, used_columns
+from ntk_core.explanations.precedents import Casebook
+from ntk_core.figures.decision import ledger_chart, reasons_chart, verdict_chart
+from ntk_core.figures.tree_diagram import tree_diagram
+from ntk_core.report.decision_page import decision_pdf
+from ntk_core.runs.run import Run
+
+_WIDTH = 760
+_TABS = ("Reasons", "What would change it", "Route through the trees", "Precedents")
+
+
+def one_row(run: Run) -> None:
+    model = run.model
+    row = pick_row(run)
+    given = typical_row(model) if row is None else run.table.frame.loc[[row]]
+    form, start = form_for(run, row), entries_of(model, given)
+    original = _decided(run, row, given, {})
+    decision = _decided(run, row, given, form.changes)
+    before = original if form.changes and row is not None else None
+
+    side, main = st.columns([1, 3], gap="large")
+    with side:
+        strongest = sorted(original.reasons, key=lambda reason: -abs(reason.effect))
+        order = dict.fromkeys([*(reason.column for reason in strongest), *used_columns(model)])
+        show_form(run, form, start, list(order))
+    with main:
+        _verdict(run, decision, before, None if form.changes else _outcome(run, row))
+        if not decision.ledger.routes:
+            st.info("The model has no trees, so every row gets this same prediction.")
+            return
+        why, change, route, precedents = st.tabs(_TABS, key="decision-tab")
+        with why:
+            _reasons(decision)
+        with change:
+            _flips(run, decision, form, start)
+        with route:
+            _route(run, decision)
+        with precedents:
+            _precedents(run, decision)
+
+
+def _decided(run: Run, row: int | None, given: pd.DataFrame, changes: dict[str, Entry]) -> Decision:
+    model, fixed, aim = run.model, _fixed(run), _aim(run)
+    name = "A new row" if row is None else row_name(row) + (", with changes" if changes else "")
+
+    def compute() -> Decision:
+        casebook = None
+        if len(rows := run.training):
+            casebook = state.cached(
+                run, "casebook", lambda: Casebook.of(model, rows.X, rows.y), per="trees"
+            )
+        changed = with_entries(given, changes)
+        return decide(model, changed, name=name, fixed=fixed, aim=aim, casebook=casebook)
+
+    return state.cached(run, ("decision", row, frozenset(changes.items()), *fixed, aim), compute)
+
+
+def _outcome(run: Run, row: int | None) -> object:
+    holders = (rows.y for rows in (run.held_out, run.training) if row in rows.y.index)
+    return next((y.loc[row] for y in holders), None)
+
+
+def _fixed(run: Run) -> list[str]:
+    return run.kept("fixed", list(sensitive_columns(run.model.encoder_.names)))
+
+
+def _aim(run: Run) -> Aim:
+    asked = st.session_state
+    return Aim(
+        asked.get(f"aim-class-{run.id}"),
+        asked.get(f"aim-value-{run.id}"),
+        asked.get("aim-firm", False),
+    )
+
+
+def _verdict(run: Run, decision: Decision, before: Decision | None, outcome: object) -> None:
+    with st.container(border=True, key="verdict"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.subheader(literal(decision.headline), anchor=False, width="stretch")
+            st.download_button(
+                "One-page PDF",
+                lambda: decision_pdf(run.model, decision, run.name).content,
+                f"Decision - {decision.name}.pdf",
+                "application/pdf",
+                icon=":material/picture_as_pdf:",
+                on_click="ignore",
+            )
+        with st.container(horizontal=True, gap="large"):
+            st.metric(literal(decision.scale.title), decision.value_text, width="content")
+            st.metric(f"{LEVEL:.0%} interval", decision.interval_text, width="content")
+            if decision.cutoff is not None:
+                st.metric("Cut-off", decision.cutoff_text, width="content")
+            if outcome is not None:
+                st.metric("What happened", literal(decision.outcome_text(outcome)), width="content")
+        st.markdown(literal(decision.summary))
+        if before is not None:
+            st.markdown(literal(decision.compared_with(before)))
+        show_chart(verdict_chart(decision, before), "verdict-chart", width=_WIDTH)
+        for warning in decision.warnings[:5]:
+            st.warning(literal(warning), icon=":material/warning:")
+        if more := decision.warnings[5:]:
+            with st.expander(f"{len(more)} more warnings"):
+                st.markdown("\n".join(f"- {literal(warning)}" for warning in more))
+        if decision.seen:
+            st.caption("The model was trained on this row, so its answer is no test of the model.")
+        if decision.classes and st.button(
+            "Change the cut-off", type="tertiary", icon=":material/tune:"
+        ):
+            st.session_state[state.PERFORMANCE_VIEW] = "Cut-off"
+            go_to("Performance")
+
+
+def _reasons(decision: Decision) -> None:
+    for heading, reasons in decision.main_reasons.items():
+        lines = (f"- {literal(reason.sentence)}" for reason in reasons)
+        st.markdown("\n".join([f"**{literal(heading)}**", "", *lines]))
+    if not decision.reasons:
+        st.markdown("No value sets this row apart from a typical one.")
+    show_chart(reasons_chart(decision), "reasons", width=_WIDTH)
+
+
+def _flips(run: Run, decision: Decision, form: Form, start: dict[str, Entry]) -> None:
+    model = run.model
+    for n, flip in enumerate(decision.recourse.flips):
+        changes = form.changes | entries_changed(model, flip)
+        changes = {name: entry for name, entry in changes.items() if entry != start[name]}
+        text, action = st.container(border=True).columns([7, 1], vertical_alignment="center")
+        text.markdown(literal(flip.sentence))
+        action.button("Try it", f"flip-{n}", on_click=form.replace, args=(changes,))
+    if not decision.classes and _aim(run).value is None:
+        st.markdown("Type a value to aim for, to see the smallest changes that reach it.")
+    if decision.recourse.note:
+        st.markdown(literal(decision.recourse.note))
+    fixed, aim = st.columns([3, 2], vertical_alignment="bottom")
+    key = f"fixed-{run.id}"
+    fixed.multiselect(
+        "Columns that cannot change",
+        model.encoder_.names,
+        _fixed(run),
+        key=key,
+        on_change=lambda: run.keep("fixed", st.session_state[key]),
+    )
+    if not decision.classes:
+        label = f"Aim for a {literal(decision.scale.subject)} of"
+        aim.number_input(
+            label, value=None, format="%.12g", placeholder="Type a value", key=f"aim-value-{run.id}"
+        )
+    else:
+        if len(decision.classes) > 2:
+            aim.selectbox(
+                "Aim for",
+                decision.classes,
+                None,
+                placeholder="Any other class",
+                key=f"aim-class-{run.id}",
+            )
+        aim.toggle("Far enough to need no referral", key="aim-firm")
+    st.caption(
+        "These are the smallest changes found among values that real rows have, each checked "
+        "against the model. They say what the model would do, not what would really happen."
+    )
+
+
+def _precedents(run: Run, decision: Decision) -> None:
+    if not len(run.training):
+        st.caption("Precedents need the training rows, and this run's table has none of them.")
+        return
+    st.markdown(literal(decision.precedent_summary))
+    st.dataframe(decision.precedent_table(), hide_index=True)
+    st.caption("Two rows are similar when the trees send them the same way.")
+
+
+def _route(run: Run, decision: Decision) -> None:
+    routes = {route.tree: route for route in decision.ledger.routes}
+    tree = state.selection().tree
+    tree = tree if tree is not None and tree in routes else next(iter(routes))
+    key = f"route-{run.trees_version}-{tree}"
+    st.selectbox(
+        "Follow the row through (or click a bar below)",
+        sorted(routes),
+        sorted(routes).index(tree),
+        format_func="Tree {}".format,
+        key=key,
+        on_change=lambda: state.select(tree=st.session_state[key]),
+        width=320,
+    )
+    trees = of_training(run)
+    route = trees.route(tree, decision.cells[None])
+    show_chart(tree_diagram(trees.tree(tree), route=route, width=_WIDTH), "route", width=_WIDTH)
+    show_chart(ledger_chart(decision), "ledger", lambda tree: state.select(tree=tree), _WIDTH)
+    if (unseen := of_held_out(run)) is not None:
+        st.caption(literal(unseen.agreement_sentence))

@@ -1,0 +1,100 @@
+"""The pieces of the Overview page."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from app import state
+from app.navigation import go_to, page_link
+from app.sections.trees import interpretations
+from app.sections.trees.figure2 import FULL_WIDTH, HALF_WIDTH
+from app.widgets import literal, show_chart
+from ntk_core.decisions.verdicts import class_names, positive_class
+from ntk_core.evaluation.summary import Summary
+from ntk_core.explanations.effects import measure_influence
+from ntk_core.explanations.scale import Scale
+from ntk_core.figures.influence import importance_chart
+from ntk_core.figures.tree_diagram import tree_diagram
+from ntk_core.runs.run import Run
+from ntk_core.wording import counted, listed
+
+_HEADLINES = ("auc", "accuracy", "balanced_accuracy", "r2", "mae", "coverage", "rule_agreement")
+
+
+def introduce(run: Run, summary: Summary) -> None:
+    about = f" {run.sample.about}" if run.sample else ""
+    classes = f" ({literal(listed(class_names(run.model)))})" if summary.classifies else ""
+    merges = len(run.merge_log)
+    merged = f" That is after {counted(merges, 'merge')}." if merges else ""
+    st.markdown(
+        f"**{literal(run.name)}.**{about} The task is to predict **{literal(run.target)}**"
+        f"{classes}. {summary.size}{merged}"
+    )
+
+
+def show_scores(summary: Summary) -> None:
+    figures = [figure for figure in summary.figures if figure.key in _HEADLINES]
+    with st.container(gap="xsmall"):
+        for column, figure in zip(st.columns(len(figures), border=True), figures, strict=True):
+            with column.container(gap=None):
+                st.metric(figure.name, figure.text, help=literal(figure.meaning))
+                st.caption(figure.interval or _without_interval(figure.key))
+        first = figures[0]
+        meaning = first.meaning[0].lower() + first.meaning[1:]
+        st.caption(f"Measured on {summary.scores.basis}. {first.name}: {literal(meaning)}")
+
+
+def _without_interval(key: str) -> str:
+    return "of the printed rules with the model" if key == "rule_agreement" else "no interval"
+
+
+def show_leading_tree(run: Run) -> None:
+    result = interpretations.of_training(run)
+    number = result.ranking[0]
+
+    def open_in_trees(position: int) -> None:
+        state.select(tree=number, node=position)
+        st.session_state["leave-overview"] = True
+
+    # A callback cannot change the page, so it leaves word for this run of the script.
+    if st.session_state.pop("leave-overview", False):
+        go_to("Trees")
+    chart = tree_diagram(result.tree(number), width=FULL_WIDTH)
+    show_chart(
+        replace(chart, title="The tree that matters most"), "leading", open_in_trees, FULL_WIDTH
+    )
+
+
+def show_importance(run: Run) -> None:
+    model = run.model
+    with st.spinner("Weighing the columns"):
+        influence = state.cached(
+            run, "influence", lambda: measure_influence(model, run.rows.X), per="trees"
+        )
+    scale = Scale.of(model, positive_class(model) if run.task == "classification" else 0)
+    show_chart(importance_chart(influence, scale, most=8), width=HALF_WIDTH)
+
+
+def show_cautions(run: Run, summary: Summary) -> None:
+    notes = list(summary.cautions)
+    if summary.set_aside:
+        notes.append(f"Training set aside {listed(summary.set_aside)}; the Data page says why.")
+    if run.record.without:
+        notes.append(f"The model was trained without {listed(run.record.without)}.")
+    if run.sample and run.sample.note:
+        notes.append(run.sample.note)
+    if notes:
+        st.markdown("#### Before you rely on it")
+        st.markdown("\n".join(f"- {literal(note)}" for note in notes))
+    if run.sample:
+        st.caption(f"Data: {run.sample.credit}")
+
+
+def show_next_steps() -> None:
+    st.markdown("#### Where next")
+    with st.container(gap="xsmall"):
+        page_link("Trees", "Read every tree")
+        page_link("Decisions", "See why one row got its decision")
+        page_link("Performance", "Compare it with simpler models, and check it for fairness")
+        page_link("Report", "Download the report")
+        page_link("Data", "Bring a table of your own")

@@ -1,0 +1,88 @@
+"""The selected run against any other."""
+
+import streamlit as st
+
+from app import state
+from app.navigation import page_link
+from app.sections.performance.rows import show_notes, show_pairs, show_sentences, show_table
+from app.sections.performance.scores import show_contest
+from app.widgets import input_errors, literal, run_status
+from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.evaluation.comparison import Comparison, Entrant, compare
+from ntk_core.evaluation.groups import group_rates, suggested_columns
+from ntk_core.evaluation.scores import INTERVAL
+from ntk_core.figures.groups import comparison_charts
+from ntk_core.runs.run import Run
+
+OTHER_RUN = "performance-other-run"
+
+
+def compare_view(run: Run) -> None:
+    st.subheader("Is another run better?", anchor=False)
+    others = {other.id: other for other in state.store().runs() if other.id != run.id}
+    if not others:
+        st.markdown("There is no other run yet. Train one with other settings or columns.")
+        page_link("Train", "Train another model")
+        return
+    labels = _labels(others)
+    wanted = st.session_state.get(OTHER_RUN)
+    chosen = st.selectbox(
+        literal(f"Compare “{run.name}” (this model) with"),
+        list(others),
+        list(others).index(wanted) if wanted in others else 0,
+        format_func=labels.__getitem__,
+    )
+    st.session_state[OTHER_RUN] = chosen
+    other = others[chosen]
+    if not other.finished:
+        run_status(other)
+        return
+    state.require_run(held_out=True)
+    if not len(other.held_out):
+        st.info("That run has no rows that its model never saw, so it cannot be scored.")
+        return
+
+    entrants = [Entrant(each.model, each.held_out.X, each.held_out.y) for each in (run, other)]
+    found = state.cached(run, ("compare", other.version), lambda: compare(*entrants))
+    if found.same_rows:
+        show_contest(found.scorecard.contests[0])
+        show_sentences(found.sentences[1:])
+    else:
+        st.warning(literal(" ".join(found.sentences)), icon=":material/warning:")
+    show_table(found.frame())
+    st.caption(f"On held-out rows, with {INTERVAL}s in brackets.")
+    show_notes(found.scorecard.notes)
+    cutoff = found.ours.cutoff if found.same_rows else None
+    carried = cutoff if cutoff and other.model.cutoff_ is None else None
+    label = f"Switch to the other run{', with this cut-off' if carried else ''}"
+    st.button(label, on_click=_switch, args=(other, carried))
+    if found.same_rows:
+        _by_group(run, found)
+
+
+def _switch(other: Run, cutoff: Cutoff | None) -> None:
+    with input_errors():
+        if cutoff:
+            other.set_cutoff(cutoff)
+        state.select(run=other.id)
+
+
+def _by_group(run: Run, found: Comparison) -> None:
+    """Leaving a column out does not close a gap that other columns carry. This shows if it did."""
+    st.subheader("Do they treat groups differently?", anchor=False)
+    X = run.held_out.X
+    columns = suggested_columns(run.model, X.columns)
+    name = st.selectbox(
+        "Group by", columns, key=f"group-{run.id}", persist_state="session", width=280
+    )
+    rates = [group_rates(each, X[name], found.ours.positive) for each in (found.ours, found.theirs)]
+    show_pairs(comparison_charts(*rates))
+
+
+def _labels(runs: dict[str, Run]) -> dict[str, str]:
+    """Number the runs that share a name: a list tells its options apart by their labels."""
+    names = [run.name for run in runs.values()]
+    return {
+        key: f"{name} ({names[i:].count(name)})" if names.count(name) > 1 else name
+        for i, (key, name) in enumerate(zip(runs, names, strict=True))
+    }

@@ -1,0 +1,88 @@
+"""Set the one cut-off that every page, the report and the saved model use."""
+
+import streamlit as st
+
+from app import state
+from app.sections.performance.rows import choose_rows, show_notes, show_pairs
+from app.widgets import input_errors, literal
+from ntk_core.decisions.verdicts import class_names, positive_class
+from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.evaluation.curves import confusion
+from ntk_core.evaluation.cutoffs import cutoff_curve, cutoff_from_costs, describe_cutoff, referral
+from ntk_core.evaluation.predictions import predict_rows
+from ntk_core.figures.calibration import cutoff_charts, referral_chart
+from ntk_core.figures.performance import confusion_chart
+from ntk_core.runs.run import Run
+from ntk_core.wording import quoted
+
+_COSTS, _HAND = "From the costs of the errors", "By hand"
+
+
+def cutoff_view(run: Run) -> None:
+    st.subheader("Where should the decision change?", anchor=False)
+    st.markdown(literal(describe_cutoff(run.model)))
+    with st.container(border=True), input_errors():
+        _form(run)
+    if len(rows := run.training):
+        curve = state.cached(
+            run,
+            "cutoff-curve",
+            lambda: cutoff_curve(predict_rows(run.model, rows.X, rows.y, kind="training")),
+        )
+        show_pairs(cutoff_charts(curve) if curve else [])
+
+    st.subheader("What it does to rows that the model never saw", anchor=False)
+    found = choose_rows(run, st.container()).predictions
+    show_pairs([confusion_chart(confusion(found)), referral_chart(referral(found))])
+    show_notes(found.notes)
+
+
+def _form(run: Run) -> None:
+    model, names = run.model, class_names(run.model)
+    now = model.cutoff_
+    with st.container(horizontal=True, gap="large"):
+        label = st.selectbox(
+            "Class to flag", names, positive_class(model), key=f"flag-{run.version}", width=240
+        )
+        by_hand = now is not None and now.costs is None
+        way = st.radio(
+            "Set the cut-off", [_COSTS, _HAND], int(by_hand), horizontal=True, key=f"way-{run.id}"
+        )
+    positive = names.index(label)
+    now = now if now and now.positive == positive else None
+    with st.form(f"cutoff-{run.version}-{positive}-{way}", border=False):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            if way == _COSTS:
+                miss, alarm = (now and now.costs) or _published_costs(run, label) or (1.0, 1.0)
+                miss = _number(f"Cost of missing a {quoted(label)} row", miss)
+                alarm = _number("Cost of a false alarm", alarm)
+            else:
+                percent = 100 * now.threshold if now else 50.0
+                percent = _number("Cut-off, in percent", round(percent, 2), most=100.0)
+            chosen = st.form_submit_button("Use this cut-off", type="primary")
+            undone = st.form_submit_button("Reset", disabled=run.edits.cutoff is None)
+        published = "The published costs for this sample are filled in. "
+        st.caption(
+            f"{published * bool(way == _COSTS and not now and _published_costs(run, label))}"
+            "The cut-off holds on every page, in the report and in the downloaded model. Choose "
+            "it by the costs or the training rows: tuning it on held-out rows flatters the scores."
+        )
+    if undone:
+        run.set_cutoff(None)
+    elif chosen and way == _COSTS:
+        run.set_cutoff(cutoff_from_costs(model, label, miss, alarm, run.training.X, run.training.y))
+    elif chosen:
+        run.set_cutoff(Cutoff(positive, percent / 100))
+    if chosen or undone:
+        st.rerun()
+
+
+def _number(label: str, value: float, most: float | None = None) -> float:
+    return st.number_input(literal(label), 0.0, most, value, step=1.0, format="%g", width=240)
+
+
+def _published_costs(run: Run, label: str) -> tuple[float, float] | None:
+    costs = dict(run.sample.costs or {}) if run.sample else {}
+    if label not in costs:
+        return None
+    return costs.pop(label), next(iter(costs.values()))

@@ -1,0 +1,83 @@
+"""Rates and errors by group, and what to do about a sensitive column."""
+
+import streamlit as st
+
+from app import state
+from app.sections.performance.compare import OTHER_RUN
+from app.sections.performance.rows import (
+    choose_class,
+    choose_rows,
+    show_notes,
+    show_pairs,
+    show_sentences,
+    show_table,
+)
+from app.widgets import input_errors, literal
+from ntk_core.evaluation.groups import group_rates, suggested_columns
+from ntk_core.evaluation.scores import INTERVAL
+from ntk_core.evaluation.sensitive import sensitive_use
+from ntk_core.figures.groups import group_charts
+from ntk_core.runs.run import Run
+from ntk_core.wording import listed
+
+
+def groups_view(run: Run) -> None:
+    _sensitive_columns(run)
+    st.subheader("Does it treat groups alike?", anchor=False)
+    controls = st.container(horizontal=True, gap="large")
+    scored = choose_rows(run, controls)
+    X = scored.X
+    name = controls.selectbox(
+        "Group by",
+        suggested_columns(run.model, X.columns),
+        key=f"group-{run.id}",
+        persist_state="session",
+        width=280,
+        help="Any column of the table, whether the model uses it or not. Numbers go in bands.",
+    )
+    positive = choose_class(scored, controls)
+    rates = state.cached(
+        run,
+        ("groups", bool(scored.folds), name, positive),
+        lambda: group_rates(scored.predictions, X[name], positive),
+    )
+    show_sentences(rates.sentences)
+    show_table(rates.frame())
+    meanings = " ".join(rate.legend for rate in rates.rates)
+    st.caption(literal(f"On {rates.basis}, with {INTERVAL}s in brackets. {meanings}"))
+    show_notes(scored.predictions.notes)
+    show_pairs(group_charts(rates))
+
+
+def _sensitive_columns(run: Run) -> None:
+    use = sensitive_use(run.model)
+    if not use.used:
+        if use.unused:
+            st.success(
+                literal(
+                    f"The model does not use {listed(use.unused)}. Other columns can still stand "
+                    "in for a trait, so check the groups below."
+                ),
+                icon=":material/check_circle:",
+            )
+        return
+    st.warning(literal(use.warning), icon=":material/warning:")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        # The unused ones start chosen too, or the new model may simply turn to them.
+        suspects = [*use.used, *use.unused]
+        columns = dict.fromkeys([*suspects, *run.model.encoder_.names])
+        without = st.multiselect("Leave out", list(columns), suspects, key=f"without-{run.id}")
+        st.button(
+            "Retrain without them and compare",
+            type="primary",
+            disabled=not without,
+            on_click=_retrain,
+            args=(run,),
+        )
+
+
+def _retrain(run: Run) -> None:
+    with input_errors():
+        other = state.store().retrain(run, st.session_state[f"without-{run.id}"])
+        st.session_state[OTHER_RUN] = other.id
+        st.session_state[state.PERFORMANCE_VIEW] = "Compare runs"

@@ -1,0 +1,57 @@
+"""The scores beside the baselines, and the curves behind them."""
+
+import streamlit as st
+
+from app.sections.performance.rows import (
+    choose_class,
+    choose_rows,
+    show_notes,
+    show_pairs,
+    show_table,
+)
+from app.widgets import literal
+from ntk_core.evaluation.cutoffs import describe_cutoff
+from ntk_core.evaluation.scorecard import Contest
+from ntk_core.evaluation.scores import INTERVAL
+from ntk_core.figures.calibration import calibration_charts
+from ntk_core.figures.performance import performance_charts
+from ntk_core.runs.run import Run
+
+_MARKS = {
+    "better": ":green-badge[:material/arrow_upward: Better]",
+    "unclear": ":gray-badge[:material/drag_handle: No clear gap]",
+    "worse": ":orange-badge[:material/arrow_downward: Worse]",
+}
+
+
+def scores_view(run: Run) -> None:
+    controls = st.container(horizontal=True, gap="large")
+    scored = choose_rows(run, controls)
+    found = scored.assessment(choose_class(scored, controls))
+    card, classifies = found.scorecard, bool(found.predictions.classes)
+
+    st.subheader("Is it better than the usual alternatives?", anchor=False)
+    for contest in card.contests:
+        show_contest(contest)
+    if not card.contests:
+        st.markdown(
+            "The baselines learn from the model's training rows, which this run's table lacks. "
+            "On the Train page, open the model again with its training table."
+        )
+    show_table(card.frame())
+    rule = describe_cutoff(run.model) if classifies else ""
+    st.caption(literal(f"On {card.ours.basis}, with {INTERVAL}s in brackets. {rule}"))
+    show_notes(card.notes)
+    with st.expander("What the scores and the baselines are"):
+        for score in card.ours:
+            st.markdown(f"**{score.metric.name}.** {score.metric.meaning}")
+        st.markdown(
+            f"**{'Logistic' if classifies else 'Ridge'} regression** is the classic scorecard, "
+            "with one weight for each column or level. **Gradient boosting** is a strong model "
+            "that cannot be read. Both were given the same columns as this model."
+        )
+    show_pairs([*performance_charts(found), *calibration_charts(found)])
+
+
+def show_contest(contest: Contest) -> None:
+    st.markdown(f"{_MARKS[contest.outcome]} {literal(contest.sentence)}")

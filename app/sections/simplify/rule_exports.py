@@ -1,0 +1,57 @@
+"""Download the rules as text, CSV or SQL."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from app.sections.trees import interpretations
+from app.sections.trees.figure2 import show_agreement
+from app.widgets import input_errors, literal
+from ntk_core.errors import InputError
+from ntk_core.runs.run import Run
+from ntk_core.tables.export import csv_bytes
+from ntk_core.trees.rules.listing import require_exportable
+
+_DATABASES = {"SQLite": "sqlite", "PostgreSQL": "postgresql", "DuckDB": "duckdb"}
+_MOST_TERMS_PREVIEWED = 500
+
+
+@st.fragment
+def show_exports(run: Run) -> None:
+    st.markdown("### Export the rules")
+    result, held_out = interpretations.of_training(run), interpretations.of_held_out(run)
+    measured = held_out or result
+    try:
+        require_exportable(result.rules)
+    except InputError as error:
+        st.info(literal(error))
+        return
+    show_agreement(measured, "held-out rows" if held_out else "training rows")
+    left, middle, right = st.columns(3)
+    table = left.text_input("Your table's name, for the SQL", "my_table").strip() or "my_table"
+    dialect = _DATABASES[middle.selectbox("Database", _DATABASES)]
+    columns = list(result.table)
+    keep = right.multiselect("Columns to return beside the prediction", columns)
+
+    def text() -> str:
+        return measured.rules_text()
+
+    def sql() -> str:
+        return result.sql(table, keep=keep, dialect=dialect)
+
+    # Each file is written only when its button is pressed: a dense model's take seconds.
+    files: dict[str, tuple[str, str, Callable[[], str | bytes]]] = {
+        "Rules as text": ("rules.txt", "text/plain", text),
+        "Rules as CSV": ("rules.csv", "text/csv", lambda: csv_bytes(result.rules_table())),
+        "Rules as SQL": ("rules.sql", "application/sql", sql),
+    }
+    with st.container(horizontal=True):
+        for label, (name, mime, write) in files.items():
+            st.download_button(
+                label, write, name, mime, icon=":material/download:", on_click="ignore"
+            )
+    if result.rules.count_terms() <= _MOST_TERMS_PREVIEWED:
+        with st.expander("Read the rules"):
+            st.code(text(), language=None, wrap_lines=True, height=500)
+        with st.expander("Read the SQL"), input_errors():
+            st.code(sql(), language="sql", wrap_lines=True, height=500)

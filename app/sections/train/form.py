@@ -1,0 +1,156 @@
+"""Choose a preset and start a training."""
+
+from typing import Any
+
+import streamlit as st
+
+from app import state
+from app.navigation import page_link
+from app.widgets import literal
+from ntk_core.errors import InputError
+from ntk_core.runs.draft import Draft
+from ntk_core.runs.run import LONGEST_NAME, Run
+from ntk_core.runs.training import LARGEST_SEED
+from ntk_core.tables.target import likely_target
+from ntk_core.training.settings import PRESETS
+from ntk_core.wording import counted, listed
+
+_PRESETS = {
+    "readable": (
+        "Readable",
+        "A few small trees with at most three columns in each rule. Choose this to explain or "
+        "defend decisions.",
+    ),
+    "accurate": (
+        "Most accurate",
+        "Many trees whose rules weigh every column. It usually scores better, takes longer and "
+        "is harder to read.",
+    ),
+    "paper": (
+        "As published",
+        "The paper's own method, for comparison. It tends to be too sure of itself on small "
+        "tables.",
+    ),
+}
+_NETWORKS = {(): "None: a linear rule", (8,): "One layer of 8", (16, 16): "Two layers of 16"}
+_KERNELS = {"rbf": "RBF", "matern": "Matérn 5/2", "rq": "Rational quadratic"}
+
+
+def train_form(run: Run | None) -> None:
+    """Offer to train on the table that the Data page holds, or on the selected run's."""
+    sources: dict[str, Draft | Run] = {}
+    if (draft := state.draft()) is not None:
+        sources[f"{literal(draft.name)}, from the Data page"] = draft
+    if run is not None and run.finished and (draft is None or draft.name != run.source):
+        sources[f"{literal(run.source)}, from the selected run"] = run
+    if not sources:
+        page_link("Data", "Upload a table to train on")
+        return
+    with st.container(border=True):
+        st.subheader("New model", anchor=False)
+        first = next(iter(sources))
+        source = sources[st.radio("Table", sources, horizontal=True) if len(sources) > 1 else first]
+        _describe(source)
+        preset = st.radio(
+            "What matters most?",
+            list(_PRESETS),
+            format_func=lambda key: f"**{_PRESETS[key][0]}**",
+            captions=[caption for _, caption in _PRESETS.values()],
+        )
+        with st.expander("Advanced settings", icon=":material/settings:"):
+            settings = {"preset": preset, **_advanced(preset)}
+        usual = _usual_name(source, preset)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            name = st.text_input("Name", placeholder=usual, max_chars=LONGEST_NAME, width=420)
+            pressed = st.button("Start training", type="primary", icon=":material/play_arrow:")
+        if pressed:
+            _start(source, settings, name.strip() or usual)
+
+
+def _describe(source: Draft | Run) -> None:
+    try:
+        frame = source.table.frame
+    except InputError:
+        page_link("Data", "Mend this on the Data page")
+        raise
+    file, without = (
+        (source.name, source.without)
+        if isinstance(source, Draft)
+        else (source.source, source.record.without)
+    )
+    target = source.target or likely_target(frame)
+    leaving = f", leaving out {literal(listed(without))}" if without else ""
+    st.markdown(
+        f"Predict **{literal(target)}** from the {counted(len(frame), 'row')} of "
+        f"**{literal(file)}**{leaving}. A fifth of the rows is held out, so that the model is "
+        "scored on rows that it has never seen."
+    )
+    page_link("Data", "Use another table or target")
+
+
+def _advanced(preset: str) -> dict[str, Any]:
+    usual = PRESETS[preset]
+    st.caption("The model picks its own size and when to stop, so none of these is needed.")
+    first, second, third = st.columns(3)
+    chosen = {
+        "n_trees": first.number_input(
+            "Trees",
+            min_value=1,
+            value=None,
+            placeholder=f"Automatic (up to {usual.trees})",
+            help="The most trees in a forest. The most accurate model joins many forests.",
+        ),
+        "depth": second.number_input(
+            "Depth",
+            min_value=1,
+            value=None,
+            placeholder=f"Automatic (up to {usual.depth})",
+            help="The most questions on the way to a leaf. Each level doubles a tree's size.",
+        ),
+        "feature_rate": third.number_input(
+            "Feature rate",
+            min_value=0.01,
+            max_value=1.0,
+            value=None,
+            step=0.1,
+            placeholder=f"{usual.feature_rate:.2f}",
+            help="The share of the columns that each tree may use, picked at random.",
+        ),
+        "hidden": first.selectbox(
+            "Node network",
+            list(_NETWORKS),
+            format_func=_NETWORKS.__getitem__,
+            help="A small neural network in each node can draw curved borders, but it cannot be "
+            "printed as an exact rule.",
+        ),
+        "base_kernel": second.selectbox(
+            "Base kernel",
+            list(_KERNELS),
+            format_func=_KERNELS.__getitem__,
+            help="How smoothly a tree's output turns into a prediction. RBF is the smoothest.",
+        ),
+        "random_state": third.number_input(
+            "Seed",
+            min_value=0,
+            max_value=LARGEST_SEED,
+            value=0,
+            help="The same table, settings and seed give the same model.",
+        ),
+    }
+    return {name: value for name, value in chosen.items() if value is not None}
+
+
+def _usual_name(source: Draft | Run, preset: str) -> str:
+    file = source.name if isinstance(source, Draft) else source.source
+    return f"{file.partition('.')[0] or file}, {_PRESETS[preset][0].lower()}"
+
+
+def _start(source: Draft | Run, settings: dict[str, Any], name: str) -> None:
+    store = state.store()
+    with st.spinner("Saving the table"):
+        if isinstance(source, Draft):
+            run = store.train(source, settings, name)
+        else:
+            run = store.retrain(source, name=name, settings=settings)
+    state.select(run=run.id)
+    st.rerun()

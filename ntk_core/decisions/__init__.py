@@ -1,0 +1,1 @@
+"""Verdicts: one row, what-ifs and batch prediction."""

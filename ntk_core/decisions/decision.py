@@ -1,0 +1,251 @@
+"""One row's decision, with all that someone needs to defend it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ntk_core._typing import Floats
+from ntk_core.decisions.forecast import forecast
+from ntk_core.decisions.recourse import Aim, Recourse, find_recourse
+from ntk_core.decisions.verdicts import LEVEL, REFER, class_names, cutoff_in_force
+from ntk_core.errors import InputError
+from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.fitted import Model
+from ntk_core.explanations.cell_text import cell_text
+from ntk_core.explanations.precedents import Casebook, Precedent
+from ntk_core.explanations.reasons import Reason, give_reasons
+from ntk_core.explanations.routes import Ledger, trace
+from ntk_core.explanations.scale import Scale
+from ntk_core.explanations.shapley.values import attribute
+from ntk_core.explanations.unfamiliar import find_unfamiliar
+from ntk_core.features.columns import UNSEEN
+from ntk_core.tables.levels import label_text
+from ntk_core.wording import joined, quoted
+
+_MOST_REASONS, _MAIN_REASONS, _COUNTER_REASONS = 40, 4, 2
+_PRECEDENTS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """What the model says about one row, and why.
+
+    Attributes:
+        name: What to call the row, such as "Row 17".
+        cells: (C,). The row, as the model reads it.
+        values: Those cells as text, by column.
+        seen: The model was trained on this row.
+        classes: Empty for regression.
+        predictions: (P,). Each class's probability, or the one predicted value.
+        bounds: (P, 2), at `LEVEL`.
+        scale: The output that ``value``, ``base``, the reasons and the flips are about.
+        label: The predicted class, for a referred row too. Empty for regression.
+        base: The prediction for a typical row. With the reasons and ``rest`` it makes ``value``.
+        reasons: Those for the predicted class, then those against, each the strongest first.
+        precedents: Empty without the training rows.
+    """
+
+    name: str
+    cells: Floats
+    values: dict[str, str]
+    seen: bool
+    classes: tuple[str, ...]
+    predictions: Floats
+    bounds: Floats
+    scale: Scale
+    label: str
+    referred: bool
+    cutoff: Cutoff | None
+    base: float
+    reasons: tuple[Reason, ...]
+    ledger: Ledger
+    recourse: Recourse
+    precedents: tuple[Precedent, ...]
+    precedent_note: str
+    warnings: tuple[str, ...]
+
+    @property
+    def value(self) -> float:
+        return float(self.predictions[self.scale.output])
+
+    @property
+    def rest(self) -> float:
+        """The joint effect of the columns that are too weak to be among the reasons."""
+        return self.value - self.base - sum(reason.effect for reason in self.reasons)
+
+    @property
+    def verdict(self) -> str:
+        """A class's name or `REFER`. For regression, the prediction."""
+        return REFER if self.referred else self.label or self.value_text
+
+    @property
+    def headline(self) -> str:
+        return f"{self.name}: {self.verdict}"
+
+    @property
+    def value_text(self) -> str:
+        return self.scale.value(self.value)
+
+    @property
+    def interval_text(self) -> str:
+        return " to ".join(self.scale.value(end) for end in self.bounds[self.scale.output])
+
+    @property
+    def cutoff_text(self) -> str:
+        """Such as "16.7%". Empty where no cut-off decides."""
+        return "" if self.cutoff is None else f"{self.cutoff.threshold:.1%}"
+
+    @property
+    def summary(self) -> str:
+        """The prediction, its interval and how they lead to the verdict."""
+        start = f"The {self.scale.subject} is {self.value_text}"
+        if not self.classes:
+            return f"{start}. {LEVEL:.0%} of such rows lie between {self._between}."
+        return f"{start}, with a {LEVEL:.0%} interval of {self.interval_text}. {self._grounds}"
+
+    @property
+    def main_reasons(self) -> dict[str, tuple[Reason, ...]]:
+        """The few reasons to put in words, under their headings. Both sides get a say."""
+        groups = {"The main reasons": self.reasons[: _MAIN_REASONS + 1]}
+        if self.classes:
+            label = quoted(self.label)
+            groups = {
+                f"For {label}": tuple(r for r in self.reasons if r.supports)[:_MAIN_REASONS],
+                f"Against {label}": tuple(r for r in self.reasons if not r.supports)[
+                    :_COUNTER_REASONS
+                ],
+            }
+        return {heading: reasons for heading, reasons in groups.items() if reasons}
+
+    @property
+    def precedent_summary(self) -> str:
+        """What became of the precedents."""
+        outcomes = pd.Series([precedent.outcome for precedent in self.precedents])
+        if outcomes.empty:
+            return ""
+        start = f"the {len(outcomes)} most similar training rows"
+        note = f" {self.precedent_note}".rstrip()
+        if not self.classes:
+            low, high = (self.scale.value(float(end)) for end in (outcomes.min(), outcomes.max()))
+            return f"In {start}, {self.scale.target} ran from {low} to {high}.{note}"
+        counts = outcomes.map(label_text).value_counts().items()
+        parts = (f"{n} {'was' if n == 1 else 'were'} {quoted(label)}" for label, n in counts)
+        return f"Of {start}, {joined(parts)}.{note}"
+
+    def outcome_text(self, outcome: Any) -> str:
+        return label_text(outcome) if self.classes else self.scale.value(float(outcome))
+
+    def compared_with(self, before: Decision) -> str:
+        """Say what the same row came to before it was changed."""
+        was = self.scale.value(before.predictions[self.scale.output])
+        verdict = f", and the verdict {quoted(before.verdict)}" if self.classes else ""
+        return f"Without the changes it was {was}{verdict}."
+
+    def precedent_table(self, columns: int = 4) -> pd.DataFrame:
+        """Return this row above its precedents, as text, in the columns of its main reasons."""
+        strongest = sorted(self.reasons, key=lambda reason: -abs(reason.effect))[:columns]
+        names = [reason.column for reason in strongest]
+        rows = [["This row", "", "", *(self.values[name] for name in names)]]
+        for found in self.precedents:
+            start = [
+                row_name(found.row),
+                f"{found.similarity:.0%}",
+                self.outcome_text(found.outcome),
+            ]
+            rows.append([*start, *(found.values[name] for name in names)])
+        own = ("Row", "Similarity", "Outcome")
+        heads = (f"{name} (column)" if name in own else name for name in names)
+        return pd.DataFrame(rows, columns=[*own, *heads])
+
+    @property
+    def _between(self) -> str:
+        return self.interval_text.replace(" to ", " and ")
+
+    @property
+    def _grounds(self) -> str:
+        label = quoted(self.label)
+        if self.cutoff is None or self.cutoff.positive != self.scale.output:
+            rule = "the likeliest class"
+            if self.cutoff is not None:
+                watched = quoted(self.classes[self.cutoff.positive])
+                rule = (
+                    f"the likeliest class once {watched} misses its cut-off of {self.cutoff_text}"
+                )
+            if self.referred:
+                return f"{label} is {rule}, but not clearly, so a person should decide."
+            return f"{label} is {rule}, by a clear margin."
+        if self.referred:
+            return (
+                f"The interval straddles the cut-off of {self.cutoff_text}, so a person should "
+                f"decide. The model leans to {label}."
+            )
+        side = "above" if self.value >= self.cutoff.threshold else "below"
+        return (
+            f"All of it lies {side} the cut-off of {self.cutoff_text}, so the verdict is {label}."
+        )
+
+
+def decide(
+    model: Model,
+    row: Any,
+    *,
+    name: str | None = None,
+    fixed: Collection[str] | None = None,
+    aim: Aim | None = None,
+    casebook: Casebook | None = None,
+) -> Decision:
+    """Explain one row.
+
+    Args:
+        row: A table of one row.
+        name: What to call it. By default its index label, counted from 1.
+        fixed: The columns that a flip may not change. None fixes those that look sensitive.
+        aim: What the flips should achieve. By default, any other class.
+        casebook: The training rows, for precedents and to rule out impossible flips.
+    """
+    frame = model.as_table(row)
+    if len(frame) != 1:
+        raise InputError(f"A decision is about one row, and there are {len(frame)}. Pick one.")
+    cells = model.read_cells(frame)
+    result, found = forecast(model, cells), attribute(model, cells)
+    scale = Scale.of(model, result.shown[0])
+    classes = () if result.verdicts is None else class_names(model)
+    training = None if casebook is None else casebook.cells
+    itself = frame.index[0]
+    return Decision(
+        name=name or row_name(itself),
+        cells=cells[0],
+        values={
+            column.name: (
+                str(frame[column.name].iloc[0])
+                if column.kind == "level" and cell == UNSEEN
+                else cell_text(column, cell)
+            )
+            for column, cell in zip(model.encoder_.columns, cells[0], strict=True)
+        },
+        seen=bool(model.seen(frame)[0]),
+        classes=classes,
+        predictions=result.values[0],
+        bounds=result.bounds[0],
+        scale=scale,
+        label="" if result.chosen is None else classes[result.chosen[0]],
+        referred=result.verdicts is not None and bool(result.verdicts.referred[0]),
+        cutoff=cutoff_in_force(model) if classes else None,
+        base=float(found.base[scale.output]),
+        reasons=give_reasons(model, cells, found, result.shown, result.chosen, _MOST_REASONS)[0],
+        ledger=trace(model, cells[0], scale),
+        recourse=find_recourse(model, cells[0], scale, aim or Aim(), fixed, training),
+        precedents=casebook.nearest(model, cells[0], _PRECEDENTS, itself) if casebook else (),
+        precedent_note=casebook.note if casebook else "",
+        warnings=tuple(find_unfamiliar(model.encoder_, frame, cells).get(0, ())),
+    )
+
+
+def row_name(label: Hashable) -> str:
+    """Return "Row 1" for the first row of a table."""
+    return f"Row {label + 1 if isinstance(label, int | np.integer) else label}"

@@ -1,0 +1,1 @@
+"""SHAP values, effects, counterfactuals and precedents."""

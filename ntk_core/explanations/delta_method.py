@@ -1,0 +1,67 @@
+"""How much a weighted sum of predictions varies over the posterior, by the delta method.
+
+Shapes: S sums, M rows in each, C columns, K latents.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ntk_core._typing import Floats
+from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.regressor import NeuralTreeRegressor
+
+_CHUNK_NUMBERS = 1_000_000
+
+
+def weighted_sums(
+    model: Model, cells: Floats, weights: Floats, outputs: NDArray[np.intp]
+) -> tuple[Floats, Floats]:
+    """Return the value and the posterior standard deviation of each sum, both (S,).
+
+    The doubt is that about the trees' curves and the nodes' weights. What trees of this size
+    cannot resolve differs from row to row, so it averages out of such sums.
+
+    Args:
+        cells: (S, M, C).
+        weights: (M,).
+        outputs: (S,). The class whose probability each sum is over; 0 for regression.
+    """
+    trees, grid, _ = model.gp_.curves.shape
+    width = max(model.encoder_.width, trees * grid, model.gp_.forest.gates.biases[0].numel())
+    step = max(1, _CHUNK_NUMBERS // (width * len(weights)))
+    parts = [
+        _of_chunk(model, cells[at : at + step], weights, outputs[at : at + step])
+        for at in range(0, len(cells), step)
+    ]
+    values, deviations = np.concatenate([np.zeros((2, 0)), *parts], axis=1)
+    return values, deviations
+
+
+def _of_chunk(model: Model, cells: Floats, weights: Floats, outputs: NDArray[np.intp]) -> Floats:
+    gp, (sums, rows, _) = model.gp_, cells.shape
+    x = torch.from_numpy(model.encoder_.expand(cells.reshape(sums * rows, -1)))
+    on_grid = gp.weights(gp.outputs(x)).flatten(0, 1).T
+    latent = (on_grid @ gp.curves.flatten(0, 1) + gp.intercept).view(sums, rows, -1)
+    values, slopes = _with_slopes(model, latent.numpy(), outputs)
+    pull = torch.from_numpy(slopes * weights[:, None]).mT
+
+    trees, grid, latents = gp.curves.shape
+    shapes = (pull @ on_grid.reshape(sums, rows, trees * grid)).view(sums, latents, trees, grid)
+    moves = torch.einsum("sktb,tbkr->skr", shapes @ gp.basis, gp.curve_spread)
+    moves += pull.sum(2, keepdim=True) * gp.intercept_spread
+    of_weights = (pull @ x.view(sums, rows, -1)).square() * gp.slope_variance.T
+    variance = moves.square().sum((1, 2)) + of_weights.sum((1, 2))
+    return np.stack([values @ weights, variance.sqrt().numpy()])
+
+
+def _with_slopes(model: Model, latent: Floats, outputs: NDArray[np.intp]) -> tuple[Floats, Floats]:
+    """Map (S, M, K) latents to the chosen output, (S, M), and its gradient, (S, M, K)."""
+    if isinstance(model, NeuralTreeRegressor):
+        return latent[..., 0], np.ones_like(latent)
+    probabilities = model.response(latent)
+    chosen = np.take_along_axis(probabilities, outputs[:, None, None], axis=2)
+    slopes = chosen * (np.eye(probabilities.shape[2])[outputs][:, None] - probabilities)
+    return chosen[..., 0], slopes[..., -latent.shape[2] :]

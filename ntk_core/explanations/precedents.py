@@ -1,0 +1,120 @@
+"""The training rows that are most like one row, under the learned kernel.
+
+The kernel is the base kernel on each tree's output, summed over the trees. So two rows are alike
+when the trees send them the same way, whatever they hold in columns that do not matter.
+
+Shapes: N training rows, C columns, T trees.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ntk_core._typing import Floats
+from ntk_core.estimators.fitted import Model
+from ntk_core.explanations.cell_text import cell_text
+from ntk_core.features.columns import LevelColumn
+from ntk_core.gp.posterior import ForestGP
+from ntk_core.trees.routing import sample_positions
+
+_MOST_ROWS = 50_000
+_MOST_NUMBERS = 2_000_000
+# Sharp trees treat many rows as one. Those within this of each other are ranked by their cells.
+_TIE = 0.005
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """One training row: its index label, its similarity from 0 to 1, and its cells as text."""
+
+    row: Hashable
+    similarity: float
+    outcome: Any
+    values: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Casebook:
+    """Training rows, ready to search. It holds for one model's trees.
+
+    Attributes:
+        outcomes: (N,), indexed as the training table was.
+        cells: (N, C).
+        outputs: (T, N).
+        out_of: The number of training rows, which is more than N where they were sampled.
+    """
+
+    outcomes: pd.Series
+    cells: Floats
+    outputs: Tensor
+    out_of: int
+
+    @classmethod
+    def of(cls, model: Model, X: Any, y: Any) -> Casebook:
+        frame = model.as_table(X)
+        width = max(len(model.gp_.shape.trees), len(model.encoder_.columns))
+        most = min(_MOST_ROWS, _MOST_NUMBERS // width)
+        rows = sample_positions(len(frame), most)
+        cells = model.read_cells(frame.iloc[rows])
+        outcomes = pd.Series(np.asarray(y)[rows], index=frame.index[rows])
+        return cls(outcomes, cells, _outputs(model, cells), len(frame))
+
+    @property
+    def note(self) -> str:
+        """Empty where every training row is searched."""
+        rows = len(self.cells)
+        return f"A random {rows:,} of the {self.out_of:,} were searched." * (rows < self.out_of)
+
+    def nearest(
+        self, model: Model, row: Floats, count: int, label: Hashable
+    ) -> tuple[Precedent, ...]:
+        """Return the rows most like (C,) cells, apart from that row itself, known by its label."""
+        if not model.gp_.shape.trees:
+            return ()
+        alike = similarities(model.gp_, _outputs(model, row[None]), self.outputs)
+        distances = self._distances(model, row)
+        order = np.lexsort((distances, np.floor((1 - alike) / _TIE)))
+        is_itself = self.outcomes.index.isin([label]) & (distances == 0)
+        order = order[~is_itself[order]][:count]
+        columns = model.encoder_.columns
+        return tuple(
+            Precedent(
+                self.outcomes.index[i],
+                float(alike[i]),
+                self.outcomes.iloc[i],
+                {c.name: cell_text(c, v) for c, v in zip(columns, self.cells[i], strict=True)},
+            )
+            for i in order[np.argsort(-alike[order], kind="stable")]
+        )
+
+    def _distances(self, model: Model, row: Floats) -> Floats:
+        """Return Gower's distance to each row, (N,)."""
+        spans = [
+            0.0 if isinstance(column, LevelColumn) else column.high - column.low
+            for column in model.encoder_.columns
+        ]
+        apart = np.abs(self.cells - row)
+        apart = np.divide(apart, spans, out=np.sign(apart), where=np.array(spans) > 0)
+        return np.where(np.isnan(apart), np.isnan(self.cells) != np.isnan(row), apart).sum(1)
+
+
+def similarities(gp: ForestGP, one: Tensor, others: Tensor) -> Floats:
+    """Return the prior correlation between (T, 1) and (T, N) tree outputs, (N,), floored at 0."""
+    own = gp.basis.T @ gp.weights(one)
+    found = []
+    for part in others.split(max(1, _MOST_NUMBERS // (len(one) * len(gp.basis))), dim=1):
+        theirs = gp.basis.T @ gp.weights(part)
+        found.append(torch.cosine_similarity(own.flatten(0, 1), theirs.flatten(0, 1), dim=0))
+    return torch.cat(found).clamp(0, 1).numpy()
+
+
+def _outputs(model: Model, cells: Floats) -> Tensor:
+    chunks = (torch.from_numpy(x).split(2048) for x in model.encoder_.expand_in_chunks(cells))
+    return torch.cat([model.gp_.outputs(x) for parts in chunks for x in parts], dim=1)

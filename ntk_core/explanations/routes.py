@@ -1,0 +1,65 @@
+"""Where one row goes in each tree, and what each tree adds to its prediction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+
+from ntk_core._typing import Floats
+from ntk_core.estimators.fitted import Model
+from ntk_core.explanations.scale import Scale
+from ntk_core.wording import quoted
+
+
+@dataclass(frozen=True)
+class Route:
+    """One row in one tree.
+
+    Attributes:
+        leaf: The leaf that takes the largest part of the row.
+        share: That part. A soft tree may send the rest elsewhere.
+        contribution: What the tree adds on the latent scale.
+    """
+
+    tree: int
+    leaf: int
+    share: float
+    contribution: float
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """A prediction on the latent scale, where ``intercept`` and the trees add up to ``total``.
+
+    Attributes:
+        routes: The largest contribution first.
+        unit: What the numbers are, such as 'log-odds of "bad"'.
+    """
+
+    intercept: float
+    routes: tuple[Route, ...]
+    total: float
+    unit: str
+
+
+def trace(model: Model, row: Floats, scale: Scale) -> Ledger:
+    """Follow one row's (C,) cells through every tree."""
+    gp = model.gp_
+    logits = gp.forest.gates(torch.from_numpy(model.encoder_.expand(row[None])))
+    reach = gp.forest.reach(logits)[:, 0].tolist()
+    if scale.label is None:
+        latent, sign, unit = 0, 1, scale.target
+    elif len(gp.intercept) == 1:
+        latent, sign, unit = 0, 1 if scale.output else -1, f"log-odds of {quoted(scale.label)}"
+    else:
+        latent, sign, unit = scale.output, 1, f"score of {quoted(scale.label)}"
+    added = sign * gp.contributions(gp.forest.outputs(logits.sigmoid()))[:, 0, latent]
+    routes = []
+    for tree, contribution in zip(gp.shape.trees, added.tolist(), strict=True):
+        shares = {leaf: reach[gp.shape.leaf_index[tree.number, leaf]] for leaf in tree.leaves}
+        leaf = max(shares, key=shares.__getitem__)
+        routes.append(Route(tree.number, leaf, shares[leaf], contribution))
+    routes.sort(key=lambda route: -abs(route.contribution))
+    total = sign * float(model.latent_mean(row[None])[0, latent])
+    return Ledger(sign * float(gp.intercept[latent]), tuple(routes), total, unit)

@@ -1,0 +1,1 @@
+"""Interventional Shapley values, from the forest's structure."""

@@ -1,0 +1,1 @@
+"""A typed table as numbers, and back to names and units."""

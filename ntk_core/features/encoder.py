@@ -1,0 +1,85 @@
+"""Turn a table into a model's features, through cells that keep the user's units.
+
+Shapes: N rows, C columns, F features.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+import pandas as pd
+from numpy.typing import DTypeLike, NDArray
+
+from ntk_core._typing import Floats
+from ntk_core.features.columns import Column, NumberColumn
+from ntk_core.tables.conform import require_columns
+
+_CHUNK_NUMBERS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The columns that a model reads, in the order of its features."""
+
+    columns: tuple[Column, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Each column's kind: "number", "date" or "level"."""
+        return {column.name: column.kind for column in self.columns}
+
+    @cached_property
+    def slices(self) -> tuple[slice, ...]:
+        """Where each column's features lie."""
+        ends = accumulate((column.width for column in self.columns), initial=0)
+        return tuple(slice(start, stop) for start, stop in pairwise(ends))
+
+    @cached_property
+    def owners(self) -> NDArray[np.int64]:
+        """The index of each feature's column, (F,)."""
+        return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
+
+    @property
+    def ramps(self) -> NDArray[np.bool_]:
+        """Which features are ramps over a part of a number's range, (F,)."""
+        flags = np.zeros(self.width, dtype=bool)
+        for column, part in zip(self.columns, self.slices, strict=True):
+            if isinstance(column, NumberColumn):
+                flags[part][1 : len(column.curves)] = True
+        return flags
+
+    @property
+    def width(self) -> int:
+        return len(self.owners)
+
+    def read(self, frame: pd.DataFrame) -> Floats:
+        """Map a table to (N, C) cells. Columns match by name, and others are ignored."""
+        require_columns(frame, self.names)
+        return np.stack([column.read(frame[column.name]) for column in self.columns]).T
+
+    def write(self, cells: Floats) -> pd.DataFrame:
+        """Map (N, C) cells back to a table."""
+        return pd.concat([c.write(cells[:, i]) for i, c in enumerate(self.columns)], axis=1)
+
+    def expand(self, cells: Floats, dtype: DTypeLike = np.float64) -> NDArray[np.floating]:
+        """Map (N, C) cells to (N, F) features."""
+        features = np.empty((len(cells), self.width), dtype=dtype)
+        for i, column in enumerate(self.columns):
+            features[:, self.slices[i]] = column.expand(cells[:, i])
+        return features
+
+    def in_chunks(self, cells: Floats) -> list[Floats]:
+        """Split cells into one or more runs of rows whose features take little memory."""
+        rows = max(256, _CHUNK_NUMBERS // max(self.width, 1))
+        return [cells[start : start + rows] for start in range(0, max(len(cells), 1), rows)]
+
+    def expand_in_chunks(self, cells: Floats) -> Iterator[NDArray[np.floating]]:
+        return map(self.expand, self.in_chunks(cells))

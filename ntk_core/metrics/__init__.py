@@ -1,0 +1,1 @@
+"""Scores, the bootstrap and the one splitter."""

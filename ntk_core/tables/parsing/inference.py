@@ -1,0 +1,265 @@
+"""Turn columns of text into numbers, dates and levels, and say how."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ntk_core.errors import InputError
+from ntk_core.tables.levels import usual_spellings
+from ntk_core.tables.limits import MAX_LEVELS
+from ntk_core.tables.options import DATE_ORDERS, KINDS, AmbiguityError, ReadOptions
+from ntk_core.tables.parsing.cells import GAPS, GAPS_AMONG_VALUES, Cells, Readings, matches
+from ntk_core.tables.parsing.conventions import Choice, Conventions, Habit, meaning
+from ntk_core.tables.parsing.dates import CENTURY_PIVOT
+from ntk_core.tables.parsing.numbers import HOURS
+from ntk_core.tables.parsing.recognition import is_telling, plain_numbers, read_as, recognise
+from ntk_core.wording import counted, joined, listed, quoted
+
+_FEW_LEVELS = 100
+_YES_OR_NO = frozenset({"yes", "no", "y", "n", "true", "false", "t", "f", "0", "1", "na"})
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """How one column was read.
+
+    Attributes:
+        kind: A key of `options.KINDS`.
+        convention: The decimal mark or the order of a date, or "" if none showed.
+        unit: The currency, percent sign or unit that was taken off its numbers.
+        magnitude: The power of ten nearest to its median size.
+        na_is_gap: Whether "NA" among its levels is a gap.
+    """
+
+    name: str
+    kind: str
+    convention: str = ""
+    unit: str = ""
+    magnitude: int | None = None
+    na_is_gap: bool = False
+
+    @property
+    def how(self) -> str:
+        """For example "Numbers, decimal comma, in €"."""
+        way = "decimal comma" if self.convention == "," else DATE_ORDERS.get(self.convention)
+        parts = [KINDS[self.kind].capitalize(), way, self.unit and f"in {self.unit}"]
+        return ", ".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A column's (rows,) values. ``unreadable`` holds the positions that were made gaps."""
+
+    values: np.ndarray | pd.api.extensions.ExtensionArray
+    reading: ColumnReading
+    unreadable: np.ndarray | None = None
+
+
+class Typist:
+    """Types the columns of one file, whole or in chunks.
+
+    ``trained`` holds how a model's columns were read. With it, no other column can stop the file.
+    """
+
+    def __init__(
+        self, options: ReadOptions, found: ReadOptions, trained: Mapping[str, ColumnReading]
+    ) -> None:
+        learned = {name: column.kind for name, column in trained.items()}
+        self._kinds = found.kinds | learned | options.kinds
+        self._chosen, self._trained = options.kinds, trained
+        self._conventions = Conventions(options, found)
+        self._na_marks_gaps = False
+        self._readable: set[str] = set()
+        self._remarks: dict[str, dict[str, None]] = {}
+
+    def type_all(self, columns: dict[str, pa.ChunkedArray], lines: np.ndarray) -> dict[str, Typed]:
+        """Type every column. It empties ``columns`` as it goes, to free their text."""
+        # What is in doubt waits until every column has given its evidence.
+        started = {name: self._start(name, columns.pop(name), lines) for name in list(columns)}
+        return {
+            name: x if isinstance(x := started.pop(name), Typed) else x() for name in list(started)
+        }
+
+    def notes(self) -> list[str]:
+        """Return each remark once, with all the columns that it is about."""
+        return [f"In {listed(names)}, {remark}" for remark, names in self._remarks.items()]
+
+    def _remark(self, name: str, remark: str) -> None:
+        self._remarks.setdefault(remark, {})[name] = None
+
+    def _start(
+        self, name: str, column: pa.ChunkedArray, lines: np.ndarray
+    ) -> Typed | Callable[[], Typed]:
+        kind = self._kinds.get(name)
+        if pa.types.is_timestamp(column.type) and kind in (None, "date"):
+            return Typed(column.to_numpy(), ColumnReading(name, "date"))
+        if not pa.types.is_string(column.type):
+            may_be_code = kind is None and pa.types.is_integer(column.type) and is_telling(name)
+            if kind in (None, "number") and not (pa.types.is_timestamp(column.type) or may_be_code):
+                return self._numbers(name, column.to_numpy())
+            column = column.cast(pa.string())
+        if kind in (None, "number") and (plain := plain_numbers(name, column)):
+            values, has_point = plain
+            if has_point:
+                self._conventions.witness("number", ".")
+            return self._numbers(name, values, "." * has_point)
+
+        cells = Cells.of(column)
+        readings = read_as(kind, cells) if kind in ("number", "date") else None
+        if kind is None:
+            kind, readings = recognise(name, cells)
+        if readings is None:
+            return partial(self._levels, name, kind, cells)
+        self._na_marks_gaps |= "NA" in cells.pick(~readings.readable, 1000)
+        if len(readings.fitting) == 1:
+            self._conventions.witness(kind, readings.fitting[0])
+        finish = partial(self._values, name, kind, cells, readings, lines)
+        return finish if readings.disputed(list(readings.under)).any() else finish()
+
+    def _values(
+        self, name: str, kind: str, cells: Cells, readings: Readings, lines: np.ndarray
+    ) -> Typed:
+        trained = self._trained.get(name)
+        habit = Habit(trained.convention, trained.magnitude) if trained else Habit()
+        try:
+            choice = self._conventions.choose(name, kind, cells, readings, lines, habit)
+        except AmbiguityError:
+            if self._trained and not trained:
+                return self._levels(name, "text", cells)
+            raise
+        values = readings.settled(choice.way or next(iter(readings.under)))
+        self._explain(name, kind, cells, readings, choice)
+        unreadable = self._unreadable(name, kind, cells, readings, lines)
+        if kind == "number":
+            typed = self._numbers(name, values[cells.codes], choice.way, readings.unit)
+            return Typed(typed.values, typed.reading, unreadable)
+        stamps = np.where(np.isnan(values), -(2.0**63), values).astype(np.int64).view("M8[us]")
+        return Typed(stamps[cells.codes], ColumnReading(name, kind, choice.way), unreadable)
+
+    def _explain(
+        self, name: str, kind: str, cells: Cells, readings: Readings, choice: Choice
+    ) -> None:
+        way = {",": "the comma is the decimal mark", ".": "the point is the decimal mark"}.get(
+            choice.way, f"dates are read {DATE_ORDERS.get(choice.way)}"
+        )
+        if not readings.fitting:
+            self._remark(name, f"the {kind}s are written in more than one way.")
+        if choice.ground and (choice.way, choice.ground) != (".", "like the other columns"):
+            disputed = readings.disputed(list(readings.under)) & ~np.isnan(
+                readings.under[choice.way]
+            )
+            remark = f"{way}, {choice.ground}"
+            known = next((x for x in self._remarks if x.startswith(remark)), None)
+            for text in cells.pick(disputed, 1):
+                value = meaning(kind, readings.under[choice.way][np.argmax(disputed)])
+                self._remark(
+                    name, known or f"{remark}: {quoted(text)} is ambiguous, and read as {value}."
+                )
+        elif choice.way not in ("", "."):
+            self._remark(name, f"{way}.")
+        if readings.unit == HOURS:
+            self._remark(name, "times are read as hours: 13:30 is 13.5.")
+        elif readings.unit:
+            self._remark(name, f"the numbers are in {quoted(readings.unit)}, and read as printed.")
+        if kind == "date" and matches(cells.values[:50], r"\d\d?\W\w+\W\d\d(?: .*)?").any():
+            first = 1900 + CENTURY_PIVOT
+            self._remark(name, f"two-digit years are taken to run from {first} to {first + 99}.")
+        if kind == "date" and matches(cells.values[:50], r".*:\d\d.*[-+]\d\d:?\d\d").any():
+            self._remark(name, "times are converted to UTC.")
+
+    def _unreadable(
+        self, name: str, kind: str, cells: Cells, readings: Readings, lines: np.ndarray
+    ) -> np.ndarray:
+        marks = cells.among(GAPS_AMONG_VALUES)
+        self._note_gaps(name, cells, marks)
+        strays = ~readings.readable & ~marks
+        rows = np.flatnonzero(strays[cells.codes])
+        if readings.readable.any():
+            self._readable.add(name)
+        elif len(rows) > 2 and name not in self._readable:
+            why = "it was chosen to" if name in self._chosen else "the model expects it to"
+            raise InputError(
+                f"The column {quoted(name)} has no {kind}s, though {why} hold them: line "
+                f"{lines[rows[0]]} has {listed(cells.pick(strays, 1))}. Check that it is the "
+                "right column, or the right kind."
+            )
+        if len(rows):
+            self._remark(
+                name,
+                f"{counted(len(rows), 'cell')} could not be read as {kind}s and became gaps: "
+                f"{listed(cells.pick(strays, 3))} (line {joined(lines[rows], 3)}).",
+            )
+        return rows
+
+    def _numbers(self, name: str, values: np.ndarray, mark: str = "", unit: str = "") -> Typed:
+        if np.isinf(values).any():
+            self._remark(name, "infinite values became gaps.")
+            values = np.where(np.isinf(values), np.nan, values)
+        sizes = np.abs(values[:: max(1, len(values) // 1000)])
+        sizes = sizes[sizes > 0]
+        magnitude = round(float(np.median(np.log10(sizes)))) if len(sizes) else None
+        trained = self._trained.get(name)
+        if trained and trained.unit == "%" and not unit and len(sizes) and sizes.max() <= 1:
+            self._remark(name, "training had percentages such as 12%, but no value here is over 1.")
+        elif trained and unit and trained.unit not in ("", unit):
+            self._remark(
+                name, f"the unit is {quoted(unit)}, but training had {quoted(trained.unit)}."
+            )
+        if (
+            values.dtype.kind == "f"
+            and (np.abs(values) < 2**53).all()
+            and (values == values.round()).all()
+        ):
+            values = values.astype(np.int64)
+        return Typed(values, ColumnReading(name, "number", mark, unit, magnitude))
+
+    def _levels(self, name: str, kind: str, cells: Cells) -> Typed:
+        if kind == "code":
+            self._remark(name, "the digits are read as codes, not amounts.")
+        elif kind == "mixed":
+            self._remark(name, "numbers or dates are mixed with other text: all is read as text.")
+        values, na_is_gap = cells.values, False
+        gaps = cells.among(frozenset({""}) if kind == "text" else GAPS)
+        if kind != "text":
+            gaps = gaps & ~matches(values, "Nan|Null")  # Both are names.
+            na_is_gap = self._na_is_gap(name, kind, cells, gaps)
+            gaps = gaps | (matches(values, "NA") & na_is_gap)
+            self._note_gaps(name, cells, gaps)
+            # A model's own spellings are matched later, whatever is commonest in this file.
+            repeats = len(values) <= min(MAX_LEVELS, max(_FEW_LEVELS, len(cells.codes) / 2))
+            if repeats and name not in self._trained:
+                values = self._respelled(name, cells, gaps)
+        text = pc.if_else(gaps, None, values).cast(pa.large_string()).take(cells.codes)
+        reading = ColumnReading(name, "text" if kind == "text" else "level", na_is_gap=na_is_gap)
+        return Typed(pd.array(text, dtype="str"), reading)
+
+    def _na_is_gap(self, name: str, kind: str, cells: Cells, gaps: np.ndarray) -> bool:
+        """NA is R's gap, but among other short capitals it is Namibia or North America."""
+        if name in self._trained:
+            return self._trained[name].na_is_gap
+        others = ~gaps & ~matches(cells.values, "NA")
+        if kind in ("code", "mixed") or cells.among(_YES_OR_NO)[others].all():
+            return True
+        return self._na_marks_gaps and not matches(cells.values, "[A-Z]{2,5}")[others].mean() > 0.5
+
+    def _respelled(self, name: str, cells: Cells, gaps: np.ndarray) -> pa.Array:
+        labels = cells.values.to_pylist()
+        usual = usual_spellings(labels, np.where(gaps, 0, cells.counts).tolist())
+        changes = {
+            a: b for a, b, gap in zip(labels, usual, gaps, strict=True) if a != b and not gap
+        }
+        if changes:
+            shown = joined((f"{quoted(a)} as {quoted(b)}" for a, b in changes.items()), 3)
+            self._remark(
+                name, f"labels that differ only in case, spacing or punctuation are one: {shown}."
+            )
+        return pa.array(usual, pa.string())
+
+    def _note_gaps(self, name: str, cells: Cells, gaps: np.ndarray) -> None:
+        if marks := sorted(set(cells.pick(gaps)) - {""}):
+            self._remark(name, f"{listed(marks)} {'marks' if len(marks) == 1 else 'mark'} a gap.")

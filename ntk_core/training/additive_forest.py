@@ -1,0 +1,96 @@
+"""A trained forest and its mean curves, before any uncertainty is attached.
+
+Shapes: T trees, G grid points, K latents, F features, N rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from ntk_core.kernel.forest import SoftForest
+from ntk_core.kernel.gates import Gates
+from ntk_core.kernel.shape import ForestShape, TreeShape
+from ntk_core.training.interpolation import interpolation_weights
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """The latents are the intercept plus each tree's curve, read at that tree's output.
+
+    Attributes:
+        curves: (K, T, G).
+        intercept: (K, 1).
+    """
+
+    forest: SoftForest
+    curves: Tensor
+    intercept: Tensor
+
+    @classmethod
+    def constant(cls, baseline: Tensor, features: int, size: int) -> Sketch:
+        """Return a model with no trees."""
+        gates = Gates.random(torch.ones(0, features, dtype=torch.bool), (), None)
+        forest = SoftForest(ForestShape(()), gates, torch.zeros(0)).to(baseline.device)
+        return cls(forest, baseline.new_zeros(len(baseline), 0, size), baseline[:, None])
+
+    @classmethod
+    def blend(cls, members: Sequence[Sketch], shares: Sequence[float]) -> Sketch:
+        """Return the weighted sum of some models, with trees numbered across them."""
+        trees = [tree for member in members for tree in member.forest.shape.trees]
+        forest = SoftForest(
+            ForestShape(tuple(replace(tree, number=i) for i, tree in enumerate(trees, 1))),
+            Gates.join([member.forest.gates for member in members]),
+            torch.cat([member.forest.values for member in members]),
+        )
+        pairs = list(zip(members, shares, strict=True))
+        return cls(
+            forest,
+            torch.cat([member.curves * share for member, share in pairs], dim=1),
+            torch.stack([member.intercept * share for member, share in pairs]).sum(0),
+        )
+
+    def weights(self, left: Tensor) -> Tensor:
+        """Map (Q, N) probabilities of going left to (T, G, N) interpolation weights."""
+        return interpolation_weights(self.forest.outputs(left), self.curves.shape[2])
+
+    def effects(self, left: Tensor) -> Tensor:
+        """Map (Q, N) probabilities of going left to what each tree adds, (T, K, N)."""
+        return self.curves.transpose(0, 1) @ self.weights(left)
+
+    def latent(self, left: Tensor) -> Tensor:
+        """Map (Q, N) probabilities of going left to (K, N) latents."""
+        return torch.addmm(self.intercept, self.curves.flatten(1), self.weights(left).flatten(0, 1))
+
+    @torch.no_grad()
+    def __call__(self, x: Tensor) -> Tensor:
+        """Map (N, F) features to (K, N) latents."""
+        chunks = x.split(max(64, 200_000 // max(1, len(self.forest.values))))
+        return torch.cat([self.latent(self.forest.gates(c).sigmoid()) for c in chunks], dim=1)
+
+    def widened(self, features: Tensor, width: int) -> Sketch:
+        """Return a model trained on some ``features`` as one over all ``width`` of them."""
+        gates = self.forest.gates
+        if gates.mask.shape[1] == width:
+            return self
+        first, *rest = gates.weights
+        weights = first.new_zeros(*first.shape[:2], width).index_copy(2, features, first)
+        mask = gates.mask.new_zeros(len(first), width).index_copy(1, features, gates.mask)
+        wide = Gates([weights, *rest], list(gates.biases), mask)
+        return replace(self, forest=SoftForest(self.forest.shape, wide, self.forest.values))
+
+    def renumbered(self) -> Sketch:
+        """Return the same model, numbered as if it had been grown in its present shape."""
+        shape = self.forest.shape
+        trees, order = [], []
+        for number, tree in enumerate(shape.trees, 1):
+            fresh, old_numbers, _ = TreeShape.linking(number, tree.root, tree.children)
+            trees.append(fresh)
+            order += [shape.node_index[tree.number, node] for node in old_numbers]
+        gates = self.forest.gates.select(order)
+        return replace(
+            self, forest=SoftForest(ForestShape(tuple(trees)), gates, self.forest.values)
+        )

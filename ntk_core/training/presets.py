@@ -1,0 +1,238 @@
+"""How each preset trains. docs/method.md gives the reasons.
+
+Shapes: K latents, N rows.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import torch
+from joblib import Parallel, delayed, effective_n_jobs
+from scipy.special import ndtri
+from torch import Tensor
+
+from ntk_core.training.additive_forest import Sketch
+from ntk_core.training.base_learners import bagged_opinion, boosted_opinion, linear_opinion
+from ntk_core.training.boosting import Growth
+from ntk_core.training.descent import one_thread
+from ntk_core.training.distillation import Course, teach
+from ntk_core.training.distillation_set import write_lesson
+from ntk_core.training.examples import Examples
+from ntk_core.training.progress import Listener, Stage
+from ntk_core.training.settings import MOST_READABLE_NODES
+from ntk_core.training.size import ForestSize
+from ntk_core.training.stacking import Opinion, blend, evidence, weigh
+from ntk_core.training.variational import Plan, dense_opinion
+
+_ADVISER_ROWS = 20_000
+_ADVISER_NUMBERS = 3_000_000
+_CHECK_ROWS = 2500
+_LEAST_SHARE = 0.04
+_SMALL_FOREST = 28
+# The rest of the gap between student and teacher is the teacher's own noise.
+_MISFIT_SHARE = 0.6
+
+Task = Callable[[Stage], Opinion[Any]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A trained model.
+
+    Attributes:
+        error: For regression, the variance whose normal 90% interval holds 90% of new rows.
+        misfit: (K,). The variance of what the trees miss in the latents.
+    """
+
+    model: Sketch
+    error: float
+    misfit: Tensor
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What all parts of one attempt at training share.
+
+    Attributes:
+        plain: The indexes of the features that are not ramps.
+        pace: Scales the learning rates.
+    """
+
+    size: ForestSize
+    plain: Tensor
+    root: Tensor
+    seed: int
+    pace: float
+    n_jobs: int | None
+    device: torch.device
+    listener: Listener | None
+
+    def dense(self, rows: Examples, plan: Plan, number: int = 0) -> Task:
+        plan = replace(plan, rate=plan.rate * self.pace)
+        return partial(dense_opinion, rows, plan, self.root, self.device, self.seed + number)
+
+    def run(self, tasks: dict[str, Task], end: float = 1.0) -> list[Opinion[Any]]:
+        """Run named tasks through joblib, filling the progress bar up to ``end``."""
+        here = effective_n_jobs(self.n_jobs) == 1 and self.listener is not None
+        stages = [
+            Stage(self.listener, name, end * i / len(tasks), end * (i + 1) / len(tasks))
+            for i, name in enumerate(tasks)
+        ]
+        if here:
+            return [task(stage) for task, stage in zip(tasks.values(), stages, strict=True)]
+        return Parallel(self.n_jobs, max_nbytes=None)(delayed(_alone)(t) for t in tasks.values())
+
+
+def readable(shop: Workshop, rows: Examples) -> Outcome:
+    """Cross-validate a teacher, then teach a forest as small as the evidence allows."""
+    size, few = shop.size, _for_advisers(rows)
+    steps, batch = _effort(len(few), passes=6, least=200)
+    plan = Plan(ForestSize(trees=8, depth=3), steps, batch, kl_weight=0.1, trust=0.8)
+    (dense,) = shop.run({"Finding the patterns": shop.dense(few, plan)}, end=0.45)
+    opinions = [dense, linear_opinion(few), bagged_opinion(few, shop.seed)]
+    teacher = blend(opinions, weigh(opinions, few, [0.4, 0.3, 0.4]), few)
+    if not (nats := evidence(teacher, few) * rows.count / few.count):
+        return _nothing_found(rows, shop)
+
+    # A faint signal is best learned gently, from a smoothed teacher.
+    clarity = min(1.0, max(0.35, nats / rows.count / 0.6))
+    generator = torch.Generator().manual_seed(shop.seed)
+    lesson = write_lesson(rows, teacher.model, clarity, generator)
+    nodes = _node_budget(nats)
+    course = Course(
+        nodes=nodes,
+        # A few nodes go further in many shallow trees than in a few deep ones.
+        size=size if nodes > MOST_READABLE_NODES // 2 else replace(size, depth=min(size.depth, 2)),
+        steps=_clip(len(rows) // 20, min(400, 120 + 13 * nodes), 2000),
+        batch=_clip(len(rows) // 30, 320, 1024),
+        rate=(0.02 + 0.045 * clarity) * shop.pace,
+        gate_noise=1.7 * clarity - 0.3,
+        rule_weight=1 - clarity,
+        price=0.4 * clarity,
+    )
+    stage = Stage(shop.listener, "Growing small trees", 0.45, 1.0)
+    model = teach(lesson, rows, course, shop.root, shop.seed, stage)
+    check = few.head(_CHECK_ROWS)
+    latent, taught = model(check.x), teacher.model(check.x)
+    # The student inherits part of the teacher's optimism about rows that it has seen.
+    held_out = latent + (teacher.held_out[:, : len(check)] - taught) / 2
+    misfit = _MISFIT_SHARE * _misfit(check, latent, taught)
+    return Outcome(model, _error(check, held_out), misfit)
+
+
+def accurate(shop: Workshop, rows: Examples) -> Outcome:
+    """Blend forests of several kinds by their held-out predictions."""
+    size, straight = shop.size, rows.with_features(shop.plain)
+    plan = Plan(size, *_effort(len(rows), passes=24, least=320), kl_weight=0.03)
+    cautious = replace(plan, kl_weight=0.3, trust=1.0, steps=min(plan.steps, 320))
+    tasks = {
+        "A close fit": shop.dense(straight, plan, 1),
+        "A cautious fit": shop.dense(straight, cautious, 2),
+        "A fit with bends": shop.dense(rows, replace(plan, kl_weight=0.1, trust=0.8), 3),
+    }
+    if not size.hidden:
+        growth = _growth(straight)
+        tasks["Thresholds"] = partial(
+            boosted_opinion, straight, growth, size.feature_rate, shop.seed
+        )
+    opinions = shop.run(tasks)
+    if not size.hidden and size.feature_rate == 1 and _for_advisers(straight) is straight:
+        opinions.append(linear_opinion(straight))
+    opinions = [replace(o, model=o.model.widened(shop.plain, rows.x.shape[1])) for o in opinions]
+    return _blended(opinions, rows, shop)
+
+
+def paper(shop: Workshop, rows: Examples) -> Outcome:
+    """Train one forest with point weights. Folds beside it only calibrate it."""
+    steps, batch = _effort(len(rows), passes=20, least=200)
+    plan = Plan(shop.size, steps, batch, kl_weight=1.0, point_weights=True, single=True)
+    return _blended(shop.run({"Training": shop.dense(rows, plan)}), rows, shop)
+
+
+ROUTINES = {"readable": readable, "accurate": accurate, "paper": paper}
+
+
+def _alone(task: Task) -> Opinion[Any]:
+    with one_thread():
+        return task(Stage())
+
+
+def _node_budget(nats: float) -> int:
+    """Return the most nodes that so much evidence earns. Past a small forest they cost more."""
+    small = min(3 * math.sqrt(nats), _SMALL_FOREST)
+    return _clip(int(max(small, 2.3 * math.sqrt(nats))), 3, MOST_READABLE_NODES)
+
+
+def _effort(rows: int, passes: int, least: int) -> tuple[int, int]:
+    """Return the steps and the batch size that make about so many passes over the rows."""
+    batch = _clip(int(2.5 * math.sqrt(rows)), 128, 512)
+    least = min(least, round(least * (0.25 + math.sqrt(rows) / 25)))  # Tiny tables settle sooner.
+    return _clip(passes * rows // batch, least, 2500), batch
+
+
+def _growth(rows: Examples) -> Growth:
+    # Several latents share a tree's one output, so each leaf needs a grid point of its own.
+    leaves = _clip(len(rows) // 600, 8, 24) if len(rows.target) == 1 else 8
+    return Growth(
+        trees=_clip(len(rows) // 100, 100, 200),
+        leaves=leaves,
+        depth=4 if leaves == 8 else 6,
+        rate=min(0.35, max(0.15, math.sqrt(len(rows)) / 170)),
+        rows=max(2, min(len(rows) // 2, 600 + len(rows) // 12)),
+        split_rate=min(0.5, 2 / math.sqrt(rows.x.shape[1])),
+    )
+
+
+def _for_advisers(rows: Examples) -> Examples:
+    """Return the rows, or the first of them where they are many. Their order is random."""
+    most = min(_ADVISER_ROWS, max(2000, _ADVISER_NUMBERS // rows.x.shape[1]))
+    if len(rows) <= most:
+        return rows
+    return replace(rows.head(most), count=rows.count * most / len(rows))
+
+
+def _blended(opinions: Sequence[Opinion[Sketch]], rows: Examples, shop: Workshop) -> Outcome:
+    shares = weigh(opinions, rows, [1 / len(opinions)] * len(opinions))
+    heard = [
+        o for o, share in zip(opinions, shares, strict=True) if share > _LEAST_SHARE * sum(shares)
+    ]
+    shares = weigh(heard, rows, [1 / len(heard)] * len(heard)) if heard else []
+    blended = blend(heard, shares, rows)
+    if not evidence(blended, rows):
+        return _nothing_found(rows, shop)
+    model = Sketch.blend([opinion.model for opinion in heard], shares)
+    model = replace(model, intercept=model.intercept + (1 - sum(shares)) * rows.baseline[:, None])
+    few = rows.head(_CHECK_ROWS)
+    # How far a prediction moves when its own row is held out shows how loosely it is tied down.
+    misfit = _misfit(few, model(few.x), blended.held_out[:, : len(few)])
+    return Outcome(model, _error(rows, blended.held_out), misfit)
+
+
+def _nothing_found(rows: Examples, shop: Workshop) -> Outcome:
+    model = Sketch.constant(rows.baseline, rows.x.shape[1], len(shop.root))
+    return Outcome(model, _error(rows, model.intercept), torch.zeros(len(rows.target)))
+
+
+def _error(rows: Examples, latent: Tensor) -> float:
+    residuals = (rows.target - latent)[0].abs()
+    # The floor serves a target that is nearly always one value.
+    spread = max(residuals.quantile(0.9) / ndtri(0.95), residuals.square().mean().sqrt() / 2)
+    return float(spread) ** 2 + 1e-8
+
+
+def _misfit(rows: Examples, latent: Tensor, other: Tensor) -> Tensor:
+    """Return the mean squared gap between two latents, where a gap would change the answer."""
+    gap = latent - other
+    if len(gap) > 1:  # Softmax ignores a shift of all latents.
+        gap = gap - (gap * rows.likelihood.expected(latent)).sum(0)
+    weights = rows.likelihood.curvature(latent) * rows.weight + 1e-9
+    return (gap.square() * weights).sum(1) / weights.sum(1)
+
+
+def _clip(value: int, least: int, most: int) -> int:
+    return max(least, min(value, most))

@@ -1,0 +1,171 @@
+"""Train dense forests and their GPs together, by the variational bound.
+
+Several members train side by side in one batch of tensors. Each holds out its own fold of
+the rows, which shows how hard to regularise and how far to trust the result.
+
+Shapes: M members, K latents, F features, N rows.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from ntk_core.kernel.forest import SoftForest, random_subsets
+from ntk_core.kernel.gates import Gates
+from ntk_core.kernel.shape import ForestShape
+from ntk_core.training.additive_forest import Sketch
+from ntk_core.training.descent import NoisePool, checked
+from ntk_core.training.examples import Examples
+from ntk_core.training.head import AdditiveHead
+from ntk_core.training.progress import Stage
+from ntk_core.training.size import ForestSize
+from ntk_core.training.stacking import Opinion
+from ntk_core.training.weight_posterior import WeightPosterior
+
+_WARM_UP = 0.3
+_CHECK_EVERY = 20
+_CHECK_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One dense forest, and how it learns.
+
+    Attributes:
+        kl_weight: The weight of the KL terms in the bound.
+        trust: If given, the KL weight adapts until held-out rows bear out this share of the
+            model's confidence. An average of members can afford less than 1.
+        point_weights: Node weights are point estimates, as in the paper.
+        single: Return one more member, trained on all rows, in place of the folds' average.
+    """
+
+    size: ForestSize
+    steps: int
+    batch: int
+    kl_weight: float
+    trust: float | None = None
+    point_weights: bool = False
+    single: bool = False
+    rate: float = 0.05
+
+
+class Members(nn.Module):
+    """M forests of one plan, each with its own additive head."""
+
+    def __init__(
+        self, count: int, plan: Plan, rows: Examples, root: Tensor, generator: torch.Generator
+    ) -> None:
+        super().__init__()
+        self.count, self.plan = count, plan
+        size = plan.size
+        trees = count * size.trees
+        mask = random_subsets(trees, rows.columns, size.feature_rate, generator)[:, rows.owners]
+        gates = Gates.random(mask.repeat_interleave(2**size.depth - 1, 0), size.hidden, generator)
+        values = 2 * torch.rand(trees * 2**size.depth, generator=generator) - 1
+        self.forest = SoftForest(ForestShape.complete(trees, size.depth), gates, values)
+        self.head = AdditiveHead(root, rows.baseline, count, size.trees, generator)
+        self.posterior = None if plan.point_weights else WeightPosterior(gates, count, rows)
+
+    def sample(self, x: Tensor, noise: NoisePool) -> tuple[Tensor, Tensor]:
+        """Return one draw of the (M, K, N) latents, and each member's KL from its prior."""
+        gates, divergence = self.forest.gates, self.head.divergence()
+        if self.posterior is None:
+            logits = gates(x)
+        else:
+            logits, of_weights = self.posterior.sample(gates, x, noise)
+            divergence = divergence + of_weights
+        outputs = self.forest.outputs(logits.sigmoid())
+        return self.head(outputs, noise.like(self.head.mean)), divergence
+
+    @torch.no_grad()
+    def forward(self, x: Tensor) -> Tensor:
+        """Map (N, F) features to each member's (M, K, N) mean latents."""
+        gates = self._mean_gates()
+        parts = [self.head(self.forest.outputs(gates(rows).sigmoid())) for rows in x.split(512)]
+        return torch.cat(parts, dim=2)
+
+    @torch.no_grad()
+    def sketches(self) -> list[Sketch]:
+        shape = ForestShape.complete(self.plan.size.trees, self.plan.size.depth)
+        gates, nodes = self._mean_gates(), len(shape.node_index)
+        values, curves = self.forest.values.view(self.count, -1), self.head.curves()
+        return [
+            Sketch(
+                SoftForest(shape, gates.select(range(m * nodes, (m + 1) * nodes)), values[m]),
+                curves[m],
+                self.head.intercept[m].clone(),
+            )
+            for m in range(self.count)
+        ]
+
+    def _mean_gates(self) -> Gates:
+        gates = self.forest.gates
+        return gates if self.posterior is None else self.posterior.mean_gates(gates)
+
+
+def dense_opinion(
+    rows: Examples, plan: Plan, root: Tensor, device: torch.device, seed: int, stage: Stage
+) -> Opinion[Sketch]:
+    """Train one member per fold on ``device``. The result is on the CPU."""
+    generator = torch.Generator().manual_seed(seed)
+    folds = rows.folds(generator)
+    count = int(folds.max()) + 1 + plan.single
+    members = Members(count, plan, rows, root, generator).to(device)
+    held_out = (folds == torch.arange(count)[:, None]).to(device)
+    on_device = rows.to(device)
+    _descend(members, on_device, held_out, generator, stage)
+    latents = (members(on_device.x) * held_out[:, None]).sum(0).cpu()
+    checked(latents.sum())
+    sketches = members.cpu().sketches()
+    model = sketches[-1] if plan.single else Sketch.blend(sketches, [1 / count] * count)
+    return Opinion(model, latents)
+
+
+def _descend(
+    members: Members, rows: Examples, held_out: Tensor, generator: torch.Generator, stage: Stage
+) -> None:
+    plan, likelihood, device = members.plan, rows.likelihood, rows.x.device
+    weights = rows.weight * ~held_out
+    counts = weights.mean(1) * rows.count
+    weights = weights / weights.mean(1, keepdim=True)
+    size = min(plan.batch, len(rows))
+    epochs = range(plan.steps * size // len(rows) + 1)
+    order = torch.cat([torch.randperm(len(rows), generator=generator) for _ in epochs]).to(device)
+    check = order[: min(len(rows), _CHECK_ROWS)]
+    draws = max(members.forest.gates.biases[0].numel() * size, members.head.mean.numel())
+    noise = NoisePool(draws, generator, device)
+    fused = device.type in ("cpu", "cuda")
+    optimiser = torch.optim.Adam(members.parameters(), betas=(0.9, 0.99), fused=fused)
+    kl_weight, losses = plan.kl_weight, []
+    for step, batch in enumerate(order.split(size)[: plan.steps], 1):
+        done = step / plan.steps
+        optimiser.param_groups[0]["lr"] = plan.rate * min(1, (1 - done) / 0.4 + 0.02)
+        latent, divergence = members.sample(rows.x.index_select(0, batch), noise)
+        loss = (likelihood.loss(latent, rows.target[:, batch]) * weights[:, batch]).mean(1)
+        bound = likelihood.nats(loss) + divergence * (kl_weight * min(1, done / _WARM_UP) / counts)
+        optimiser.zero_grad()
+        bound.sum().backward()
+        optimiser.step()
+        members.forest.values.data.clamp_(-1, 1)
+        losses.append(loss.detach())
+        if step % _CHECK_EVERY == 0:
+            stage.report(done, checked(torch.stack(losses[-_CHECK_EVERY:]).mean()))
+            if plan.trust is not None and 0.1 < done < 0.85:
+                excess = _overconfidence(members, rows.take(check), held_out[:, check], plan.trust)
+                kl_weight = min(3.0, max(0.01, kl_weight * math.exp(excess / 2)))
+
+
+def _overconfidence(members: Members, rows: Examples, held_out: Tensor, trust: float) -> float:
+    """Return, from -1 to 1, how much held-out rows would gain from still milder latents."""
+    baseline = rows.baseline[:, None]
+    latent = members(rows.x)
+    departure = latent - baseline
+    error = rows.likelihood.expected(baseline + trust * departure) - rows.target
+    weights = held_out * rows.weight
+    slope = ((error * departure).sum(1) * weights).sum()
+    loss = (rows.likelihood.loss(latent, rows.target) * weights).sum()
+    return float((4 * slope / (loss + 1e-9)).clamp(-1, 1))

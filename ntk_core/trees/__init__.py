@@ -1,0 +1,1 @@
+"""Figure 2's numbers, the rules and merges."""

@@ -1,0 +1,157 @@
+"""The tables of an interpretation, over all trees at once.
+
+Shapes: N rows, C columns, T trees, L leaves, K latents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from ntk_core._typing import Floats
+from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.estimators.fitted import Model
+from ntk_core.kernel.shape import TreeShape
+from ntk_core.trees.outcomes import Outcomes
+from ntk_core.trees.routing import gate_logits, row_chunks, sample_positions, size_of
+from ntk_core.trees.rules.book import Rule, Rulebook
+from ntk_core.trees.rules.points import PointsTable
+from ntk_core.trees.weights import NodeWeights
+
+_CENTRING_ROWS = 10_000
+_MOST_COLUMNS_SPELLED = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Means over the rows.
+
+    Attributes:
+        shares: The probability of reaching each ``(tree, leaf)``.
+        mean_effects: (T,). The distance of what each tree adds from what it adds on average.
+    """
+
+    shares: dict[tuple[int, int], float]
+    mean_effects: Floats
+
+    @classmethod
+    def of(cls, model: Model, cells: Floats) -> Survey:
+        gp = model.gp_
+        shares, sizes = np.zeros(len(gp.shape.leaf_index)), np.zeros(len(gp.shape.trees))
+        sample = _logit_chunks(model, cells[sample_positions(len(cells), _CENTRING_ROWS)])
+        sums = sum(_contributions(model, logits).sum(1, keepdims=True) for logits in sample)
+        centre = sums / min(len(cells), _CENTRING_ROWS)
+        for logits in _logit_chunks(model, cells):
+            shares += gp.forest.reach(logits).sum(1).numpy()
+            sizes += size_of(_contributions(model, logits) - centre).sum(1)
+        by_leaf = zip(gp.shape.leaf_index, (shares / len(cells)).tolist(), strict=True)
+        return cls(dict(by_leaf), sizes / len(cells))
+
+    def share(self, tree: TreeShape, position: int) -> float:
+        return min(sum(self.shares[tree.number, leaf] for leaf in tree.leaves_under(position)), 1.0)
+
+
+def tree_frame(model: Model, survey: Survey) -> pd.DataFrame:
+    trees, sizes = model.gp_.shape.trees, survey.mean_effects
+    frame = pd.DataFrame(
+        {
+            "tree": np.array([tree.number for tree in trees], dtype=int),
+            "importance": sizes / (sizes.sum() or 1),
+            "mean_effect": sizes,
+            "nodes": np.array([len(tree.nodes) for tree in trees], dtype=int),
+            "leaves": np.array([len(tree.leaves) for tree in trees], dtype=int),
+        }
+    ).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+    frame.insert(0, "rank", frame.index + 1)
+    return frame
+
+
+def node_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
+    rows = [
+        (t.number, node, left, right, _text(rules.rule(t.number, node)), survey.share(t, node))
+        for t in rules.model.gp_.shape.trees
+        for node, left, right in t.nodes
+    ]
+    kinds = {"tree": int, "node": int, "left": int, "right": int, "rule": "str", "share": float}
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
+
+
+def leaf_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
+    gp = rules.model.gp_
+    places = [(tree, gp.shape.tree(tree).position_of(leaf)) for tree, leaf in gp.shape.leaf_index]
+    return _leaf_keys(rules.model).assign(
+        position=np.array([position for _, position in places], dtype=int),
+        value=gp.forest.values.numpy().copy(),
+        share=np.array(list(survey.shares.values())),
+        rule=pd.Series([rules.conditions_to(*place) for place in places], dtype="str"),
+    )
+
+
+def effect_frame(model: Model) -> pd.DataFrame:
+    """With two classes, each class's effect is on its own log-odds, so the two mirror."""
+    effects = model.gp_.leaf_effects().numpy()
+    labels = model.classes_ if isinstance(model, NeuralTreeClassifier) else [model.target_name_]
+    if effects.shape[1] < len(labels):
+        effects = np.hstack([-effects, effects])
+    keys = _leaf_keys(model)
+    return (
+        keys.iloc[keys.index.repeat(len(labels))]
+        .reset_index(drop=True)
+        .assign(label=np.tile(labels, len(keys)), effect=effects.ravel())
+    )
+
+
+def path_frame(
+    model: Model, cells: Floats, positions: NDArray[np.intp], outcomes: Outcomes
+) -> pd.DataFrame:
+    keys = _leaf_keys(model)
+    reach = [model.gp_.forest.reach(logits).numpy().T for logits in _logit_chunks(model, cells)]
+    return pd.DataFrame(
+        {
+            "row": positions.repeat(len(keys)),
+            "tree": np.tile(keys["tree"], len(cells)),
+            "leaf": np.tile(keys["leaf"], len(cells)),
+            "label": pd.Index(outcomes.labels).take(outcomes.codes.repeat(len(keys))),
+            "probability": np.concatenate(reach).ravel(),
+        },
+        copy=False,
+    )
+
+
+def weight_frame(model: Model, weights: NodeWeights) -> pd.DataFrame:
+    nodes, features = np.nonzero(weights.values)
+    keys = np.array(list(model.gp_.shape.node_index), dtype=int).reshape(-1, 2)[nodes]
+    return pd.DataFrame(
+        {
+            "tree": keys[:, 0],
+            "node": keys[:, 1],
+            "column": pd.Index(model.encoder_.names).take(weights.owners[features]),
+            "feature": pd.Index(weights.features).take(features),
+            "weight": weights.values[nodes, features],
+            "kind": "mean input gradient" if weights.are_gradients else "weight",
+        }
+    )
+
+
+def _logit_chunks(model: Model, cells: Floats) -> Iterator[torch.Tensor]:
+    for rows in row_chunks(model, len(cells)):
+        yield torch.from_numpy(gate_logits(model, cells[rows]))
+
+
+def _contributions(model: Model, logits: torch.Tensor) -> Floats:
+    return model.gp_.contributions(model.gp_.forest.outputs(logits.sigmoid())).numpy()
+
+
+def _leaf_keys(model: Model) -> pd.DataFrame:
+    keys = np.array(list(model.gp_.shape.leaf_index), dtype=int).reshape(-1, 2)
+    return pd.DataFrame(keys, columns=["tree", "leaf"])
+
+
+def _text(rule: Rule) -> str:
+    is_long = isinstance(rule, PointsTable) and len(rule.terms) > _MOST_COLUMNS_SPELLED
+    return rule.summary() if is_long else rule.text()

@@ -1,0 +1,255 @@
+"""The paper's Figure 2 as DataFrames, with the rules and merges that follow from it.
+
+Shapes: N rows, C columns, T trees, K latents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.metrics import r2_score
+
+from ntk_core._typing import Floats
+from ntk_core.errors import InputError
+from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.inputs import as_target
+from ntk_core.export.rules_sql import write_sql
+from ntk_core.kernel.shape import TreeShape
+from ntk_core.trees import frames
+from ntk_core.trees.merge_wording import merge_sentence
+from ntk_core.trees.merging import merge_nodes
+from ntk_core.trees.outcomes import Outcomes
+from ntk_core.trees.reading import Reading, read_tree
+from ntk_core.trees.routing import Flow, gate_logits, node_indexes, sample_positions
+from ntk_core.trees.rules import listing
+from ntk_core.trees.rules.book import Rulebook
+from ntk_core.trees.suggestions import free_limit, suggest_merges
+from ntk_core.trees.tree_view import TreeView
+from ntk_core.trees.weights import NodeWeights
+
+FAITHFUL = 0.9
+"""Below this agreement, the printed rules are a sketch of the model rather than the model."""
+
+_LEADING_IMPORTANCE = 0.9
+_MOST_ROWS_IN_KEPT_VIEWS = 150_000
+
+
+def interpret(model: Model, X: Any, y: Any, *, most_rows: int | None = None) -> Interpretation:
+    """Describe a fitted model's trees on the rows ``X``, whose true targets are ``y``.
+
+    Args:
+        most_rows: Use a fixed random sample where ``X`` has more rows. None uses them all.
+    """
+    if not isinstance(model, Model):
+        raise InputError(
+            f"Cannot interpret a {type(model).__name__}. Pass a fitted NeuralTreeClassifier or "
+            "NeuralTreeRegressor; from a Pipeline, pass its last step and the rows that step sees."
+        )
+    table = model.as_table(X)
+    target = as_target(y, len(table))
+    positions = sample_positions(len(table), most_rows)
+    if not len(positions):
+        raise InputError("There are no rows to interpret the model on. Pass at least one.")
+    rows = table.iloc[positions] if len(positions) < len(table) else table.copy(deep=False)
+    # A copy, so that frames built later describe this fit even if the caller fits again.
+    model = model.with_gp(model.gp_)
+    outcomes = Outcomes.of(model, target[positions])
+    return Interpretation(model, rows, model.encoder_.read(rows), outcomes, positions, len(table))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Interpretation:
+    """A model on some rows. Each frame is computed on first use.
+
+    Attributes:
+        table: The rows used, and ``cells`` (N, C) the same as the model reads them.
+        positions: (N,). Their positions in ``X``, which has ``total_rows``.
+    """
+
+    model: Model
+    table: pd.DataFrame
+    cells: Floats
+    outcomes: Outcomes
+    positions: NDArray[np.intp]
+    total_rows: int
+    _views: dict[int, TreeView] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        shape = self.model.gp_.shape
+        size = f"trees={len(shape.trees)}, nodes={len(shape.node_index)}"
+        return f"Interpretation({size}, rows={len(self.cells)})"
+
+    @cached_property
+    def trees(self) -> pd.DataFrame:
+        """``rank, tree, importance, mean_effect, nodes, leaves``; the first matters most."""
+        return frames.tree_frame(self.model, self._survey)
+
+    @cached_property
+    def nodes(self) -> pd.DataFrame:
+        """``tree, node, left, right, rule, share``. ``rule`` is the condition for going left."""
+        return frames.node_frame(self.rules, self._survey)
+
+    @cached_property
+    def leaves(self) -> pd.DataFrame:
+        """``tree, leaf, position, value, share, rule``. ``value`` is the paper's π."""
+        return frames.leaf_frame(self.rules, self._survey)
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """``tree, leaf, label, effect``: what each leaf adds on the latent scale."""
+        return frames.effect_frame(self.model)
+
+    @cached_property
+    def paths(self) -> pd.DataFrame:
+        """``row, tree, leaf, label, probability``, for every row and leaf."""
+        return frames.path_frame(self.model, self.cells, self.positions, self.outcomes)
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        """``tree, node, column, feature, weight, kind``, for every weight but those of zero."""
+        return frames.weight_frame(self.model, self.rules.weights)
+
+    @cached_property
+    def merges(self) -> pd.DataFrame:
+        """Each node's cheapest merge, cheapest first. The columns are those of `Suggestion`."""
+        return suggest_merges(self.rules, self.cells, self.latent)
+
+    @cached_property
+    def free_limit(self) -> float:
+        """The largest ``max_change`` of a merge that counts as free."""
+        return free_limit(self.model, self.latent)
+
+    @cached_property
+    def rules(self) -> Rulebook:
+        return Rulebook.of(self.model, NodeWeights.of(self.model, self.cells))
+
+    @cached_property
+    def latent(self) -> Floats:
+        """The model's latents, (N, K)."""
+        return self.model.latent_mean(self.cells)
+
+    @cached_property
+    def rule_agreement(self) -> float:
+        """The share of rows whose class the printed rules keep. For regression, their R²."""
+        model, by_rules = self.model, self.rules.predict(self.cells)
+        if isinstance(model, NeuralTreeClassifier):
+            soft, hard = (model.decide(model.response(z)) for z in (self.latent, by_rules))
+            return float(np.mean(soft == hard))
+        if np.ptp(self.latent) <= 1e-12 * np.abs(self.latent).max():
+            return float(np.allclose(self.latent, by_rules, rtol=1e-3, atol=0))
+        return float(r2_score(self.latent, by_rules))
+
+    @property
+    def agreement_text(self) -> str:
+        is_share = isinstance(self.model, NeuralTreeClassifier)
+        return format(self.rule_agreement, ".1%" if is_share else ".3f")
+
+    @property
+    def agreement_sentence(self) -> str:
+        return f"The rule agreement is {self.agreement_text}. {self.agreement_meaning}"
+
+    @property
+    def agreement_meaning(self) -> str:
+        how = "as its printed rule" if self.rules.is_printable else "as a plain yes or no"
+        if isinstance(self.model, NeuralTreeClassifier):
+            return f"That is how often following each node {how} gives the model's own answer."
+        return f"That is the R² between the model's predictions and following each node {how}."
+
+    @property
+    def agreement_caution(self) -> str:
+        """A sentence where the agreement is low, else empty."""
+        if self.rule_agreement >= FAITHFUL:
+            return ""
+        return "The model blends both sides of its nodes, so read the rules as a sketch of it."
+
+    @property
+    def merge_sentence(self) -> str:
+        return merge_sentence(self.model, self.merges, self.free_limit)
+
+    @property
+    def sample_note(self) -> str:
+        """A sentence where the rows are a sample, else empty."""
+        if len(self.cells) == self.total_rows:
+            return ""
+        return f"Measured on a random {len(self.cells):,} of the {self.total_rows:,} rows."
+
+    @property
+    def ranking(self) -> list[int]:
+        """The trees' numbers, from the one that matters most."""
+        return self.trees["tree"].tolist()
+
+    @property
+    def leading_trees(self) -> list[int]:
+        """The fewest trees that carry nine tenths of the total effect."""
+        before = self.trees["importance"].cumsum() - self.trees["importance"]
+        return self.trees["tree"][before < _LEADING_IMPORTANCE].tolist()
+
+    def tree(self, number: int) -> TreeView:
+        """Return what the four panels show of one tree."""
+        gp = self.model.gp_
+        if number not in gp.shape.tree_index:
+            raise InputError(f"The model has no tree {number}. Choose one from .trees.")
+        if (view := self._views.get(number)) is None:
+            shape, rank = gp.shape.tree(number), self.ranking.index(number)
+            flow = self._flow(shape, self.cells)
+            importance = float(self.trees["importance"].iloc[rank])
+            view = TreeView(flow, self.rules, self.outcomes, rank + 1, importance)
+            if len(self._views) * len(self.cells) >= _MOST_ROWS_IN_KEPT_VIEWS:
+                self._views.clear()
+            self._views[number] = view
+        return view
+
+    def reading(self, tree: int) -> Reading:
+        """Say which of a tree's leaves and nodes matter, on which columns, and which do not."""
+        return read_tree(self.tree(tree))
+
+    def rows_through(self, tree: int, position: int) -> pd.Series:
+        """Return each row that the rules take through a node or leaf, with its soft probability.
+
+        The index holds positions in ``table``, and the surest rows come first.
+        """
+        reach = pd.Series(self.tree(tree).flow.reach[position], name="probability")
+        passes = self.rules.passes(self.cells, tree, position)
+        return reach[passes].sort_values(ascending=False, kind="stable")
+
+    def after(self, merges: pd.DataFrame) -> Interpretation:
+        """Interpret, on the same rows, the model that these merges would leave."""
+        return replace(self, model=merge_nodes(self.model, merges), _views={})
+
+    def route(self, tree: int, cells: Floats) -> dict[int, float]:
+        """Return the probability that one row, as (1, C) cells, reaches each position."""
+        flow = self._flow(self.tree(tree).shape, cells)
+        return {position: float(reach[0]) for position, reach in flow.reach.items()}
+
+    def rules_text(self) -> str:
+        """Return the yes-or-no model as indented text."""
+        return listing.rules_text(self.rules, self.ranking, self.agreement_sentence)
+
+    def rules_table(self) -> pd.DataFrame:
+        """Return the yes-or-no model with one row per node and leaf, for a CSV."""
+        return listing.rules_table(self.rules, self.ranking)
+
+    def sql(self, table: str, *, keep: Sequence[str] = (), dialect: str = "sqlite") -> str:
+        """Return the yes-or-no model as one SELECT that gives each row's ``prediction``.
+
+        Args:
+            table: The name of a table with the columns of ``X``.
+            keep: Columns to return beside the prediction, such as an id.
+            dialect: "sqlite", "postgresql" or "duckdb". They differ only in how dates are read.
+        """
+        return write_sql(self.rules, self.table, table, keep, dialect)
+
+    def _flow(self, tree: TreeShape, cells: Floats) -> Flow:
+        gp = self.model.gp_
+        return Flow.of(gp, tree, gate_logits(self.model, cells, node_indexes(gp, tree)))
+
+    @cached_property
+    def _survey(self) -> frames.Survey:
+        return frames.Survey.of(self.model, self.cells)

@@ -1,0 +1,120 @@
+"""Apply merges: replace a node with one leaf or with one of its subtrees."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
+
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from ntk_core.errors import InputError
+from ntk_core.estimators.fitted import Model
+from ntk_core.gp.posterior import ForestGP
+from ntk_core.kernel.shape import ForestShape, TreeShape
+from ntk_core.wording import listed
+
+M = TypeVar("M", bound=Model)
+
+Becomes = Literal["leaf", "left", "right"]
+"""What takes a node's place: a new leaf, or the subtree on that side."""
+
+_NEEDED = ("tree", "node", "becomes", "value", "fingerprint")
+_REMEDY = "Take new suggestions from interpret(model, X, y).merges."
+
+
+def merge_nodes(model: M, merges: Any) -> M:
+    """Return a smaller copy of ``model``. It needs no data and no refit.
+
+    Args:
+        merges: One or more rows of ``interpret(model, X, y).merges``. Where one merge removes
+            the node of another, the one nearer the root stands.
+
+    Raises:
+        InputError: A row was suggested for another model, or for a part of this one that an
+            earlier merge has changed.
+    """
+    check_is_fitted(model)
+    rows = _as_records(merges)
+    for row in rows:
+        _check_fit(model.gp_, row)
+    rows = list({(row["tree"], row["node"]): row for row in rows}.values())
+    trees: dict[int, TreeShape | None] = {tree.number: tree for tree in model.gp_.shape.trees}
+    values: dict[tuple[int, int], float] = {}
+    # A node's number is below those of all nodes under it.
+    for row in sorted(rows, key=lambda row: row["node"]):
+        number, node = int(row["tree"]), int(row["node"])
+        tree = trees[number]
+        if tree is None or node not in tree.children:
+            continue
+        kept = survivor(tree, node, row["becomes"])
+        if row["becomes"] == "leaf":
+            values[number, tree.leaf_at(kept)] = float(row["value"])
+        trees[number] = tree.replace(node, kept)
+    shape = ForestShape(tuple(tree for tree in trees.values() if tree is not None))
+    merged = model.with_gp(model.gp_.pruned(shape, values))
+    merged.merges_ = (*model.merges_, *rows)
+    return merged  # type: ignore[return-value]
+
+
+def survivor(tree: TreeShape, node: int, becomes: Becomes) -> int:
+    """Return the position that takes the node's place. A new leaf has its leftmost leaf's."""
+    if becomes == "leaf":
+        return tree.position_of(tree.leaves_under(node)[0])
+    return tree.children[node][becomes == "right"]
+
+
+def fingerprint(gp: ForestGP, number: int, node: int) -> str:
+    """Digest what a merge rests on: the route to the node, all under it, and the tree's curve."""
+    shape, gates = gp.shape, gp.forest.gates
+    tree = shape.tree(number)
+    below = list(tree.below(node))
+    nodes = [shape.node_index[number, at] for at in below if not tree.is_leaf(at)]
+    leaves = [shape.leaf_index[number, leaf] for leaf in tree.leaves_under(node)]
+    route = [tuple(turn) for turn in tree.routes[node]]
+    digest = hashlib.sha256(repr((number, route, below)).encode())
+    for numbers in (
+        gates.weights[0].numpy()[nodes],
+        gates.biases[0].numpy()[nodes],
+        gp.forest.values.numpy()[leaves],
+        gp.curves.numpy()[shape.tree_index[number]],
+    ):
+        digest.update(numbers.tobytes())
+    # The letter keeps a digest of digits from turning into a number in a CSV.
+    return f"m{digest.hexdigest()[:12]}"
+
+
+def _as_records(merges: Any) -> list[dict[str, Any]]:
+    if isinstance(merges, pd.Series | Mapping):
+        merges = [dict(merges)]
+    try:
+        frame = pd.DataFrame(merges)
+    except (TypeError, ValueError):
+        raise InputError(f"The merges are not rows of a table. {_REMEDY}") from None
+    missing = [name for name in _NEEDED if name not in frame.columns]
+    if missing and len(frame):
+        raise InputError(f"The merges lack {listed(missing)}. {_REMEDY} Keep all their columns.")
+    return frame.rename(columns=str).to_dict("records")
+
+
+def _check_fit(gp: ForestGP, row: dict[str, Any]) -> None:
+    tree, node, becomes = row["tree"], row["node"], row["becomes"]
+    if (tree, node) not in gp.shape.node_index:
+        raise InputError(
+            f"This model has no node {node} in tree {tree}; it may be merged already. {_REMEDY}"
+        )
+    if row["fingerprint"] != fingerprint(gp, int(tree), int(node)):
+        raise InputError(
+            f"The merge of node {node} in tree {tree} was suggested for another model, or before "
+            f"that part of the tree changed. {_REMEDY}"
+        )
+    shape = gp.shape.tree(tree)
+    if becomes == "leaf":
+        is_valid = isinstance(row["value"], int | float) and abs(row["value"]) <= 1 + 1e-6
+    else:
+        is_valid = becomes in ("left", "right") and not shape.is_leaf(
+            survivor(shape, node, becomes)
+        )
+    if not is_valid:
+        raise InputError(f"The merge of node {node} in tree {tree} has been altered. {_REMEDY}")

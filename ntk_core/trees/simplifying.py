@@ -1,0 +1,182 @@
+"""Merge a model down to nothing, and find the smallest one within a chosen loss of score.
+
+Training rows decide the order of the merges and where to stop. Held-out rows only report.
+
+Shapes: N rows, C columns, K latents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import r2_score, roc_auc_score
+
+from ntk_core._typing import Floats
+from ntk_core.errors import InputError
+from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.estimators.fitted import Model
+from ntk_core.trees.interpretation import Interpretation
+from ntk_core.trees.merging import merge_nodes, survivor
+from ntk_core.trees.routing import Flow, flows, planning_sample
+from ntk_core.trees.suggestions import Gauge, Plan, Suggestion, as_frame, best_plan, describe
+
+# Each step looks afresh at this many trees: those that were cheapest when last looked at.
+_SHORTLIST = 16
+_MOST_POINTS = 65
+_POINTS_WHEN_THINNED = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Size:
+    """One point of the curve: the model after its first ``len(merges)`` merges."""
+
+    merges: pd.DataFrame
+    nodes: int
+    trees: int
+    training: float
+    held_out: float
+
+
+@dataclass(frozen=True, eq=False)
+class SizeCurve:
+    """Score against size.
+
+    Attributes:
+        metric: "AUC" for two classes, "Accuracy" for more, "R²" for regression.
+        merges: All merges, in order. Any first few of them fit the full model, and each one's
+            change is measured on top of those before it.
+        points: ``merges, nodes, trees, training, held_out``, from the full model to none.
+            A score is NaN where its rows are missing or cannot give one.
+    """
+
+    metric: str
+    merges: pd.DataFrame
+    points: pd.DataFrame
+
+    @property
+    def full(self) -> Size:
+        return self._size(0)
+
+    def within(self, loss: float) -> Size:
+        """Return the smallest model whose training score is at most ``loss`` below the full's."""
+        if not loss >= 0:
+            raise InputError(f"The loss is {loss}. Choose 0 or more, such as 0.01.")
+        scores = self.points["training"].to_numpy()
+        return self._size(int(np.flatnonzero(scores >= scores[0] - loss).max(initial=0)))
+
+    def _size(self, row: int) -> Size:
+        count, nodes, trees, training, held_out = self.points.iloc[row]
+        return Size(self.merges.head(int(count)), int(nodes), int(trees), training, held_out)
+
+
+def size_curve(training: Interpretation, held_out: Interpretation | None = None) -> SizeCurve:
+    """Score one model at ever smaller sizes, given its interpretations on two sets of rows."""
+    model = training.model
+    merges = as_frame(list(_merge_in_turn(training)), training.rules)
+    counts = np.arange(len(merges) + 1)
+    if len(counts) > _MOST_POINTS:
+        # Steps grow with the nodes that are left, since the last few matter most.
+        left = np.geomspace(1, len(counts), _POINTS_WHEN_THINNED).round().astype(int)
+        counts = np.unique(len(counts) - left)
+    points = []
+    for count in counts.tolist():
+        smaller = merge_nodes(model, merges.head(count))
+        size = len(smaller.gp_.shape.node_index), len(smaller.gp_.shape.trees)
+        points.append((count, *size, _score(smaller, training), _score(smaller, held_out)))
+    columns = ["merges", "nodes", "trees", "training", "held_out"]
+    return SizeCurve(_metric(model), merges, pd.DataFrame(points, columns=columns))
+
+
+@dataclass(frozen=True, eq=False)
+class _Options:
+    """The merges open to one tree. A cost is a weighted square of moves, per node removed.
+
+    Attributes:
+        pulls: (nodes, N * K). Each merge's weighted move of the latents.
+        costs: (nodes,). Its cost where the latents have not yet drifted.
+    """
+
+    flow: Flow
+    plans: tuple[Plan, ...]
+    pulls: Floats
+    costs: Floats
+
+    @classmethod
+    def of(cls, flow: Flow, weights: Floats) -> _Options:
+        plans, changes = zip(*(best_plan(flow, node) for node in flow.tree.children), strict=True)
+        moves = _centred(np.stack(changes))
+        removes = np.array([plan.removes(flow) for plan in plans])
+        pulls = (moves * weights).reshape(len(plans), -1) / removes[:, None]
+        return cls(flow, plans, pulls, (pulls * moves.reshape(pulls.shape)).sum(1))
+
+    def cheapest(self, drift: Floats) -> tuple[float, int]:
+        """Return the least cost on top of an (N, K) drift, and its index."""
+        costs = self.costs + 2 * self.pulls @ drift.ravel()
+        return float(costs.min()), int(costs.argmin())
+
+    def after(self, plan: Plan) -> Flow | None:
+        flow = self.flow
+        kept = survivor(flow.tree, plan.node, plan.becomes)
+        tree = flow.tree.replace(plan.node, kept)
+        values = {**flow.values, **({kept: plan.value} if plan.becomes == "leaf" else {})}
+        return None if tree is None else replace(flow, tree=tree, values=values)
+
+
+def _merge_in_turn(training: Interpretation) -> Iterator[Suggestion]:
+    """Always take the merge that keeps the predictions nearest the full model's.
+
+    That needs no labels, so the order cannot chase the training rows' noise.
+    """
+    model, latent = training.model, training.latent
+    sample = planning_sample(model, len(latent))
+    full = latent = latent[sample]
+    weights = _sensitivity(model, full)
+    options = {f.tree.number: _Options.of(f, weights) for f in flows(model, training.cells[sample])}
+    costs = {n: tree.cheapest(latent - full) for n, tree in options.items()}
+    while costs:
+        drift, shortlist = _centred(latent - full), sorted(costs, key=costs.__getitem__)
+        costs |= {n: options[n].cheapest(drift) for n in shortlist[:_SHORTLIST]}
+        number = min(shortlist[:_SHORTLIST], key=costs.__getitem__)
+        tree, choice = options.pop(number), costs.pop(number)[1]
+        plan = tree.plans[choice]
+        yield describe(tree.flow, plan, Gauge.of(model, latent), training.free_limit)
+        latent = latent + plan.change(tree.flow)
+        if smaller := tree.after(plan):
+            options[number] = _Options.of(smaller, weights)
+            costs[number] = options[number].cheapest(_centred(latent - full))
+
+
+def _sensitivity(model: Model, latent: Floats) -> Floats:
+    """Weigh each latent, (N, K), by its Fisher information: a sure row can spare a move."""
+    if not isinstance(model, NeuralTreeClassifier):
+        return np.ones_like(latent)
+    chances = model.response(latent)[:, -latent.shape[1] :]
+    # The floor counts a move large enough to make a sure row unsure.
+    return chances * (1 - chances) + 0.02
+
+
+def _centred(moves: Floats) -> Floats:
+    return moves if moves.shape[-1] == 1 else moves - moves.mean(-1, keepdims=True)
+
+
+def _metric(model: Model) -> str:
+    if not isinstance(model, NeuralTreeClassifier):
+        return "R²"
+    return "AUC" if len(model.classes_) == 2 else "Accuracy"
+
+
+def _score(model: Any, rows: Interpretation | None) -> float:
+    if rows is None:
+        return np.nan
+    latent, codes = model.latent_mean(rows.cells), rows.outcomes.codes
+    if _metric(model) == "Accuracy":
+        return float(np.mean(model.decide(model.response(latent)) == codes))
+    if len(np.unique(codes == 1 if _metric(model) == "AUC" else codes)) < 2:
+        return np.nan
+    if _metric(model) == "AUC":
+        return float(roc_auc_score(codes == 1, latent[:, 0]))
+    return float(r2_score(rows.outcomes.values, latent[:, 0]))

@@ -1,0 +1,153 @@
+"""Figure 2's numbers for one tree.
+
+Shapes: N rows, L leaves and Q nodes of this tree, K latents, G outcome groups, W named features.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ntk_core._typing import Floats
+from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.kernel.shape import TreeShape
+from ntk_core.trees.outcomes import Outcomes
+from ntk_core.trees.routing import Flow, node_indexes, size_of
+from ntk_core.trees.rules.book import Rule, Rulebook
+
+# A leaf separates a group when reaching it correlates with the group at least this much, beyond
+# chance by this many standard errors, and the group's mean path probability differs by this much.
+_SEPARATING_CORRELATION = 0.15
+_SEPARATING_ERRORS = 3.0
+_SEPARATING_GAP = 0.02
+_BARE_LABEL = re.compile(r"[-\d.]+|yes|no|y|n|true|false", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class TreeView:
+    """One tree on some rows. A position is a node's number, or ``shape.position_of(leaf)``.
+
+    Attributes:
+        rank: 1 for the tree that matters most.
+        importance: Its share of all the trees' mean distance from their own average.
+    """
+
+    flow: Flow
+    rules: Rulebook
+    outcomes: Outcomes
+    rank: int
+    importance: float
+
+    @property
+    def shape(self) -> TreeShape:
+        return self.flow.tree
+
+    @property
+    def number(self) -> int:
+        return self.shape.number
+
+    @property
+    def target(self) -> str:
+        return self.rules.model.target_name_
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        """The model's classes. Empty for regression."""
+        model = self.rules.model
+        return self.groups[: len(model.classes_)] if isinstance(model, NeuralTreeClassifier) else ()
+
+    @cached_property
+    def groups(self) -> tuple[str, ...]:
+        """Each class or band. One that says nothing alone, such as 1 or "Yes", gets the target."""
+        names = self.outcomes.names
+        if self.outcomes.values is not None:
+            return tuple(f"{self.target} {name}" for name in names)
+        if all(_BARE_LABEL.fullmatch(name) for name in names):
+            return tuple(f"{self.target} = {name}" for name in names)
+        return names
+
+    @cached_property
+    def leaf_positions(self) -> tuple[int, ...]:
+        return tuple(map(self.shape.position_of, self.shape.leaves))
+
+    def name(self, position: int) -> str:
+        shape = self.shape
+        return f"Leaf {shape.leaf_at(position)}" if shape.is_leaf(position) else f"Node {position}"
+
+    def rule(self, node: int) -> Rule:
+        return self.rules.rule(self.number, node)
+
+    def share(self, position: int) -> float:
+        """The mean probability of reaching a node or leaf."""
+        return float(self.flow.reach[position].mean())
+
+    def mix(self, position: int) -> Floats:
+        """Each group's share, (G,), among the rows that reach a position. Zeros if none does."""
+        totals = self.outcomes.totals(self.flow.reach[position])
+        return totals / totals.sum() if totals.sum() > 1e-3 else np.zeros_like(totals)
+
+    @cached_property
+    def values(self) -> Floats:
+        """The paper's π, (L,)."""
+        return np.array([self.flow.values[position] for position in self.leaf_positions])
+
+    @cached_property
+    def effects(self) -> Floats:
+        """What each leaf adds to the latents of a row that surely reaches it, (L, K)."""
+        return self.flow.curve(self.values)
+
+    @cached_property
+    def paths(self) -> Floats:
+        """Each row's probability of ending in each leaf, (L, N)."""
+        return np.stack([self.flow.reach[position] for position in self.leaf_positions])
+
+    @cached_property
+    def mean_paths(self) -> Floats:
+        """The mean path probability of each leaf in each group, (L, G). NaN for an empty group."""
+        counts = np.where(self.outcomes.counts, self.outcomes.counts, np.nan)
+        return np.stack([self.outcomes.totals(path) for path in self.paths]) / counts
+
+    @cached_property
+    def separation(self) -> Floats:
+        """The correlation of reaching a leaf with being in a group, (L, G); 0 where it is weak."""
+        rows = self.paths.shape[1]
+        shares = self.outcomes.counts / rows
+        excess = np.nan_to_num(self.mean_paths - self.paths.mean(1, keepdims=True))
+        gap = excess / np.maximum(1 - shares, 1e-12)
+        spread = np.maximum(self.paths.std(1, keepdims=True), 1e-12)
+        correlation = gap * np.sqrt(shares * (1 - shares)) / spread
+        least = max(_SEPARATING_CORRELATION, _SEPARATING_ERRORS / rows**0.5)
+        return correlation * ((np.abs(correlation) >= least) & (np.abs(gap) >= _SEPARATING_GAP))
+
+    @cached_property
+    def influence(self) -> dict[int, float]:
+        """How far the latents move, on average, when each node or leaf is silenced.
+
+        A silenced node gives all rows its mean gate, and a silenced leaf the tree's mean effect.
+        """
+        flow = self.flow
+        stand_ins: dict[int, Floats | float] = {}
+        for node, left, right in self.shape.nodes:
+            gate = flow.mean_at(node, flow.gates[node])
+            stand_ins[node] = gate * flow.blend[left] + (1 - gate) * flow.blend[right]
+        neutral = flow.value_for(flow.contribution.mean(0), flow.blend[self.shape.root].mean())
+        stand_ins |= dict.fromkeys(self.leaf_positions, neutral)
+        return {at: float(size_of(flow.change(at, new)).mean()) for at, new in stand_ins.items()}
+
+    @cached_property
+    def weights(self) -> Floats:
+        """This tree's rows of `NodeWeights.values`, (Q, W)."""
+        return self.rules.weights.values[node_indexes(self.flow.gp, self.shape)]
+
+    @cached_property
+    def columns(self) -> dict[str, float]:
+        """The columns that the tree reads, by their share of its nodes' influence."""
+        sway = self.rules.weights.sway[node_indexes(self.flow.gp, self.shape)] ** 2
+        influence = np.array([self.influence[node] for node in self.shape.children]) + 1e-300
+        totals = influence @ (sway / np.maximum(sway.sum(1, keepdims=True), 1e-300))
+        names = self.rules.model.encoder_.names
+        order = np.argsort(-totals, kind="stable")
+        return {names[c]: float(totals[c] / totals.sum()) for c in order if totals[c] > 0}

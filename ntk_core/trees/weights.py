@@ -1,0 +1,109 @@
+"""The nodes' weights on one scale, under names that the user knows: Figure 2(d).
+
+A weight is the change in the log-odds of going left per standard deviation of its feature over
+the training rows, so that numbers, levels and gaps compare.
+
+Shapes: Q nodes, F features, W named features, C columns, N rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ntk_core._typing import Floats
+from ntk_core.estimators.fitted import Model
+from ntk_core.features.columns import Column, LevelColumn, NumberColumn
+from ntk_core.trees.routing import row_chunks, sample_positions
+from ntk_core.trees.rules.printing import cell_text, round_cell
+
+_GRADIENT_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class NodeWeights:
+    """Every node's weights.
+
+    Attributes:
+        features: (W,) names, such as "age", "purpose: car" or "income: missing".
+        owners: (W,). The position of each one's column.
+        values: (Q, W).
+        sway: (Q, C). The standard deviation of the log-odds that each column gives a node.
+        are_gradients: The nodes are networks, and these are their mean input gradients.
+    """
+
+    features: tuple[str, ...]
+    owners: NDArray[np.intp]
+    values: Floats
+    sway: Floats
+    are_gradients: bool
+
+    @classmethod
+    def of(cls, model: Model, cells: Floats) -> NodeWeights:
+        """Only networks need the (N, C) cells."""
+        gates, encoder = model.gp_.forest.gates, model.encoder_
+        slopes = gates.input_weights[:, 0].numpy() if gates.is_linear else _gradients(model, cells)
+        named, sway = [], []
+        for at, column in enumerate(encoder.columns):
+            own, typical = slopes[:, encoder.slices[at]], model.background_cells_[:, at]
+            named += [(name, at, values) for name, values in _named(column, own, typical)]
+            sway.append(_sway(column, own, typical))
+        return cls(
+            tuple(name for name, _, _ in named),
+            np.array([at for _, at, _ in named], dtype=np.intp),
+            np.stack([values for _, _, values in named], axis=1),
+            np.stack(sway, axis=1),
+            not gates.is_linear,
+        )
+
+
+def _gradients(model: Model, cells: Floats) -> Floats:
+    """Return the mean gradient of each node's log-odds by each feature, (Q, F)."""
+    gates = model.gp_.forest.gates
+    cells = cells[sample_positions(len(cells), _GRADIENT_ROWS)]
+    total = torch.zeros_like(gates.biases[0])
+    for rows in row_chunks(model, len(cells)):
+        x = torch.from_numpy(model.encoder_.expand(cells[rows]))
+        with torch.enable_grad():
+            first = gates.start(x, gates.input_weights).requires_grad_()
+            total += torch.autograd.grad(gates.finish(first).sum(), first)[0].sum(-1)
+    return torch.einsum("qh,qhf->qf", total / len(cells), gates.input_weights).numpy()
+
+
+def _named(column: Column, slopes: Floats, typical: Floats) -> Iterator[tuple[str, Floats]]:
+    """Yield each of a column's features with its (Q,) weights."""
+    if isinstance(column, LevelColumn):
+        for i, share in enumerate(column.shares):
+            yield f"{column.name}: {column.levels[i]}", slopes[:, i] * _deviation(share)
+    elif len(column.curves) == 1:
+        yield column.name, slopes[:, 0]
+    else:
+        # The first curve overlaps the ramps, so alone its weight could have the wrong sign.
+        main, *ramps = column.curves
+        for i, ramp in enumerate(ramps, start=1):
+            low, high = np.interp(ramp.knots, main.knots, main.values)
+            spread = np.interp(np.nan_to_num(typical, nan=column.median), ramp.knots, (0, 1)).std()
+            rise = slopes[:, i] + slopes[:, 0] * (high - low)
+            yield f"{column.name}: {_span(column, *ramp.knots)}", rise * max(spread, 0.1)
+    if column.gap_share > 0:
+        yield f"{column.name}: missing", slopes[:, -1] * _deviation(column.gap_share)
+
+
+def _sway(column: Column, slopes: Floats, typical: Floats) -> Floats:
+    if not isinstance(column, LevelColumn):
+        return (column.expand(typical) @ slopes.T).std(0)
+    shares = np.array([*column.shares, column.gap_share][: column.width])
+    return np.sqrt(np.maximum(slopes**2 @ shares - (slopes @ shares) ** 2, 0))
+
+
+def _deviation(share: float) -> float:
+    return (share * (1 - share)) ** 0.5
+
+
+def _span(column: NumberColumn, low: float, high: float) -> str:
+    slack = 0.5 if column.is_whole else (high - low) / 50
+    return " to ".join(cell_text(column, round_cell(column, end, slack)) for end in (low, high))

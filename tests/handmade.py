@@ -1,0 +1,93 @@
+"""Models with chosen trees, so that a test knows the right answer without any training."""
+
+import numpy as np
+import pandas as pd
+import torch
+
+from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
+from ntk_core.estimators.memory import synthetic_cells
+from ntk_core.features.learning import learn_encoder
+from ntk_core.gp.posterior import ForestGP
+from ntk_core.kernel.forest import SoftForest
+from ntk_core.kernel.gates import Gates
+from ntk_core.kernel.shape import ForestShape
+from ntk_core.training.interpolation import grid_points
+
+GRID = grid_points(12).numpy()
+
+
+def build(X, gates, values, *, depth, classes=None, curves=None, encoder=None):
+    """Return a model of complete trees. Unless told, a tree adds twice its output.
+
+    ``gates`` is (nodes, features + 1), with the bias last. Without ``classes`` it is a regressor.
+    """
+    encoder = encoder or learn_encoder(X)
+    gates = torch.tensor(np.array(gates), dtype=torch.float64)
+    trees = len(gates) // (2**depth - 1)
+    curves = torch.tensor(np.tile(2 * GRID[:, None], (trees, 1, 1)) if curves is None else curves)
+    latents = curves.shape[2]
+    mask = torch.ones(len(gates), encoder.width, dtype=torch.bool)
+    forest = SoftForest(
+        ForestShape.complete(trees, depth),
+        Gates([gates[:, None, :-1]], [gates[:, -1:]], mask),
+        torch.tensor(values, dtype=torch.float64),
+    )
+    shapes = [
+        (len(GRID), 1),
+        (latents, 1),
+        (trees, 1, latents, 1),
+        (encoder.width, latents),
+        latents,
+    ]
+    model = NeuralTreeRegressor() if classes is None else NeuralTreeClassifier()
+    doubts = (torch.zeros(shape, dtype=torch.float64) for shape in shapes)
+    model.gp_ = ForestGP(forest, torch.zeros(latents, dtype=torch.float64), curves, *doubts)
+    model.encoder_ = encoder
+    model.background_cells_ = synthetic_cells(encoder, encoder.read(X), np.random.default_rng(0))
+    model.feature_names_in_ = np.array(X.columns, dtype=object)
+    model.n_features_in_, model.merges_, model.target_name_ = X.shape[1], (), "target"
+    if classes is not None:
+        model.classes_, model.cutoff_ = np.array(classes), None
+    return model
+
+
+def gate(X, bias=0.0, **points):
+    """Return a node whose log-odds are ``bias`` plus each column's points.
+
+    A number takes its slope per unit. Labels take a mapping, and those left out count as 0.
+    """
+    encoder = learn_encoder(X)
+    odds = np.full(len(X), float(bias))
+    for name, rule in points.items():
+        odds += X[name].map(rule).fillna(0) if isinstance(rule, dict) else rule * X[name]
+    used = np.append(np.isin(np.array(encoder.names)[encoder.owners], list(points)), True)
+    design = np.column_stack([encoder.expand(encoder.read(X)), np.ones(len(X))])
+    weights = np.zeros(len(used))
+    weights[used] = np.linalg.lstsq(design[:, used], odds, rcond=1e-9)[0]
+    return weights
+
+
+def random_model(X, seed, *, trees=4, depth=3, classes=None, columns=3, sharpness=8, encoder=None):
+    """Return a forest with bent curves, whose nodes each read up to ``columns`` columns."""
+    rng, encoder = np.random.default_rng(seed), encoder or learn_encoder(X)
+    gates = rng.normal(size=(trees * (2**depth - 1), encoder.width + 1)) * sharpness
+    for row in gates:
+        read = rng.choice(X.shape[1], rng.integers(1, columns + 1), replace=False)
+        row[:-1] *= np.isin(encoder.owners, read)
+        row[-1] /= 3
+    latents = len(classes) if classes is not None and len(classes) > 2 else 1
+    curves = np.sin(GRID[:, None] * 2.5 + rng.uniform(0, 6, (trees, 1, latents)))
+    values = rng.uniform(-1, 1, trees * 2**depth)
+    return build(X, gates, values, depth=depth, classes=classes, curves=curves, encoder=encoder)
+
+
+def applicants(rows=400):
+    rng = np.random.default_rng(1)
+    return pd.DataFrame(
+        {
+            "age": np.resize(np.arange(20, 60), rows),
+            "rate": np.append([0.0, 10.0], rng.uniform(0, 10, rows - 2)),
+            "home": rng.choice(["own", "rent", "free", "tied"], rows, p=[0.4, 0.3, 0.2, 0.1]),
+            "job": rng.choice(["clerk", "chef"], rows, p=[0.7, 0.3]),
+        }
+    )
