@@ -1,5 +1,6 @@
-"""Quote, list and count things in notes and errors."""
+"""Print names, lists and numbers, the same way on every page."""
 
+import math
 from collections.abc import Iterable
 
 _LONGEST = 60
@@ -26,6 +27,58 @@ def listed(values: Iterable[object], most: int = 5) -> str:
     return joined([*map(quoted, items[:most]), *items[most:]], most)
 
 
+def alternatives(levels: Iterable[str], most: int | None = None) -> str:
+    """Return '"a", "b" or "c"', naming at most ``most`` of the levels."""
+    words = [f'"{level}"' for level in levels]
+    if most is not None and len(words) > most + 1:
+        words[most:] = [f"{len(words) - most:,} others"]
+    return " or ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def counted(count: int, noun: str) -> str:
     """Return "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number_text(value: float) -> str:
+    """Print every digit. Commas start at 10,000, so that a year looks like one."""
+    return format(float(value) + 0.0, "," if abs(value) >= 10_000 else "").removesuffix(".0")
+
+
+def brief_number(value: float, *, signed: bool = False) -> str:
+    """Print about three digits, without an exponent at everyday sizes."""
+    sign = "+" if signed else ""
+    digits = ",.0f" if 100 <= abs(value) < 1e12 else ".3g"
+    return _with_minus(format(value + 0.0, sign + digits))
+
+
+def signed_number(value: float, decimals: int = 2) -> str:
+    return _with_minus(f"{value:+z.{decimals}f}")
+
+
+def amount_text(value: float, unit: float) -> str:
+    """Print a quantity with the decimals that give ``unit``, its typical error, three digits."""
+    decimals = 2 - math.floor(math.log10(unit)) if unit > 0 else 2
+    if decimals > 8 or abs(value) >= 1e15:
+        return f"{value:.4g}"
+    return f"{value:z,.{max(decimals, 0)}f}"
+
+
+def percent(share: float) -> str:
+    """Print a share so that a small one never reads as none, nor a large one as all."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1 - 1e-9:
+        return ">99.9%"
+    return format(share, ".1%" if 0 < share < 0.0095 or 0.99 < share < 0.9995 else ".0%")
+
+
+def percent_text(probability: float) -> str:
+    """Print a probability to a tenth of a point, never rounded to a certainty."""
+    if probability < 0.0005:
+        return "under 0.1%"
+    return "over 99.9%" if probability >= 0.9995 else f"{probability:.1%}"
+
+
+def _with_minus(text: str) -> str:
+    return "−" + text[1:] if text.startswith("-") else text

@@ -12,7 +12,7 @@ from sklearn import metrics
 from benchmarks.accuracy.contenders import PRESETS, build
 from benchmarks.accuracy.datasets import Dataset, Split
 from ntk_core import interpret
-from ntk_core.evaluation.scores import calibration_error
+from ntk_core.metrics.scores import calibration_error
 from ntk_core.training.descent import one_thread
 
 FIELDS = (

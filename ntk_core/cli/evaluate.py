@@ -149,11 +149,11 @@ def _predict(
 def _add_scores(
     out: Printout, model: Any, ours: Predictions, baselines: dict[str, Predictions], label: Any
 ) -> None:
+    from ntk_core.decisions.sensitive import sensitive_use
     from ntk_core.decisions.verdicts import cutoff_in_force
     from ntk_core.evaluation.assessment import ClassAssessment, assess
     from ntk_core.evaluation.cutoffs import describe_cutoff
-    from ntk_core.evaluation.scores import INTERVAL
-    from ntk_core.evaluation.sensitive import sensitive_use
+    from ntk_core.metrics.bootstrap import INTERVAL
 
     found = assess(ours, baselines, _position(model, label))
     card, sensitive = found.scorecard, sensitive_use(model)

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     check_destination(args.out, args.data)
 
     import ntk_core
-    from ntk_core.runs.holdout import hold_out
+    from ntk_core.metrics.splits import Splitter
     from ntk_core.runs.table_files import Split
     from ntk_core.runs.training import fit_model, make_estimator, usable_columns
     from ntk_core.tables.target import split_target
@@ -60,7 +60,8 @@ def run(args: argparse.Namespace) -> None:
         print(note, file=sys.stderr)
     estimator = make_estimator(labelled.task, _settings(args))
     X = usable_columns(labelled.X, args.without)
-    split = Split.of(X, labelled.y, hold_out(X, labelled.y, labelled.task, args.seed))
+    splitter = Splitter.of(X, labelled.y, labelled.task == "classification")
+    split = Split.of(X, labelled.y, splitter.hold_out(args.seed))
     with ProgressLine() as progress:
         model = fit_model(estimator, table, split.training, (), progress)
     ntk_core.save(model, args.out)

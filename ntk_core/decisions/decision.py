@@ -12,7 +12,7 @@ import pandas as pd
 from ntk_core._typing import Floats
 from ntk_core.decisions.forecast import forecast
 from ntk_core.decisions.recourse import Aim, Recourse, find_recourse
-from ntk_core.decisions.verdicts import LEVEL, REFER, class_names, cutoff_in_force
+from ntk_core.decisions.verdicts import REFER, class_names, cutoff_in_force
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
@@ -24,6 +24,7 @@ from ntk_core.explanations.scale import Scale
 from ntk_core.explanations.shapley.values import attribute
 from ntk_core.explanations.unfamiliar import find_unfamiliar
 from ntk_core.features.columns import UNSEEN
+from ntk_core.metrics.scores import LEVEL
 from ntk_core.tables.levels import label_text
 from ntk_core.wording import joined, quoted
 

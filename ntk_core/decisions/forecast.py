@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.verdicts import LEVEL, Verdicts, give_verdicts, positive_class
+from ntk_core.decisions.verdicts import Verdicts, give_verdicts, positive_class
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.metrics.scores import LEVEL
 from ntk_core.wording import quoted
 
 

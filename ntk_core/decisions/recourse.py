@@ -11,10 +11,10 @@ from scipy.special import logit
 
 from ntk_core._typing import Floats
 from ntk_core.decisions.forecast import forecast
+from ntk_core.decisions.sensitive import sensitive_columns, used_columns
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
-from ntk_core.evaluation.sensitive import sensitive_columns, used_columns
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.explanations.counterfactuals import MOST_CHANGES, Goal, find_flips
 from ntk_core.explanations.scale import Scale

@@ -16,9 +16,6 @@ from ntk_core._typing import Floats
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.tables.levels import label_text
 
-LEVEL = 0.9
-"""The interval behind a verdict, and behind the coverage of a regression."""
-
 REFER = "refer to a person"
 
 _ANSWERS = ({"0", "1"}, {"false", "true"}, {"no", "yes"}, {"n", "y"}, {"negative", "positive"})

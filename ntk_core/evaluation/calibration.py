@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.evaluation.metrics import CONFIDENCE, wilson
 from ntk_core.evaluation.predictions import Predictions
+from ntk_core.metrics.bootstrap import CONFIDENCE, wilson
 from ntk_core.wording import quoted
 
 _ROWS_PER_GROUP = 30

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
+from ntk_core.decisions.sensitive import sensitive_use, used_columns
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.evaluation.predictions import Predictions, predict_rows
 from ntk_core.evaluation.scorecard import OURS, Scorecard, contest
 from ntk_core.evaluation.scores import score_predictions
-from ntk_core.evaluation.sensitive import sensitive_use, used_columns
 from ntk_core.wording import listed, quoted
 
 OTHER = "The other model"

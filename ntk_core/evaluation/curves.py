@@ -14,9 +14,9 @@ from sklearn.metrics import average_precision_score, confusion_matrix_at_thresho
 
 from ntk_core._typing import Floats
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.evaluation.metrics import amount
 from ntk_core.evaluation.predictions import Predictions
-from ntk_core.wording import counted, quoted
+from ntk_core.metrics.scores import auc
+from ntk_core.wording import brief_number, counted, quoted
 
 _MOST_POINTS = 300
 
@@ -96,8 +96,8 @@ class Confusion:
         return (
             f"The model misses {missed:,} of the {members:,} {quoted(self.classes[k])} rows and "
             f"raises {counted(alarms, 'false alarm')}. That costs "
-            f"{amount((miss * missed + alarm * alarms) / total)} a row, against "
-            f"{amount(blind / total)} for the cheaper of flagging all rows and flagging none."
+            f"{brief_number((miss * missed + alarm * alarms) / total)} a row, against "
+            f"{brief_number(blind / total)} for the cheaper of flagging all rows and flagging none."
         )
 
     def frame(self) -> pd.DataFrame:
@@ -130,7 +130,7 @@ def tradeoff(predictions: Predictions, positive: int) -> Tradeoff | None:
             float(flagged[~members].mean()),
             float(members[flagged].mean()) if flagged.any() else np.nan,
         ),
-        auc=float(np.trapezoid(np.r_[0, recall], np.r_[0, false_alarms])),
+        auc=auc(members, scores),
         average_precision=float(average_precision_score(members, scores)),
         base_rate=float(members.mean()),
     )

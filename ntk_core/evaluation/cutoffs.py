@@ -13,14 +13,14 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.verdicts import LEVEL, class_names, cutoff_in_force, margins
+from ntk_core.decisions.verdicts import class_names, cutoff_in_force, margins
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.evaluation.metrics import amount, row_costs, wilson
 from ntk_core.evaluation.predictions import Predictions, predict_rows
-from ntk_core.evaluation.scores import FEW_ROWS
+from ntk_core.metrics.bootstrap import FEW_ROWS, wilson
+from ntk_core.metrics.scores import LEVEL
 from ntk_core.tables.levels import known_spellings
-from ntk_core.wording import listed, quoted
+from ntk_core.wording import brief_number, listed, quoted
 
 # Standard errors by which the probabilities must miss the training rate before it counts.
 _CLEAR_DRIFT = 3.0
@@ -82,7 +82,7 @@ class Referral:
         )
         if self.costs is None:
             return sentence
-        left, before = map(amount, self.costs)
+        left, before = map(brief_number, self.costs)
         return f"{sentence} Its errors then cost {left} a row, against {before}."
 
 
@@ -173,7 +173,7 @@ def referral(predictions: Predictions) -> Referral:
     order, total = np.argsort(room), len(room)
     wrong = (predictions.chosen != predictions.truth)[order]
     wrong_left = wrong[::-1].cumsum()[::-1] + 0.0
-    now, spent = int((room < 1).sum()), row_costs(predictions)
+    now, spent = int((room < 1).sum()), predictions.costs
     costs = None
     if spent is not None and now < total:
         costs = float(spent[order[now:]].mean()), float(spent.mean())

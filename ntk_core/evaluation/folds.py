@@ -14,21 +14,20 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.decisions.verdicts import LEVEL
 from ntk_core.errors import InputError
 from ntk_core.evaluation.baselines import fit_baselines
 from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, usable_rows
 from ntk_core.evaluation.refits import Counter, as_labels, class_map, refit, run_all
 from ntk_core.evaluation.scorecard import OURS
+from ntk_core.metrics.scores import LEVEL
+from ntk_core.metrics.splits import Splitter
 from ntk_core.tables.conform import require_columns
-from ntk_core.tables.screening import set_aside
 from ntk_core.wording import counted
 
 FOLDS = 5
 MOST_FOLDS = 20
 
 _KIND = "cross-validated"
-_NEVER_SCORED = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +69,8 @@ def cross_validate(
     rows, truth, notes = usable_rows(model, frame, y, MOST_ROWS)
     require_columns(frame, model.encoder_.names)
     table = frame[model.encoder_.names].iloc[rows]
-    classes = truth if is_classifier(model) else np.zeros(len(rows), dtype=np.intp)
-    fold_of = assign_folds(table, classes, folds)
-    if not np.isin(np.arange(folds), fold_of).all() or len(rows) < 2 * folds:
-        raise InputError(f"{counted(len(rows), 'row')} cannot fill {folds} folds. Use fewer folds.")
-    tasks = [partial(_fold, model, table, truth, fold_of == fold) for fold in range(folds)]
+    splits = Splitter.of(table, truth, is_classifier(model)).splits(folds)
+    tasks = [partial(_fold, model, table, truth, *split) for split in splits]
     parts = run_all(tasks, n_jobs, progress)
 
     scored = np.concatenate([part.rows for part in parts])
@@ -96,39 +92,12 @@ def cross_validate(
     )
 
 
-def assign_folds(X: pd.DataFrame, classes: Positions, folds: int) -> Positions:
-    """Deal each class's rows out in turn, (N,), keeping copies of a row together.
-
-    A class that would fall in one fold gets -1: it always trains, and is never scored.
-    """
-    groups = copy_groups(X)
-    first_rows = np.unique(groups, return_index=True)[1]
-    shuffled = np.random.default_rng(0).permutation(len(first_rows))
-    dealt = shuffled[np.argsort(classes[first_rows][shuffled], kind="stable")]
-    fold_of = np.empty(len(first_rows), dtype=np.intp)
-    fold_of[dealt] = np.arange(len(dealt)) % folds
-    for label in np.unique(classes):
-        members = groups[classes == label]
-        if len(np.unique(fold_of[members])) == 1:
-            fold_of[members] = _NEVER_SCORED
-    return fold_of[groups]
-
-
-def copy_groups(X: pd.DataFrame) -> Positions:
-    """Number the rows from 0 so that copies, apart from ids and the like, share a number."""
-    used = X.drop(columns=list(set_aside(X)))
-    if used.shape[1] == 0:
-        return np.arange(len(X))
-    groups, distinct = pd.factorize(pd.util.hash_pandas_object(used, index=False))
-    # With a few coarse columns most rows repeat by nature. Holding out whole combinations
-    # would then score the model only on cases that new data will hardly ever hold.
-    return groups if len(distinct) >= len(X) / 2 else np.arange(len(X))
-
-
-def _fold(model: Any, table: pd.DataFrame, truth: np.ndarray, held: np.ndarray) -> CrossValidation:
-    known, new = table[~held], table[held]
-    fitted = refit(model, known, truth[~held], seed=model.seed_)
-    baselines = fit_baselines(fitted, known, as_labels(model, truth[~held]))
+def _fold(
+    model: Any, table: pd.DataFrame, truth: np.ndarray, train: Positions, test: Positions
+) -> CrossValidation:
+    known, new = table.iloc[train], table.iloc[test]
+    fitted = refit(model, known, truth[train], seed=model.seed_)
+    baselines = fit_baselines(fitted, known, as_labels(model, truth[train]))
     values, bounds = baselines.predict(new), fitted.predict_interval(new, LEVEL)
     if is_classifier(model):
         values = {OURS: fitted.predict_proba(new), **values}
@@ -137,4 +106,4 @@ def _fold(model: Any, table: pd.DataFrame, truth: np.ndarray, held: np.ndarray) 
         bounds = spread.T @ bounds
     else:
         values = {OURS: fitted.predict(new), **values}
-    return CrossValidation(np.flatnonzero(held), truth[held], values, bounds, baselines.notes)
+    return CrossValidation(test, truth[test], values, bounds, baselines.notes)

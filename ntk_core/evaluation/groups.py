@@ -18,13 +18,20 @@ import pandas as pd
 from scipy.stats import hypergeom, ttest_ind_from_stats
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.decisions.verdicts import LEVEL, margins
+from ntk_core.decisions.sensitive import sensitive_columns, sensitive_use
+from ntk_core.decisions.verdicts import margins
 from ntk_core.evaluation.grouping import in_groups
-from ntk_core.evaluation.metrics import CONFIDENCE, amount, resample_weights, wilson
 from ntk_core.evaluation.predictions import Predictions
-from ntk_core.evaluation.scores import FEW_ROWS, estimate_dict, percentile_interval
-from ntk_core.evaluation.sensitive import sensitive_columns, sensitive_use
-from ntk_core.wording import listed, quoted
+from ntk_core.metrics.bootstrap import (
+    CONFIDENCE,
+    FEW_ROWS,
+    estimate_dict,
+    percentile_interval,
+    resample_weights,
+    wilson,
+)
+from ntk_core.metrics.scores import LEVEL
+from ntk_core.wording import brief_number, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +65,7 @@ class Rate:
 
     def show(self, value: float) -> str:
         if not self.is_share:
-            return amount(value)
+            return brief_number(value)
         # A rare outcome would otherwise read as 0% in every group.
         return f"{value:.0%}" if self.overall == 0 or self.overall >= 0.05 else f"{value:.2%}"
 

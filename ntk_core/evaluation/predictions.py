@@ -13,10 +13,12 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.decisions.verdicts import LEVEL, class_names, positive_class
+from ntk_core.decisions.verdicts import class_names, positive_class
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.inputs import as_target
+from ntk_core.metrics.scores import LEVEL, class_scores, value_scores
+from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.conform import as_levels, as_numbers
 from ntk_core.wording import counted, listed
 
@@ -91,6 +93,24 @@ class Predictions:
         """The rows of each true class, (K,)."""
         return np.bincount(self.truth, minlength=len(self.classes))
 
+    @property
+    def costs(self) -> Floats | None:
+        """What each row's decision cost, (N,), where the cut-off came from costs."""
+        if self.cutoff is None or self.cutoff.costs is None:
+            return None
+        actual, flagged = self.truth == self.cutoff.positive, self.chosen == self.cutoff.positive
+        miss, alarm = self.cutoff.costs
+        return miss * (actual & ~flagged) + alarm * (~actual & flagged) + 0.0
+
+    def measure(self, weights: Floats) -> dict[str, Floats]:
+        """Return each score that applies, (B,), for (N, B) weights of the rows."""
+        if not self.classes:
+            return value_scores(self.truth, self.values, weights, self.bounds)
+        scores = class_scores(self.truth, self.values, self.chosen, weights)
+        if (costs := self.costs) is not None:
+            scores["cost"] = costs @ weights / weights.sum(0)
+        return scores
+
     def decided_by(self, model: Any) -> Self:
         """Return the same probabilities under the cut-off that ``model`` has now."""
         return self.of(
@@ -158,13 +178,6 @@ def usable_rows(
         notes.append(f"These figures rest on a random {most:,} of the {len(rows):,} rows.")
         rows = rows[sample_positions(len(rows), most)]
     return rows, truth[rows], tuple(notes)
-
-
-def sample_positions(count: int, most: int) -> Positions:
-    """Return at most ``most`` of ``count`` positions, in order, and always the same ones."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 def unseen_rows(model: Any, X: Any, y: Any) -> Predictions:

@@ -8,10 +8,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.verdicts import LEVEL
 from ntk_core.evaluation.grouping import in_bands
-from ntk_core.evaluation.metrics import amount, wilson
-from ntk_core.evaluation.predictions import Predictions, sample_positions
+from ntk_core.evaluation.predictions import Predictions
+from ntk_core.metrics.bootstrap import wilson
+from ntk_core.metrics.scores import LEVEL
+from ntk_core.metrics.splits import sample_positions
+from ntk_core.wording import brief_number
 
 _MOST_POINTS = 1000
 _LEVELS = (0.5, 0.6, 0.7, 0.8, LEVEL, 0.95, 0.99)
@@ -40,15 +42,15 @@ class Residuals:
     @property
     def sentence(self) -> str:
         return (
-            f"Half of the predictions are within {amount(self.typical)} of the truth, and nine "
-            f"in ten within {amount(self.large)}."
+            f"Half of the predictions are within {brief_number(self.typical)} of the truth, and "
+            f"nine in ten within {brief_number(self.large)}."
         )
 
     @property
     def bias_sentence(self) -> str:
         side = "low" if self.bias > 0 else "high"
         doubt = "" if self.bias_is_clear else ", which chance could explain"
-        return f"On average the predictions are {amount(abs(self.bias))} too {side}{doubt}."
+        return f"On average the predictions are {brief_number(abs(self.bias))} too {side}{doubt}."
 
 
 @dataclass(frozen=True, eq=False)

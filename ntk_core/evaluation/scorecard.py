@@ -9,16 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ntk_core.evaluation.metrics import Metric
 from ntk_core.evaluation.predictions import Predictions
-from ntk_core.evaluation.scores import (
-    INTERVAL,
-    Score,
-    Scores,
-    estimate_dict,
-    percentile_interval,
-    score_predictions,
-)
+from ntk_core.evaluation.scores import Scores, score_predictions
+from ntk_core.metrics.bootstrap import INTERVAL, Score, estimate_dict, percentile_interval
+from ntk_core.metrics.scores import Metric
 
 OURS = "This model"
 

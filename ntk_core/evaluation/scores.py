@@ -3,57 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ntk_core._typing import Floats
-from ntk_core.evaluation.metrics import (
-    CONFIDENCE,
-    METRICS,
-    Metric,
-    measure,
+from ntk_core.evaluation.predictions import Predictions, predict_rows
+from ntk_core.metrics.bootstrap import (
+    FEW_ROWS,
+    INTERVAL,
+    Score,
+    estimate_dict,
+    percentile_interval,
     resample_weights,
     wilson,
 )
-from ntk_core.evaluation.predictions import Predictions, predict_rows
+from ntk_core.metrics.scores import METRICS
 from ntk_core.wording import counted, listed
-
-FEW_ROWS = 10
-"""With fewer rows than this, of a class or in all, a resample says little about a new sample."""
-
-INTERVAL = f"{CONFIDENCE:.0%} interval"
 
 _SHARES = ("accuracy", "coverage")
 _CLASS_BY_CLASS = ("auc", "balanced_accuracy")
-
-
-@dataclass(frozen=True)
-class Score:
-    """One score. It is NaN where it is not defined, as are the ends of an interval it lacks."""
-
-    metric: Metric
-    value: float
-    low: float
-    high: float
-    draws: Floats = field(repr=False, compare=False)
-    """Its value in each resample."""
-
-    @property
-    def text(self) -> str:
-        return self.metric.show(self.value)
-
-    @property
-    def interval(self) -> str:
-        """Such as "0.712 to 0.845", or empty."""
-        if np.isnan(self.low):
-            return ""
-        return f"{self.metric.show(self.low)} to {self.metric.show(self.high)}"
-
-    def __str__(self) -> str:
-        return f"{self.text} ({self.interval})" if self.interval else self.text
 
 
 @dataclass(frozen=True)
@@ -109,7 +79,7 @@ def score_model(model: Any, X: Any, y: Any, *, kind: str = "held-out") -> Scores
 
 def score_predictions(predictions: Predictions) -> Scores:
     rows = len(predictions)
-    measured = measure(predictions, resample_weights(rows))
+    measured = predictions.measure(resample_weights(rows))
     # Resampling a handful of rows of a class only repeats them, and would feign certainty.
     thin = bool(predictions.classes) and np.sort(predictions.counts)[-2] < FEW_ROWS // 2
     scores = []
@@ -124,36 +94,6 @@ def score_predictions(predictions: Predictions) -> Scores:
     return Scores(
         tuple(scores), rows, predictions.basis, (*predictions.notes, *_cautions(predictions))
     )
-
-
-def estimate_dict(value: float, low: float, high: float) -> dict[str, float | None]:
-    """Return a number and its interval for JSON, which has no NaN."""
-    parts = {"value": value, "low": low, "high": high}
-    return {part: float(number) if np.isfinite(number) else None for part, number in parts.items()}
-
-
-def percentile_interval(draws: Floats) -> tuple[float, float]:
-    """Return the middle of the draws, or NaN where they are undefined or all the same."""
-    defined = draws[np.isfinite(draws)]
-    if len(defined) < len(draws) / 2:
-        return np.nan, np.nan
-    low, high = np.quantile(defined, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-    return (
-        (np.nan, np.nan) if np.isclose(low, high, rtol=1e-9, atol=0) else (float(low), float(high))
-    )
-
-
-def calibration_error(truth: np.ndarray, probabilities: Floats, bins: int = 10) -> float:
-    """Return the expected calibration error of the likeliest class, in equal-width bins.
-
-    Args:
-        truth: (N,) each row's true class, as a column of ``probabilities``.
-        probabilities: (N, classes).
-    """
-    confidence = probabilities.max(1)
-    surplus = confidence - (probabilities.argmax(1) == truth)
-    slots = np.minimum((confidence * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(slots, surplus)).sum() / len(truth))
 
 
 def _cautions(predictions: Predictions) -> Iterator[str]:

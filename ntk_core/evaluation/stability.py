@@ -18,12 +18,12 @@ from ntk_core._typing import Floats
 from ntk_core.decisions.verdicts import cutoff_in_force
 from ntk_core.errors import InputError
 from ntk_core.evaluation.baselines import share_of_each
-from ntk_core.evaluation.metrics import amount
-from ntk_core.evaluation.predictions import MOST_ROWS, sample_positions, usable_rows
+from ntk_core.evaluation.predictions import MOST_ROWS, usable_rows
 from ntk_core.evaluation.refits import Counter, class_map, refit, run_all
 from ntk_core.explanations.shapley.values import attribute
+from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.conform import require_columns
-from ntk_core.wording import counted, listed
+from ntk_core.wording import brief_number, counted, listed
 
 REFITS = 10
 MOST_REFITS = 100
@@ -117,7 +117,7 @@ class Stability:
         if self.classifies:
             kept = f"{found.decisions:.0%} of the decisions stay the same"
         else:
-            kept = f"a prediction moves by {amount(found.decisions)} on average"
+            kept = f"a prediction moves by {brief_number(found.decisions)} on average"
         if found.reasons is not None:
             kept += (
                 f", and a row's main reason stays among its top {TOP_REASONS} in "

@@ -5,9 +5,10 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
+from ntk_core.decisions.sensitive import sensitive_use, used_columns
 from ntk_core.evaluation.predictions import MOST_ROWS
-from ntk_core.evaluation.scores import INTERVAL, Scores, score_model
-from ntk_core.evaluation.sensitive import sensitive_use, used_columns
+from ntk_core.evaluation.scores import Scores, score_model
+from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.trees.interpretation import interpret
 from ntk_core.wording import counted
 

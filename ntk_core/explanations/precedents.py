@@ -22,7 +22,7 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.features.columns import LevelColumn
 from ntk_core.gp.posterior import ForestGP
-from ntk_core.trees.routing import sample_positions
+from ntk_core.metrics.splits import sample_positions
 
 _MOST_ROWS = 50_000
 _MOST_NUMBERS = 2_000_000

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.regressor import NeuralTreeRegressor
-from ntk_core.explanations.cell_text import amount_text, percent_text
 from ntk_core.tables.levels import label_text
-from ntk_core.wording import quoted
+from ntk_core.wording import amount_text, percent_text, quoted
 
 _SAYS_LITTLE = re.compile(r"yes|no|true|false|.|[-\d.]+", re.IGNORECASE)
 

@@ -1,15 +1,14 @@
 """Calibration, the cut-off and referrals."""
 
-from ntk_core.decisions.verdicts import LEVEL
 from ntk_core.evaluation.assessment import Assessment, ClassAssessment
 from ntk_core.evaluation.calibration import Calibration
 from ntk_core.evaluation.cutoffs import CutoffCurve, Referral
-from ntk_core.evaluation.metrics import amount
-from ntk_core.evaluation.scores import INTERVAL
 from ntk_core.figures.engine.chart import Axis, Chart, Line, Mark, Ranges, Reference
 from ntk_core.figures.residuals import band_chart, level_chart
 from ntk_core.figures.shares import diagonal, in_force, share_axis
-from ntk_core.wording import quoted
+from ntk_core.metrics.bootstrap import INTERVAL
+from ntk_core.metrics.scores import LEVEL
+from ntk_core.wording import brief_number, quoted
 
 
 def calibration_charts(assessment: Assessment) -> list[Chart]:
@@ -93,6 +92,7 @@ def cutoff_charts(curve: CutoffCurve) -> list[Chart]:
     )
     if curve.cost is None:
         return [errors]
+    here, every, none = map(brief_number, curve.cost[[at, 0, -1]])
     cost = Chart(
         "The cost at each cut-off",
         [Line(curve.thresholds, curve.cost), now],
@@ -100,7 +100,7 @@ def cutoff_charts(curve: CutoffCurve) -> list[Chart]:
         y=Axis("Cost per row", limits=(0, 1.05 * float(curve.cost.max()))),
         caption="Lower is better. The cut-off follows from the two costs and not from the curve's "
         "lowest point, which shifts from one sample of rows to the next.",
-        finding=f"On {curve.basis}, this cut-off costs {amount(curve.cost[at])} a row, against "
-        f"{amount(curve.cost[0])} for flagging every row and {amount(curve.cost[-1])} for none.",
+        finding=f"On {curve.basis}, this cut-off costs {here} a row, against {every} for "
+        f"flagging every row and {none} for none.",
     )
     return [errors, cost]

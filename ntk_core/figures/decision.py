@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ntk_core.decisions.decision import Decision
-from ntk_core.decisions.verdicts import LEVEL
-from ntk_core.explanations.cell_text import amount_text
 from ntk_core.explanations.scale import Scale
 from ntk_core.figures.engine.chart import Axis, Bars, Chart, Mark, Ranges, Reference, Segments
-from ntk_core.wording import counted
+from ntk_core.metrics.scores import LEVEL
+from ntk_core.wording import amount_text, counted
 
 _MOST_CLASSES = 6
 

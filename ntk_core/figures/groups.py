@@ -7,10 +7,10 @@ import numpy as np
 from ntk_core.evaluation.comparison import OTHER
 from ntk_core.evaluation.groups import GroupRates, Rate
 from ntk_core.evaluation.scorecard import OURS
-from ntk_core.evaluation.scores import INTERVAL
 from ntk_core.figures.engine.chart import Axis, Chart, Ranges, Reference
 from ntk_core.figures.engine.palette import Colour
 from ntk_core.figures.shares import share_axis
+from ntk_core.metrics.bootstrap import INTERVAL
 
 _PAIR: tuple[Colour, Colour] = ("accent", "positive")
 

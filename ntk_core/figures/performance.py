@@ -5,11 +5,11 @@ import numpy as np
 from ntk_core.evaluation.assessment import Assessment, ClassAssessment
 from ntk_core.evaluation.curves import Confusion, Tradeoff
 from ntk_core.evaluation.scorecard import Scorecard
-from ntk_core.evaluation.scores import INTERVAL
 from ntk_core.figures.engine.chart import Axis, Chart, Heatmap, Line, Mark, Ranges, Reference
 from ntk_core.figures.engine.palette import Colour
 from ntk_core.figures.residuals import fit_chart, residual_chart
 from ntk_core.figures.shares import SHARE, diagonal, in_force, share_axis
+from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.wording import quoted
 
 MODEL_COLOURS: tuple[Colour, ...] = ("accent", "positive", "muted")

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.verdicts import LEVEL
-from ntk_core.evaluation.metrics import amount
 from ntk_core.evaluation.residuals import Coverage, Residuals
-from ntk_core.evaluation.scores import INTERVAL
 from ntk_core.figures.engine.chart import Axis, Chart, Points, Ranges, Reference
 from ntk_core.figures.shares import SHARE, diagonal, share_axis
+from ntk_core.metrics.bootstrap import INTERVAL
+from ntk_core.metrics.scores import LEVEL
+from ntk_core.wording import brief_number
 
 
 def fit_chart(residuals: Residuals) -> Chart:
@@ -80,7 +80,7 @@ def _rows(residuals: Residuals, heights: Floats) -> list[Points]:
             colour="accent" if inside else "positive",
             name=f"{'Inside' if inside else 'Outside'} its {LEVEL:.0%} interval",
             hover=[
-                f"Predicted {amount(predicted)}\nTrue {amount(actual)}"
+                f"Predicted {brief_number(predicted)}\nTrue {brief_number(actual)}"
                 for predicted, actual in zip(
                     residuals.predicted[chosen], residuals.actual[chosen], strict=True
                 )

@@ -19,8 +19,8 @@ from ntk_core.kernel.shape import TreeShape
 from ntk_core.trees.reading import effect_text, read_tree
 from ntk_core.trees.rules.conditions import Fixed, Network
 from ntk_core.trees.rules.points import PointsTable
-from ntk_core.trees.rules.printing import percent
 from ntk_core.trees.tree_view import TreeView
+from ntk_core.wording import percent
 
 _MOST_LEVELS = 4
 _MOST_LINES = 12

@@ -13,8 +13,8 @@ from ntk_core.figures.engine.palette import Colour
 from ntk_core.figures.tree_diagram import group_colours, watched_class
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.reading import read_tree
-from ntk_core.trees.rules.printing import brief_number, percent, signed_number
 from ntk_core.trees.tree_view import TreeView
+from ntk_core.wording import brief_number, percent, signed_number
 
 _MOST_GROUPS_SIDE_BY_SIDE = 5
 _MOST_FEATURES = 24

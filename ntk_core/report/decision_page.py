@@ -4,7 +4,7 @@ from datetime import date
 from typing import Any
 
 from ntk_core.decisions.decision import Decision
-from ntk_core.decisions.verdicts import LEVEL
+from ntk_core.metrics.scores import LEVEL
 from ntk_core.report.document import Block, Document, Facts, Paragraph, Tile, Tiles
 from ntk_core.report.sections.decisions import grounds
 from ntk_core.report.sections.record import model_hash

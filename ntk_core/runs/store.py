@@ -10,11 +10,11 @@ from typing import Any
 
 from ntk_core.errors import InputError
 from ntk_core.files import write_atomically
+from ntk_core.metrics.splits import Splitter
 from ntk_core.runs import jobs
 from ntk_core.runs.disk import child, is_id, new_id, staging, write_json
 from ntk_core.runs.draft import Draft
 from ntk_core.runs.folder import Record, RunFolder
-from ntk_core.runs.holdout import hold_out
 from ntk_core.runs.run import Run, tidy_name
 from ntk_core.runs.samples import SAMPLE_RUNS, SAMPLES, Sample
 from ntk_core.runs.table_files import TABLE_FILES, save_table
@@ -211,7 +211,9 @@ def base_name(file_name: str) -> str:
 def _write_table(into: Path, table: Table, record: Record) -> None:
     labelled = split_target(table.frame, record.target, record.task)
     X = usable_columns(labelled.X, record.without)
-    held = hold_out(X, labelled.y, record.task, seed=record.settings["random_state"])
+    held = Splitter.of(X, labelled.y, record.task == "classification").hold_out(
+        record.settings["random_state"]
+    )
     save_table(into, table, labelled.y.index[held])
 
 

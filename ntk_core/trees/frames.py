@@ -17,8 +17,9 @@ from ntk_core._typing import Floats
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.kernel.shape import TreeShape
+from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees.outcomes import Outcomes
-from ntk_core.trees.routing import gate_logits, row_chunks, sample_positions, size_of
+from ntk_core.trees.routing import gate_logits, row_chunks, size_of
 from ntk_core.trees.rules.book import Rule, Rulebook
 from ntk_core.trees.rules.points import PointsTable
 from ntk_core.trees.weights import NodeWeights

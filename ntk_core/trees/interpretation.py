@@ -22,12 +22,13 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.inputs import as_target
 from ntk_core.export.rules_sql import write_sql
 from ntk_core.kernel.shape import TreeShape
+from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees import frames
 from ntk_core.trees.merge_wording import merge_sentence
 from ntk_core.trees.merging import merge_nodes
 from ntk_core.trees.outcomes import Outcomes
 from ntk_core.trees.reading import Reading, read_tree
-from ntk_core.trees.routing import Flow, gate_logits, node_indexes, sample_positions
+from ntk_core.trees.routing import Flow, gate_logits, node_indexes
 from ntk_core.trees.rules import listing
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.suggestions import free_limit, suggest_merges

@@ -6,8 +6,7 @@ import pandas as pd
 
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
-from ntk_core.trees.rules.printing import brief_number, percent
-from ntk_core.wording import counted
+from ntk_core.wording import brief_number, counted, percent
 
 
 def change_text(model: Model, change: float) -> str:

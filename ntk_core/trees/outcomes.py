@@ -14,7 +14,8 @@ from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.tables.conform import as_levels, as_numbers
 from ntk_core.tables.levels import label_text
-from ntk_core.trees.rules.printing import number_text, round_within
+from ntk_core.trees.rules.printing import round_within
+from ntk_core.wording import number_text
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ntk_core.trees.rules.printing import brief_number, percent, signed_number
 from ntk_core.trees.tree_view import TreeView
-from ntk_core.wording import counted, joined
+from ntk_core.wording import brief_number, counted, joined, percent, signed_number
 
 # A node or leaf matters little below this share of the influence of the tree's strongest.
 _MINOR = 0.1

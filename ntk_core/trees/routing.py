@@ -19,6 +19,7 @@ from ntk_core._typing import Floats
 from ntk_core.estimators.fitted import Model
 from ntk_core.gp.posterior import ForestGP
 from ntk_core.kernel.shape import TreeShape
+from ntk_core.metrics.splits import sample_positions
 from ntk_core.training.interpolation import grid_points
 
 _CHUNK_NUMBERS = 4_000_000
@@ -32,13 +33,6 @@ def row_chunks(model: Model, rows: int) -> list[slice]:
     width = max(model.gp_.forest.gates.biases[0].numel(), model.encoder_.width)
     size = int(np.clip(_CHUNK_NUMBERS // width, 256, _MOST_CHUNK_ROWS))
     return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
-
-
-def sample_positions(rows: int, most: int | None) -> NDArray[np.intp]:
-    """Return the positions of at most ``most`` rows, in order, the same on every call."""
-    if most is None or rows <= most:
-        return np.arange(rows)
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def planning_sample(model: Model, rows: int) -> NDArray[np.intp]:

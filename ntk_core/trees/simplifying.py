@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import r2_score, roc_auc_score
 
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
+from ntk_core.metrics.scores import auc, r2
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merging import merge_nodes, survivor
 from ntk_core.trees.routing import Flow, flows, planning_sample
@@ -175,8 +175,6 @@ def _score(model: Any, rows: Interpretation | None) -> float:
     latent, codes = model.latent_mean(rows.cells), rows.outcomes.codes
     if _metric(model) == "Accuracy":
         return float(np.mean(model.decide(model.response(latent)) == codes))
-    if len(np.unique(codes == 1 if _metric(model) == "AUC" else codes)) < 2:
-        return np.nan
     if _metric(model) == "AUC":
-        return float(roc_auc_score(codes == 1, latent[:, 0]))
-    return float(r2_score(rows.outcomes.values, latent[:, 0]))
+        return auc(codes == 1, latent[:, 0])
+    return r2(rows.outcomes.values, latent[:, 0])

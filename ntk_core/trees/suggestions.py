@@ -20,8 +20,7 @@ from ntk_core.trees.merge_wording import change_text
 from ntk_core.trees.merging import Becomes, fingerprint, survivor
 from ntk_core.trees.routing import Flow, flows, planning_sample, row_chunks, size_of
 from ntk_core.trees.rules.book import Rulebook
-from ntk_core.trees.rules.printing import percent
-from ntk_core.wording import joined
+from ntk_core.wording import joined, percent
 
 FREE = 0.01
 """A merge is free when no probability moves further, or no value by this share of their range."""

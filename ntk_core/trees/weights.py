@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from ntk_core._typing import Floats
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.columns import Column, LevelColumn, NumberColumn
-from ntk_core.trees.routing import row_chunks, sample_positions
+from ntk_core.metrics.splits import sample_positions
+from ntk_core.trees.routing import row_chunks
 from ntk_core.trees.rules.printing import cell_text, round_cell
 
 _GRADIENT_ROWS = 2000

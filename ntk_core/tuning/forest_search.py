@@ -11,7 +11,8 @@ from optuna.trial import FrozenTrial
 from sklearn.base import clone, is_classifier
 
 from ntk_core.errors import InputError
-from ntk_core.evaluation.predictions import sample_positions
+from ntk_core.metrics.scores import log_losses
+from ntk_core.metrics.splits import Splitter, sample_positions
 from ntk_core.training.prior import BASE_KERNELS
 from ntk_core.training.progress import Listener
 from ntk_core.training.settings import Recipe, choose_recipe
@@ -25,7 +26,6 @@ MOST_ROWS = 3000
 
 _BASELINE = "own_settings"
 _STARTUP_TRIALS = 6
-_SMALLEST_PROBABILITY = 1e-6
 
 
 def tune_forest(
@@ -109,23 +109,17 @@ def _cross_validated(
     estimator: Any, X: pd.DataFrame, y: pd.Series, progress: Listener | None
 ) -> float:
     """Return the log loss or the RMSE of predictions for rows that each fit left out."""
-    # Copies of a row share a fold, or the settings that memorise best would win.
-    copies = pd.factorize(pd.util.hash_pandas_object(X, index=False))[0]
-    if copies.max() < len(X) / 2:
-        copies = np.arange(len(X))
-    folds = np.random.default_rng(0).permutation(copies.max() + 1)[copies] % FOLDS
-    losses = np.empty(len(X))
-    for fold in range(FOLDS):
-        held = folds == fold
-        if is_classifier(estimator) and y[~held].nunique() < 2:
+    losses = []
+    for train, test in Splitter.of(X, y, is_classifier(estimator)).splits(FOLDS):
+        if is_classifier(estimator) and y.iloc[train].nunique() < 2:
             raise InputError(
                 "One class has too few training rows to cross-validate. Add more rows of it."
             )
-        model = clone(estimator).fit(X[~held], y[~held], progress=progress)
-        truth = y[held].to_numpy()
+        model = clone(estimator).fit(X.iloc[train], y.iloc[train], progress=progress)
         if is_classifier(model):
-            given = (model.predict_proba(X[held]) * (model.classes_ == truth[:, None])).sum(1)
-            losses[held] = -np.log(given.clip(min=_SMALLEST_PROBABILITY))
+            truth = pd.Index(model.classes_).get_indexer(pd.Index(y.iloc[test]))
+            losses.append(log_losses(truth, model.predict_proba(X.iloc[test])))
         else:
-            losses[held] = (model.predict(X[held]) - truth) ** 2
-    return float(losses.mean() if is_classifier(estimator) else np.sqrt(losses.mean()))
+            losses.append((model.predict(X.iloc[test]) - y.iloc[test].to_numpy()) ** 2)
+    mean = np.concatenate(losses).mean()
+    return float(mean if is_classifier(estimator) else np.sqrt(mean))

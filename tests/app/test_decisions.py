@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from app.markup import literal
-from ntk_core.explanations.cell_text import percent_text
+from ntk_core.wording import percent_text
 from tests.app.test_shell import add_run, metrics, press, show, store  # noqa: F401
 
 

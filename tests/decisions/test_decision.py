@@ -12,11 +12,11 @@ from ntk_core.decisions.forecast import telling_rows
 from ntk_core.decisions.verdicts import REFER
 from ntk_core.decisions.what_if import entries_of, typical_row, with_entries
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.explanations.cell_text import amount_text, percent_text
 from ntk_core.explanations.precedents import Casebook
 from ntk_core.figures.decision import ledger_chart, reasons_chart, verdict_chart
 from ntk_core.figures.engine.plotly import to_plotly
 from ntk_core.training.prior import base_kernel
+from ntk_core.wording import amount_text, percent_text
 
 MODELS = ["binary", "multiclass", "regression", "ensemble", "networks", "treeless"]
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import norm
 
-from ntk_core.decisions.verdicts import LEVEL
 from ntk_core.evaluation.predictions import Predictions
+from ntk_core.metrics.scores import LEVEL
 
 
 def of_classes(truth, probabilities, cutoff=None, doubt=0.5):

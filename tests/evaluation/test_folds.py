@@ -1,22 +1,11 @@
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation import folds
-from ntk_core.evaluation.folds import assign_folds, cross_validate
-
-
-def test_folds_share_out_each_class_and_keep_copies_together():
-    X = pd.DataFrame({"x": np.r_[np.arange(100), np.arange(20)] / 7})
-    classes = np.r_[np.arange(100), np.arange(20)] % 2
-    classes[99] = 2
-    fold_of = assign_folds(X, classes, 5)
-    assert list(fold_of[100:]) == list(fold_of[:20])
-    assert fold_of[99] == -1
-    assert set(pd.crosstab(fold_of[:99], classes[:99]).to_numpy().ravel()) == {9, 10}
+from ntk_core.evaluation.folds import cross_validate
 
 
 def test_no_row_is_predicted_by_a_model_that_trained_on_it(multiclass, monkeypatch):

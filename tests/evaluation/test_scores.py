@@ -7,10 +7,11 @@ from sklearn import metrics
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.evaluation.metrics import measure, resample_weights, wilson
 from ntk_core.evaluation.predictions import predict_rows, unseen_rows
 from ntk_core.evaluation.scorecard import score_against
-from ntk_core.evaluation.scores import calibration_error, score_model, score_predictions
+from ntk_core.evaluation.scores import score_model, score_predictions
+from ntk_core.metrics.bootstrap import resample_weights, wilson
+from ntk_core.metrics.scores import calibration_error
 from tests.evaluation.made_up import calibrated, of_classes, of_quantities
 
 
@@ -20,7 +21,7 @@ def test_a_resample_scores_as_scikit_learn_scores_its_rows(classes):
     counts = rng.integers(1, 4, (120, classes))  # Small whole numbers give many ties.
     values, truth = counts / counts.sum(1, keepdims=True), rng.integers(classes, size=120)
     weights = resample_weights(120)[:, :4]
-    found = measure(of_classes(truth, values), weights)
+    found = of_classes(truth, values).measure(weights)
     for b in range(4):
         rows = np.repeat(np.arange(120), weights[:, b].astype(int))
         y, p = truth[rows], values[rows]
@@ -37,7 +38,7 @@ def test_regression_scores_match_scikit_learn_far_from_zero():
     rng = np.random.default_rng(0)
     values = 1e9 + rng.normal(size=80)
     truth, weights = values + rng.normal(size=80), resample_weights(80)[:, 3]
-    found = measure(of_quantities(truth, values), weights[:, None])
+    found = of_quantities(truth, values).measure(weights[:, None])
     for key, score in {
         "r2": metrics.r2_score,
         "rmse": metrics.root_mean_squared_error,

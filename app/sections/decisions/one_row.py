@@ -10,12 +10,12 @@ from app.sections.trees.interpretations import of_held_out, of_training
 from app.widgets import literal, show_chart
 from ntk_core.decisions.decision import Decision, decide, row_name
 from ntk_core.decisions.recourse import Aim
-from ntk_core.decisions.verdicts import LEVEL
+from ntk_core.decisions.sensitive import sensitive_columns, used_columns
 from ntk_core.decisions.what_if import Entry, entries_changed, entries_of, typical_row, with_entries
-from ntk_core.evaluation.sensitive import sensitive_columns, used_columns
 from ntk_core.explanations.precedents import Casebook
 from ntk_core.figures.decision import ledger_chart, reasons_chart, verdict_chart
 from ntk_core.figures.tree_diagram import tree_diagram
+from ntk_core.metrics.scores import LEVEL
 from ntk_core.report.decision_page import decision_pdf
 from ntk_core.runs.run import Run
 

@@ -10,8 +10,8 @@ from app.widgets import input_errors, literal, run_status
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation.comparison import Comparison, Entrant, compare
 from ntk_core.evaluation.groups import group_rates, suggested_columns
-from ntk_core.evaluation.scores import INTERVAL
 from ntk_core.figures.groups import comparison_charts
+from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run
 
 OTHER_RUN = "performance-other-run"

@@ -13,10 +13,10 @@ from app.sections.performance.rows import (
     show_table,
 )
 from app.widgets import input_errors, literal
+from ntk_core.decisions.sensitive import sensitive_use
 from ntk_core.evaluation.groups import group_rates, suggested_columns
-from ntk_core.evaluation.scores import INTERVAL
-from ntk_core.evaluation.sensitive import sensitive_use
 from ntk_core.figures.groups import group_charts
+from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run
 from ntk_core.wording import listed
 

@@ -12,9 +12,9 @@ from app.sections.performance.rows import (
 from app.widgets import literal
 from ntk_core.evaluation.cutoffs import describe_cutoff
 from ntk_core.evaluation.scorecard import Contest
-from ntk_core.evaluation.scores import INTERVAL
 from ntk_core.figures.calibration import calibration_charts
 from ntk_core.figures.performance import performance_charts
+from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run
 
 _MARKS = {

@@ -13,9 +13,8 @@ from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.reading import describe_position
 from ntk_core.trees.rules.listing import HOW_POINTS_WORK
 from ntk_core.trees.rules.points import PointsTable
-from ntk_core.trees.rules.printing import percent
 from ntk_core.trees.tree_view import TreeView
-from ntk_core.wording import counted
+from ntk_core.wording import counted, percent
 
 FULL_WIDTH, HALF_WIDTH = 880, 440
 

@@ -7,9 +7,9 @@ import pandas as pd
 from ntk_core.decisions.decision import Decision, decide, row_name
 from ntk_core.decisions.forecast import telling_rows
 from ntk_core.errors import InputError
-from ntk_core.evaluation.predictions import sample_positions
 from ntk_core.explanations.precedents import Casebook
 from ntk_core.figures.decision import reasons_chart
+from ntk_core.metrics.splits import sample_positions
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
     Block,

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ntk_core.decisions.sensitive import sensitive_columns, sensitive_use
 from ntk_core.evaluation.cutoffs import cutoff_curve, describe_cutoff
 from ntk_core.evaluation.groups import GroupRates, group_rates
-from ntk_core.evaluation.scores import INTERVAL
-from ntk_core.evaluation.sensitive import sensitive_columns, sensitive_use
 from ntk_core.evaluation.stability import TOP_REASONS, model_state
 from ntk_core.figures.calibration import calibration_charts, cutoff_charts
 from ntk_core.figures.groups import group_charts
 from ntk_core.figures.performance import performance_charts
 from ntk_core.figures.stability import stability_charts
+from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
     Block,

@@ -37,9 +37,8 @@ from ntk_core.trees.reading import effect_text
 from ntk_core.trees.rules.book import Rule
 from ntk_core.trees.rules.listing import HOW_POINTS_WORK
 from ntk_core.trees.rules.points import PointsTable, Term
-from ntk_core.trees.rules.printing import percent
 from ntk_core.trees.tree_view import TreeView
-from ntk_core.wording import counted
+from ntk_core.wording import counted, percent
 
 _MOST_TREES = 16
 _TREES_OF_MANY = 4

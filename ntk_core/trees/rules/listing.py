@@ -15,7 +15,7 @@ from ntk_core.kernel.shape import TreeShape
 from ntk_core.tables.levels import label_text
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.rules.points import PointsTable
-from ntk_core.trees.rules.printing import number_text
+from ntk_core.wording import number_text
 
 MOST_TERMS = 200_000
 

@@ -16,8 +16,8 @@ import numpy as np
 
 from ntk_core._typing import Floats
 from ntk_core.features.columns import UNSEEN, Column, LevelColumn
-from ntk_core.trees.rules.printing import alternatives, cell_text, round_cell
-from ntk_core.wording import joined
+from ntk_core.trees.rules.printing import cell_text, round_cell
+from ntk_core.wording import alternatives, joined
 
 TIE = 1e-6
 """A sum this close to the cut has reached it, whatever arithmetic added it up."""

@@ -6,7 +6,8 @@ import pytest
 
 from ntk_core import InputError, interpret
 from ntk_core.features.learning import learn_encoder, with_ramps
-from ntk_core.trees.rules.printing import percent, round_within
+from ntk_core.trees.rules.printing import round_within
+from ntk_core.wording import percent
 from tests.handmade import applicants, build, gate, random_model
 
 X = applicants()

@@ -9,21 +9,16 @@ Shapes: N rows, B resamples, K classes.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
-from scipy.special import ndtri
 
-from ntk_core._typing import Floats
-from ntk_core.decisions.verdicts import LEVEL
-from ntk_core.evaluation.predictions import Predictions
+from ntk_core._typing import Flags, Floats, Positions
+from ntk_core.wording import brief_number
 
-CONFIDENCE = 0.95
-"""Of every interval on a score or a rate."""
+LEVEL = 0.9
+"""The interval behind a verdict, and behind the coverage of a regression."""
 
-_MOST_WEIGHTS = 5_000_000
 _SMALLEST_PROBABILITY = 1e-15
 
 
@@ -45,7 +40,7 @@ class Metric:
     def show(self, value: float) -> str:
         if not np.isfinite(value):
             return "not defined"
-        return amount(value) if self.format == "" else format(value, self.format)
+        return brief_number(value) if self.format == "" else format(value, self.format)
 
 
 METRICS = {
@@ -106,88 +101,73 @@ METRICS = {
 }
 
 
-def amount(value: float) -> str:
-    """Write a quantity in the user's units: three significant digits, or whole and grouped."""
-    if value == 0:
-        return "0"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:#.3g}".rstrip(".")
-
-
-@lru_cache(maxsize=2)
-def resample_weights(rows: int) -> Floats:
-    """Return (N, 1 + B) weights: the rows as they are, then bootstrap resamples of them.
-
-    They depend on nothing but ``rows``, so all models on the same rows meet the same resamples.
-    """
-    count = int(np.clip(_MOST_WEIGHTS // rows, 200, 1000))
-    rng = np.random.default_rng(0)
-    weights = np.ones((rows, 1 + count))
-    for column in weights.T[1:]:
-        column[:] = np.bincount(rng.integers(rows, size=rows), minlength=rows)
-    weights.flags.writeable = False
-    return weights
-
-
-def measure(predictions: Predictions, weights: Floats) -> dict[str, Floats]:
-    """Return each score that applies, (B,), for (N, B) weights. NaN where it is not defined."""
+def class_scores(
+    truth: Positions, probabilities: Floats, chosen: Positions, weights: Floats
+) -> dict[str, Floats]:
+    """Score (N, K) probabilities and the (N,) classes chosen. Each is (B,), NaN if not defined."""
+    total, right = weights.sum(0), (chosen == truth).astype(float)
+    present = np.unique(truth)
+    ranked = present[int(probabilities.shape[1] == 2) :]
+    areas = recalls = np.full((1, len(total)), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
-        scores = _of_classes if predictions.classes else _of_quantities
-        return scores(predictions, weights)
+        if len(present) > 1:
+            areas = np.array([_auc(probabilities[:, k], truth == k, weights) for k in ranked])
+            recalls = _sum_by(truth, right, weights) / _sum_by(truth, np.ones(len(truth)), weights)
+        return {
+            "auc": _mean_of_defined(areas),
+            "accuracy": right @ weights / total,
+            "balanced_accuracy": _mean_of_defined(recalls),
+            "log_loss": log_losses(truth, probabilities) @ weights / total,
+        }
 
 
-def wilson(hits: ArrayLike, rows: ArrayLike) -> tuple[Floats, Floats]:
-    """Return Wilson's interval for a share. Unlike the bootstrap's, it has width at 0 and 1."""
-    hits, rows = np.asarray(hits, dtype=float), np.asarray(rows, dtype=float)
-    z = ndtri((1 + CONFIDENCE) / 2)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        reach = z * np.sqrt(hits * (rows - hits) / rows + z**2 / 4)
-        low, high = ((hits + z**2 / 2 + side * reach) / (rows + z**2) for side in (-1, 1))
-        return np.clip(low, 0, hits / rows), np.clip(high, hits / rows, 1)
-
-
-def row_costs(predictions: Predictions) -> Floats | None:
-    """Return what each row's decision cost, (N,), where the cut-off came from costs."""
-    cutoff = predictions.cutoff
-    if cutoff is None or cutoff.costs is None:
-        return None
-    actual, flagged = predictions.truth == cutoff.positive, predictions.chosen == cutoff.positive
-    return cutoff.costs[0] * (actual & ~flagged) + cutoff.costs[1] * (~actual & flagged) + 0.0
-
-
-def _of_classes(predictions: Predictions, weights: Floats) -> dict[str, Floats]:
-    truth, values, total = predictions.truth, predictions.values, weights.sum(0)
-    right = (predictions.chosen == truth).astype(float)
-    given = values[np.arange(len(truth)), truth].clip(_SMALLEST_PROBABILITY)
-    present = np.flatnonzero(predictions.counts)
-    areas = [_auc(values[:, k], truth == k, weights) for k in present[int(values.shape[1] == 2) :]]
-    recalls = _sum_by(truth, right, weights) / _sum_by(truth, np.ones(len(truth)), weights)
-    undefined = np.full(len(total), np.nan)
-    scores = {
-        "auc": _mean_of_defined(np.array(areas)) if len(present) > 1 else undefined,
-        "accuracy": right @ weights / total,
-        "balanced_accuracy": _mean_of_defined(recalls) if len(present) > 1 else undefined,
-        "log_loss": -np.log(given) @ weights / total,
-    }
-    if (costs := row_costs(predictions)) is not None:
-        scores["cost"] = costs @ weights / total
-    return scores
-
-
-def _of_quantities(predictions: Predictions, weights: Floats) -> dict[str, Floats]:
-    truth, total = predictions.truth, weights.sum(0)
-    misses, centred = truth - predictions.values, truth - truth.mean()
+def value_scores(
+    truth: Floats, values: Floats, weights: Floats, bounds: Floats | None = None
+) -> dict[str, Floats]:
+    """Score (N,) predicted values and any (N, 2) intervals. Each is (B,), NaN if not defined."""
+    total, misses, centred = weights.sum(0), truth - values, truth - truth.mean()
     squared, spread = misses**2 @ weights / total, centred**2 @ weights / total
     variance = spread - (centred @ weights / total) ** 2
     varies = (variance > 1e-12 * spread) & (np.ptp(truth) > 0)
     scores = {
-        "r2": np.where(varies, 1 - squared / variance, np.nan),
+        "r2": 1 - squared / np.where(varies, variance, np.nan),
         "rmse": np.sqrt(squared),
         "mae": np.abs(misses) @ weights / total,
     }
-    if predictions.bounds is not None:
-        low, high = predictions.bounds.T
-        scores["coverage"] = ((low <= truth) & (truth <= high)) @ weights / total
+    if bounds is not None:
+        scores["coverage"] = ((bounds[:, 0] <= truth) & (truth <= bounds[:, 1])) @ weights / total
     return scores
+
+
+def auc(members: Flags, scores: Floats) -> float:
+    """Return how often a member is ranked above an outsider. NaN without rows of both."""
+    if members.all() or not members.any():
+        return np.nan
+    return float(_auc(scores, members, np.ones((len(scores), 1)))[0])
+
+
+def r2(truth: Floats, values: Floats) -> float:
+    """Return the share of the variance that is explained. NaN where there is none."""
+    return float(value_scores(truth, values, np.ones((len(truth), 1)))["r2"][0])
+
+
+def log_losses(truth: Positions, probabilities: Floats) -> Floats:
+    """Return each row's log loss, (N,). A truth of -1 is a class that was given no chance."""
+    given = np.where(truth < 0, 0, probabilities[np.arange(len(truth)), truth])
+    return -np.log(given.clip(_SMALLEST_PROBABILITY))
+
+
+def calibration_error(truth: np.ndarray, probabilities: Floats, bins: int = 10) -> float:
+    """Return the expected calibration error of the likeliest class, in equal-width bins.
+
+    Args:
+        truth: (N,) each row's true class, as a column of ``probabilities``.
+        probabilities: (N, classes).
+    """
+    confidence = probabilities.max(1)
+    surplus = confidence - (probabilities.argmax(1) == truth)
+    slots = np.minimum((confidence * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(slots, surplus)).sum() / len(truth))
 
 
 def _auc(scores: Floats, members: np.ndarray, weights: Floats) -> Floats:

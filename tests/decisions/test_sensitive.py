@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ntk_core.evaluation.sensitive import sensitive_trait, sensitive_use, used_columns
+from ntk_core.decisions.sensitive import sensitive_trait, sensitive_use, used_columns
 
 
 @pytest.mark.parametrize(
