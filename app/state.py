@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 import streamlit as st
 
 from app import visitor
-from app.widgets import run_status
+from app.job_status import run_status
 from ntk_core.errors import InputError
 from ntk_core.runs.disk import default_home
 from ntk_core.runs.draft import Draft

@@ -18,7 +18,6 @@ from itertools import cycle, islice
 from typing import Any
 
 from ntk_core.runs import jobs
-from ntk_core.runs.folder import is_held
 from tests.browser import driver
 from tests.browser.driver import Server, chromium
 
@@ -146,7 +145,7 @@ def crowded(browser: Any, server: Server, visitors: int, repeats: int) -> Iterat
         start = time.perf_counter()
         busy = [seconds for seconds in clicks(watcher, repeats) if jobs.waiting(server.home)]
         yield f"A click while {visitors} visitors train", None, busy
-        while jobs.waiting(server.home) or any(map(is_held, jobs.slots(server.home))):
+        while jobs.waiting(server.home) or any(map(jobs.is_held, jobs.slots(server.home))):
             time.sleep(0.2)
         yield f"All {visitors} trainings", None, [time.perf_counter() - start]
 

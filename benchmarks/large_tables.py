@@ -56,7 +56,7 @@ def measure(path: Path) -> dict[str, float]:
         results["Read and show the upload"] = timed(partial(show, "data"))
         results["Queue the run"] = timed(partial(store.train, draft))
         (run,) = store.own_runs()
-        results["Train"] = timed(partial(worker.train, run.folder))
+        results["Train"] = timed(partial(worker.work, store.home))
         draft.discard()
         app = AppTest.from_file(MAIN, default_timeout=1800)
         app.query_params["run"] = run.id

@@ -3,11 +3,12 @@
 import streamlit as st
 
 from app import state
+from app.job_status import run_status
 from app.sections.train.form import train_form
 from app.sections.train.open_file import open_file
 from app.sections.train.result import train_result
 from app.sections.train.run_list import run_list
-from app.widgets import input_errors, page_header, run_status
+from app.widgets import input_errors, page_header
 
 page_header("Train", "Which model should be learned from the table?")
 

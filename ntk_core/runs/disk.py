@@ -8,12 +8,14 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import astuple, make_dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from platformdirs import user_data_path
-from pydantic import TypeAdapter, ValidationError
+from pydantic import GetCoreSchemaHandler, GetPydanticSchema, TypeAdapter, ValidationError
+from pydantic_core import CoreSchema, core_schema
 
 from ntk_core.errors import InputError
 from ntk_core.files import write_atomically
@@ -87,6 +89,25 @@ def _sweep(area: Path) -> None:
         with suppress(FileNotFoundError):
             if time.time() - leftover.stat().st_mtime > _STALE_SECONDS:
                 shutil.rmtree(leftover, ignore_errors=True)
+
+
+def saved_as(**keys: Any) -> GetPydanticSchema:
+    """Name the keys of a dataclass that belongs to another part, in the order of its fields.
+
+    Renaming one of its fields then changes no file.
+    """
+    saved: Any = make_dataclass("Saved", keys.items())
+
+    def schema(kind: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        read = core_schema.no_info_after_validator_function(
+            lambda found: kind(*astuple(found)), handler.generate_schema(saved)
+        )
+        read["serialization"] = core_schema.plain_serializer_function_ser_schema(
+            lambda value: dict(zip(keys, astuple(value), strict=True))
+        )
+        return read
+
+    return GetPydanticSchema(schema)
 
 
 @cache

@@ -7,20 +7,26 @@ they see the owner's, so a shared link shows the owner's work and nobody can alt
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.runs.disk import from_json, read_json, saving, to_json, write_json
+from ntk_core.runs.disk import from_json, read_json, saved_as, saving, to_json, write_json
 from ntk_core.runs.folder import RunFolder
 
 Step = tuple[dict[str, Any], ...]
 """Rows of ``interpret(...).merges`` that were applied together, and are undone together."""
 
+_Cutoff = Annotated[
+    Cutoff, saved_as(positive=int, threshold=float, costs=tuple[float, float] | None)
+]
+
 
 @dataclass(frozen=True)
 class Edits:
+    """The fields are the keys of an edits file."""
+
     merges: tuple[Step, ...] = ()
-    cutoff: Cutoff | None = None
+    cutoff: _Cutoff | None = None
     kept: dict[str, Any] = field(default_factory=dict)
 
     def digest(self) -> str:
@@ -44,7 +50,7 @@ def change_edits(
     folder: RunFolder, visitor: str, owner: str, change: Callable[[Edits], Edits]
 ) -> Edits:
     """Apply a change to the edits on disk, under a lock, so that two tabs lose nothing."""
-    with saving(), folder.lock("editing", timeout=30):
+    with saving(), folder.editing_lock:
         folder.record()
         edits = change(read_edits(folder, visitor, owner)).as_stored()
         path = folder.edits_file(visitor)

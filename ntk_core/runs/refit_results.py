@@ -40,6 +40,7 @@ def save_folds(folder: RunFolder, found: CrossValidation) -> None:
         notes=found.notes,
     )
     with saving():
+        folds_file(folder).parent.mkdir(exist_ok=True)
         write_atomically(folds_file(folder), buffer.getvalue())
 
 

@@ -12,10 +12,10 @@ import pandas as pd
 import ntk_core
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.runs import jobs
 from ntk_core.runs.disk import saving, write_json
 from ntk_core.runs.edits import Edits, Step, change_edits, read_edits
-from ntk_core.runs.folder import Progress, RunFolder, State
+from ntk_core.runs.folder import RunFolder
+from ntk_core.runs.jobs import Job, JobKind, JobProgress, JobState
 from ntk_core.runs.memo import Memo
 from ntk_core.runs.samples import SAMPLE_RUNS, SAMPLES, Sample
 from ntk_core.runs.table_files import Rows, Split, load_split, load_table
@@ -86,17 +86,21 @@ class Run:
         """Nobody owns a shared sample, so anybody may finish its training."""
         return self.is_mine or self.id in SAMPLE_RUNS
 
+    def job(self, kind: JobKind = "training") -> Job:
+        """Return the run's training, or this visitor's job of another kind."""
+        return Job(self.folder, kind, "" if kind == "training" else self.visitor)
+
     @property
-    def state(self) -> State:
-        return self.folder.state()
+    def state(self) -> JobState:
+        return self.job().state
 
     @property
     def finished(self) -> bool:
-        return self.folder.model_file.exists()
+        return self.job().finished
 
     @property
-    def progress(self) -> Progress:
-        return self.folder.progress()
+    def progress(self) -> JobProgress:
+        return self.job().progress
 
     @property
     def version(self) -> str:
@@ -226,15 +230,14 @@ class Run:
 
     def cancel(self) -> None:
         self.require_mine("cancel")
-        if not self.finished:
-            jobs.cancel(self.folder)
+        self.job().cancel()
 
     def restart(self) -> None:
         """Queue a cancelled, failed or interrupted run again, from its first step."""
         if not self.can_restart:
             self.require_mine("restart")
-        if self.state in ("cancelled", "failed", "interrupted"):
-            jobs.submit(self.folder)
+        if not self.finished:
+            self.job().submit()
 
     def require_mine(self, action: str) -> None:
         if not self.is_mine:

@@ -53,7 +53,7 @@ class RunStore:
         self.wake_queue()
 
     def wake_queue(self) -> None:
-        """Start workers for runs that wait with nobody to train them, as after a crash."""
+        """Start workers for jobs that wait with nobody to do them, as after a crash."""
         jobs.keep_moving(self.home)
 
     def own_runs(self) -> list[Run]:
@@ -151,6 +151,7 @@ class RunStore:
             settings=run.settings if settings is None else {**DEFAULT_SETTINGS, **settings},
             without=tuple(dict.fromkeys((*run.record.without, *without))),
             written_by=Record.written_by,
+            format=Record.format,
         )
         check_fit(record, run.training.X)
 
@@ -164,7 +165,8 @@ class RunStore:
         run.require_mine("delete")
         # One rename makes the whole run vanish; its worker notices and stops.
         with staging(self.home) as bin_:
-            run.folder.ticket.unlink(missing_ok=True)
+            for ticket in (self.home / "queue").glob(f"{run.id}*"):
+                ticket.unlink(missing_ok=True)
             with suppress(FileNotFoundError):
                 run.folder.path.rename(bin_ / "run")
 
@@ -180,7 +182,7 @@ class RunStore:
 
     def _queue(self, run_id: str, record: Record, fill: Callable[[Path], None]) -> Run:
         run = self.add(run_id, record, fill)
-        jobs.submit(run.folder)
+        run.job().submit()
         return run
 
     def _create_sample(self, sample: Sample) -> None:

@@ -4,10 +4,8 @@ import pytest
 
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation import folds, stability
-from ntk_core.runs.refit_jobs import RefitJob
-from ntk_core.runs.refit_worker import work
+from ntk_core.runs import jobs, worker
 from tests.app.test_shell import add_run, press, show, store  # noqa: F401
-from tests.runs.test_refits import requested
 
 
 @pytest.fixture
@@ -20,9 +18,11 @@ def page(store, loans):  # noqa: F811
 
 
 @pytest.fixture
-def instant_refits(monkeypatch):
+def instant_refits(store, monkeypatch):  # noqa: F811
     """Do a job at once and in this process, with the model itself for each refit."""
-    monkeypatch.setattr(RefitJob, "start", lambda job: work(requested(job, job.kind)))
+    monkeypatch.setattr(
+        jobs, "keep_moving", lambda home: [worker.work(home, k) for k in jobs.KINDS[1:]]
+    )
     monkeypatch.setattr(stability, "_EXAMPLES", 3)
     for module in (folds, stability):
         monkeypatch.setattr(module, "refit", lambda model, *_, **__: model)

@@ -45,7 +45,7 @@ def press(app, label):
 
 def test_the_first_start_queues_german_credit_and_shows_progress(store):
     app = show()
-    assert [folder.id for folder in jobs.waiting(store.home)] == ["sample-german_credit"]
+    assert [job.folder.id for job in jobs.waiting(store.home)] == ["sample-german_credit"]
     assert app.get("progress")[0].proto.text == "Next in the queue"
 
 

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import ntk_core
 from ntk_core.runs.folder import RunFolder
+from ntk_core.runs.jobs import Job
 
 
 @pytest.fixture
@@ -83,7 +84,7 @@ def test_training_outlasts_a_reload_and_restarts_after_the_server_is_killed(open
     try:
         app.page.reload()
         expect(app.main.get_by_role("progressbar")).to_be_visible()
-        assert (app.selection["run"], folder.state()) == (folder.id, "training")
+        assert (app.selection["run"], Job(folder).state) == (folder.id, "running")
     finally:
         server.kill()
         server.start()

@@ -65,7 +65,7 @@ def test_a_downloaded_run_opens_as_the_receivers_own(stranger, run):
         ({"model.ntk": b"nonsense"}, "damaged"),
         ({"table.parquet": b"nonsense"}, "damaged"),
         ({"edits.json": b'{"merges": 3}'}, "damaged"),
-        ({"run.json": b'{"format": 2}', "model.ntk": None}, "has format 2"),
+        ({"run.json": b'{"format": 3}', "model.ntk": None}, "has format 3"),
     ],
 )
 def test_a_broken_download_is_refused_and_leaves_no_run(stranger, run, changes, message):

@@ -6,6 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ntk_core.runs.disk import from_json, to_json
+from ntk_core.runs.edits import Edits
+from ntk_core.runs.folder import Record
+from ntk_core.runs.jobs import JobProgress
 from ntk_core.runs.store import RunStore
 
 FIXTURE = Path(__file__).with_name("format_1")
@@ -25,3 +29,12 @@ def test_a_run_of_format_1_opens_with_its_edits_and_the_same_predictions(tmp_pat
     assert run.model.predict(X).tolist() == expected["predictions"]
     for model, key in ((run.original_model, "as_trained"), (run.model, "probabilities")):
         np.testing.assert_allclose(model.predict_proba(X), expected[key], atol=1e-7)
+
+
+def test_saving_again_keeps_every_key_of_format_1():
+    run = FIXTURE / "runs" / "penguins"
+    files = {"run.json": Record, "progress.json": JobProgress, "edits/local.json": Edits}
+    for name, kind in files.items():
+        data = (run / name).read_bytes()
+        saved = json.loads(to_json(from_json(data, kind, name)))
+        assert json.loads(data).items() <= saved.items()

@@ -65,7 +65,7 @@ def test_a_retrain_keeps_the_held_out_rows(store, draft):
     second = store.retrain(first, without=["sex"], settings={"random_state": 5})
     assert second.name == 'loans.csv without "sex"'
     assert second.held_out.y.index.equals(first.held_out.y.index)
-    assert [folder.id for folder in jobs.waiting(store.home)] == [first.id, second.id]
+    assert [job.folder.id for job in jobs.waiting(store.home)] == [first.id, second.id]
     with pytest.raises(InputError, match="height"):
         store.retrain(first, without=["height"])
 
@@ -133,7 +133,7 @@ def test_a_file_name_is_never_a_path(store, tmp_path, loans_csv, name):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"format": 2}, "has format 2"), ({"name": None}, "is damaged")]
+    ("change", "message"), [({"format": 3}, "has format 3"), ({"name": None}, "is damaged")]
 )
 def test_an_unreadable_run_says_why_and_spares_the_others(store, draft, change, message):
     local = RunStore(store.home)

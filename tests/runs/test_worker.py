@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 import pytest
 
-from ntk_core.runs import jobs, training, worker
+from ntk_core.runs import jobs, tasks, worker
 from ntk_core.runs.store import RunStore
 from ntk_core.training.progress import Progress
 
@@ -40,7 +40,7 @@ def stub_fit(monkeypatch, binary):
             during(progress)
             return binary.model
 
-        monkeypatch.setattr(training, "fit_model", fit)
+        monkeypatch.setattr(tasks, "fit_model", fit)
 
     return install
 
@@ -51,11 +51,11 @@ def test_a_killed_worker_interrupts_one_run_which_restarts(tmp_path, loans_csv, 
     draft = store.new_draft("loans.csv", loans_csv)
     draft.update(target="outcome", without=["sex"])
     first, second = store.train(draft, SMALL), store.train(draft, SMALL)
-    wait_until(lambda: first.state == "training")
+    wait_until(lambda: first.state == "running")
     assert second.state == "queued"
     (process,) = workers_of(tmp_path)
     process.kill()
-    wait_until(lambda: first.state != "training")
+    wait_until(lambda: first.state != "running")
     assert (first.state, second.state) == ("interrupted", "queued")
 
     first.restart()
@@ -91,19 +91,19 @@ def test_an_unwanted_fit_stops_at_its_next_step(store, draft, stub_fit, monkeypa
             run.cancel() if action == "cancel" else store.delete(run)
 
     stub_fit(during)
-    monkeypatch.setattr(worker, "_WRITE_SECONDS", -1)
+    monkeypatch.setattr(jobs, "_WRITE_SECONDS", -1)
     worker.work(store.home)
-    assert steps == ["training"]
+    assert steps == ["running"]
     assert not run.finished
     assert run.folder.path.exists() == (action == "cancel")
 
 
 def test_a_fault_fails_one_run_and_the_next_goes_on(store, draft, stub_fit, capsys):
     first, second = store.train(draft), store.train(draft)
-    stub_fit(lambda progress: 1 / (first.state != "training"))
+    stub_fit(lambda progress: 1 / (first.state != "running"))
     worker.work(store.home)
     assert (first.state, second.state) == ("failed", "finished")
-    assert "ZeroDivisionError" in first.progress.failure
+    assert "ZeroDivisionError: division by zero" in first.progress.failure
     assert "Traceback" in capsys.readouterr().err
 
 

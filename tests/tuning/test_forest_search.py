@@ -8,9 +8,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
-from ntk_core.runs import jobs, tuning_job
+from ntk_core.runs import jobs, tasks, worker
 from ntk_core.runs.store import RunStore
-from ntk_core.runs.tuning_job import TuningJob
 from ntk_core.tuning.forest_search import STUDY, estimator_settings, is_baseline, tune_forest
 from ntk_core.tuning.studies import complete_trials, open_storage
 
@@ -42,25 +41,27 @@ class Guess(NeuralTreeClassifier):
 @pytest.fixture
 def job(loans, tmp_path, monkeypatch):
     monkeypatch.setattr(jobs, "keep_moving", lambda home: None)
-    monkeypatch.setattr(tuning_job, "make_estimator", lambda task, settings: Linear(depth=3))
-    monkeypatch.setattr(TuningJob, "_launch", lambda job: None)
+    monkeypatch.setattr(tasks, "make_estimator", lambda task, settings: Linear(depth=3))
+    monkeypatch.setattr(jobs, "_WRITE_SECONDS", -1)
     store = RunStore(tmp_path)
     table = loans[["age", "amount", "loss"]].to_csv(index=False).encode()
     store.new_draft("loans.csv", table).update(target="loss")
     run = store.train(store.draft())
     Linear.seen.clear()
-    return TuningJob(run.folder, run.visitor)
+    return run.job("tuning")
 
 
 def study_of(job):
-    return optuna.load_study(study_name=STUDY, storage=open_storage(job.study_file))
+    return optuna.load_study(
+        study_name=STUDY, storage=open_storage(job.folder.study_file(job.visitor))
+    )
 
 
 def test_a_search_starts_from_the_models_settings_and_reads_only_training_rows(job):
-    job.start(8)
-    assert job.is_running
-    job.work()
-    assert (job.is_running, job.failure) == (False, None)
+    job.submit(goal=8)
+    assert job.state == "queued"
+    worker.work(job.folder.home, "tuning")
+    assert job.state == "finished"
     study = study_of(job)
     assert [len(study.trials), study.trials[0].params["depth"], study.best_params["depth"]] == [
         8,
@@ -71,13 +72,13 @@ def test_a_search_starts_from_the_models_settings_and_reads_only_training_rows(j
 
 
 def test_a_stopped_trial_is_the_first_to_run_again(job, monkeypatch):
-    job.start(3)
+    job.submit(goal=3)
     with monkeypatch.context() as patch:
-        patch.setattr(Linear, "predict", lambda self, X: job.stop() or np.zeros(len(X)))
-        job.work()
+        patch.setattr(Linear, "predict", lambda self, X: job.cancel() or np.zeros(len(X)))
+        worker.work(job.folder.home, "tuning")
     assert not complete_trials(study_of(job))
-    job.start(1)
-    job.work()
+    job.submit(goal=1)
+    worker.work(job.folder.home, "tuning")
     stopped, again = study_of(job).trials
     assert (stopped.value, stopped.params) == (None, again.params)
     assert is_baseline(again)
@@ -85,9 +86,9 @@ def test_a_stopped_trial_is_the_first_to_run_again(job, monkeypatch):
 
 def test_a_fault_is_left_for_the_page(job, monkeypatch):
     monkeypatch.setattr(Linear, "predict", lambda self, X: 1 / 0)
-    job.start(1)
-    job.work()
-    assert "ZeroDivisionError" in job.failure
+    job.submit(goal=1)
+    worker.work(job.folder.home, "tuning")
+    assert "ZeroDivisionError" in job.progress.failure
 
 
 def test_classes_are_scored_by_log_loss_and_networks_only_where_allowed(loans):

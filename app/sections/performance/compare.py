@@ -3,10 +3,11 @@
 import streamlit as st
 
 from app import state
+from app.job_status import run_status
 from app.navigation import page_link
 from app.sections.performance.rows import show_notes, show_pairs, show_sentences, show_table
 from app.sections.performance.scores import show_contest
-from app.widgets import input_errors, literal, run_status
+from app.widgets import input_errors, literal
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation.comparison import Comparison, Entrant, compare
 from ntk_core.evaluation.groups import group_rates, suggested_columns

@@ -9,13 +9,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from app import state
-from app.widgets import POLL_SECONDS, input_errors, literal, show_chart
+from app.job_status import job_button
+from app.widgets import literal, show_chart
 from ntk_core.evaluation.assessment import Assessment, assess
 from ntk_core.evaluation.baselines import fit_baselines, holds_training_table
 from ntk_core.evaluation.folds import FOLDS, CrossValidation
 from ntk_core.evaluation.predictions import Predictions, predict_rows
 from ntk_core.figures.engine.chart import Chart
-from ntk_core.runs.refit_jobs import RefitJob
 from ntk_core.runs.refit_results import all_rows, load_folds
 from ntk_core.runs.run import Run
 
@@ -85,7 +85,7 @@ def _offer_folds(run: Run) -> NoReturn:
         f"baselines {FOLDS} times, each time without one part. Every row then gets a prediction "
         "from a model that never saw it."
     )
-    refit_button(RefitJob(run.folder, run.visitor, "folds"), "Cross-validate")
+    job_button(run.job("folds"), "Cross-validate")
     st.stop()
 
 
@@ -103,35 +103,6 @@ def choose_class(scored: Scored, controls: DeltaGenerator) -> int | None:
         width=240,
     )
     return found.classes.index(label)
-
-
-def refit_button(job: RefitJob, label: str) -> None:
-    """Start a job, show it going, or say why it stopped."""
-    status = job.state
-    if status == "running":
-        _refit_progress(job)
-        return
-    if status == "stopped":
-        reason = job.progress.failure or "Its process was stopped, or ran out of memory."
-        st.warning(literal(f"The last attempt did not finish.\n{reason}"))
-    if st.button(label, type="primary", icon=":material/play_arrow:"):
-        with input_errors():
-            job.start()
-            st.rerun()
-
-
-@st.fragment(run_every=POLL_SECONDS)
-def _refit_progress(job: RefitJob) -> None:
-    if job.state != "running":
-        st.rerun()
-    with st.container(border=True):
-        progress = job.progress
-        st.progress(progress.fraction, progress.stage)
-        st.caption("You can leave this page or close the tab: the work goes on.")
-        if st.button("Cancel"):
-            with input_errors():
-                job.cancel()
-                st.rerun()
 
 
 def show_pairs(charts: Sequence[Chart]) -> None:

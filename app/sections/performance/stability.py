@@ -2,23 +2,23 @@
 
 import streamlit as st
 
+from app.job_status import job_button
 from app.sections.performance.rows import (
     has_training_table,
-    refit_button,
     show_sentences,
     show_table,
 )
 from app.widgets import input_errors, literal, show_chart
 from ntk_core.evaluation.stability import REFITS, TOP_REASONS, Stability, model_state
 from ntk_core.figures.stability import stability_charts
-from ntk_core.runs.refit_jobs import RefitJob
+from ntk_core.runs.jobs import Job
 from ntk_core.runs.refit_results import STABILITY
 from ntk_core.runs.run import Run
 
 
 def stability_view(run: Run) -> None:
     st.subheader("Would another training tell the same story?", anchor=False)
-    job, found = RefitJob(run.folder, run.visitor, "stability"), None
+    job, found = run.job("stability"), None
     with input_errors():
         found = Stability.from_dict(kept) if (kept := run.kept(STABILITY)) else None
     if found:
@@ -29,15 +29,15 @@ def stability_view(run: Run) -> None:
             f"{REFITS} more times and shows which columns, decisions and reasons hold. It takes "
             f"about as long as {REFITS} trainings, and the result goes into the report."
         )
-        refit_button(job, "Check stability")
+        job_button(job, "Check stability")
     else:
         st.info("This needs the training rows. On the Train page, open the model with that table.")
 
 
-def _result(run: Run, job: RefitJob, found: Stability) -> None:
+def _result(run: Run, job: Job, found: Stability) -> None:
     if found.model_state != (now := model_state(run.model)):
         st.warning(f"The model had {found.model_state} when this was checked. It now has {now}.")
-        refit_button(job, "Check again")
+        job_button(job, "Check again")
     show_sentences(found.sentences[1:] if found.columns else found.sentences)
     st.caption(literal(found.basis))
     for chart in stability_charts(found):

@@ -8,14 +8,14 @@ import streamlit as st
 from app import state
 from app.widgets import input_errors, literal
 from ntk_core.runs import exchange
-from ntk_core.runs.folder import State
+from ntk_core.runs.jobs import ACTIVE, JobState
 from ntk_core.runs.run import LONGEST_NAME, Run
 
 _PAGE_SIZE = 8
 _BADGES = {
     "finished": ":blue-badge[:material/check: Ready]",
     "queued": ":gray-badge[:material/schedule: Queued]",
-    "training": ":gray-badge[:material/progress_activity: Training]",
+    "running": ":gray-badge[:material/progress_activity: Training]",
     "cancelled": ":orange-badge[:material/block: Cancelled]",
     "interrupted": ":orange-badge[:material/pause: Interrupted]",
     "failed": ":red-badge[:material/error: Failed]",
@@ -37,21 +37,21 @@ def run_list() -> None:
     for run, now in zip(shown, states, strict=True):
         with st.container(border=True, key=f"run-{run.id}"), input_errors():
             _row(run, now)
-    if {"queued", "training"} & set(states):
+    if set(ACTIVE) & set(states):
         _rerun_on_change(shown, states)
     for path, problem in store.unreadable().items():
         st.warning(literal(f"{path} cannot be opened. {problem}"))
 
 
 @st.fragment(run_every=2)
-def _rerun_on_change(runs: list[Run], states: list[State]) -> None:
+def _rerun_on_change(runs: list[Run], states: list[JobState]) -> None:
     with input_errors():
         state.store().wake_queue()
     if [run.state for run in runs] != states:
         st.rerun()
 
 
-def _row(run: Run, now: State) -> None:
+def _row(run: Run, now: JobState) -> None:
     chosen = run.id == state.selection().run
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(gap=None):
