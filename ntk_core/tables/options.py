@@ -7,7 +7,40 @@ from typing import Any
 from ntk_core.errors import InputError
 from ntk_core.wording import listed, quoted
 
-SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
+ENCODINGS = {
+    "utf-8": "Unicode",
+    "utf-16": "Unicode",
+    "utf-32": "Unicode",
+    "cp1252": "Western",
+    "cp1250": "Central European",
+    "iso8859-2": "Central European",
+    "cp1254": "Turkish",
+    "cp1257": "Baltic",
+    "mac-roman": "Western, old Mac",
+    "cp850": "Western, DOS",
+    "cp852": "Central European, DOS",
+    "cp1251": "Cyrillic",
+    "koi8-u": "Cyrillic",
+    "cp866": "Cyrillic, DOS",
+    "cp1253": "Greek",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp874": "Thai",
+    "cp949": "Korean",
+    "cp932": "Japanese",
+    "euc-jp": "Japanese",
+    "gb18030": "Simplified Chinese",
+    "cp950": "Traditional Chinese",
+}
+SEPARATORS = {
+    ",": "comma",
+    ";": "semicolon",
+    "\t": "tab",
+    "|": "bar",
+    " ": "space",
+    ":": "colon",
+    "~": "tilde",
+}
 QUOTES = {'"': "double", "'": "single", "": "none"}
 DECIMALS = {".": "point", ",": "comma"}
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}

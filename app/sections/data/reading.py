@@ -11,6 +11,7 @@ from ntk_core.runs.draft import Draft
 from ntk_core.tables.options import (
     DATE_ORDERS,
     DECIMALS,
+    ENCODINGS,
     QUOTES,
     SEPARATORS,
     AmbiguityError,
@@ -18,32 +19,8 @@ from ntk_core.tables.options import (
 )
 from ntk_core.tables.reading import Table
 
-_SCRIPTS = {
-    "utf-8": "Unicode",
-    "utf-16": "Unicode",
-    "cp1252": "Western",
-    "cp1250": "Central European",
-    "iso8859-2": "Central European",
-    "cp1254": "Turkish",
-    "cp1257": "Baltic",
-    "mac-roman": "Western, old Mac",
-    "cp850": "Western, DOS",
-    "cp852": "Central European, DOS",
-    "cp1251": "Cyrillic",
-    "koi8-u": "Cyrillic",
-    "cp866": "Cyrillic, DOS",
-    "cp1253": "Greek",
-    "cp1255": "Hebrew",
-    "cp1256": "Arabic",
-    "cp874": "Thai",
-    "cp949": "Korean",
-    "cp932": "Japanese",
-    "euc-jp": "Japanese",
-    "gb18030": "Simplified Chinese",
-    "cp950": "Traditional Chinese",
-}
 _NOTES_HEIGHT = 260
-_ENCODINGS = {name: f"{script} ({name})" for name, script in _SCRIPTS.items()}
+_ENCODINGS = {name: f"{script} ({name})" for name, script in ENCODINGS.items()}
 
 
 def read_draft(draft: Draft) -> Table | None:
@@ -93,7 +70,7 @@ def _controls(draft: Draft, table: Table | None) -> None:
         pickers.append(("Sheet", "sheet", {name: name for name in table.sheets}))
     if form == "text":
         pickers.append(("Encoding", "encoding", _ENCODINGS))
-        pickers.append(("Separator", "separator", SEPARATORS | {":": "colon", "~": "tilde"}))
+        pickers.append(("Separator", "separator", SEPARATORS))
         pickers.append(("Quotation marks", "quote", QUOTES))
     if form != "parquet":
         lines = {0: "no names"} | {line: f"line {line}" for line in range(1, 101)}

@@ -8,22 +8,24 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import IO
 
+import chardet
+
 from ntk_core.errors import InputError
 from ntk_core.tables import limits
 from ntk_core.tables.formats.blocks import Block, Grid
-from ntk_core.tables.formats.charsets import find_encoding, undecodable
 from ntk_core.tables.formats.dialect import SAMPLE_LINES, Dialect, declared_separator, find_dialect
 from ntk_core.tables.formats.header import Header, find_header
 from ntk_core.tables.formats.row_filter import RowFilter
 from ntk_core.tables.formats.source import not_a_table, pieces
 from ntk_core.tables.formats.splitting import Splitter, read_line
-from ntk_core.tables.options import SEPARATORS, ReadOptions
+from ntk_core.tables.options import ENCODINGS, SEPARATORS, ReadOptions
 from ntk_core.wording import counted, joined, quoted
 
 _DOCUMENTS = {
     "JSON": re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\['),
     "a web page or XML": re.compile(r"(?i)\s*<(?:!doctype|html|\?xml|table[ >]|head>)"),
 }
+_UNICODE_FORMS = ("ascii", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _MOST_LINES = 4 * limits.MAX_ROWS
 
 
@@ -31,7 +33,7 @@ def open_delimited(stream: IO[bytes], options: ReadOptions, *, limited: bool) ->
     """Guess the encoding, the dialect and the header, and start reading."""
     survey = pieces(stream, limited=limited)
     survey = _counting_lines(survey) if limited else survey
-    encoding = options.encoding or find_encoding(survey)
+    encoding = options.encoding or _find_encoding(survey)
     for _ in survey:
         pass  # Damage and excess size must show before any row is used.
     lines = sample_lines(stream, encoding, options)
@@ -105,6 +107,21 @@ def data_blocks(
         )
 
 
+def _find_encoding(stream: Iterable[bytes]) -> str:
+    """Judge by the first piece that is not all ASCII, however late in the file it comes."""
+    sample = b""
+    for piece in stream:
+        if not (sample := piece).isascii():
+            break
+    allowed = (*ENCODINGS, *_UNICODE_FORMS)
+    found = chardet.detect(
+        sample, max_bytes=len(sample), compat_names=False, include_encodings=allowed
+    )["encoding"]
+    if found is None:
+        raise not_a_table("binary data")
+    return "utf-8" if found in ("ascii", "utf-8-sig") else found
+
+
 def _sample_rows(dialect: Dialect, lines: list[str]) -> list[tuple[int, list[str]]]:
     widest = max(line.count(dialect.separator) for line in lines)
     if widest > 20 * limits.MAX_COLUMNS and dialect.separator != " ":
@@ -134,7 +151,10 @@ def _decoded(stream: IO[bytes], encoding: str) -> Iterator[IO[str]]:
     try:
         yield text
     except UnicodeError as error:
-        raise undecodable(encoding, _first_bad_line(stream, encoding)) from error
+        raise InputError(
+            f"Line {_first_bad_line(stream, encoding):,} is not {encoding} text: the file has "
+            "another encoding, or mixes two. Save it as UTF-8, or name its encoding (--encoding)."
+        ) from error
     finally:
         if not stream.closed:
             text.detach()

@@ -6,19 +6,19 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
+
+import clevercsv
 
 from ntk_core.tables import limits
 from ntk_core.tables.options import ReadOptions
 
 SAMPLE_LINES = 200
 
-# In order of preference: a tab or a semicolon is seldom there by chance.
-_CANDIDATES = "\t;|,"
-_RARER = " :~^\x1f"
+_USUAL, _RARE = ",;\t|", " :~"
+_SNIFFED_CHARACTERS = 10_000
+_ONE_AMOUNT = re.compile(r"\s*(?:-?\d{1,20}(?:,\d{1,20})?\s*)?")
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\'\0])"?[,;\t]*\s*', re.IGNORECASE)
-_COMMA_NUMBER = re.compile(r"\W{0,3}\d[\d.,\s]*\D{0,4}")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE))
 
@@ -84,46 +84,16 @@ def find_dialect(lines: list[str], options: ReadOptions) -> Dialect:
 
 
 def _find_separator(lines: list[str]) -> str:
-    if len(lines) > 1 and "," not in lines[0] and all(map(_is_one_amount, lines[1:])):
+    """A file of one column gets a tab, so that a comma in it is part of the text."""
+    if lines[1:] and "," not in lines[0] and all(map(_ONE_AMOUNT.fullmatch, lines[1:])):
         return "\t"
-    if not any(line.strip(", \r\n") for line in lines):
-        return ","
-    scores = {mark: _score(mark, lines) for mark in _CANDIDATES}
-    best = max(scores, key=scores.__getitem__)
-    if scores[best] >= 0.5:
-        return best
-    for mark in _RARER:
-        rows = _filled(Dialect(mark, padded=True), [line.strip() for line in lines])
-        if len(rows) > 1 and len(rows[0]) > 1 and _evenness(rows) > 0.9:
-            return mark
-    # In a file of one column, a comma is part of the text.
-    return best if best in lines[0] or scores[best] > 0.3 else "\t"
-
-
-def _is_one_amount(line: str) -> bool:
-    return bool(re.fullmatch(r"\s*(?:-?\d+(?:,\d+)?)?\s*", line[:100]))
-
-
-def _score(separator: str, lines: list[str]) -> float:
-    if not any(separator in line for line in lines):
-        return 0.0
-    rows = _filled(Dialect(separator, padded=True), lines)
-    # A quotation mark that is never closed swallows the rows below it.
-    if len(rows) < len(lines) / 2:
-        bare = _filled(Dialect(separator, ""), lines)
-        rows = max(rows, bare, key=_evenness)
-    split = [row for row in rows if len(row) > 1]
-    if not split:
-        return 0.0
-    cells = [cell for row in split[:5] + split[-30:] for cell in islice(row, 50)]
-    clean = sum(map(_is_clean, cells)) / len(cells)
-    return (_evenness(rows) + len(split) / len(rows)) / 2 * (1 + clean) / 2
-
-
-def _is_clean(cell: str) -> bool:
-    return not any(mark in cell for mark in '\t;|"') and (
-        "," not in cell or ", " in cell or bool(_COMMA_NUMBER.fullmatch(cell[:50]))
-    )
+    # Words and clock times hold the rare marks too, so one must be in the names and all below.
+    trimmed = [line.strip() for line in lines if line.strip()]
+    rare = [m for m in _RARE if all(m in line for line in trimmed) and not {*lines[0]} & {*_USUAL}]
+    count = max(20, len(lines) * _SNIFFED_CHARACTERS // max(1, sum(map(len, lines))))
+    sample = "\n".join(line.rstrip("\r\n")[:_SNIFFED_CHARACTERS] for line in lines[:count])
+    found = clevercsv.Detector().detect(sample.replace("\0", ""), [*_USUAL, *rare])
+    return (found and found.delimiter) or "\t"
 
 
 def _filled(dialect: Dialect, lines: list[str]) -> list[list[str]]:
