@@ -10,10 +10,11 @@ ROOT = Path(__file__).resolve().parents[1]
 if str(ROOT) not in sys.path:
     sys.path.insert(0, str(ROOT))
 
-from app import navigation, state, theme, visitor  # noqa: E402
+from app import navigation, serve, state, theme, visitor  # noqa: E402
 from app.run_picker import run_picker  # noqa: E402
 from app.widgets import input_errors  # noqa: E402
 
+serve.stay_offline()
 theme.apply()
 page = navigation.current_page()
 st.set_page_config(page_title=f"{page.title} · {theme.NAME}")
@@ -23,6 +24,6 @@ with input_errors():
     with st.container(key="unseen"):
         theme.follow_changes()
         visitor.remember()
-    with st.sidebar:
+    with st.sidebar, input_errors():
         run_picker()
     page.run()

@@ -68,13 +68,18 @@ def _first_sight() -> str:
 
 
 def is_local(listening_on: str | None, headers: Mapping[str, str]) -> bool:
-    """Say whether a request can only have come from the person at this machine."""
+    """Say whether a request can only have come from the person at this machine.
+
+    A proxy may rewrite ``Host`` and add no header of its own, but it passes on the browser's
+    ``Origin``, which names the address that the visitor typed.
+    """
     try:
         asked_for = urlsplit(f"//{headers.get('Host', '')}").hostname
+        typed = urlsplit(headers.get("Origin", "")).hostname
     except ValueError:
         return False
     proxied = any(name in headers for name in _PROXY_HEADERS)
-    return _is_loopback(listening_on) and _is_loopback(asked_for) and not proxied
+    return all(map(_is_loopback, (listening_on, asked_for, typed))) and not proxied
 
 
 def _is_loopback(host: str | None) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,20 +10,58 @@ from ntk_core.errors import InputError
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | Iterable[bytes]) -> None:
-    """Write beside ``path``, flush to the disk, then rename over it."""
-    target = Path(path)
-    draft = target.parent / f".{secrets.token_hex(8)}.part"
+    """Write beside ``path``, flush to the disk, then rename over it.
+
+    A link is followed, and a file keeps its mode. A device or a pipe is written to as it is.
+    """
+    parts = [content] if isinstance(content, bytes) else content
     try:
-        try:
-            with draft.open("xb") as file:
-                file.writelines([content] if isinstance(content, bytes) else content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        if _is_stream(Path(path)):
+            with Path(path).open("wb") as stream:
+                stream.writelines(parts)
+        else:
+            _replace(Path(os.path.realpath(path)), parts)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InputError(
-            f'Cannot write "{target}": {error.strerror or error}. '
+            f'Cannot write "{path}": {error.strerror or error}. '
             "Check that the folder exists, is writable and has free space."
         ) from error
+
+
+def _replace(target: Path, parts: Iterable[bytes]) -> None:
+    draft = target.parent / f".{secrets.token_hex(8)}.part"
+    try:
+        with draft.open("xb") as file:
+            # Before any content, which a private file must not show even in its draft.
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.writelines(parts)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _is_stream(path: Path) -> bool:
+    return path.exists() and not path.is_file()
+
+
+def check_destination(out: str | Path, *inputs: str | Path | None) -> None:
+    """Find a bad ``--out`` before the work, rather than after it."""
+    out = Path(out)
+    if out.is_dir():
+        raise InputError(f'"{out}" is a folder.\nGive --out the name of a file.')
+    for path in map(Path, filter(None, inputs)):
+        if out.exists() and path.exists() and out.samefile(path):
+            raise InputError(f'--out would overwrite "{path}".\nChoose another name.')
+    if out.exists() and not os.access(out, os.W_OK):
+        raise InputError(f'"{out}" is read-only.\nMake it writable, or choose another --out.')
+    folder = Path(os.path.realpath(out)).parent
+    if not (_is_stream(out) or (folder.is_dir() and os.access(folder, os.W_OK))):
+        raise InputError(
+            f'Cannot write "{out}": its folder is missing or read-only.\n'
+            "Make the folder, or choose another --out."
+        )

@@ -6,7 +6,7 @@ import os
 import socket
 import sys
 from importlib import import_module
-from runpy import run_module
+from runpy import run_path
 
 from ntk_core.errors import InputError
 
@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
         sys.argv.append(f"--server.port={args.port}")
     if args.no_browser:
         sys.argv.append("--server.headless=true")
-    run_module("streamlit", run_name="__main__")
+    run_path(str(bundle() / "app" / "serve.py"), run_name="__main__")
 
 
 def _check_address(host: str, port: int | None) -> None:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ntk_core.cli.cluster import add_scheduler_option
-from ntk_core.cli.destination import check_destination
 from ntk_core.cli.reading import add_reading_flags, reading_options
 from ntk_core.errors import InputError
+from ntk_core.files import check_destination
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -63,7 +63,7 @@ class Printout:
 
 def run(args: argparse.Namespace) -> None:
     if args.out:
-        check_destination(args.out, Path(args.data))
+        check_destination(args.out, args.data, args.against)
     if args.jobs == 0:
         raise InputError("--jobs is 0.\nGive a number of processes, or -1 for every core.")
 

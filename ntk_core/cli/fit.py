@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ntk_core.cli.cluster import add_scheduler_option
-from ntk_core.cli.destination import check_destination
 from ntk_core.cli.reading import add_reading_flags, reading_options
+from ntk_core.files import check_destination
 
 if TYPE_CHECKING:
     from ntk_core.evaluation.summary import Summary

@@ -5,8 +5,13 @@ NumPy, pandas and PyTorch inside ``run``, so that ``--help`` answers at once.
 """
 
 import argparse
+import io
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 from importlib import import_module
 
 from ntk_core import __version__
@@ -33,12 +38,24 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 2 for anything the user can mend."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As stderr does: a label that the terminal's encoding lacks is escaped.
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
     try:
-        with running_on(args.scheduler):
+        with _stopping_cleanly(), running_on(args.scheduler):
             args.command(args)
     except InputError as error:
         print(error, file=sys.stderr)
+        return 2
+    except BrokenExecutor:
+        print(
+            "A worker process was killed, perhaps because memory ran out.\nTry fewer --jobs.",
+            file=sys.stderr,
+        )
+        return 2
+    except MemoryError:
+        print("Memory ran out.\nUse fewer rows or columns, or a smaller model.", file=sys.stderr)
         return 2
     except BrokenPipeError:
         # The reader left early, as `head` does. Closing stderr silences Python's last flush.
@@ -52,7 +69,26 @@ def main(argv: Sequence[str] | None = None) -> int:
             file=sys.stderr,
         )
         return 2
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("Stopped.", file=sys.stderr)
-        return 130
+        return 128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
     return 0
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, raised so that half-written files and workers are cleaned up as after Ctrl-C."""
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    def terminate(*_: object) -> None:
+        raise _Terminated
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ntk_core.cli.cluster import add_scheduler_option
-from ntk_core.cli.destination import check_destination
 from ntk_core.cli.reading import add_reading_flags, reading_options
-from ntk_core.files import write_atomically
+from ntk_core.files import check_destination, write_atomically
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:

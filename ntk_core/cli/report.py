@@ -5,8 +5,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from ntk_core.cli.destination import check_destination
 from ntk_core.cli.reading import add_reading_flags, reading_options
+from ntk_core.files import check_destination
 from ntk_core.report.brief import SECTIONS, Brief
 
 

@@ -8,9 +8,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ntk_core.cli.destination import check_destination
 from ntk_core.cli.reading import add_reading_flags, reading_options
 from ntk_core.errors import InputError
+from ntk_core.files import check_destination
 
 if TYPE_CHECKING:
     from optuna import Study

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from io import StringIO
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -103,10 +103,13 @@ def score_file(
     rows = min(_CHUNK_ROWS_WITH_REASONS if reasons else _CHUNK_ROWS, _CHUNK_CELLS // width)
     chunks = read_chunks(source, options, like=model, rows=chunk_rows or rows)
     # Dask would scatter a large bare argument, and lose it for good with the worker that holds it.
-    tasks = (delayed(partial(_score_chunk, model, chunk, reasons))() for chunk in chunks)
-    with Parallel(n_jobs=n_jobs, batch_size=1) as parallel:
+    tasks: Iterator[object] = (
+        delayed(partial(_score_chunk, model, chunk, reasons))() for chunk in chunks
+    )
+    first = list(islice(tasks, effective_n_jobs(n_jobs)))
+    tasks, workers = chain(first, tasks), max(1, len(first))
+    with Parallel(n_jobs=workers, batch_size=1) as parallel:
         # joblib would read on however far the results lag, so it is fed one round at a time.
-        workers = effective_n_jobs(n_jobs)
         while batch := list(islice(tasks, 1 if workers == 1 else 4 * workers)):
             yield from parallel(batch)
 

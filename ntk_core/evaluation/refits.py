@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone, is_classifier
 
 from ntk_core._typing import Floats
@@ -44,7 +44,8 @@ def run_all(
     # Data rides inside each task: Dask would scatter a bare argument, and lose it with a worker.
     calls = (delayed(partial(_on_one_thread, task))() for task in tasks)
     results = []
-    for result in Parallel(n_jobs, return_as="generator", batch_size=1)(calls):
+    workers = min(effective_n_jobs(n_jobs), len(tasks))
+    for result in Parallel(workers, return_as="generator", batch_size=1)(calls):
         results.append(result)
         report(len(results), len(tasks))
     return results

@@ -139,6 +139,8 @@ def read_json(path: Path, kind: type[T]) -> T | None:
         return from_json(path.read_bytes(), kind, path.name)
     except FileNotFoundError:
         return None
+    except OSError as error:
+        raise damaged(path.name) from error
 
 
 def damaged(name: str) -> InputError:

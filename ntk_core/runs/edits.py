@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
+from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.runs.disk import from_json, read_json, saved_as, saving, to_json, write_json
 from ntk_core.runs.folder import RunFolder
@@ -39,11 +40,17 @@ class Edits:
 
 
 def read_edits(folder: RunFolder, visitor: str, owner: str) -> Edits:
-    return (
-        read_json(folder.edits_file(visitor), Edits)
-        or read_json(folder.edits_file(owner), Edits)
-        or Edits()
-    )
+    try:
+        return (
+            read_json(folder.edits_file(visitor), Edits)
+            or read_json(folder.edits_file(owner), Edits)
+            or Edits()
+        )
+    except InputError as error:
+        raise InputError(
+            "The saved changes to this run (merges, cut-off and notes) are damaged.\n"
+            "Whoever made them can discard them on the Train page. The model as trained is kept."
+        ) from error
 
 
 def change_edits(

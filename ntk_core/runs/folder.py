@@ -3,15 +3,19 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from filelock import FileLock
+from pydantic import Field
 
 from ntk_core import __version__
 from ntk_core.errors import InputError
 from ntk_core.runs.disk import child, damaged, from_json
 
 FORMAT = 2
+
+# The year 3000, past which some systems cannot show a time. Milliseconds lie far beyond.
+_LATEST = 32_503_680_000
 
 
 @dataclass(frozen=True)
@@ -25,10 +29,11 @@ class Record:
         settings: Keywords of the estimator.
         without: Columns that the user left out.
         sample: The key of the sample that the table is, if it is one.
+        upload: The SHA-256 of the uploaded file, by which its draft is deleted with the run.
     """
 
     name: str
-    created: float
+    created: Annotated[float, Field(ge=0, le=_LATEST)]
     owner: str
     source: str
     target: str
@@ -36,6 +41,7 @@ class Record:
     settings: dict[str, Any] = field(default_factory=dict)
     without: tuple[str, ...] = ()
     sample: str | None = None
+    upload: str | None = None
     written_by: str = __version__
     format: int = FORMAT
 
@@ -93,3 +99,5 @@ class RunFolder:
                 "There is no such run. It may have been deleted.\n"
                 "Check that the link was copied whole, or choose another run."
             ) from None
+        except OSError as error:
+            raise damaged(self.record_file.name) from error

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -40,13 +39,10 @@ class Run:
         self.folder = folder
         self.visitor = visitor
         self.record = folder.record()
+        self.edits = read_edits(folder, visitor, self.record.owner) if visitor else Edits()
 
     def __repr__(self) -> str:
         return f"Run({self.id!r}, {self.name!r})"
-
-    @cached_property
-    def edits(self) -> Edits:
-        return read_edits(self.folder, self.visitor, self.record.owner)
 
     @property
     def id(self) -> str:

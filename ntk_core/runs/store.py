@@ -1,9 +1,12 @@
 """The runs that one visitor may see, and the ways to make more."""
 
+import hashlib
+import json
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -12,7 +15,7 @@ from ntk_core.errors import InputError
 from ntk_core.files import write_atomically
 from ntk_core.metrics.splits import Splitter
 from ntk_core.runs import jobs
-from ntk_core.runs.disk import child, is_id, new_id, staging, write_json
+from ntk_core.runs.disk import child, is_id, new_id, saving, staging, write_json
 from ntk_core.runs.draft import Draft
 from ntk_core.runs.folder import Record, RunFolder
 from ntk_core.runs.run import Run, tidy_name
@@ -27,6 +30,17 @@ LOCAL = "local"
 """The visitor who sits at the machine that serves the dashboard."""
 
 _SAMPLE_OWNER = "samples"
+
+
+@dataclass(frozen=True)
+class UnreadableRun:
+    """A run that cannot be opened. ``may_reset`` says that the visitor's edits are the cause."""
+
+    folder: RunFolder
+    name: str
+    problem: str
+    may_delete: bool
+    may_reset: bool
 
 
 class RunStore:
@@ -67,18 +81,39 @@ class RunStore:
 
     def runs(self) -> list[Run]:
         """Return this visitor's runs, newest first, then the samples that have been opened."""
-        made = [name for name in SAMPLE_RUNS if RunFolder(self.home, name).path.exists()]
-        return self.own_runs() + [self.open(name) for name in made]
+        runs = self.own_runs()
+        for name in SAMPLE_RUNS:
+            with suppress(InputError):
+                runs.append(Run(RunFolder(self.home, name), self.visitor))
+        return runs
 
-    def unreadable(self) -> dict[Path, str]:
-        """Tell the local user of the folders that no list shows, and what is wrong with each."""
-        problems = {}
-        for folder in self._folders() if self.visitor == LOCAL else []:
+    def unreadable(self) -> list[UnreadableRun]:
+        """Return the runs that this visitor cannot open, and can mend or delete.
+
+        The local user may delete any. A sample is nobody's, and is made again when it is opened.
+        """
+        found = []
+        for folder in self._folders():
+            may_delete = self.visitor in (LOCAL, _owner(folder))
+            has_edits = os.path.exists(folder.edits_file(self.visitor))  # noqa: PTH110 (never raises)
+            is_sample = folder.id in SAMPLE_RUNS
+            if not (may_delete or has_edits or is_sample):
+                continue
+            record = None
             try:
-                folder.record()
+                record = folder.record()
+                Run(folder, self.visitor)
             except InputError as error:
-                problems[folder.path] = str(error)
-        return problems
+                name = record.name if record else folder.id
+                may_delete |= is_sample and record is None
+                may_reset = has_edits and record is not None
+                found.append(UnreadableRun(folder, name, str(error), may_delete, may_reset))
+        return found
+
+    def reset(self, run: UnreadableRun) -> None:
+        """Discard this visitor's damaged edits."""
+        with saving():
+            run.folder.edits_file(self.visitor).unlink(missing_ok=True)
 
     def _folders(self) -> list[RunFolder]:
         names = (path.name for path in (self.home / "runs").glob("*"))
@@ -105,9 +140,17 @@ class RunStore:
         return child(self.home / "drafts", self.visitor)
 
     def train(
-        self, draft: Draft, settings: Mapping[str, Any] | None = None, name: str | None = None
+        self,
+        draft: Draft,
+        settings: Mapping[str, Any] | None = None,
+        name: str | None = None,
+        run_id: str | None = None,
     ) -> Run:
-        """Queue a run on a draft. Bad data and bad settings are refused here, not in the worker."""
+        """Queue a run on a draft. Bad data and bad settings are refused here, not in the worker.
+
+        Args:
+            run_id: From `new_id`. A second request with the same id gets the first one's run.
+        """
         target = draft.target or likely_target(draft.table.frame)
         labelled = split_target(draft.table.frame, target, draft.task)
         record = Record(
@@ -120,9 +163,12 @@ class RunStore:
             settings={**DEFAULT_SETTINGS, **(settings or {})},
             without=draft.without,
             sample=draft.choices.sample,
+            upload=_digest(draft),
         )
         check_fit(record, labelled.X)
-        return self._queue(new_id(), record, lambda into: _write_table(into, draft.table, record))
+        return self._queue(
+            run_id or new_id(), record, lambda into: _write_table(into, draft.table, record)
+        )
 
     def retrain(
         self,
@@ -130,12 +176,14 @@ class RunStore:
         without: Sequence[str] = (),
         name: str | None = None,
         settings: Mapping[str, Any] | None = None,
+        run_id: str | None = None,
     ) -> Run:
         """Queue a run on another's table and held-out rows, so that their scores compare.
 
         Args:
             without: Columns to leave out, besides those that ``run`` left out.
             settings: The estimator's keywords, in place of those of ``run``.
+            run_id: As in `train`.
         """
         if not (len(run.training) and len(run.held_out)):
             raise InputError(
@@ -159,14 +207,22 @@ class RunStore:
             for file in TABLE_FILES:
                 write_atomically(into / file, (run.folder.path / file).read_bytes())
 
-        return self._queue(new_id(), record, copy_table)
+        return self._queue(run_id or new_id(), record, copy_table)
 
-    def delete(self, run: Run) -> None:
-        run.require_mine("delete")
+    def delete(self, run: Run | UnreadableRun) -> None:
+        """Delete a run with its table, and the visitor's upload if it is that same file."""
+        if isinstance(run, Run):
+            run.require_mine("delete")
+        elif not run.may_delete:
+            raise InputError("Only the visitor who made this run can delete it.")
+        with suppress(InputError, FileNotFoundError):
+            if (draft := self.draft()) and _is_upload_of(run.folder.record(), draft):
+                draft.discard()
         # One rename makes the whole run vanish; its worker notices and stops.
         with staging(self.home) as bin_:
-            for ticket in (self.home / "queue").glob(f"{run.id}*"):
-                ticket.unlink(missing_ok=True)
+            for ticket in (self.home / "queue").glob("*"):
+                if ticket.name.partition(".")[0] == run.folder.id:
+                    ticket.unlink(missing_ok=True)
             with suppress(FileNotFoundError):
                 run.folder.path.rename(bin_ / "run")
 
@@ -181,7 +237,13 @@ class RunStore:
         return Run(folder, self.visitor)
 
     def _queue(self, run_id: str, record: Record, fill: Callable[[Path], None]) -> Run:
-        run = self.add(run_id, record, fill)
+        try:
+            run = self.add(run_id, record, fill)
+        except InputError:
+            # Two requests for one run may race. The loser's rename fails, and the winner's serves.
+            if not RunFolder(self.home, run_id).path.exists():
+                raise
+            return self.open(run_id)
         run.job().submit()
         return run
 
@@ -197,12 +259,7 @@ class RunStore:
             settings=dict(DEFAULT_SETTINGS),
             sample=sample.key,
         )
-        try:
-            self._queue(sample.run_id, record, lambda into: _write_table(into, table, record))
-        except InputError:
-            # Two first visitors may race. The loser's rename fails, and the winner's run serves.
-            if not RunFolder(self.home, sample.run_id).path.exists():
-                raise
+        self._queue(sample.run_id, record, lambda into: _write_table(into, table, record))
 
 
 def base_name(file_name: str) -> str:
@@ -219,7 +276,24 @@ def _write_table(into: Path, table: Table, record: Record) -> None:
     save_table(into, table, labelled.y.index[held])
 
 
+def _digest(draft: Draft) -> str:
+    with draft.path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_upload_of(record: Record, draft: Draft) -> bool:
+    """A run of format 1, or one that was opened from a model file, knows only the file's name."""
+    return record.upload == _digest(draft) if record.upload else record.source == draft.name
+
+
+def _owner(folder: RunFolder) -> str | None:
+    """Return the owner even of a run whose record is damaged elsewhere."""
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        return _saved_owner(folder)
+    return None
+
+
 @lru_cache(maxsize=100_000)
-def _owner(folder: RunFolder) -> str:
+def _saved_owner(folder: RunFolder) -> str:
     """A run's owner never changes, so listing need not read other visitors' runs twice."""
-    return folder.record().owner
+    return json.loads(folder.record_file.read_bytes())["owner"]

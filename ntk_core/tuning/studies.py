@@ -1,5 +1,6 @@
 """Keep studies in a database, so that they outlive a process and can be shared by several."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -16,9 +17,9 @@ from optuna.storages import (
     RDBStorage,
     RetryHeartbeatStaleTrialCallback,
 )
-from optuna.storages.journal import JournalFileBackend
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import FrozenTrial, TrialState
-from sqlalchemy import make_url
+from sqlalchemy import URL, make_url
 from sqlalchemy.exc import SQLAlchemyError
 
 from ntk_core.errors import InputError
@@ -29,7 +30,6 @@ GRACE_SECONDS = 60
 
 DEFAULT_FILE = "studies.db"
 _JOURNAL_SUFFIXES = (".log", ".journal")
-_SQLITE = "sqlite:///"
 
 
 def open_storage(address: str | Path, *, create: bool = False) -> BaseStorage:
@@ -38,24 +38,36 @@ def open_storage(address: str | Path, *, create: bool = False) -> BaseStorage:
     Args:
         create: Make the file and its tables where they are missing. A reader changes nothing.
     """
-    location = str(address).removeprefix(_SQLITE)
-    file = None if "://" in location else Path(location).expanduser()
-    if file and not create and not file.is_file():
-        raise InputError(f'There is no study file "{file}". Check the path, or run ntk tune first.')
-    if file and create:
-        file.parent.mkdir(parents=True, exist_ok=True)
-    # Two processes that both find an empty database would both try to make its tables.
-    with reading_errors(location), FileLock(f"{file}.lock") if file and create else nullcontext():
-        if file and file.suffix in _JOURNAL_SUFFIXES:
-            return JournalStorage(JournalFileBackend(str(file)))
-        return RDBStorage(
-            f"{_SQLITE}{file}" if file else location,
-            engine_kwargs={"connect_args": {"timeout": 60}} if file else None,
-            heartbeat_interval=HEARTBEAT_SECONDS,
-            grace_period=GRACE_SECONDS,
-            heartbeat_stale_trial_callback=RetryHeartbeatStaleTrialCallback(max_retry=1),
-            skip_table_creation=not create,
-        )
+    location = str(address)
+    with reading_errors(location):
+        url = make_url(location) if "://" in location else URL.create("sqlite", database=location)
+        if url.get_backend_name() != "sqlite":
+            return _open_database(url, create)
+        file = Path(url.database or "").expanduser()
+        if create:
+            file.parent.mkdir(parents=True, exist_ok=True)
+        elif not file.is_file():
+            raise InputError(
+                f'There is no study file "{file}". Check the path, or run ntk tune first.'
+            )
+        if file.suffix in _JOURNAL_SUFFIXES:
+            # Optuna's usual lock is a symbolic link, for which Windows asks a privilege.
+            lock = JournalFileOpenLock(str(file)) if os.name == "nt" else None
+            return JournalStorage(JournalFileBackend(str(file), lock))
+        url = url.set(database=str(file), query={"timeout": "60", **url.query})
+        # Two processes that both find an empty database would both try to make its tables.
+        with FileLock(f"{file}.lock") if create else nullcontext():
+            return _open_database(url, create)
+
+
+def _open_database(url: URL, create: bool) -> RDBStorage:
+    return RDBStorage(
+        url.render_as_string(hide_password=False),
+        heartbeat_interval=HEARTBEAT_SECONDS,
+        grace_period=GRACE_SECONDS,
+        heartbeat_stale_trial_callback=RetryHeartbeatStaleTrialCallback(max_retry=1),
+        skip_table_creation=not create,
+    )
 
 
 def join_study(

@@ -104,3 +104,28 @@ def test_train_refuses_depth_20_and_queues_the_mended_settings(store, binary, lo
     assert (queued.settings["preset"], queued.settings["depth"]) == ("paper", 2)
     press(app, "Cancel")
     assert "cancelled" in app.warning[0].value
+
+
+def test_a_damaged_run_is_listed_and_no_page_fails_for_the_others(store, binary, loans):
+    bad, good = add_run(store, binary, loans), add_run(store, binary, loans)
+    bad.keep("purpose", "Loans")
+    bad.folder.edits_file(store.visitor).write_bytes(b"")
+    assert not show("train", run=good.id).error
+    app = show("train", run=bad.id)
+    assert any("Unreadable" in text.value for text in app.markdown)
+    press(app, "Discard the changes")
+    assert len(store.own_runs()) == 2
+
+
+def test_a_double_click_starts_one_run_named_after_the_whole_file(store, loans):
+    store.new_draft("loans.2024.csv", loans.to_csv(index=False).encode()).update(target="outcome")
+    app = show("train")
+    press(press(app, "Start training"), "Start training")
+    assert [run.name for run in store.own_runs()] == ["loans.2024, readable"]
+
+
+def test_no_trials_start_no_search(store, binary, loans):
+    app = show("tuning", run=add_run(store, binary, loans).id)
+    app.number_input[0].set_value(0)
+    assert "from 1 to 100" in press(app, "Start tuning").error[0].value
+    assert jobs.waiting(store.home, "tuning") == []

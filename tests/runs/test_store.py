@@ -133,18 +133,62 @@ def test_a_file_name_is_never_a_path(store, tmp_path, loans_csv, name):
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"format": 3}, "has format 3"), ({"name": None}, "is damaged")]
+    ("change", "message"),
+    [
+        ({"format": 3}, "has format 3"),
+        ({"name": None}, "is damaged"),
+        ({"created": 1.8e12}, "is damaged"),
+        ({"created": float("nan")}, "is damaged"),
+    ],
 )
-def test_an_unreadable_run_says_why_and_spares_the_others(store, draft, change, message):
-    local = RunStore(store.home)
-    bad, good = local.train(draft), local.train(draft)
+def test_an_unreadable_run_says_why_and_spares_the_others(store, stranger, draft, change, message):
+    bad, good = store.train(draft), store.train(draft)
     record = json.loads(bad.folder.record_file.read_text())
     bad.folder.record_file.write_text(json.dumps(record | change))
     with pytest.raises(InputError, match=message):
-        local.open(bad.id)
-    assert [run.id for run in local.runs()] == [good.id]
-    assert list(local.unreadable()) == [bad.folder.path]
-    assert store.unreadable() == {}
+        store.open(bad.id)
+    assert [run.id for run in store.runs()] == [good.id]
+    assert stranger.unreadable() == []
+    (listed,) = store.unreadable()
+    store.delete(listed)
+    assert (bad.folder.path.exists(), good.folder.path.exists()) == (False, True)
+
+
+def test_a_record_that_cannot_be_read_at_all_is_the_local_users_to_delete(store, draft):
+    run, local = store.train(draft), RunStore(store.home)
+    run.folder.record_file.unlink()
+    run.folder.record_file.mkdir()
+    assert store.runs() == local.runs() == []
+    local.delete(*local.unreadable())
+    assert not run.folder.path.exists()
+
+
+def test_empty_edits_are_discarded_by_whoever_made_them(store, stranger, run):
+    stranger.open(run.id).keep("purpose", "Bob's")
+    run.folder.edits_file("bob").write_bytes(b"")
+    assert store.unreadable() == []
+    (listed,) = stranger.unreadable()
+    with pytest.raises(InputError, match="Only the visitor who made"):
+        stranger.delete(listed)
+    stranger.reset(listed)
+    assert stranger.open(run.id).kept("purpose") is None
+
+
+def test_deleting_a_run_deletes_its_upload_and_no_other(store, draft, loans_csv):
+    first, second = store.train(draft), store.train(draft)
+    store.new_draft("loans.csv", b"a,b\n1,2\n")
+    store.delete(first)
+    assert store.draft().path.exists()
+    store.new_draft("the same again.csv", loans_csv)
+    store.delete(second)
+    assert store.draft() is None
+    assert not any(files_under(store.home).values())
+
+
+def test_two_requests_with_one_id_make_one_run(store, draft):
+    first, second = (store.train(draft, run_id="f" * 32) for _ in range(2))
+    assert [run.id for run in store.runs()] == [first.id] == [second.id]
+    assert len(jobs.waiting(store.home)) == 1
 
 
 @pytest.mark.parametrize("file", ["table.parquet", "table.json", "held_out.npy", "model.ntk"])

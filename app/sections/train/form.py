@@ -1,5 +1,6 @@
 """Choose a preset and start a training."""
 
+from pathlib import PurePath
 from typing import Any
 
 import streamlit as st
@@ -8,7 +9,10 @@ from app import state
 from app.navigation import page_link
 from app.widgets import literal
 from ntk_core.errors import InputError
+from ntk_core.runs.disk import new_id
 from ntk_core.runs.draft import Draft
+from ntk_core.runs.folder import RunFolder
+from ntk_core.runs.jobs import Job
 from ntk_core.runs.run import LONGEST_NAME, Run
 from ntk_core.runs.training import LARGEST_SEED
 from ntk_core.tables.target import likely_target
@@ -33,6 +37,7 @@ _PRESETS = {
     ),
 }
 _NETWORKS = {(): "None: a linear rule", (8,): "One layer of 8", (16, 16): "Two layers of 16"}
+_ENDED = ("finished", "cancelled", "failed")
 _KERNELS = {"rbf": "RBF", "matern": "Matérn 5/2", "rq": "Rational quadratic"}
 
 
@@ -62,7 +67,13 @@ def train_form(run: Run | None) -> None:
         usual = _usual_name(source, preset)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.text_input("Name", placeholder=usual, max_chars=LONGEST_NAME, width=420)
-            pressed = st.button("Start training", type="primary", icon=":material/play_arrow:")
+            pressed = st.button(
+                "Start training",
+                # The second click of a double click must not reach the form of another table.
+                key=f"start-{_identity(source)}",
+                type="primary",
+                icon=":material/play_arrow:",
+            )
         if pressed:
             _start(source, settings, name.strip() or usual)
 
@@ -142,15 +153,24 @@ def _advanced(preset: str) -> dict[str, Any]:
 
 def _usual_name(source: Draft | Run, preset: str) -> str:
     file = source.name if isinstance(source, Draft) else source.source
-    return f"{file.partition('.')[0] or file}, {_PRESETS[preset][0].lower()}"
+    return f"{PurePath(file.removesuffix('.gz')).stem or file}, {_PRESETS[preset][0].lower()}"
+
+
+def _identity(source: Draft | Run) -> str:
+    return source.version if isinstance(source, Draft) else source.id
 
 
 def _start(source: Draft | Run, settings: dict[str, Any], name: str) -> None:
-    store = state.store()
+    store, request = state.store(), (_identity(source), settings, name)
+    # A double click runs this twice, perhaps at once. Both ask for the same id, and get one run.
+    earlier, run_id = st.session_state.get("training-request", (None, ""))
+    if earlier != request or Job(RunFolder(store.home, run_id)).state in _ENDED:
+        run_id = new_id()
+        st.session_state["training-request"] = (request, run_id)
     with st.spinner("Saving the table"):
         if isinstance(source, Draft):
-            run = store.train(source, settings, name)
+            store.train(source, settings, name, run_id)
         else:
-            run = store.retrain(source, name=name, settings=settings)
-    state.select(run=run.id)
+            store.retrain(source, name=name, settings=settings, run_id=run_id)
+    state.select(run=run_id)
     st.rerun()

@@ -10,6 +10,7 @@ from app.widgets import input_errors, literal
 from ntk_core.runs import exchange
 from ntk_core.runs.jobs import ACTIVE, JobState
 from ntk_core.runs.run import LONGEST_NAME, Run
+from ntk_core.runs.store import UnreadableRun
 
 _PAGE_SIZE = 8
 _BADGES = {
@@ -39,8 +40,9 @@ def run_list() -> None:
             _row(run, now)
     if set(ACTIVE) & set(states):
         _rerun_on_change(shown, states)
-    for path, problem in store.unreadable().items():
-        st.warning(literal(f"{path} cannot be opened. {problem}"))
+    for damaged in store.unreadable():
+        with st.container(border=True), input_errors():
+            _unreadable_row(damaged)
 
 
 @st.fragment(run_every=2)
@@ -70,6 +72,17 @@ def _row(run: Run, now: JobState) -> None:
             _downloads(run)
         with st.popover("Manage", disabled=not run.is_mine, key=f"manage-{run.id}"):
             _manage(run)
+
+
+def _unreadable_row(run: UnreadableRun) -> None:
+    st.markdown(f"**{literal(run.name)}** &nbsp; :red-badge[:material/error: Unreadable]")
+    st.caption(literal(run.problem))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if run.may_reset and st.button("Discard the changes", key=f"reset-{run.folder.id}"):
+            state.store().reset(run)
+            st.rerun()
+        if run.may_delete:
+            _delete(run)
 
 
 def _made(run: Run) -> str:
@@ -107,9 +120,14 @@ def _manage(run: Run) -> None:
                 st.rerun()
     st.markdown("Anyone who has this link and can reach this server sees the run and its table.")
     st.code(urljoin(st.context.url or "", f"./?run={run.id}"), language=None)
-    sure = st.checkbox("Delete this run and its table for good", key=f"sure-{run.id}")
-    if st.button("Delete", key=f"delete-{run.id}", disabled=not sure, icon=":material/delete:"):
+    _delete(run)
+
+
+def _delete(run: Run | UnreadableRun) -> None:
+    run_id = run.folder.id
+    sure = st.checkbox("Delete this run and its table for good", key=f"sure-{run_id}")
+    if st.button("Delete", key=f"delete-{run_id}", disabled=not sure, icon=":material/delete:"):
         state.store().delete(run)
-        if state.selection().run == run.id:
+        if state.selection().run == run_id:
             state.select(run=state.Selection.run)
         st.rerun()
