@@ -13,6 +13,7 @@ _HOMES = {
     "AmbiguityError": "tables.options",
     "InputError": "errors",
     "MissingFontWarning": "report.fonts",
+    "ModelReport": "evaluation.model_report",
     "NeuralForest": "kernel.forest",
     "NeuralTreeClassifier": "estimators.classifier",
     "NeuralTreeKernel": "kernel.tree_kernel",

@@ -3,13 +3,13 @@
 import streamlit as st
 
 from app import state
+from app.reports import report_of
 from app.sections.overview import panels
-from app.sections.trees import interpretations
 from app.widgets import literal, page_header
 
 page_header("Overview", "What did the model learn, and how well does it do?")
 run = state.require_run()
-summary = interpretations.summary_of(run)
+summary = report_of(run).summary
 
 panels.introduce(run, summary)
 if summary.emptiness:

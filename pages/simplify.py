@@ -1,15 +1,17 @@
 """Merge nodes, see what that costs, and export the rules."""
 
+import streamlit as st
+
 from app import state
+from app.reports import report_of
 from app.sections.simplify.merges import show_log, show_standing, show_suggestions
 from app.sections.simplify.rule_exports import show_exports
 from app.sections.simplify.smallest import show_smallest
-from app.sections.trees import interpretations
 from app.widgets import page_header
 
 page_header("Simplify", "Could a smaller model do as well?")
 run = state.require_run()
-result = interpretations.of_training(run)
+result = report_of(run).interpretation
 
 show_standing(run)
 show_log(run)
@@ -18,4 +20,4 @@ if result.ranking:
     show_smallest(run)
     show_exports(run)
 else:
-    interpretations.show_no_trees(run)
+    st.info(report_of(run).summary.emptiness)

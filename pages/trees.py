@@ -4,20 +4,20 @@ import streamlit as st
 
 from app import state
 from app.navigation import page_link
-from app.sections.trees import interpretations
+from app.reports import report_of
 from app.sections.trees.figure2 import show_agreement, show_figure2
 from app.widgets import page_header
 
 page_header("Trees", "How does the model decide?")
 run = state.require_run()
-result = interpretations.of_training(run)
-held_out = interpretations.of_held_out(run)
+report = report_of(run)
+result = report.interpretation
 
 if not result.ranking:
-    interpretations.show_no_trees(run)
+    st.info(report.summary.emptiness)
     st.stop()
 
-show_agreement(held_out or result, "held-out rows" if held_out else "training rows")
+show_agreement(report.scored_interpretation, report.scores.basis)
 selection = state.selection()
 show_figure2(
     result,
@@ -25,5 +25,5 @@ show_figure2(
     selected=selection.node,
     on_select=lambda tree, position: state.select(tree=tree, node=position),
 )
-st.caption(f"The figures show the {'training' if len(run.training) else 'held-out'} rows.")
+st.caption(f"The figures show the {report.kind_of(report.explained)} rows.")
 page_link("Simplify", "Merge the nodes that matter little, or export the rules")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
-    from ntk_core.evaluation.predictions import Predictions
-    from ntk_core.runs.table_files import Split
+    from ntk_core.estimators.fitted import Model
+    from ntk_core.evaluation.model_report import ModelReport
+    from ntk_core.metrics.splits import Rows
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
@@ -68,8 +69,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--jobs is 0.\nGive a number of processes, or -1 for every core.")
 
     import ntk_core
-    from ntk_core.evaluation.baselines import holds_training_table
-    from ntk_core.runs.table_files import Split
+    from ntk_core.evaluation.cutoffs import class_position
+    from ntk_core.evaluation.folds import cross_validate
     from ntk_core.tables.conform import require_columns
 
     model = ntk_core.load(args.model)
@@ -79,19 +80,28 @@ def run(args: argparse.Namespace) -> None:
         print(note, file=sys.stderr)
     X, y = _labelled(table.frame, args.target or model.target_name_)
     require_columns(X, args.group)
-    split = Split.of(X, y, ~model.seen(X))
-    if args.stability is not None and not holds_training_table(model, len(split.training)):
+    report = ntk_core.ModelReport(model, X, y)
+    if args.stability is not None and not report.has_training_table:
         raise InputError("--stability needs the training rows.\nGive the table that was fitted.")
-    model = _with_cutoff(model, split, args)
+    model = _with_cutoff(model, report.training, args)
+    report = report.with_model(model)
+    positive = None if args.label is None else class_position(model, args.label)
+    if args.folds is not None:
+        folds = cross_validate(model, X, y, args.folds, n_jobs=args.jobs, progress=_count)
+        report = report.with_folds(folds)
+    elif not report.baselines:
+        print("No baselines: they need the training rows and new ones.", file=sys.stderr)
 
     out = Printout()
-    ours, baselines = _predict(model, X, y, split, args)
-    _add_scores(out, model, ours, baselines, args.label)
-    _add_groups(out, model, ours, X[list(dict.fromkeys(args.group))], args.label)
+    _add_scores(out, report, positive)
+    for name in dict.fromkeys(args.group):
+        rates = report.groups(name, positive)
+        out.say(f"By {name}:", rates.frame(), rates.sentences)
+        out.data.setdefault("groups", {})[name] = rates.to_dict()
     if other is not None:
-        _add_comparison(out, model, other, split)
+        _add_comparison(out, report, other)
     if args.stability is not None:
-        _add_stability(out, model, split, args)
+        _add_stability(out, report, args)
     if args.out:
         ntk_core.save(model, args.out)
         out.paragraphs.append(f"Saved {args.out}")
@@ -110,7 +120,7 @@ def _labelled(frame: pd.DataFrame, target: str) -> tuple[pd.DataFrame, pd.Series
     return known.drop(columns=target), known[target]
 
 
-def _with_cutoff(model: Any, split: Split, args: argparse.Namespace) -> Any:
+def _with_cutoff(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
     from sklearn.base import is_classifier
 
     from ntk_core.estimators.cutoff import Cutoff
@@ -125,44 +135,25 @@ def _with_cutoff(model: Any, split: Split, args: argparse.Namespace) -> Any:
         raise InputError("A cut-off belongs to a class.\nName the one to flag with --class.")
     if args.costs is None:
         return model.with_cutoff(Cutoff(class_position(model, args.label), args.cutoff))
-    (miss, alarm), rows = args.costs, split.training
+    miss, alarm = args.costs
     return model.with_cutoff(cutoff_from_costs(model, args.label, miss, alarm, rows.X, rows.y))
 
 
-def _predict(
-    model: Any, X: pd.DataFrame, y: pd.Series, split: Split, args: argparse.Namespace
-) -> tuple[Predictions, dict[str, Predictions]]:
-    from ntk_core.evaluation.baselines import fit_baselines, holds_training_table
-    from ntk_core.evaluation.folds import cross_validate
-    from ntk_core.evaluation.predictions import unseen_rows
-
-    if args.folds is not None:
-        found = cross_validate(model, X, y, args.folds, n_jobs=args.jobs, progress=_count)
-        return found.decided_by(model)
-    ours = unseen_rows(model, X, y)
-    if ours.kind == "training" or not holds_training_table(model, len(split.training)):
-        print("No baselines: they need the training rows and new ones.", file=sys.stderr)
-        return ours, {}
-    return ours, fit_baselines(model, split.training.X, split.training.y).beside(model, ours, X)
-
-
-def _add_scores(
-    out: Printout, model: Any, ours: Predictions, baselines: dict[str, Predictions], label: Any
-) -> None:
+def _add_scores(out: Printout, report: ModelReport, positive: int | None) -> None:
     from ntk_core.decisions.sensitive import sensitive_use
     from ntk_core.decisions.verdicts import cutoff_in_force
-    from ntk_core.evaluation.assessment import ClassAssessment, assess
     from ntk_core.evaluation.cutoffs import describe_cutoff
+    from ntk_core.evaluation.performance import ClassPerformance
     from ntk_core.metrics.bootstrap import INTERVAL
 
-    found = assess(ours, baselines, _position(model, label))
-    card, sensitive = found.scorecard, sensitive_use(model)
+    model, ours, found = report.model, report.predictions, report.performance(positive)
+    scores, sensitive = found.scores, sensitive_use(model)
     rule = [describe_cutoff(model)] if ours.classes else []
-    findings = [*card.sentences, *rule, *found.findings]
-    notes = [*card.notes, *filter(None, [sensitive.warning])]
-    out.say(f"On {ours.basis}, with {INTERVAL}s:", card.frame(), [*findings, *notes])
-    out.data |= {"rows": len(ours), "kind": ours.kind, **card.to_dict()}
-    if isinstance(found, ClassAssessment):
+    findings = [*scores.sentences, *rule, *found.findings]
+    notes = [*scores.notes, *filter(None, [sensitive.warning])]
+    out.say(f"On {ours.basis}, with {INTERVAL}s:", scores.frame(), [*findings, *notes])
+    out.data |= {"rows": len(ours), "kind": ours.kind, **scores.to_dict()}
+    if isinstance(found, ClassPerformance):
         cutoff = cutoff_in_force(model)
         out.data["cutoff"] = cutoff and {
             "class": ours.classes[cutoff.positive],
@@ -174,45 +165,27 @@ def _add_scores(
     out.data |= {"sensitive": sensitive.used, "findings": findings, "notes": notes}
 
 
-def _add_groups(
-    out: Printout, model: Any, ours: Predictions, columns: pd.DataFrame, label: Any
-) -> None:
-    from ntk_core.evaluation.groups import group_rates
+def _add_comparison(out: Printout, report: ModelReport, other: Model) -> None:
+    from ntk_core.evaluation.comparison import compare
 
-    for name, column in columns.items():
-        rates = group_rates(ours, column, _position(model, label))
-        out.say(f"By {name}:", rates.frame(), rates.sentences)
-        out.data.setdefault("groups", {})[name] = rates.to_dict()
-
-
-def _add_comparison(out: Printout, model: Any, other: Any, split: Split) -> None:
-    from ntk_core.evaluation.comparison import Entrant, compare
-
-    fresh = ~other.seen(split.held_out.X)
-    if not fresh.any():
+    split = replace(report.split, held=report.split.held & ~other.seen(report.split.X))
+    if not (rows := len(split.held_out)):
         raise InputError("No row is new to both models.\nGive a table that neither was fitted on.")
-    X, y = split.held_out.X[fresh], split.held_out.y[fresh]
-    found = compare(Entrant(model, X, y), Entrant(other, X, y))
-    title = f"Against the other model, on the {len(X):,} rows that neither has seen:"
-    out.say(title, found.frame(), [*found.sentences, *found.scorecard.notes])
-    out.data["against"] = {"rows": len(X), **found.scorecard.to_dict(), "findings": found.sentences}
+    found = compare(report.of_split(report.model, split), report.of_split(other, split))
+    title = f"Against the other model, on the {rows:,} rows that neither has seen:"
+    out.say(title, found.frame(), [*found.sentences, *found.scores.notes])
+    out.data["against"] = {"rows": rows, **found.scores.to_dict(), "findings": found.sentences}
 
 
-def _add_stability(out: Printout, model: Any, split: Split, args: argparse.Namespace) -> None:
+def _add_stability(out: Printout, report: ModelReport, args: argparse.Namespace) -> None:
     from ntk_core.evaluation.stability import measure_stability
 
-    rows, examples = split.training, split.held_out.X
+    rows, examples = report.training, report.held_out.X
     found = measure_stability(
-        model, rows.X, rows.y, examples, args.stability, n_jobs=args.jobs, progress=_count
+        report.model, rows.X, rows.y, examples, args.stability, n_jobs=args.jobs, progress=_count
     )
     out.say("Stability:", found.frame(), [*found.sentences, found.basis])
     out.data["stability"] = found.to_dict()
-
-
-def _position(model: Any, label: str | None) -> int | None:
-    from ntk_core.evaluation.cutoffs import class_position
-
-    return None if label is None else class_position(model, label)
 
 
 def _count(done: int, total: int) -> None:

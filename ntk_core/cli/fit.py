@@ -48,8 +48,7 @@ def run(args: argparse.Namespace) -> None:
     check_destination(args.out, args.data)
 
     import ntk_core
-    from ntk_core.metrics.splits import Splitter
-    from ntk_core.runs.table_files import Split
+    from ntk_core.metrics.splits import Split, Splitter
     from ntk_core.runs.training import fit_model, make_estimator, usable_columns
     from ntk_core.tables.target import split_target
 
@@ -61,14 +60,14 @@ def run(args: argparse.Namespace) -> None:
     estimator = make_estimator(labelled.task, _settings(args))
     X = usable_columns(labelled.X, args.without)
     splitter = Splitter.of(X, labelled.y, labelled.task == "classification")
-    split = Split.of(X, labelled.y, splitter.hold_out(args.seed))
+    split = Split(X, labelled.y, splitter.hold_out(args.seed))
     with ProgressLine() as progress:
         model = fit_model(estimator, table, split.training, (), progress)
     ntk_core.save(model, args.out)
 
-    from ntk_core.evaluation.summary import summarise
+    from ntk_core.evaluation.model_report import ModelReport
 
-    summary = summarise(model, split.held_out.X, split.held_out.y)
+    summary = ModelReport.of_split(model, split).summary
     if args.json:
         result = {"model": str(args.out), "target": args.target, "task": labelled.task}
         result |= {"preset": args.preset, "seed": args.seed, **summary.to_dict()}
@@ -96,8 +95,8 @@ def _describe(summary: Summary) -> str:
     lines = [summary.size]
     lines += [f'Set aside "{name}": {why}' for name, why in summary.set_aside.items()]
     lines += ["", f"On {summary.scores.basis}:"]
-    width = max(len(figure.name) for figure in summary.figures)
-    for figure in summary.figures:
+    width = max(len(figure.name) for figure in summary.headlines)
+    for figure in summary.headlines:
         interval = f"  ({figure.interval})" if figure.interval else ""
         lines.append(f"  {figure.name:<{width}}  {figure.text}{interval}")
     return "\n".join([*lines, *summary.notes])

@@ -60,8 +60,8 @@ def run(args: argparse.Namespace) -> None:
     from sklearn.base import is_classifier
 
     import ntk_core
+    from ntk_core.evaluation.model_report import ModelReport
     from ntk_core.files import write_atomically
-    from ntk_core.report.evidence import Evidence
     from ntk_core.report.sections.summary import provenance
     from ntk_core.report.writing import report_pdf
     from ntk_core.tables.target import split_target
@@ -74,11 +74,9 @@ def run(args: argparse.Namespace) -> None:
         # The data section looks the target up under the name that the model knows.
         frame = table.frame.drop(columns=model.target_name_, errors="ignore")
         table = replace(table, frame=frame.rename(columns={args.target: model.target_name_}))
-    evidence = Evidence.sorted_out(model, labelled.X, labelled.y, table, args.data.name)
-    pdf = report_pdf(evidence, brief)
+    report = ModelReport(model, labelled.X, labelled.y, table=table, source=args.data.name)
+    pdf = report_pdf(report, brief)
     write_atomically(args.out, pdf.content)
-    for note in filter(
-        None, (*table.notes, *labelled.notes, provenance(evidence), pdf.font_advice)
-    ):
+    for note in filter(None, (*table.notes, *labelled.notes, provenance(report), pdf.font_advice)):
         print(note, file=sys.stderr)
     print(f"Saved {args.out}")

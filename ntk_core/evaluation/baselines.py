@@ -6,17 +6,19 @@ Shapes: N rows, C columns, K classes.
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
@@ -24,6 +26,8 @@ from threadpoolctl import threadpool_limits
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.evaluation.predictions import Predictions, usable_rows
+from ntk_core.metrics.scores import log_losses
+from ntk_core.metrics.splits import Splitter
 
 BOOSTING = "Gradient boosting"
 
@@ -31,7 +35,8 @@ BOOSTING = "Gradient boosting"
 _MOST_WORK = 2_000_000
 _FEWEST_SAMPLED = 2_000
 _MOST_LEVELS = 100
-_PENALTIES = np.logspace(-2.5, 2.5, 11)
+_STRENGTHS = np.logspace(-2.5, 2.5, 11)
+_FOLDS = 3
 _EARLY_STOPPING_ROWS = 200
 
 
@@ -75,7 +80,8 @@ def fit_baselines(model: Any, X: Any, y: Any) -> Baselines:
         raise InputError("The baselines need training rows of two classes. Give the whole table.")
     latents = len(model.classes_) if classifies and len(model.classes_) > 2 else 1
     most = max(_FEWEST_SAMPLED, _MOST_WORK // (len(model.encoder_.columns) * latents))
-    kept = share_of_each(truth if classifies else np.zeros(len(rows)), most / len(rows), seed=0)
+    splitter = Splitter.of(frame.iloc[rows], truth, classifies)
+    kept = splitter.sample(most / len(rows), seed=0)
     cells, truth = _cells(model, frame.iloc[rows[kept]]), truth[kept]
     notes = []
     if len(kept) < 0.95 * model.n_rows_:
@@ -89,19 +95,8 @@ def fit_baselines(model: Any, X: Any, y: Any) -> Baselines:
     # Its threads gain little on tables this size, and stall badly when the cores are busy.
     with threadpool_limits(1, user_api="openmp"):
         boosting = _boosting(levels, truth, classifies).fit(cells, truth)
-    return Baselines(model, _linear(cells, levels, truth, classifies), boosting, tuple(notes))
-
-
-def holds_training_table(model: Any, matches: int) -> bool:
-    """Say whether so many training rows are enough to refit on, and not a few chance matches."""
-    return matches >= model.n_rows_ / 2
-
-
-def share_of_each(classes: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """Return the positions of a random share of each class, and at least two rows of it."""
-    rng = np.random.default_rng(seed)
-    groups = (rng.permutation(np.flatnonzero(classes == label)) for label in np.unique(classes))
-    return np.sort(np.concatenate([rows[: max(2, round(share * len(rows)))] for rows in groups]))
+    linear = _linear(cells, levels, truth, splitter.take(kept))
+    return Baselines(model, linear, boosting, tuple(notes))
 
 
 def _cells(model: Any, X: Any) -> Floats:
@@ -128,40 +123,40 @@ def _boosting(levels: np.ndarray, truth: np.ndarray, classifies: bool) -> Any:
     )
 
 
-def _linear(cells: Floats, levels: np.ndarray, truth: np.ndarray, classifies: bool) -> Any:
+def _linear(cells: Floats, levels: np.ndarray, truth: np.ndarray, splitter: Splitter) -> Any:
     numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
     encoder = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), levels), (numbers, ~levels), sparse_threshold=0.1
     )
     features = encoder.fit_transform(cells)
-    if not classifies:
-        # Leaving one out is nearly free on dense features, and slow on wide, sparse ones.
-        splits = (
-            None if isinstance(features, np.ndarray) else KFold(3, shuffle=True, random_state=0)
-        )
-        ridge = RidgeCV(_PENALTIES, cv=splits)
-        return make_pipeline(encoder, ridge.fit(features, truth))
+    make = partial(LogisticRegression, max_iter=300) if splitter.classifies else _ridge
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        logistic = LogisticRegression(C=_best_penalty(features, truth), max_iter=300)
-        return make_pipeline(encoder, logistic.fit(features, truth))
+        strength = _best_strength(make, features, truth, splitter)
+        return make_pipeline(encoder, make(C=strength).fit(features, truth))
 
 
-def _best_penalty(features: Any, truth: np.ndarray, folds: int = 3) -> float:
-    """Weaken the penalty while cross-validated log loss falls. The weakest fits are the slowest."""
-    common = np.flatnonzero(np.bincount(truth)[truth] >= folds)
-    features, truth = features[common], np.unique(truth[common], return_inverse=True)[1]
-    if not truth.any():
-        return 1.0
-    splits = list(StratifiedKFold(folds, shuffle=True, random_state=0).split(features, truth))
-    fits = [LogisticRegression(warm_start=True) for _ in splits]
+def _ridge(C: float) -> Ridge:
+    return Ridge(alpha=1 / C)
+
+
+def _best_strength(
+    make: Callable[..., Any], features: Any, truth: np.ndarray, splitter: Splitter
+) -> float:
+    """Weaken the penalty while the cross-validated loss falls. The weakest fits are the slowest."""
+    fold_of = splitter.folds(_FOLDS, seed=0)
+    tests = [fold_of == fold for fold in range(fold_of.max() + 1)]
+    tests = [test for test in tests if test.any() and len(np.unique(truth[~test])) > 1]
     best, lowest = 1.0, np.inf
-    for strength in _PENALTIES:
+    for strength in _STRENGTHS if tests else ():
         loss = 0.0
-        for fit, (train, test) in zip(fits, splits, strict=True):
-            fit.set_params(C=strength).fit(features[train], truth[train])
-            given = fit.predict_proba(features[test])[np.arange(len(test)), truth[test]]
-            loss -= np.log(given.clip(1e-15)).sum()
+        for test in tests:
+            fit = make(C=strength).fit(features[~test], truth[~test])
+            if splitter.classifies:
+                known = pd.Index(fit.classes_).get_indexer(pd.Index(truth[test]))
+                loss += log_losses(known, fit.predict_proba(features[test])).sum()
+            else:
+                loss += np.square(fit.predict(features[test]) - truth[test]).sum()
         if loss >= lowest:
             break
         best, lowest = float(strength), loss

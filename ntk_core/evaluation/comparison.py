@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,21 +11,11 @@ from sklearn.base import is_classifier
 
 from ntk_core.decisions.sensitive import sensitive_use, used_columns
 from ntk_core.decisions.verdicts import class_names
-from ntk_core.evaluation.predictions import Predictions, predict_rows
-from ntk_core.evaluation.scorecard import OURS, Scorecard, contest
-from ntk_core.evaluation.scores import score_predictions
+from ntk_core.evaluation.model_report import ModelReport
+from ntk_core.evaluation.scores import OURS, ScoreTable, pair_scores
 from ntk_core.wording import listed, quoted
 
 OTHER = "The other model"
-
-
-@dataclass(frozen=True, eq=False)
-class Entrant:
-    """A fitted model with rows that it never saw."""
-
-    model: Any
-    X: pd.DataFrame
-    y: pd.Series
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,38 +24,38 @@ class Comparison:
 
     Attributes:
         same_rows: Both answered the same question on the same rows, so differences are paired.
-        facts: Each model's size and columns, as text, in the columns of the scorecard's frame.
+        facts: Each model's size and columns, as text, in the columns of the scores' frame.
     """
 
-    ours: Predictions
-    theirs: Predictions
-    scorecard: Scorecard
+    ours: ModelReport
+    theirs: ModelReport
+    scores: ScoreTable
     same_rows: bool
     sentences: tuple[str, ...]
     facts: pd.DataFrame
 
     def frame(self) -> pd.DataFrame:
-        return pd.concat([self.scorecard.frame(), self.facts], ignore_index=True)
+        return pd.concat([self.scores.frame(), self.facts], ignore_index=True)
 
 
-def compare(first: Entrant, second: Entrant) -> Comparison:
+def compare(first: ModelReport, second: ModelReport) -> Comparison:
     """Score both. Where they have the same classes, both decide by the first one's cut-off."""
     same_question = _question(first.model) == _question(second.model)
     notes = []
     if same_question and is_classifier(first.model) and first.model.cutoff_ != second.model.cutoff_:
-        second = replace(second, model=second.model.with_cutoff(first.model.cutoff_))
+        second = second.with_model(second.model.with_cutoff(first.model.cutoff_))
         notes.append("Both decide by this model's cut-off here, so that the comparison is fair.")
-    ours, theirs = (predict_rows(e.model, e.X, e.y) for e in (first, second))
-    scores = {OURS: score_predictions(ours), OTHER: score_predictions(theirs)}
+    ours, theirs = first.predictions, second.predictions
+    scores = {OURS: first.scores, OTHER: second.scores}
     notes += [note for found in scores.values() for note in found.notes]
     same_rows = (
         same_question
         and np.array_equal(ours.truth, theirs.truth)
-        and _same_table(first.X, second.X)
+        and _same_table(first.scored.X, second.scored.X)
     )
-    contests = (contest(scores[OURS], scores[OTHER], OTHER.lower()),) if same_rows else ()
-    if contests:
-        sentences = [contests[0].sentence]
+    paired = (pair_scores(scores[OURS], scores[OTHER], OTHER.lower()),) if same_rows else ()
+    if paired:
+        sentences = [paired[0].sentence]
         if ours.classes:
             differ = (ours.chosen != theirs.chosen).mean()
             sentences.append(f"They decide differently on {differ:.1%} of the {ours.basis}.")
@@ -81,9 +71,9 @@ def compare(first: Entrant, second: Entrant) -> Comparison:
         ]
     facts = pd.DataFrame({OURS: _facts(first.model), OTHER: _facts(second.model)})
     return Comparison(
-        ours,
-        theirs,
-        Scorecard(scores, contests, tuple(dict.fromkeys(notes))),
+        first,
+        second,
+        ScoreTable(scores, paired, tuple(dict.fromkeys(notes))),
         same_rows,
         tuple(sentences),
         facts.reset_index(names="Score"),

@@ -18,7 +18,7 @@ from ntk_core.errors import InputError
 from ntk_core.evaluation.baselines import fit_baselines
 from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, usable_rows
 from ntk_core.evaluation.refits import Counter, as_labels, class_map, refit, run_all
-from ntk_core.evaluation.scorecard import OURS
+from ntk_core.evaluation.scores import OURS
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.metrics.splits import Splitter
 from ntk_core.tables.conform import require_columns
@@ -44,13 +44,19 @@ class CrossValidation:
     bounds: Floats
     notes: tuple[str, ...]
 
-    def decided_by(self, model: Any) -> tuple[Predictions, dict[str, Predictions]]:
-        """Return our predictions and the baselines', under the cut-off that ``model`` has now."""
+    def ours(self, model: Any) -> Predictions:
+        """Return the refits' predictions, under the cut-off that ``model`` has now."""
         merged = "The merges are not repeated: these are the scores of unmerged models."
         notes = (*self.notes, merged) if model.merges_ else self.notes
-        made = partial(Predictions.of, model, self.rows, self.truth, kind=_KIND)
-        ours = made(self.values[OURS], self.bounds, notes=notes)
-        return ours, {name: made(v, None) for name, v in self.values.items() if name != OURS}
+        values = self.values[OURS]
+        return Predictions.of(model, self.rows, self.truth, values, self.bounds, _KIND, notes)
+
+    def baselines(self, model: Any) -> dict[str, Predictions]:
+        return {
+            name: Predictions.of(model, self.rows, self.truth, values, None, _KIND)
+            for name, values in self.values.items()
+            if name != OURS
+        }
 
 
 def cross_validate(

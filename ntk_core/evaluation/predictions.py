@@ -111,12 +111,6 @@ class Predictions:
             scores["cost"] = costs @ weights / weights.sum(0)
         return scores
 
-    def decided_by(self, model: Any) -> Self:
-        """Return the same probabilities under the cut-off that ``model`` has now."""
-        return self.of(
-            model, self.rows, self.truth, self.values, self.bounds, self.kind, self.notes
-        )
-
     def take(self, positions: Positions) -> Self:
         """Return the predictions at some positions of this object."""
         return replace(
@@ -134,7 +128,7 @@ def predict_rows(
 ) -> Predictions:
     """Predict the rows of ``X``, or a random ``most`` of them.
 
-    The caller vouches for ``kind``: `unseen_rows` tells a table's new rows from training rows.
+    The caller vouches for ``kind``: `ModelReport` tells a table's new rows from training rows.
     """
     frame = model.as_table(X)
     rows, truth, notes = usable_rows(model, frame, y, most)
@@ -178,17 +172,3 @@ def usable_rows(
         notes.append(f"These figures rest on a random {most:,} of the {len(rows):,} rows.")
         rows = rows[sample_positions(len(rows), most)]
     return rows, truth[rows], tuple(notes)
-
-
-def unseen_rows(model: Any, X: Any, y: Any) -> Predictions:
-    """Predict the rows that the model was not trained on; failing any, the training rows."""
-    frame = model.as_table(X)
-    fresh = np.flatnonzero(~model.seen(frame))
-    if not len(fresh):
-        found = predict_rows(model, frame, y, kind="training")
-        note = "The model was trained on all these rows, so it will do worse on new ones."
-        return replace(found, notes=(note, *found.notes))
-    found = predict_rows(model, frame.iloc[fresh], as_target(y, len(frame))[fresh])
-    seen = len(frame) - len(fresh)
-    notes = (f"Left out: {counted(seen, 'row')} that the model was trained on.",) if seen else ()
-    return replace(found, rows=fresh[found.rows], notes=(*notes, *found.notes))

@@ -1,15 +1,15 @@
-"""How well a model did on some rows, with bootstrap intervals."""
+"""How well a model did on some rows, with bootstrap intervals, and whether it beats others."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from ntk_core.evaluation.predictions import Predictions, predict_rows
+from ntk_core.evaluation.predictions import Predictions
 from ntk_core.metrics.bootstrap import (
     FEW_ROWS,
     INTERVAL,
@@ -19,8 +19,12 @@ from ntk_core.metrics.bootstrap import (
     resample_weights,
     wilson,
 )
-from ntk_core.metrics.scores import METRICS
+from ntk_core.metrics.scores import METRICS, Metric
 from ntk_core.wording import counted, listed
+
+OURS = "This model"
+
+Standing = Literal["better", "worse", "unclear"]
 
 _SHARES = ("accuracy", "coverage")
 _CLASS_BY_CLASS = ("auc", "balanced_accuracy")
@@ -72,9 +76,109 @@ class Scores:
         return {s.metric.key: estimate_dict(s.value, s.low, s.high) for s in self}
 
 
-def score_model(model: Any, X: Any, y: Any, *, kind: str = "held-out") -> Scores:
-    """Score a fitted model on rows that are, on the caller's word, of this ``kind``."""
-    return score_predictions(predict_rows(model, X, y, kind=kind))
+@dataclass(frozen=True)
+class Difference:
+    """Our score less a rival's, over the same resamples of the same rows."""
+
+    ours: Score
+    theirs: Score
+    low: float
+    high: float
+
+    @classmethod
+    def between(cls, ours: Score, theirs: Score) -> Difference:
+        return cls(ours, theirs, *percentile_interval(ours.draws - theirs.draws))
+
+    @property
+    def metric(self) -> Metric:
+        return self.ours.metric
+
+    @property
+    def value(self) -> float:
+        return self.ours.value - self.theirs.value
+
+    @property
+    def outcome(self) -> Standing:
+        if not (self.metric.better and (self.low > 0 or self.high < 0)):
+            return "unclear"
+        return "better" if self.low * self.metric.better > 0 else "worse"
+
+    @property
+    def text(self) -> str:
+        """Such as "AUC 0.796 against 0.801; 95% interval of the difference -0.031 to 0.022"."""
+        show = self.metric.show
+        pair = f"{self.metric.phrase} {self.ours.text} against {self.theirs.text}"
+        if np.isnan(self.low):
+            return pair
+        return f"{pair}; {INTERVAL} of the difference {show(self.low)} to {show(self.high)}"
+
+
+@dataclass(frozen=True)
+class PairedComparison:
+    """Our model against one rival. The first difference is in the headline score."""
+
+    rival: str
+    differences: tuple[Difference, ...]
+
+    @property
+    def outcome(self) -> Standing:
+        return self.differences[0].outcome
+
+    @property
+    def sentence(self) -> str:
+        main = self.differences[0]
+        verdict = {
+            "better": f"is better than {self.rival} ({main.text}).",
+            "worse": f"is worse than {self.rival} ({main.text}).",
+            "unclear": f"is not better than {self.rival}, as far as these rows can tell "
+            f"({main.text}).",
+        }[self.outcome]
+        # A win in ranking must not hide worse probabilities or dearer decisions, nor the reverse.
+        others = [
+            f" Its {d.metric.phrase} is {d.outcome}: {d.ours.text} against {d.theirs.text}."
+            for d in self.differences[1:]
+            if d.metric.key in ("log_loss", "cost") and d.outcome not in ("unclear", self.outcome)
+        ]
+        return f"{OURS} {verdict}{''.join(others)}"
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    """Scores by model name, ours first, and a comparison with each rival that met the same rows."""
+
+    models: dict[str, Scores]
+    comparisons: tuple[PairedComparison, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def ours(self) -> Scores:
+        return next(iter(self.models.values()))
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        return tuple(found.sentence for found in self.comparisons)
+
+    def frame(self) -> pd.DataFrame:
+        """Return a row per score and a column per model, as text with intervals in brackets."""
+        metrics = {s.metric.key: s.metric for scores in self.models.values() for s in scores}
+        rows = [
+            [m.name, *(str(s[key]) if key in s else "–" for s in self.models.values())]
+            for key, m in metrics.items()
+        ]
+        return pd.DataFrame(rows, columns=["Score", *self.models])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return each model's scores, and ours less each rival's, for JSON."""
+        return {
+            "scores": {name: scores.to_dict() for name, scores in self.models.items()},
+            "differences": {
+                name: {
+                    d.metric.key: {**estimate_dict(d.value, d.low, d.high), "outcome": d.outcome}
+                    for d in found.differences
+                }
+                for name, found in zip(list(self.models)[1:], self.comparisons, strict=False)
+            },
+        }
 
 
 def score_predictions(predictions: Predictions) -> Scores:
@@ -93,6 +197,27 @@ def score_predictions(predictions: Predictions) -> Scores:
         scores.append(Score(METRICS[key], value, low, high, draws))
     return Scores(
         tuple(scores), rows, predictions.basis, (*predictions.notes, *_cautions(predictions))
+    )
+
+
+def score_against(ours: Predictions, baselines: Mapping[str, Predictions]) -> ScoreTable:
+    """Score our predictions beside others' for the same rows."""
+    mine = score_predictions(ours)
+    theirs = {name: score_predictions(found) for name, found in baselines.items()}
+    comparisons = tuple(pair_scores(mine, scores, name.lower()) for name, scores in theirs.items())
+    notes = (*mine.notes, *(note for found in baselines.values() for note in found.notes))
+    return ScoreTable({OURS: mine, **theirs}, comparisons, tuple(dict.fromkeys(notes)))
+
+
+def pair_scores(ours: Scores, theirs: Scores, rival: str) -> PairedComparison:
+    """Pair two models' scores. Both must be of the same rows in the same order."""
+    return PairedComparison(
+        rival,
+        tuple(
+            Difference.between(score, theirs[score.metric.key])
+            for score in ours
+            if score.metric.key in theirs and np.isfinite(score.value)
+        ),
     )
 
 

@@ -17,11 +17,10 @@ from sklearn.base import is_classifier
 from ntk_core._typing import Floats
 from ntk_core.decisions.verdicts import cutoff_in_force
 from ntk_core.errors import InputError
-from ntk_core.evaluation.baselines import share_of_each
 from ntk_core.evaluation.predictions import MOST_ROWS, usable_rows
 from ntk_core.evaluation.refits import Counter, class_map, refit, run_all
 from ntk_core.explanations.shapley.values import attribute
-from ntk_core.metrics.splits import sample_positions
+from ntk_core.metrics.splits import Splitter, sample_positions
 from ntk_core.tables.conform import require_columns
 from ntk_core.wording import brief_number, counted, listed
 
@@ -195,8 +194,9 @@ def _refit_and_explain(
 ) -> tuple[Floats, Floats]:
     seed = model.seed_ + 1 + turn
     # Not a bootstrap: training checks itself on rows it sets aside, and copies would fool it.
-    classes = truth if is_classifier(model) else np.zeros(len(truth))
-    kept = share_of_each(classes, _RESAMPLED if turn % 2 else 1.0, seed)
+    kept = Splitter.of(table, truth, is_classifier(model)).sample(
+        _RESAMPLED if turn % 2 else 1, seed
+    )
     return _explain(refit(model, table.iloc[kept], truth[kept], seed), model, shown)
 
 

@@ -1,20 +1,19 @@
 """A model at a glance: what the Overview page, the report and ``ntk fit`` all show."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from sklearn.base import is_classifier
 
 from ntk_core.decisions.sensitive import sensitive_use, used_columns
-from ntk_core.evaluation.predictions import MOST_ROWS
-from ntk_core.evaluation.scores import Scores, score_model
+from ntk_core.evaluation.scores import Scores
 from ntk_core.metrics.bootstrap import INTERVAL
-from ntk_core.trees.interpretation import interpret
+from ntk_core.trees.interpretation import Interpretation
 from ntk_core.wording import counted
 
 
 @dataclass(frozen=True)
-class Figure:
+class Headline:
     """One headline number, ready to print."""
 
     key: str
@@ -36,7 +35,7 @@ class Summary:
 
     scores: Scores
     rule_agreement: float
-    agreement: Figure
+    agreement: Headline
     classifies: bool
     found_signal: bool
     trees: int
@@ -45,6 +44,26 @@ class Summary:
     training_rows: int
     set_aside: dict[str, str]
     cautions: tuple[str, ...]
+
+    @classmethod
+    def of(cls, scores: Scores, rules: Interpretation) -> Self:
+        """Both must be of the same rows."""
+        model, shape = rules.model, rules.model.gp_.shape
+        cautions = (*scores.notes, rules.agreement_caution, sensitive_use(model).warning)
+        agreement = rules.agreement_text, "", rules.agreement_sentence
+        return cls(
+            scores=scores,
+            rule_agreement=rules.rule_agreement,
+            agreement=Headline("rule_agreement", "Rule agreement", *agreement),
+            classifies=is_classifier(model),
+            found_signal=model.found_signal_,
+            trees=len(shape.trees),
+            nodes=len(shape.node_index),
+            columns=tuple(used_columns(model)),
+            training_rows=model.n_rows_,
+            set_aside=dict(model.set_aside_),
+            cautions=tuple(filter(None, cautions)),
+        )
 
     @property
     def size(self) -> str:
@@ -57,10 +76,10 @@ class Summary:
         )
 
     @property
-    def figures(self) -> tuple[Figure, ...]:
+    def headlines(self) -> tuple[Headline, ...]:
         """Every score, then the rule agreement."""
         scores = (
-            Figure(
+            Headline(
                 score.metric.key,
                 score.metric.name,
                 score.text,
@@ -100,26 +119,3 @@ class Summary:
             "columns": list(self.columns),
             "set_aside": self.set_aside,
         }
-
-
-def summarise(model: Any, X: Any, y: Any, kind: str = "held-out") -> Summary:
-    """Score a model on rows that are, on the caller's word, of this ``kind``."""
-    shape = model.gp_.shape
-    scores = score_model(model, X, y, kind=kind)
-    rules = interpret(model, X, y, most_rows=MOST_ROWS)
-    cautions = (*scores.notes, rules.agreement_caution, sensitive_use(model).warning)
-    return Summary(
-        scores=scores,
-        rule_agreement=rules.rule_agreement,
-        agreement=Figure(
-            "rule_agreement", "Rule agreement", rules.agreement_text, "", rules.agreement_sentence
-        ),
-        classifies=is_classifier(model),
-        found_signal=model.found_signal_,
-        trees=len(shape.trees),
-        nodes=len(shape.node_index),
-        columns=tuple(used_columns(model)),
-        training_rows=model.n_rows_,
-        set_aside=dict(model.set_aside_),
-        cautions=tuple(filter(None, cautions)),
-    )

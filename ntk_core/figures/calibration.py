@@ -1,8 +1,8 @@
 """Calibration, the cut-off and referrals."""
 
-from ntk_core.evaluation.assessment import Assessment, ClassAssessment
 from ntk_core.evaluation.calibration import Calibration
 from ntk_core.evaluation.cutoffs import CutoffCurve, Referral
+from ntk_core.evaluation.performance import ClassPerformance, Performance
 from ntk_core.figures.engine.chart import Axis, Chart, Line, Mark, Ranges, Reference
 from ntk_core.figures.residuals import band_chart, level_chart
 from ntk_core.figures.shares import diagonal, in_force, share_axis
@@ -11,11 +11,11 @@ from ntk_core.metrics.scores import LEVEL
 from ntk_core.wording import brief_number, quoted
 
 
-def calibration_charts(assessment: Assessment) -> list[Chart]:
+def calibration_charts(performance: Performance) -> list[Chart]:
     """Return the two figures on whether the model's doubt can be trusted."""
-    if isinstance(assessment, ClassAssessment):
-        return [calibration_chart(assessment.calibration), referral_chart(assessment.referral)]
-    return [level_chart(assessment.by_level), band_chart(assessment.by_prediction)]
+    if isinstance(performance, ClassPerformance):
+        return [calibration_chart(performance.calibration), referral_chart(performance.referral)]
+    return [level_chart(performance.by_level), band_chart(performance.by_prediction)]
 
 
 def calibration_chart(calibration: Calibration) -> Chart:

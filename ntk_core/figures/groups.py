@@ -6,7 +6,7 @@ import numpy as np
 
 from ntk_core.evaluation.comparison import OTHER
 from ntk_core.evaluation.groups import GroupRates, Rate
-from ntk_core.evaluation.scorecard import OURS
+from ntk_core.evaluation.scores import OURS
 from ntk_core.figures.engine.chart import Axis, Chart, Ranges, Reference
 from ntk_core.figures.engine.palette import Colour
 from ntk_core.figures.shares import share_axis

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ntk_core.evaluation.assessment import Assessment, ClassAssessment
 from ntk_core.evaluation.curves import Confusion, Tradeoff
-from ntk_core.evaluation.scorecard import Scorecard
+from ntk_core.evaluation.performance import ClassPerformance, Performance
+from ntk_core.evaluation.scores import ScoreTable
 from ntk_core.figures.engine.chart import Axis, Chart, Heatmap, Line, Mark, Ranges, Reference
 from ntk_core.figures.engine.palette import Colour
 from ntk_core.figures.residuals import fit_chart, residual_chart
@@ -17,20 +17,20 @@ MODEL_COLOURS: tuple[Colour, ...] = ("accent", "positive", "muted")
 _MOST_CLASSES = 15
 
 
-def performance_charts(assessment: Assessment) -> list[Chart]:
+def performance_charts(performance: Performance) -> list[Chart]:
     """Return the figures that go with the scores. Each suits half a line."""
-    charts = [score_chart(assessment.scorecard)]
-    if not isinstance(assessment, ClassAssessment):
-        return [*charts, fit_chart(assessment.residuals), residual_chart(assessment.residuals)]
-    charts.append(confusion_chart(assessment.confusion))
-    if assessment.tradeoffs:
-        charts += [roc_chart(assessment.tradeoffs), precision_chart(assessment.tradeoffs)]
+    charts = [score_chart(performance.scores)]
+    if not isinstance(performance, ClassPerformance):
+        return [*charts, fit_chart(performance.residuals), residual_chart(performance.residuals)]
+    charts.append(confusion_chart(performance.confusion))
+    if performance.tradeoffs:
+        charts += [roc_chart(performance.tradeoffs), precision_chart(performance.tradeoffs)]
     return charts
 
 
-def score_chart(scorecard: Scorecard) -> Chart:
-    metric = scorecard.ours.headline.metric
-    scores = [found[metric.key] for found in scorecard.models.values()]
+def score_chart(table: ScoreTable) -> Chart:
+    metric = table.ours.headline.metric
+    scores = [found[metric.key] for found in table.models.values()]
     mark = Ranges(
         [score.value for score in scores],
         [score.low if score.interval else score.value for score in scores],
@@ -51,9 +51,9 @@ def score_chart(scorecard: Scorecard) -> Chart:
             format=SHARE if "%" in metric.format else "",
             limits=limits if at_ceiling else None,
         ),
-        y=Axis(categories=list(scorecard.models)),
+        y=Axis(categories=list(table.models)),
         caption=f"{metric.meaning} Each line is a {INTERVAL}.",
-        finding=scorecard.ours.sentence,
+        finding=table.ours.sentence,
         height=260 if len(scores) > 1 else 60,
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ntk_core.decisions.decision import Decision
 from ntk_core.metrics.scores import LEVEL
-from ntk_core.report.document import Block, Document, Facts, Paragraph, Tile, Tiles
+from ntk_core.report.document import Document, Element, Facts, Paragraph, Tile, Tiles
 from ntk_core.report.sections.decisions import grounds
 from ntk_core.report.sections.record import model_hash
 from ntk_core.report.typesetting import Pdf, typeset
@@ -22,7 +22,7 @@ def decision_pdf(model: Any, decision: Decision, source: str = "") -> Pdf:
     if decision.cutoff is not None:
         watched = decision.classes[decision.cutoff.positive]
         tiles.append(Tile("Cut-off", decision.cutoff_text, f"for {watched}"))
-    blocks: list[Block] = [Tiles(tiles), Paragraph(decision.summary), *grounds(decision)]
+    blocks: list[Element] = [Tiles(tiles), Paragraph(decision.summary), *grounds(decision)]
     facts = (source, f"model {model_hash(model)[:12]}", date.today().isoformat())
     subtitle = " · ".join(filter(None, facts))
     return typeset(Document("Decision", decision.name, subtitle, [*blocks, _values(decision)]))

@@ -62,14 +62,14 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Table:
+class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     title: str = ""
     note: str = ""
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, title: str = "", note: str = "", most: int = 40) -> Table:
+    def of(cls, frame: pd.DataFrame, title: str = "", note: str = "", most: int = 40) -> Grid:
         """Return a display frame's first `most` rows, saying so if there were more."""
         cells = frame.head(most).itertuples(index=False)
         rows = [["" if pd.isna(cell) else str(cell) for cell in row] for row in cells]
@@ -108,27 +108,18 @@ class Signatures:
 class Together:
     """Blocks that stay on one page, if they fit it at a legible size."""
 
-    blocks: Sequence[Block]
+    blocks: Sequence[Element]
 
 
-Block = (
-    Heading
-    | Paragraph
-    | Bullets
-    | Caution
-    | Tiles
-    | Facts
-    | Table
-    | Figures
-    | Signatures
-    | Together
+Element = (
+    Heading | Paragraph | Bullets | Caution | Tiles | Facts | Grid | Figures | Signatures | Together
 )
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence[Element]
 
 
 @dataclass(frozen=True)
@@ -138,5 +129,5 @@ class Document:
     kind: str
     title: str
     subtitle: str
-    opening: Sequence[Block] = ()
+    opening: Sequence[Element] = ()
     sections: Sequence[Section] = ()

@@ -162,7 +162,7 @@
   if item.block == "heading" {
     heading(level: 2, breakable(item.text))
   } else if item.block == "paragraph" {
-    let introduces = next.block in ("figures", "table", "together") and item.text.len() < 600
+    let introduces = next.block in ("figures", "grid", "together") and item.text.len() < 600
     block(sticky: introduces, par[#breakable(item.text)])
   } else if item.block == "bullets" and item.items.len() > 0 {
     titled(item.title)
@@ -173,7 +173,7 @@
     tiles(item.tiles)
   } else if item.block == "facts" {
     facts(item)
-  } else if item.block == "table" {
+  } else if item.block == "grid" {
     data-table(item)
   } else if item.block == "figures" {
     figures(item)

@@ -16,7 +16,7 @@ import typst
 from ntk_core.figures.engine.chart import Chart
 from ntk_core.figures.engine.svg import to_svg
 from ntk_core.figures.engine.text_metrics import FONT_FOLDER, printable, text_width
-from ntk_core.report.document import Block, Document, Figures, Table, Together
+from ntk_core.report.document import Document, Element, Figures, Grid, Together
 from ntk_core.report.fonts import beyond_bundled_font, font_advice, unprintable
 
 LINE_WIDTH = 800
@@ -75,7 +75,7 @@ def typeset(document: Document) -> Pdf:
     return Pdf(content, advice)
 
 
-def _block(block: Block, explained: set[str]) -> dict[str, Any]:
+def _block(block: Element, explained: set[str]) -> dict[str, Any]:
     kind = {"block": type(block).__name__.lower()}
     if isinstance(block, Together):
         return kind | {"blocks": [_block(inner, explained) for inner in block.blocks]}
@@ -84,7 +84,7 @@ def _block(block: Block, explained: set[str]) -> dict[str, Any]:
         width = (LINE_WIDTH - GUTTER * (count - 1)) / count
         columns = [[_figure(c, width, explained) for c in charts] for charts in block.columns]
         return kind | {"columns": columns}
-    if isinstance(block, Table):
+    if isinstance(block, Grid):
         return kind | asdict(block) | {"columns": _columns(block)}
     return kind | asdict(block)
 
@@ -103,7 +103,7 @@ def _figure(chart: Chart, width: float, explained: set[str]) -> dict[str, Any]:
     }
 
 
-def _columns(table: Table) -> list[dict[str, Any]]:
+def _columns(table: Grid) -> list[dict[str, Any]]:
     """Give each column its share of the line, and say whether it holds only numbers."""
     columns = [[row[i] for row in table.rows] for i in range(len(table.header))]
     needs = [

@@ -6,17 +6,19 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from datetime import date
 from typing import Any
 
+from ntk_core.errors import InputError
+from ntk_core.estimators.fitted import Model
+from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.stability import Stability
 from ntk_core.files import write_atomically
 from ntk_core.report.brief import SECTIONS, Brief, section_title
-from ntk_core.report.document import Block, Document, Section
-from ntk_core.report.evidence import Evidence
+from ntk_core.report.document import Document, Element, Section
 from ntk_core.report.fonts import MissingFontWarning
 from ntk_core.report.sections import data, decisions, performance, record, summary, trees
 from ntk_core.report.typesetting import Pdf, typeset
 from ntk_core.tables.reading import Table
 
-_WRITERS: dict[str, Callable[[Evidence, Brief], Iterable[Block]]] = {
+_WRITERS: dict[str, Callable[[ModelReport, Brief], Iterable[Element]]] = {
     "summary": summary.summary,
     "purpose": summary.purpose,
     "data": data.data,
@@ -32,10 +34,10 @@ _WRITERS: dict[str, Callable[[Evidence, Brief], Iterable[Block]]] = {
 
 
 def write_report(
-    model: Any,
-    X: Any,
-    y: Any,
-    path: str | os.PathLike[str],
+    model: Model | ModelReport,
+    X: Any = None,
+    y: Any = None,
+    path: str | os.PathLike[str] | None = None,
     *,
     title: str = "",
     purpose: str = "",
@@ -46,10 +48,9 @@ def write_report(
     stability: Stability | None = None,
     table: Table | None = None,
 ) -> None:
-    """Write a PDF on a fitted model, scored on the rows of ``X`` that it was not trained on.
+    """Write a PDF: ``write_report(report, path)``, or ``write_report(model, X, y, path)``.
 
-    Pass the training rows too, and the report adds baselines and precedents. Given nothing but
-    training rows, it scores those and says so.
+    The second makes the `ModelReport` itself, which says what the rows are used for.
 
     Args:
         title: By default, the name of the target.
@@ -67,30 +68,36 @@ def write_report(
     brief = Brief(
         title, purpose, _several(sections), _several(groups), rows, _several(fixed), stability
     )
-    pdf = report_pdf(Evidence.sorted_out(model, X, y, table), brief)
+    if isinstance(model, ModelReport):
+        report, path = model, path or X
+    else:
+        report = ModelReport(model, X, y, table=table)
+    if not isinstance(path, str | os.PathLike):
+        raise InputError('There is no path to write the report to. Pass one, such as "report.pdf".')
+    pdf = report_pdf(report, brief)
     write_atomically(path, pdf.content)
     if pdf.font_advice:
         warnings.warn(pdf.font_advice, MissingFontWarning, stacklevel=2)
 
 
 def report_pdf(
-    evidence: Evidence, brief: Brief, progress: Callable[[float, str], object] | None = None
+    report: ModelReport, brief: Brief, progress: Callable[[float, str], object] | None = None
 ) -> Pdf:
     """Return the report. ``progress`` hears the share that is done and what comes next."""
     keys = [key for key in SECTIONS if key in brief.sections]
     sections = []
     for done, key in enumerate(keys):
-        title = section_title(key, evidence.classifies)
+        title = section_title(key, report.classifies)
         if progress:
             progress(done / (len(keys) + 1), title)
-        if blocks := list(_WRITERS[key](evidence, brief)):
+        if blocks := list(_WRITERS[key](report, brief)):
             sections.append(Section(title, blocks))
     if progress:
         progress(len(keys) / (len(keys) + 1), "Setting the pages")
-    title = brief.title.strip() or f"Predicting {evidence.model.target_name_}"
-    subtitle = " · ".join(filter(None, (evidence.source, date.today().isoformat())))
+    title = brief.title.strip() or f"Predicting {report.model.target_name_}"
+    subtitle = " · ".join(filter(None, (report.source, date.today().isoformat())))
     return typeset(
-        Document("Model report", title, subtitle, list(summary.opening(evidence)), sections)
+        Document("Model report", title, subtitle, list(summary.opening(report)), sections)
     )
 
 

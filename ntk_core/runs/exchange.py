@@ -76,7 +76,7 @@ def open_run(store: RunStore, file_name: str, data: bytes) -> Run:
     try:
         change_edits(run.folder, store.visitor, store.visitor, lambda _: edits)
         # Loading everything now refuses a damaged download here, and not on some later page.
-        run.model.seen(run.rows.X.head(1))
+        run.model.seen(run.split.X.head(1))
     except Exception:
         store.delete(run)
         raise

@@ -5,14 +5,14 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
-import pandas as pd
 
+from ntk_core._typing import Positions
 from ntk_core.evaluation.folds import CrossValidation
 from ntk_core.files import write_atomically
+from ntk_core.metrics.splits import Rows
 from ntk_core.runs.disk import saving
 from ntk_core.runs.folder import RunFolder
 from ntk_core.runs.run import Run
-from ntk_core.runs.table_files import Rows
 
 STABILITY = "stability"
 """The key under which a run keeps `Stability.to_dict`."""
@@ -20,8 +20,7 @@ STABILITY = "stability"
 
 def all_rows(run: Run) -> Rows:
     """Return the rows that are cross-validated: the training rows, then the held-out ones."""
-    parts = run.training, run.held_out
-    return Rows(pd.concat([part.X for part in parts]), pd.concat([part.y for part in parts]))
+    return Rows(run.split.X.iloc[_order(run)], run.split.y.iloc[_order(run)])
 
 
 def folds_file(folder: RunFolder) -> Path:
@@ -44,12 +43,16 @@ def save_folds(folder: RunFolder, found: CrossValidation) -> None:
         write_atomically(folds_file(folder), buffer.getvalue())
 
 
-def load_folds(folder: RunFolder) -> CrossValidation | None:
-    """Return the saved cross-validation. A damaged one counts as none: it can be run again."""
+def load_folds(run: Run) -> CrossValidation | None:
+    """Return the cross-validation of ``run.split``. A damaged one is none: it can be run again."""
     try:
-        with np.load(io.BytesIO(folds_file(folder).read_bytes())) as saved:
+        with np.load(io.BytesIO(folds_file(run.folder).read_bytes())) as saved:
             values = dict(zip(saved["names"].tolist(), saved["values"], strict=True))
-            notes = tuple(saved["notes"].tolist())
-            return CrossValidation(saved["rows"], saved["truth"], values, saved["bounds"], notes)
-    except (FileNotFoundError, BadZipFile, EOFError, KeyError, ValueError):
+            rows, notes = _order(run)[saved["rows"]], tuple(saved["notes"].tolist())
+            return CrossValidation(rows, saved["truth"], values, saved["bounds"], notes)
+    except (FileNotFoundError, BadZipFile, EOFError, LookupError, ValueError):
         return None
+
+
+def _order(run: Run) -> Positions:
+    return np.argsort(run.split.held, kind="stable")

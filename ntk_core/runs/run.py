@@ -11,13 +11,14 @@ import pandas as pd
 import ntk_core
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.metrics.splits import Rows, Split
 from ntk_core.runs.disk import saving, write_json
 from ntk_core.runs.edits import Edits, Step, change_edits, read_edits
 from ntk_core.runs.folder import RunFolder
 from ntk_core.runs.jobs import Job, JobKind, JobProgress, JobState
 from ntk_core.runs.memo import Memo
 from ntk_core.runs.samples import SAMPLE_RUNS, SAMPLES, Sample
-from ntk_core.runs.table_files import Rows, Split, load_split, load_table
+from ntk_core.runs.table_files import load_split, load_table
 
 if TYPE_CHECKING:
     from ntk_core.estimators.fitted import Model
@@ -114,19 +115,14 @@ class Run:
 
     @property
     def training(self) -> Rows:
-        return self._split.training
+        return self.split.training
 
     @property
     def held_out(self) -> Rows:
-        return self._split.held_out
+        return self.split.held_out
 
     @property
-    def rows(self) -> Rows:
-        """The rows to explain the model on: its training rows, where the run has them."""
-        return self.training if len(self.training) else self.held_out
-
-    @property
-    def _split(self) -> Split:
+    def split(self) -> Split:
         return _tables.get(
             (self.folder, "split"), lambda: load_split(self.folder.path, self.table, self.record)
         )

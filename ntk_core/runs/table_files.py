@@ -1,16 +1,16 @@
 """A run's table on disk: the cells, how they were read, and which rows are held out."""
 
 import io
-from dataclasses import dataclass, fields, make_dataclass
+from dataclasses import fields, make_dataclass
 from pathlib import Path
 from typing import Any, get_type_hints
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from ntk_core.files import write_atomically
+from ntk_core.metrics.splits import Split
 from ntk_core.runs.disk import damaged, read_json, write_json
 from ntk_core.runs.folder import Record
 from ntk_core.tables.reading import Table
@@ -23,27 +23,6 @@ _Reading: Any = make_dataclass(
     "Reading",
     [(f.name, get_type_hints(Table)[f.name]) for f in fields(Table) if f.name != "frame"],
 )
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Some labelled rows, indexed as in the run's table."""
-
-    X: pd.DataFrame
-    y: pd.Series
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-
-@dataclass(frozen=True)
-class Split:
-    training: Rows
-    held_out: Rows
-
-    @classmethod
-    def of(cls, X: pd.DataFrame, y: pd.Series, held: NDArray[np.bool_]) -> "Split":
-        return cls(Rows(X[~held], y[~held]), Rows(X[held], y[held]))
 
 
 def save_table(folder: Path, table: Table, held_out: pd.Index) -> None:
@@ -75,4 +54,4 @@ def load_split(folder: Path, table: Table, record: Record) -> Split:
     except (OSError, ValueError, MemoryError) as error:
         raise damaged(HELD_OUT) from error
     labelled = split_target(table.frame, record.target, record.task)
-    return Split.of(labelled.X, labelled.y, held[labelled.y.index].to_numpy())
+    return Split(labelled.X, labelled.y, held[labelled.y.index].to_numpy())

@@ -8,8 +8,8 @@ import pandas as pd
 import ntk_core
 from ntk_core.errors import InputError
 from ntk_core.features.learning import learn_encoder
+from ntk_core.metrics.splits import Rows
 from ntk_core.runs.folder import Record
-from ntk_core.runs.table_files import Rows
 from ntk_core.tables.conform import require_columns
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import screened_like, set_aside

@@ -3,13 +3,15 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
+from ntk_core import ModelReport
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation import baselines
-from ntk_core.evaluation.assessment import assess, assess_model
+from ntk_core.evaluation.assessment import assess_model
 from ntk_core.evaluation.calibration import calibration
-from ntk_core.evaluation.comparison import Entrant, compare
+from ntk_core.evaluation.comparison import compare
 from ntk_core.evaluation.curves import confusion, tradeoff
 from ntk_core.evaluation.groups import group_rates
+from ntk_core.evaluation.performance import measure_performance
 from ntk_core.evaluation.predictions import predict_rows
 from ntk_core.evaluation.residuals import coverage_by_level, coverage_by_prediction
 from ntk_core.figures.calibration import calibration_charts
@@ -32,7 +34,7 @@ def test_curves_and_counts_match_scikit_learn():
 
 def test_with_costs_the_confusion_matrix_is_read_in_costs():
     found = of_classes([1, 1, 0, 0, 0], [0.1, 0.9, 0.3, 0.4, 0.1], Cutoff(1, 0.2, (5, 1)))
-    assert "2 false alarms. That costs 1.40 a row, against 0.600" in confusion(found).sentence
+    assert "2 false alarms. That costs 1.4 a row, against 0.6 " in confusion(found).sentence
 
 
 def test_true_probabilities_pass_as_calibrated_and_bent_ones_do_not():
@@ -56,7 +58,7 @@ def test_the_baselines_learn_and_meet_the_same_rows(name, request):
     model, X, y, X_new, y_new = request.getfixturevalue(name)
     strange = X_new.assign(purpose=X_new["purpose"].mask(X_new.index % 20 == 0, "boat"))
     card = assess_model(model, strange, y_new, (X, y)).scorecard
-    assert len(card.contests) == 2
+    assert len(card.comparisons) == 2
     assert all(scores.headline.value > 0.65 for scores in card.models.values())
 
 
@@ -81,7 +83,7 @@ def test_baselines_on_a_sample_admit_it(binary, monkeypatch):
 def test_every_figure_draws_and_no_sentence_holds_nan(name, rows, request):
     model, _, _, X, y = request.getfixturevalue(name)
     predictions = predict_rows(model, X[:rows], y[:rows])
-    found, rates = assess(predictions), group_rates(predictions, X["income"])
+    found, rates = measure_performance(predictions), group_rates(predictions, X["income"])
     charts = [*performance_charts(found), *calibration_charts(found), *group_charts(rates)]
     assert all(to_plotly(chart).data for chart in charts)
     tables = [table.to_string() for table in (found.scorecard.frame(), rates.frame())]
@@ -91,21 +93,21 @@ def test_every_figure_draws_and_no_sentence_holds_nan(name, rows, request):
 
 def test_runs_on_the_same_rows_are_paired_under_one_cutoff(binary, treeless):
     X, y = binary.X_new, binary.y_new
-    ours = Entrant(binary.model.with_cutoff(Cutoff(0, 0.01)), X.assign(note="extra"), y)
-    found = compare(ours, Entrant(treeless.model, X, y))
+    ours = ModelReport(binary.model.with_cutoff(Cutoff(0, 0.01)), X.assign(note="extra"), y)
+    found = compare(ours, ModelReport(treeless.model, X, y))
     assert "is better than the other model" in found.sentences[0]
-    assert not found.theirs.chosen.any()
+    assert not found.theirs.predictions.chosen.any()
     assert list(found.frame().set_index("Score").loc["Sensitive columns used"])[1] == "none"
 
 
 def test_other_rows_and_other_targets_are_not_paired(binary, regression):
     model, _, _, X, y = binary
-    ours = Entrant(model, X, y)
-    moved = compare(ours, Entrant(model, X.assign(age=X["age"] + 1), y))
+    ours = ModelReport(model, X, y)
+    moved = compare(ours, ModelReport(model, X.assign(age=X["age"] + 1), y))
     assert "not scored on the same rows" in moved.sentences[0]
-    apart = compare(ours, Entrant(regression.model, X, regression.y_new))
+    apart = compare(ours, ModelReport(regression.model, X, regression.y_new))
     assert "different questions" in apart.sentences[0]
-    assert not moved.scorecard.contests and not apart.scorecard.contests
+    assert not moved.scores.comparisons and not apart.scores.comparisons
     assert not pd.isna(apart.frame()).any(axis=None)
 
 

@@ -20,7 +20,7 @@ def test_no_row_is_predicted_by_a_model_that_trained_on_it(multiclass, monkeypat
     found = cross_validate(multiclass.model, X, y, 3)
     assert [sum(row in rows for rows in trained_on) for row in X.index] == [2] * 90
     model = multiclass.model.with_cutoff(Cutoff(2, 0.1))
-    ours, baselines = found.decided_by(model)
+    ours, baselines = found.ours(model), found.baselines(model)
     assert list(model.classes_[ours.chosen]) == list(model.predict(X))
     assert ours.bounds == pytest.approx(model.predict_interval(X))
     assert (ours.basis, len(baselines)) == ("90 cross-validated rows", 2)

@@ -5,11 +5,11 @@ import pytest
 from scipy.stats import binomtest, bootstrap
 from sklearn import metrics
 
+from ntk_core import ModelReport
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.evaluation.predictions import predict_rows, unseen_rows
-from ntk_core.evaluation.scorecard import score_against
-from ntk_core.evaluation.scores import score_model, score_predictions
+from ntk_core.evaluation.predictions import predict_rows
+from ntk_core.evaluation.scores import score_against, score_predictions
 from ntk_core.metrics.bootstrap import resample_weights, wilson
 from ntk_core.metrics.scores import calibration_error
 from tests.evaluation.made_up import calibrated, of_classes, of_quantities
@@ -105,7 +105,7 @@ def test_pairing_finds_a_gap_that_overlapping_intervals_hide():
     sharp, blunt = of_classes(truth, chances), of_classes(truth, blurred)
     card = score_against(sharp, {"Blunt": blunt, "Twin": sharp})
     assert card.ours["auc"].low < card.models["Blunt"]["auc"].high
-    assert [contest.outcome for contest in card.contests] == ["better", "unclear"]
+    assert [contest.outcome for contest in card.comparisons] == ["better", "unclear"]
     assert "is not better than twin" in card.sentences[1]
     assert "is worse than sharp" in score_against(blunt, {"Sharp": sharp}).sentences[0]
 
@@ -120,7 +120,7 @@ def test_equal_ranking_does_not_hide_worse_probabilities():
 def test_scores_agree_with_the_estimators_own(name, request):
     model, _, _, X, y = request.getfixturevalue(name)
     key = "r2" if name == "regression" else "accuracy"
-    assert score_model(model, X, y)[key].value == pytest.approx(model.score(X, y))
+    assert ModelReport(model, X, y).scores[key].value == pytest.approx(model.score(X, y))
 
 
 def test_labels_match_loosely_and_strangers_are_counted(binary):
@@ -137,9 +137,3 @@ def test_a_sample_says_so_and_keeps_rows_with_their_outcomes(regression):
     assert "a random 50 of the 200 rows" in found.notes[0]
     assert found.truth == pytest.approx(regression.y_new.to_numpy()[found.rows])
     assert found.values == pytest.approx(regression.model.predict(regression.X_new)[found.rows])
-
-
-def test_training_rows_are_never_called_held_out(binary, loans):
-    mixed = unseen_rows(binary.model, loans, loans["outcome"])
-    assert list(mixed.rows) == list(range(600, 800))
-    assert unseen_rows(binary.model, binary.X, binary.y).basis == "600 training rows"

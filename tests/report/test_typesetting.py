@@ -16,10 +16,10 @@ from ntk_core.report.document import (
     Document,
     Facts,
     Figures,
+    Grid,
     Heading,
     Paragraph,
     Section,
-    Table,
     Tile,
     Tiles,
     Together,
@@ -55,7 +55,7 @@ def document(*blocks):
         lambda: [Bullets(MARKUP)],
         lambda: [Tiles([Tile("label", text)]) for text in MARKUP],
         lambda: [Facts([("label", text) for text in MARKUP])],
-        lambda: [Table(["Name"], [[text] for text in MARKUP])],
+        lambda: [Grid(["Name"], [[text] for text in MARKUP])],
         lambda: [Figures.wide(bars(MARKUP))],
     ],
     ids=["paragraph", "heading", "caution", "bullets", "tiles", "facts", "table", "figure"],
@@ -69,7 +69,7 @@ def test_markup_and_alphabets_print_literally(blocks, pdf_text):
 
 def test_control_characters_do_not_break_a_figure_or_a_table(pdf_text):
     name = "bell\x07null\x00end"
-    pdf = typeset(document(Figures.wide(bars([name])), Table([name], [[""]])))
+    pdf = typeset(document(Figures.wide(bars([name])), Grid([name], [[""]])))
     assert pdf_text(pdf.content).count("bell null end") == 2
 
 
@@ -95,7 +95,7 @@ def test_figures_are_vectors():
 
 def test_a_long_name_stays_in_its_place(pdf_clashes):
     name = "x" * 400
-    blocks = Table(["a", "b"], [[name, name]]), Paragraph(name), Tiles([Tile(name, name)] * 3)
+    blocks = Grid(["a", "b"], [[name, name]]), Paragraph(name), Tiles([Tile(name, name)] * 3)
     assert not pdf_clashes(typeset(document(*blocks)).content)
 
 
@@ -122,7 +122,7 @@ def test_a_document_without_sections_keeps_everything_on_one_page(paragraphs, pd
 
 
 def test_a_cut_table_says_so():
-    table = Table.of(pd.DataFrame({"n": [1, None, 3]}, dtype="Int64"), most=2)
+    table = Grid.of(pd.DataFrame({"n": [1, None, 3]}, dtype="Int64"), most=2)
     assert table.rows == [["1"], [""]]
     assert table.note == "The first 2 of 3 lines."
 

@@ -13,6 +13,7 @@ import ntk_core
 from ntk_core.decisions.decision import decide
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation.stability import Agreement, ColumnStability, Stability, model_state
+from ntk_core.metrics.splits import Rows
 from ntk_core.report.brief import SECTIONS
 from ntk_core.report.decision_page import decision_pdf
 from ntk_core.report.fonts import MissingFontWarning
@@ -55,7 +56,7 @@ def edited(binary):
 def full(binary, edited, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "full.pdf"
     options = {"purpose": PURPOSE, "stability": stability_of(edited), "rows": [3]}
-    ntk_core.write_report(edited, *all_rows(binary), path, **options)
+    ntk_core.write_report(ntk_core.ModelReport(edited, *all_rows(binary)), path, **options)
     return path
 
 
@@ -171,9 +172,9 @@ def test_another_kind_of_model_is_refused(binary, tmp_path):
 def test_the_data_hash_follows_the_values_and_not_the_format(binary):
     model, X, y = binary[:3]
     reread = ntk_core.read_table(X.to_csv(index=False, sep=";").encode()).frame
-    assert data_hash(model, (reread.iloc[:, ::-1], y)) == data_hash(model, (X, y))
+    assert data_hash(model, Rows(reread.iloc[:, ::-1], y)) == data_hash(model, Rows(X, y))
     changed = X.assign(age=X["age"] + (np.arange(len(X)) == 7))
-    hashes = {data_hash(model, rows) for rows in ((X, y), (changed, y), (X, y[::-1]))}
+    hashes = {data_hash(model, Rows(*rows)) for rows in ((X, y), (changed, y), (X, y[::-1]))}
     assert len(hashes) == 3
 
 

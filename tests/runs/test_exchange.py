@@ -27,7 +27,7 @@ def test_an_opened_model_tells_its_training_rows_from_the_rest(run):
 def test_a_model_opened_on_new_rows_is_explained_on_those(store, binary):
     table = read_table(binary.X_new.assign(outcome=binary.y_new).to_csv(index=False).encode())
     run = exchange.open_model(store, "m.ntk", binary.model, "new.csv", table, "outcome")
-    assert (len(run.training), len(run.rows)) == (0, 200)
+    assert (len(run.training), len(run.held_out)) == (0, 200)
     with pytest.raises(InputError, match="no split to reuse"):
         store.retrain(run)
 

@@ -17,11 +17,11 @@ def do(job):
 def test_folds_are_saved_row_for_row(run, monkeypatch):
     monkeypatch.setattr(folds, "refit", lambda model, *_, **__: model)
     job = do(run.job("folds"))
-    ours, _ = load_folds(run.folder).decided_by(run.model)
+    ours = load_folds(run).ours(run.model)
     assert job.state == "finished"
     assert np.allclose(ours.values, run.model.predict_proba(all_rows(run).X))
     folds_file(run.folder).write_bytes(folds_file(run.folder).read_bytes()[:999])
-    assert load_folds(run.folder) is None
+    assert load_folds(run) is None
 
 
 def test_stability_is_kept_for_its_visitor_alone(run, store, stranger, monkeypatch):
@@ -62,7 +62,7 @@ def test_a_cancelled_check_stops_after_the_model_in_hand(run, monkeypatch):
         return model
 
     monkeypatch.setattr(folds, "refit", refit)
-    assert (do(job).state, seen, load_folds(run.folder)) == ("cancelled", ["running"], None)
+    assert (do(job).state, seen, load_folds(run)) == ("cancelled", ["running"], None)
 
 
 def test_each_kind_and_visitor_waits_once_in_a_queue_of_its_kind(run, store, stranger):

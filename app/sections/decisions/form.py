@@ -11,6 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from app import state
+from app.reports import report_of
 from app.widgets import literal
 from ntk_core.decisions.decision import row_name
 from ntk_core.decisions.forecast import forecast, telling_rows
@@ -156,7 +157,7 @@ def _field(column: Column, form: Form, start: Entry) -> None:
 def _list_rows(run: Run) -> tuple[pd.DataFrame, int]:
     """Return the verdict and a description of each row to offer, and the one to start with."""
     model = run.model
-    rows = (run.held_out if len(run.held_out) else run.training).X.sort_index().head(_LISTED_ROWS)
+    rows = report_of(run).scored.X.sort_index().head(_LISTED_ROWS)
     cells = model.read_cells(rows)
     result = forecast(model, cells)
     scales = [Scale.of(model, output) for output in range(result.values.shape[1])]

@@ -5,14 +5,13 @@ import streamlit as st
 
 from app import state
 from app.navigation import go_to
+from app.reports import report_of
 from app.sections.decisions.form import Form, form_for, pick_row, show_form
-from app.sections.trees.interpretations import of_held_out, of_training
 from app.widgets import literal, show_chart
-from ntk_core.decisions.decision import Decision, decide, row_name
+from ntk_core.decisions.decision import Decision, row_name
 from ntk_core.decisions.recourse import Aim
 from ntk_core.decisions.sensitive import sensitive_columns, used_columns
 from ntk_core.decisions.what_if import Entry, entries_changed, entries_of, typical_row, with_entries
-from ntk_core.explanations.precedents import Casebook
 from ntk_core.figures.decision import ledger_chart, reasons_chart, verdict_chart
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.metrics.scores import LEVEL
@@ -54,24 +53,19 @@ def one_row(run: Run) -> None:
 
 
 def _decided(run: Run, row: int | None, given: pd.DataFrame, changes: dict[str, Entry]) -> Decision:
-    model, fixed, aim = run.model, _fixed(run), _aim(run)
+    fixed, aim = _fixed(run), _aim(run)
     name = "A new row" if row is None else row_name(row) + (", with changes" if changes else "")
 
     def compute() -> Decision:
-        casebook = None
-        if len(rows := run.training):
-            casebook = state.cached(
-                run, "casebook", lambda: Casebook.of(model, rows.X, rows.y), per="trees"
-            )
-        changed = with_entries(given, changes)
-        return decide(model, changed, name=name, fixed=fixed, aim=aim, casebook=casebook)
+        return report_of(run).decision(
+            with_entries(given, changes), name=name, fixed=fixed, aim=aim
+        )
 
     return state.cached(run, ("decision", row, frozenset(changes.items()), *fixed, aim), compute)
 
 
 def _outcome(run: Run, row: int | None) -> object:
-    holders = (rows.y for rows in (run.held_out, run.training) if row in rows.y.index)
-    return next((y.loc[row] for y in holders), None)
+    return run.split.y.get(row)
 
 
 def _fixed(run: Run) -> list[str]:
@@ -176,8 +170,8 @@ def _flips(run: Run, decision: Decision, form: Form, start: dict[str, Entry]) ->
 
 
 def _precedents(run: Run, decision: Decision) -> None:
-    if not len(run.training):
-        st.caption("Precedents need the training rows, and this run's table has none of them.")
+    if not report_of(run).has_training_table:
+        st.caption("Precedents need the training rows, and this run's table lacks them.")
         return
     st.markdown(literal(decision.precedent_summary))
     st.dataframe(decision.precedent_table(), hide_index=True)
@@ -198,9 +192,8 @@ def _route(run: Run, decision: Decision) -> None:
         on_change=lambda: state.select(tree=st.session_state[key]),
         width=320,
     )
-    trees = of_training(run)
+    trees = report_of(run).interpretation
     route = trees.route(tree, decision.cells[None])
     show_chart(tree_diagram(trees.tree(tree), route=route, width=_WIDTH), "route", width=_WIDTH)
     show_chart(ledger_chart(decision), "ledger", lambda tree: state.select(tree=tree), _WIDTH)
-    if (unseen := of_held_out(run)) is not None:
-        st.caption(literal(unseen.agreement_sentence))
+    st.caption(literal(report_of(run).scored_interpretation.agreement_sentence))

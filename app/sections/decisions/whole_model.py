@@ -4,9 +4,10 @@ import streamlit as st
 
 from app import state
 from app.navigation import page_link
+from app.reports import report_of
 from app.widgets import show_chart
 from ntk_core.decisions.verdicts import class_names, positive_class
-from ntk_core.explanations.effects import measure_effect, measure_influence
+from ntk_core.explanations.effects import measure_effect
 from ntk_core.explanations.scale import Scale
 from ntk_core.figures.influence import beeswarm_chart, effect_chart, importance_chart
 from ntk_core.runs.run import Run
@@ -15,9 +16,7 @@ from ntk_core.runs.run import Run
 def whole_model(run: Run) -> None:
     model = run.model
     with st.spinner("Explaining a sample of rows"):
-        influence = state.cached(
-            run, "influence", lambda: measure_influence(model, run.rows.X), per="trees"
-        )
+        influence = report_of(run).influence
     if not influence.ranking:
         st.info("No column has any effect: the model gives every row the same prediction.")
         return

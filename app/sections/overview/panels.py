@@ -6,13 +6,11 @@ import streamlit as st
 
 from app import state
 from app.navigation import go_to, page_link
-from app.sections.trees import interpretations
+from app.reports import report_of
 from app.sections.trees.figure2 import FULL_WIDTH, HALF_WIDTH
 from app.widgets import literal, show_chart
-from ntk_core.decisions.verdicts import class_names, positive_class
+from ntk_core.decisions.verdicts import class_names
 from ntk_core.evaluation.summary import Summary
-from ntk_core.explanations.effects import measure_influence
-from ntk_core.explanations.scale import Scale
 from ntk_core.figures.influence import importance_chart
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.runs.run import Run
@@ -33,7 +31,7 @@ def introduce(run: Run, summary: Summary) -> None:
 
 
 def show_scores(summary: Summary) -> None:
-    figures = [figure for figure in summary.figures if figure.key in _HEADLINES]
+    figures = [figure for figure in summary.headlines if figure.key in _HEADLINES]
     with st.container(gap="xsmall"):
         for column, figure in zip(st.columns(len(figures), border=True), figures, strict=True):
             with column.container(gap=None):
@@ -49,7 +47,7 @@ def _without_interval(key: str) -> str:
 
 
 def show_leading_tree(run: Run) -> None:
-    result = interpretations.of_training(run)
+    result = report_of(run).interpretation
     number = result.ranking[0]
 
     def open_in_trees(position: int) -> None:
@@ -66,13 +64,10 @@ def show_leading_tree(run: Run) -> None:
 
 
 def show_importance(run: Run) -> None:
-    model = run.model
+    report = report_of(run)
     with st.spinner("Weighing the columns"):
-        influence = state.cached(
-            run, "influence", lambda: measure_influence(model, run.rows.X), per="trees"
-        )
-    scale = Scale.of(model, positive_class(model) if run.task == "classification" else 0)
-    show_chart(importance_chart(influence, scale, most=8), width=HALF_WIDTH)
+        chart = importance_chart(report.influence, report.scale, most=8)
+    show_chart(chart, width=HALF_WIDTH)
 
 
 def show_cautions(run: Run, summary: Summary) -> None:

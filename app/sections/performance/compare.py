@@ -1,15 +1,18 @@
 """The selected run against any other."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from app import state
 from app.job_status import run_status
 from app.navigation import page_link
+from app.reports import report_of
 from app.sections.performance.rows import show_notes, show_pairs, show_sentences, show_table
-from app.sections.performance.scores import show_contest
+from app.sections.performance.scores import show_comparison
 from app.widgets import input_errors, literal
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.evaluation.comparison import Comparison, Entrant, compare
+from ntk_core.evaluation.comparison import Comparison, compare
 from ntk_core.evaluation.groups import group_rates, suggested_columns
 from ntk_core.figures.groups import comparison_charts
 from ntk_core.metrics.bootstrap import INTERVAL
@@ -43,17 +46,17 @@ def compare_view(run: Run) -> None:
         st.info("That run has no rows that its model never saw, so it cannot be scored.")
         return
 
-    entrants = [Entrant(each.model, each.held_out.X, each.held_out.y) for each in (run, other)]
-    found = state.cached(run, ("compare", other.version), lambda: compare(*entrants))
+    reports = report_of(run), report_of(other)
+    found = state.cached(run, ("compare", other.version), lambda: compare(*reports))
     if found.same_rows:
-        show_contest(found.scorecard.contests[0])
+        show_comparison(found.scores.comparisons[0])
         show_sentences(found.sentences[1:])
     else:
         st.warning(literal(" ".join(found.sentences)), icon=":material/warning:")
     show_table(found.frame())
     st.caption(f"On held-out rows, with {INTERVAL}s in brackets.")
-    show_notes(found.scorecard.notes)
-    cutoff = found.ours.cutoff if found.same_rows else None
+    show_notes(found.scores.notes)
+    cutoff = found.ours.predictions.cutoff if found.same_rows else None
     carried = cutoff if cutoff and other.model.cutoff_ is None else None
     label = f"Switch to the other run{', with this cut-off' if carried else ''}"
     st.button(label, on_click=_switch, args=(other, carried))
@@ -71,12 +74,13 @@ def _switch(other: Run, cutoff: Cutoff | None) -> None:
 def _by_group(run: Run, found: Comparison) -> None:
     """Leaving a column out does not close a gap that other columns carry. This shows if it did."""
     st.subheader("Do they treat groups differently?", anchor=False)
-    X = run.held_out.X
-    columns = suggested_columns(run.model, X.columns)
+    columns = suggested_columns(run.model, run.split.X.columns)
     name = st.selectbox(
         "Group by", columns, key=f"group-{run.id}", persist_state="session", width=280
     )
-    rates = [group_rates(each, X[name], found.ours.positive) for each in (found.ours, found.theirs)]
+    ours = found.ours.predictions
+    theirs = replace(found.theirs.predictions, rows=ours.rows)
+    rates = (group_rates(each, run.split.X[name], ours.positive) for each in (ours, theirs))
     show_pairs(comparison_charts(*rates))
 
 

@@ -2,14 +2,13 @@
 
 import streamlit as st
 
-from app import state
+from app.reports import report_of
 from app.sections.performance.rows import choose_rows, show_notes, show_pairs
 from app.widgets import input_errors, literal
 from ntk_core.decisions.verdicts import class_names, positive_class
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation.curves import confusion
 from ntk_core.evaluation.cutoffs import cutoff_curve, cutoff_from_costs, describe_cutoff, referral
-from ntk_core.evaluation.predictions import predict_rows
 from ntk_core.figures.calibration import cutoff_charts, referral_chart
 from ntk_core.figures.performance import confusion_chart
 from ntk_core.runs.run import Run
@@ -23,13 +22,8 @@ def cutoff_view(run: Run) -> None:
     st.markdown(literal(describe_cutoff(run.model)))
     with st.container(border=True), input_errors():
         _form(run)
-    if len(rows := run.training):
-        curve = state.cached(
-            run,
-            "cutoff-curve",
-            lambda: cutoff_curve(predict_rows(run.model, rows.X, rows.y, kind="training")),
-        )
-        show_pairs(cutoff_charts(curve) if curve else [])
+    if run.training and (curve := cutoff_curve(report_of(run).training_predictions)):
+        show_pairs(cutoff_charts(curve))
 
     st.subheader("What it does to rows that the model never saw", anchor=False)
     found = choose_rows(run, st.container()).predictions

@@ -14,7 +14,7 @@ from app.sections.performance.rows import (
 )
 from app.widgets import input_errors, literal
 from ntk_core.decisions.sensitive import sensitive_use
-from ntk_core.evaluation.groups import group_rates, suggested_columns
+from ntk_core.evaluation.groups import suggested_columns
 from ntk_core.figures.groups import group_charts
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run
@@ -25,27 +25,23 @@ def groups_view(run: Run) -> None:
     _sensitive_columns(run)
     st.subheader("Does it treat groups alike?", anchor=False)
     controls = st.container(horizontal=True, gap="large")
-    scored = choose_rows(run, controls)
-    X = scored.X
+    report = choose_rows(run, controls)
     name = controls.selectbox(
         "Group by",
-        suggested_columns(run.model, X.columns),
+        suggested_columns(run.model, run.split.X.columns),
         key=f"group-{run.id}",
         persist_state="session",
         width=280,
         help="Any column of the table, whether the model uses it or not. Numbers go in bands.",
     )
-    positive = choose_class(scored, controls)
-    rates = state.cached(
-        run,
-        ("groups", bool(scored.folds), name, positive),
-        lambda: group_rates(scored.predictions, X[name], positive),
-    )
+    positive = choose_class(run, report, controls)
+    key = "groups", bool(report.folds), name, positive
+    rates = state.cached(run, key, lambda: report.groups(name, positive))
     show_sentences(rates.sentences)
     show_table(rates.frame())
     meanings = " ".join(rate.legend for rate in rates.rates)
     st.caption(literal(f"On {rates.basis}, with {INTERVAL}s in brackets. {meanings}"))
-    show_notes(scored.predictions.notes)
+    show_notes(report.predictions.notes)
     show_pairs(group_charts(rates))
 
 

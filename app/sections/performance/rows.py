@@ -1,7 +1,6 @@
-"""What the views of the Performance page share: the rows being scored, and waiting for refits."""
+"""What the views of the Performance page share: the rows being scored, and the layout."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NoReturn
 
 import pandas as pd
@@ -10,60 +9,18 @@ from streamlit.delta_generator import DeltaGenerator
 
 from app import state
 from app.job_status import job_button
+from app.reports import report_of
 from app.widgets import literal, show_chart
-from ntk_core.evaluation.assessment import Assessment, assess
-from ntk_core.evaluation.baselines import fit_baselines, holds_training_table
-from ntk_core.evaluation.folds import FOLDS, CrossValidation
-from ntk_core.evaluation.predictions import Predictions, predict_rows
+from ntk_core.evaluation.folds import FOLDS
+from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.figures.engine.chart import Chart
-from ntk_core.runs.refit_results import all_rows, load_folds
+from ntk_core.runs.refit_results import load_folds
 from ntk_core.runs.run import Run
 
 HALF = 470
 
 
-@dataclass(frozen=True)
-class Scored:
-    """A run with the rows that the visitor chose: its folds, or else its held-out rows."""
-
-    run: Run
-    folds: CrossValidation | None
-
-    @property
-    def X(self) -> pd.DataFrame:
-        return (all_rows(self.run) if self.folds else self.run.held_out).X
-
-    @property
-    def predictions(self) -> Predictions:
-        run, rows = self.run, self.run.held_out
-        if self.folds:
-            return self.folds.decided_by(run.model)[0]
-        return state.cached(run, "held-out", lambda: predict_rows(run.model, rows.X, rows.y))
-
-    def assessment(self, positive: int | None) -> Assessment:
-        def compute() -> Assessment:
-            return assess(self.predictions, self._baselines(), positive)
-
-        with st.spinner("Training the two baselines"):
-            return state.cached(self.run, ("assessment", bool(self.folds), positive), compute)
-
-    def _baselines(self) -> dict[str, Predictions]:
-        run, rows = self.run, self.run.training
-        if self.folds:
-            return self.folds.decided_by(run.model)[1]
-        if not has_training_table(run):
-            return {}
-        fitted = state.cached(
-            run, "baselines", lambda: fit_baselines(run.original_model, rows.X, rows.y), per="run"
-        )
-        return fitted.beside(run.model, self.predictions, self.X)
-
-
-def has_training_table(run: Run) -> bool:
-    return holds_training_table(run.model, len(run.training))
-
-
-def choose_rows(run: Run, controls: DeltaGenerator) -> Scored:
+def choose_rows(run: Run, controls: DeltaGenerator) -> ModelReport:
     """Offer held-out rows or cross-validation. The page ends here until those are at hand."""
     choice = controls.radio(
         "Score on",
@@ -75,8 +32,9 @@ def choose_rows(run: Run, controls: DeltaGenerator) -> Scored:
         "scores every row with refitted models, which gives narrower intervals.",
     )
     if choice == "Held-out rows":
-        return Scored(state.require_run(held_out=True), None)
-    return Scored(run, load_folds(run.folder) or _offer_folds(run))
+        return report_of(state.require_run(held_out=True))
+    folds = load_folds(run) or _offer_folds(run)
+    return state.cached(run, "cross-validated report", lambda: report_of(run).with_folds(folds))
 
 
 def _offer_folds(run: Run) -> NoReturn:
@@ -89,16 +47,16 @@ def _offer_folds(run: Run) -> NoReturn:
     st.stop()
 
 
-def choose_class(scored: Scored, controls: DeltaGenerator) -> int | None:
+def choose_class(run: Run, report: ModelReport, controls: DeltaGenerator) -> int | None:
     """With more than two classes, ask which one the curves and rates should be about."""
-    found = scored.predictions
+    found = report.predictions
     if len(found.classes) <= 2:
         return None
     label = controls.selectbox(
         "Class to look at",
         found.classes,
         found.positive,
-        key=f"performance-class-{scored.run.id}",
+        key=f"performance-class-{run.id}",
         persist_state="session",
         width=240,
     )

@@ -11,7 +11,7 @@ from app.sections.performance.rows import (
 )
 from app.widgets import literal
 from ntk_core.evaluation.cutoffs import describe_cutoff
-from ntk_core.evaluation.scorecard import Contest
+from ntk_core.evaluation.scores import PairedComparison
 from ntk_core.figures.calibration import calibration_charts
 from ntk_core.figures.performance import performance_charts
 from ntk_core.metrics.bootstrap import INTERVAL
@@ -26,32 +26,34 @@ _MARKS = {
 
 def scores_view(run: Run) -> None:
     controls = st.container(horizontal=True, gap="large")
-    scored = choose_rows(run, controls)
-    found = scored.assessment(choose_class(scored, controls))
-    card, classifies = found.scorecard, bool(found.predictions.classes)
+    report = choose_rows(run, controls)
+    positive, classifies = choose_class(run, report, controls), report.classifies
+    with st.spinner("Training the two baselines"):
+        found = report.performance(positive)
+    scores = found.scores
 
     st.subheader("Is it better than the usual alternatives?", anchor=False)
-    for contest in card.contests:
-        show_contest(contest)
-    if not card.contests:
+    for comparison in scores.comparisons:
+        show_comparison(comparison)
+    if not scores.comparisons:
         st.markdown(
             "The baselines learn from the model's training rows, which this run's table lacks. "
             "On the Train page, open the model again with its training table."
         )
-    show_table(card.frame())
+    show_table(scores.frame())
     rule = describe_cutoff(run.model) if classifies else ""
-    st.caption(literal(f"On {card.ours.basis}, with {INTERVAL}s in brackets. {rule}"))
-    show_notes(card.notes)
+    st.caption(literal(f"On {scores.ours.basis}, with {INTERVAL}s in brackets. {rule}"))
+    show_notes(scores.notes)
     with st.expander("What the scores and the baselines are"):
-        for score in card.ours:
+        for score in scores.ours:
             st.markdown(f"**{score.metric.name}.** {score.metric.meaning}")
         st.markdown(
-            f"**{'Logistic' if classifies else 'Ridge'} regression** is the classic scorecard, "
+            f"**{'Logistic' if classifies else 'Ridge'} regression** is the classic choice, "
             "with one weight for each column or level. **Gradient boosting** is a strong model "
             "that cannot be read. Both were given the same columns as this model."
         )
     show_pairs([*performance_charts(found), *calibration_charts(found)])
 
 
-def show_contest(contest: Contest) -> None:
-    st.markdown(f"{_MARKS[contest.outcome]} {literal(contest.sentence)}")
+def show_comparison(comparison: PairedComparison) -> None:
+    st.markdown(f"{_MARKS[comparison.outcome]} {literal(comparison.sentence)}")

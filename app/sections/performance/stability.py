@@ -3,8 +3,8 @@
 import streamlit as st
 
 from app.job_status import job_button
+from app.reports import report_of
 from app.sections.performance.rows import (
-    has_training_table,
     show_sentences,
     show_table,
 )
@@ -23,7 +23,7 @@ def stability_view(run: Run) -> None:
         found = Stability.from_dict(kept) if (kept := run.kept(STABILITY)) else None
     if found:
         _result(run, job, found)
-    elif has_training_table(run):
+    elif report_of(run).has_training_table:
         st.markdown(
             f"Training involves chance, and so did the choice of rows. This check trains the model "
             f"{REFITS} more times and shows which columns, decisions and reasons hold. It takes "

@@ -7,11 +7,11 @@ import streamlit as st
 
 from app import state
 from app.navigation import page_link
+from app.reports import report_of
 from app.widgets import input_errors, literal
 from ntk_core.decisions.decision import row_name
 from ntk_core.evaluation.stability import Stability
 from ntk_core.report.brief import SECTIONS, Brief, section_title
-from ntk_core.report.evidence import Evidence
 from ntk_core.report.sections.performance import MOST_GROUP_COLUMNS, default_groups
 from ntk_core.report.writing import report_pdf
 from ntk_core.runs.refit_results import STABILITY
@@ -24,7 +24,7 @@ _LONGEST_PURPOSE = 10_000
 def report_form(run: Run) -> Brief | None:
     """Show the choices, and return them unless no section is picked."""
     stability = Stability.from_dict(kept) if (kept := run.kept(STABILITY)) else None
-    usual_groups = run.kept("group_columns", default_groups(run.model, run.rows.X.columns))
+    usual_groups = run.kept("group_columns", default_groups(report_of(run)))
     words, contents = st.columns([3, 2], gap="large")
     with words:
         title = st.text_input("Title", max_chars=_LONGEST_TITLE, **_kept(run, "title", run.name))
@@ -38,7 +38,7 @@ def report_form(run: Run) -> Brief | None:
         )
         groups = st.multiselect(
             "Compare groups by",
-            list(run.rows.X.columns),
+            list(run.split.X.columns),
             max_selections=MOST_GROUP_COLUMNS,
             help="It starts with the columns whose names look sensitive.",
             **_kept(run, "groups", usual_groups[:MOST_GROUP_COLUMNS]),
@@ -64,7 +64,7 @@ def report_download(run: Run, brief: Brief | None) -> None:
     if made != wanted:
         if not slot.button("Make the report", type="primary", icon=":material/description:"):
             return
-        pdf = report_pdf(_evidence(run), brief, slot.progress)
+        pdf = report_pdf(report_of(run), brief, slot.progress)
         st.session_state["report"] = wanted, pdf
     slot.download_button(
         "Download the PDF",
@@ -77,13 +77,6 @@ def report_download(run: Run, brief: Brief | None) -> None:
     )
     if pdf.font_advice:
         st.warning(literal(pdf.font_advice), icon=":material/font_download_off:")
-
-
-def _evidence(run: Run) -> Evidence:
-    unseen, training = ((r.X, r.y) if len(r) else None for r in (run.held_out, run.training))
-    return state.cached(
-        run, "evidence", lambda: Evidence(run.model, unseen, training, run.table, run.source)
-    )
 
 
 def _kept(run: Run, name: str, default: Any) -> dict[str, Any]:
@@ -107,7 +100,7 @@ def _is_picked(run: Run, key: str, has_stability: bool) -> bool:
 
 def _chosen_rows(run: Run) -> list[int]:
     row = state.selection().row
-    if row is None or not any(row in rows.X.index for rows in (run.training, run.held_out)):
+    if row is None or row not in run.split.X.index:
         return []
     label = f"Add {row_name(row)}, which is open on the Decisions page, to the sample decisions"
     return [row] if st.checkbox(label, value=True) else []

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from app import state
-from app.sections.trees import interpretations
+from app.reports import report_of
 from app.sections.trees.figure2 import FULL_WIDTH
 from app.widgets import input_errors, literal, show_chart
 from ntk_core.evaluation.summary import Summary
@@ -12,7 +12,6 @@ from ntk_core.figures.simplification import merge_charts
 from ntk_core.runs.run import Run
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merge_wording import effect_sentence, merge_table
-from ntk_core.wording import counted
 
 _CHEAPEST = 8
 _LAYOUT = {"Why": st.column_config.TextColumn(width="large")}
@@ -29,23 +28,23 @@ def apply_button(run: Run, label: str, merges: pd.DataFrame, key: str, primary: 
 
 def show_standing(run: Run) -> None:
     """Set the model as it is now beside the model as trained."""
-    now, trained = interpretations.summary_of(run), None
+    now, trained = report_of(run).summary, None
     if run.edits.merges:
-        trained = interpretations.summary_of(run, merged=False)
+        as_trained = report_of(run).with_model(run.model.with_gp(run.original_model.gp_))
+        trained = state.cached(run, "summary as trained", lambda: as_trained.summary)
     before = _headlines(trained) if trained else {}
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True):
             for name, (text, meaning) in _headlines(now).items():
                 was = f"was {before[name][0]}" if name in before else None
                 st.metric(name, text, was, delta_color="off", delta_arrow="off", help=meaning)
-        rows = "held-out" if len(run.held_out) else "training"
-        st.caption(f"Scores and rule agreement are on {counted(now.scores.rows, f'{rows} row')}.")
+        st.caption(f"Scores and rule agreement are on {now.scores.basis}.")
         if trained:
             _undo_buttons(run)
 
 
 def _headlines(summary: Summary) -> dict[str, tuple[str, str | None]]:
-    figures = (*summary.figures[:-1][:2], summary.figures[-1])
+    figures = (*summary.headlines[:-1][:2], summary.headlines[-1])
     return {
         "Nodes": (f"{summary.nodes:,}", None),
         "Trees": (f"{summary.trees:,}", None),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from app.sections.trees import interpretations
+from app.reports import report_of
 from app.sections.trees.figure2 import show_agreement
 from app.widgets import input_errors, literal
 from ntk_core.errors import InputError
@@ -19,14 +19,14 @@ _MOST_TERMS_PREVIEWED = 500
 @st.fragment
 def show_exports(run: Run) -> None:
     st.markdown("### Export the rules")
-    result, held_out = interpretations.of_training(run), interpretations.of_held_out(run)
-    measured = held_out or result
+    report = report_of(run)
+    result, measured = report.interpretation, report.scored_interpretation
     try:
         require_exportable(result.rules)
     except InputError as error:
         st.info(literal(error))
         return
-    show_agreement(measured, "held-out rows" if held_out else "training rows")
+    show_agreement(measured, report.scores.basis)
     left, middle, right = st.columns(3)
     table = left.text_input("Your table's name, for the SQL", "my_table").strip() or "my_table"
     dialect = _DATABASES[middle.selectbox("Database", _DATABASES)]

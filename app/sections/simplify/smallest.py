@@ -3,8 +3,8 @@
 import streamlit as st
 
 from app import state
+from app.reports import report_of
 from app.sections.simplify.merges import apply_button
-from app.sections.trees import interpretations
 from app.sections.trees.figure2 import FULL_WIDTH
 from app.widgets import show_chart
 from ntk_core.figures.simplification import size_curve_chart
@@ -22,7 +22,11 @@ def show_smallest(run: Run) -> None:
     if not len(run.training):
         st.info("This choice is made on training rows, and this run's table has none of them.")
         return
-    training, held_out = interpretations.of_training(run), interpretations.of_held_out(run)
+    report = report_of(run)
+    training, held_out = (
+        report.interpretation,
+        report.scored_interpretation if run.held_out else None,
+    )
     is_large = len(run.model.gp_.shape.node_index) > _MOST_NODES_UNASKED
     if is_large and not st.toggle("Work out the curve (up to a minute for a model this large)"):
         return

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
+from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.figures.columns import distribution_chart
 from ntk_core.report.brief import Brief
-from ntk_core.report.document import Block, Bullets, Figures, Paragraph, Table
-from ntk_core.report.evidence import Evidence
+from ntk_core.report.document import Bullets, Element, Figures, Grid, Paragraph
 from ntk_core.wording import counted, quoted
 
 _MOST_COLUMNS = 60
 _MOST_NOTES = 25
 
 
-def data(evidence: Evidence, brief: Brief) -> Iterator[Block]:
-    profile, model = evidence.profile, evidence.model
-    name = f"The file {quoted(evidence.source)}" if evidence.source else "The table"
-    seen, unseen = (0 if rows is None else len(rows[1]) for rows in evidence.parts)
+def data(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    profile, model = report.profile, report.model
+    name = f"The file {quoted(report.source)}" if report.source else "The table"
+    seen, unseen = len(report.training), len(report.held_out)
     yield Paragraph(
         f"{name} has {counted(profile.rows, 'row')} and {counted(len(profile.columns), 'column')}. "
         f"The model was trained on {counted(model.n_rows_, 'row')}. "
@@ -29,21 +29,21 @@ def data(evidence: Evidence, brief: Brief) -> Iterator[Block]:
     yield Bullets(notes, title="How it was read")
     yield Bullets(profile.warnings, title="Warnings")
     yield Figures.wide(distribution_chart(profile.column(model.target_name_)))
-    yield _columns(evidence)
+    yield _columns(report)
 
 
-def _columns(evidence: Evidence) -> Table:
+def _columns(report: ModelReport) -> Grid:
     """List the columns with what the model did with each, which this table alone cannot tell."""
-    model = evidence.model
+    model = report.model
     uses = {
         **dict.fromkeys(model.encoder_.names, "Not used"),
         **{name: f"Set aside. {why}" for name, why in model.set_aside_.items()},
-        **dict.fromkeys(evidence.summary.columns, "Used"),
+        **dict.fromkeys(report.summary.columns, "Used"),
         model.target_name_: "The target",
     }
-    frame = evidence.profile.frame().drop(columns="Set aside")
+    frame = report.profile.frame().drop(columns="Set aside")
     frame["Role"] = [uses.get(name, "Not given to it") for name in frame["Column"]]
     if len(frame) > _MOST_COLUMNS:
         order = {"The target": 0, "Used": 1}
         frame = frame.sort_values("Role", key=lambda use: use.map(order), kind="stable")
-    return Table.of(frame, title="Columns", most=_MOST_COLUMNS)
+    return Grid.of(frame, title="Columns", most=_MOST_COLUMNS)

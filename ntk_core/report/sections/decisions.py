@@ -4,24 +4,23 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ntk_core.decisions.decision import Decision, decide, row_name
+from ntk_core.decisions.decision import Decision, row_name
 from ntk_core.decisions.forecast import telling_rows
 from ntk_core.errors import InputError
-from ntk_core.explanations.precedents import Casebook
+from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.figures.decision import reasons_chart
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
-    Block,
     Bullets,
     Caution,
+    Element,
     Figures,
+    Grid,
     Heading,
     Paragraph,
-    Table,
     Together,
 )
-from ntk_core.report.evidence import Evidence
 from ntk_core.report.sections.summary import uncapitalised
 from ntk_core.tables.levels import label_text
 from ntk_core.wording import quoted
@@ -31,25 +30,21 @@ _CANDIDATES = 2000
 _BARS = 6
 
 
-def decisions(evidence: Evidence, brief: Brief) -> Iterator[Block]:
-    model = evidence.model
-    casebook = Casebook.of(model, *evidence.explained) if evidence.has_training_table else None
+def decisions(report: ModelReport, brief: Brief) -> Iterator[Element]:
     yield Paragraph(
-        f"These {evidence.kind} rows show the range of the model's answers. They were picked by "
-        "what the model says of them, not by whether it was right."
+        f"These {report.predictions.kind} rows show the range of the model's answers. They were "
+        "picked by what the model says of them, not by whether it was right."
         + (" The author added the rows marked as chosen." if brief.rows else "")
     )
-    for what, row, outcome in _samples(evidence, brief):
-        decision = decide(model, row, fixed=brief.fixed, casebook=casebook)
-        truth = (
-            quoted(label_text(outcome)) if evidence.classifies else evidence.scale.value(outcome)
-        )
+    for what, row, outcome in _samples(report, brief):
+        decision = report.decision(row, fixed=brief.fixed)
+        truth = quoted(label_text(outcome)) if report.classifies else report.scale.value(outcome)
         heading = Heading(f"{decision.name}: {uncapitalised(what)}")
         verdict = Paragraph(f"{decision.summary} The true outcome was {truth}.")
         yield Together([heading, verdict, *grounds(decision)])
 
 
-def grounds(decision: Decision) -> Iterator[Block]:
+def grounds(decision: Decision) -> Iterator[Element]:
     """Yield a decision's warnings, reasons, flips and precedents."""
     if decision.seen:
         yield Caution("The model was trained on this row, so it is no test of the model.")
@@ -63,24 +58,21 @@ def grounds(decision: Decision) -> Iterator[Block]:
     yield Bullets(list(filter(None, [*flips, decision.recourse.note])), "What would change it")
     if decision.precedents:
         table = decision.precedent_table(columns=3)
-        yield Table.of(table, "Precedents", note=decision.precedent_summary)
+        yield Grid.of(table, "Precedents", note=decision.precedent_summary)
 
 
-def _samples(evidence: Evidence, brief: Brief) -> Iterator[tuple[str, pd.DataFrame, float]]:
+def _samples(report: ModelReport, brief: Brief) -> Iterator[tuple[str, pd.DataFrame, float]]:
     """Yield what each row shows, the row as a table, and its true outcome."""
+    X, y = report.split.X, report.split.y
     for label in brief.rows:
-        holders = [(X, y) for X, y in filter(None, evidence.parts) if label in X.index]
-        if not holders:
+        if label not in X.index:
             raise InputError(
                 f"{row_name(label)} is not in the table, or has no target. Choose another row."
             )
-        X, y = holders[0]
         yield "Chosen by the author", X.loc[[label]], y.loc[[label]].iloc[0]
-    X, y = evidence.scored
+    X, y = report.scored.X, report.scored.y
     candidates = sample_positions(len(X), _CANDIDATES)
-    picks = list(
-        telling_rows(evidence.model, evidence.model.read_cells(X.iloc[candidates])).items()
-    )
+    picks = list(telling_rows(report.model, report.model.read_cells(X.iloc[candidates])).items())
     # With many classes the last pick, a referral if there is one, is kept.
     picks = picks[:-1][: _MOST_SAMPLES - 1] + picks[-1:]
     for position, what in {int(candidates[at]): what for what, at in picks}.items():

@@ -1,12 +1,12 @@
 """Scores against the baselines, calibration and the cut-off, groups, and stability."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from ntk_core.decisions.sensitive import sensitive_columns, sensitive_use
 from ntk_core.evaluation.cutoffs import cutoff_curve, describe_cutoff
-from ntk_core.evaluation.groups import GroupRates, group_rates
+from ntk_core.evaluation.groups import GroupRates, suggested_columns
+from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.stability import TOP_REASONS, model_state
 from ntk_core.figures.calibration import calibration_charts, cutoff_charts
 from ntk_core.figures.groups import group_charts
@@ -15,50 +15,48 @@ from ntk_core.figures.stability import stability_charts
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
-    Block,
     Bullets,
     Caution,
+    Element,
     Figures,
+    Grid,
     Heading,
     Paragraph,
-    Table,
     Together,
     in_pairs,
 )
-from ntk_core.report.evidence import Evidence
-from ntk_core.tables.conform import require_columns
 
 MOST_GROUP_COLUMNS = 8
 
 
-def performance(evidence: Evidence, brief: Brief) -> Iterator[Block]:
-    scorecard = evidence.assessment.scorecard
-    if not evidence.unseen:
+def performance(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    scores = report.performance().scores
+    if not report.held_out:
         yield Caution("These scores are from training rows, where baselines cannot be compared.")
-    elif not scorecard.contests:
+    elif not scores.comparisons:
         yield Paragraph(
             "There are no baselines, because they are fitted on the model's training rows and "
             "this table does not hold those."
         )
-    yield Bullets(scorecard.sentences)
-    key = "\n".join(f"{score.metric.name}: {score.metric.meaning}" for score in scorecard.ours)
-    title = f"Scores on {scorecard.ours.basis}, with {INTERVAL}s"
-    yield Table.of(scorecard.frame(), title, note=key)
-    yield Bullets(scorecard.notes)
-    yield from in_pairs(performance_charts(evidence.assessment))
+    yield Bullets(scores.sentences)
+    key = "\n".join(f"{score.metric.name}: {score.metric.meaning}" for score in scores.ours)
+    title = f"Scores on {scores.ours.basis}, with {INTERVAL}s"
+    yield Grid.of(scores.frame(), title, note=key)
+    yield Bullets(scores.notes)
+    yield from in_pairs(performance_charts(report.performance()))
 
 
-def calibration(evidence: Evidence, brief: Brief) -> Iterator[Block]:
-    charts = calibration_charts(evidence.assessment)
-    if evidence.classifies:
-        yield Paragraph(describe_cutoff(evidence.model))
-        if curve := cutoff_curve(evidence.assessment.predictions):
+def calibration(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    charts = calibration_charts(report.performance())
+    if report.classifies:
+        yield Paragraph(describe_cutoff(report.model))
+        if curve := cutoff_curve(report.predictions):
             charts += cutoff_charts(curve)
     yield from in_pairs(charts)
 
 
-def groups(evidence: Evidence, brief: Brief) -> Iterator[Block]:
-    use, compared = sensitive_use(evidence.model), compare_groups(evidence, brief)
+def groups(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    use, compared = sensitive_use(report.model), compare_groups(report, brief)
     if use.warning:
         yield Caution(use.warning)
     elif use.unused:
@@ -72,30 +70,27 @@ def groups(evidence: Evidence, brief: Brief) -> Iterator[Block]:
     for rates in compared:
         is_first = rates is compared[0]
         key = "\n".join(rate.legend for rate in rates.rates if is_first)
-        table = Table.of(rates.frame(), f"On {rates.basis}, with {INTERVAL}s", note=key)
+        table = Grid.of(rates.frame(), f"On {rates.basis}, with {INTERVAL}s", note=key)
         yield Together([Heading(f"By {rates.column}"), Bullets(rates.sentences), table])
         if is_first or any(rate.is_clear for rate in rates.rates):
             yield from in_pairs([replace(chart, finding="") for chart in group_charts(rates)])
 
 
-def compare_groups(evidence: Evidence, brief: Brief) -> list[GroupRates]:
-    X, _ = evidence.scored
-    names = default_groups(evidence.model, X.columns) if brief.groups is None else brief.groups
-    require_columns(X, list(names))
-    return [group_rates(evidence.assessment.predictions, X[name]) for name in dict.fromkeys(names)]
+def compare_groups(report: ModelReport, brief: Brief) -> list[GroupRates]:
+    names = default_groups(report) if brief.groups is None else brief.groups
+    return [report.groups(name) for name in dict.fromkeys(names)]
 
 
-def default_groups(model: Any, columns: Iterable[str]) -> list[str]:
+def default_groups(report: ModelReport) -> list[str]:
     """Return the columns that look sensitive, first those that the model uses."""
-    names = sensitive_columns(columns)
-    used = sensitive_use(model).used
-    return sorted(names, key=lambda name: name not in used)[:MOST_GROUP_COLUMNS]
+    names = suggested_columns(report.model, report.split.X.columns)
+    return list(sensitive_columns(names))[:MOST_GROUP_COLUMNS]
 
 
-def stability(evidence: Evidence, brief: Brief) -> Iterator[Block]:
+def stability(report: ModelReport, brief: Brief) -> Iterator[Element]:
     if (found := brief.stability) is None:
         return
-    if found.model_state != (now := model_state(evidence.model)):
+    if found.model_state != (now := model_state(report.model)):
         yield Caution(f"The model had {found.model_state} when this was checked. It now has {now}.")
     yield Paragraph(found.basis)
     charts = stability_charts(found)
@@ -108,4 +103,4 @@ def stability(evidence: Evidence, brief: Brief) -> Iterator[Block]:
             "A row's main reason is the column that does most for its prediction. It holds when a "
             f"refit keeps it, with its direction, among that row's top {TOP_REASONS}."
         )
-        yield Table.of(found.frame(), note=note)
+        yield Grid.of(found.frame(), note=note)

@@ -10,17 +10,18 @@ import numpy as np
 
 import ntk_core
 from ntk_core.estimators.model_file import to_bytes
+from ntk_core.evaluation.model_report import ModelReport
+from ntk_core.metrics.splits import Rows
 from ntk_core.report.brief import Brief
-from ntk_core.report.document import Block, Facts, Paragraph, Signatures
-from ntk_core.report.evidence import Evidence, Rows
+from ntk_core.report.document import Element, Facts, Paragraph, Signatures
 from ntk_core.tables.conform import as_levels
 
 _LIBRARIES = ("torch", "gpytorch", "scikit-learn", "pandas", "numpy")
 _HASHED_AT_ONCE = 50_000
 
 
-def record(evidence: Evidence, brief: Brief) -> Iterator[Block]:
-    model = evidence.model
+def record(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    model = report.model
     defaults = type(model)().get_params()
     changed = [
         f"{name} = {value}"
@@ -36,9 +37,9 @@ def record(evidence: Evidence, brief: Brief) -> Iterator[Block]:
         ("Seed", seed),
         ("Model hash", model_hash(model)),
         *(
-            (f"Data hash, {kind} rows", data_hash(model, rows))
-            for kind, rows in zip(("training", "held-out"), evidence.parts, strict=True)
-            if rows is not None
+            (f"Data hash, {report.kind_of(rows)} rows", data_hash(model, rows))
+            for rows in (report.training, report.held_out)
+            if rows
         ),
         ("Report made with", f"Neural Tree Kernel {ntk_core.__version__}"),
         ("Libraries", f"Python {platform.python_version()}, {libraries}"),
@@ -51,9 +52,9 @@ def record(evidence: Evidence, brief: Brief) -> Iterator[Block]:
     )
 
 
-def sign_off(evidence: Evidence, brief: Brief) -> Iterator[Block]:
+def sign_off(report: ModelReport, brief: Brief) -> Iterator[Element]:
     yield Signatures(
-        f"This decision is about the model whose hash begins {model_hash(evidence.model)[:12]}.",
+        f"This decision is about the model whose hash begins {model_hash(report.model)[:12]}.",
         choices=("Approved", "Approved with conditions", "Not approved"),
         roles=("Prepared by", "Reviewed by", "Approved by"),
     )
@@ -64,7 +65,7 @@ def model_hash(model: Any) -> str:
 
 
 def data_hash(model: Any, rows: Rows) -> str:
-    X, y = rows
+    X, y = rows.X, rows.y
     digest = hashlib.sha256()
     for start in range(0, len(X), _HASHED_AT_ONCE):
         cells = model.read_cells(X.iloc[start : start + _HASHED_AT_ONCE])

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.explanations.effects import measure_effect
 from ntk_core.figures.influence import beeswarm_chart, effect_chart, importance_chart
 from ntk_core.figures.tree_diagram import tree_diagram
@@ -18,17 +19,16 @@ from ntk_core.figures.tree_panels import (
 )
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
-    Block,
     Bullets,
     Caution,
+    Element,
     Figures,
+    Grid,
     Heading,
     Paragraph,
-    Table,
     Together,
     in_pairs,
 )
-from ntk_core.report.evidence import Evidence
 from ntk_core.report.sections.summary import agreement_sentence
 from ntk_core.report.typesetting import LINE_WIDTH
 from ntk_core.trees.interpretation import Interpretation
@@ -51,17 +51,17 @@ _EFFECT_CURVES = 4
 _ABRIDGED = "The export of the rules, on the Simplify page, holds every abridged rule in full."
 
 
-def trees(evidence: Evidence, brief: Brief) -> Iterator[Block]:
-    result = evidence.interpretation
+def trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    result = report.interpretation
     if not result.ranking:
-        yield Caution(evidence.summary.emptiness)
-        yield _applied_merges(evidence.model)
+        yield Caution(report.summary.emptiness)
+        yield _applied_merges(report.model)
         return
     leading = result.leading_trees
     drawn = leading if len(leading) <= _MOST_TREES else leading[:_TREES_OF_MANY]
-    yield Paragraph(_introduction(evidence, len(drawn)))
+    yield Paragraph(_introduction(report, len(drawn)))
     yield Figures.wide(ranking_chart(result))
-    yield from _columns(evidence)
+    yield from _columns(report)
     for number in drawn:
         yield Together(list(_tree(result, number)))
     yield Heading("Every rule")
@@ -74,35 +74,35 @@ def trees(evidence: Evidence, brief: Brief) -> Iterator[Block]:
         "A merge replaces a node with one leaf or with one of its sides, and needs no refit. "
         + result.merge_sentence
     )
-    yield Table.of(merge_table(result.model, result.merges), "Merges suggested", most=_MOST_MERGES)
-    yield _applied_merges(evidence.model)
+    yield Grid.of(merge_table(result.model, result.merges), "Merges suggested", most=_MOST_MERGES)
+    yield _applied_merges(report.model)
 
 
-def _introduction(evidence: Evidence, drawn: int) -> str:
-    result = evidence.interpretation
-    kind = "training" if evidence.has_training_table else evidence.kind
+def _introduction(report: ModelReport, drawn: int) -> str:
+    result = report.interpretation
+    kind = report.kind_of(report.explained)
     leading = len(result.leading_trees)
     which = "Each is drawn below" if drawn == leading else f"The first {drawn} are drawn below"
     return (
-        f"{evidence.summary.size} Nine tenths of the trees' effect comes from "
+        f"{report.summary.size} Nine tenths of the trees' effect comes from "
         f"{counted(leading, 'tree')}. {which}, on {counted(result.total_rows, f'{kind} row')}. "
-        f"{result.sample_note} {agreement_sentence(evidence)}"
+        f"{result.sample_note} {agreement_sentence(report)}"
     ).replace("  ", " ")
 
 
-def _columns(evidence: Evidence) -> Iterator[Block]:
-    influence, scale = evidence.influence, evidence.scale
+def _columns(report: ModelReport) -> Iterator[Element]:
+    influence, scale = report.influence, report.scale
     if not influence.ranking:
         return
     yield Heading("Which columns matter")
     importance = replace(importance_chart(influence, scale), title="Their mean effect")
     yield from in_pairs([importance, beeswarm_chart(influence, scale)])
     names = [influence.columns[i].name for i in influence.ranking[:_EFFECT_CURVES]]
-    effects = (measure_effect(evidence.model, influence, name, scale) for name in names)
+    effects = (measure_effect(report.model, influence, name, scale) for name in names)
     yield from in_pairs([effect_chart(effect) for effect in effects])
 
 
-def _tree(result: Interpretation, number: int) -> Iterator[Block]:
+def _tree(result: Interpretation, number: int) -> Iterator[Element]:
     view = result.tree(number)
     yield Heading(f"Tree {number}: {percent(view.importance)} of the effect")
     yield Figures.wide(replace(tree_diagram(view, width=LINE_WIDTH), title=""))
@@ -115,7 +115,7 @@ def _tree(result: Interpretation, number: int) -> Iterator[Block]:
     yield Bullets(list(filter(None, (*reading.routes, reading.minor))))
 
 
-def _rules(result: Interpretation) -> Table:
+def _rules(result: Interpretation) -> Grid:
     rows, notes = [], {}
     for view in map(result.tree, result.ranking):
         for node, children in view.shape.children.items():
@@ -133,7 +133,7 @@ def _rules(result: Interpretation) -> Table:
             yes, no = (_end(view, child) for child in children)
             rows.append([view.number, node, "\n• ".join(lines) + f"\nYes: {yes}.  No: {no}."])
     frame = pd.DataFrame(rows, columns=["Tree", "Node", "Rule"])
-    return Table.of(frame, note=" ".join(notes.values()), most=_MOST_RULES)
+    return Grid.of(frame, note=" ".join(notes.values()), most=_MOST_RULES)
 
 
 def _end(view: TreeView, position: int) -> str:
@@ -142,9 +142,9 @@ def _end(view: TreeView, position: int) -> str:
     return f"{view.name(position)}, {effect_text(view, position)}"
 
 
-def _applied_merges(model: Any) -> Block:
+def _applied_merges(model: Any) -> Element:
     if not model.merges_:
         return Paragraph("No merge has been applied: the model is as training left it.")
     applied = merge_table(model, pd.DataFrame(list(model.merges_)))
     note = "Each merge was measured alone, on the model as it stood when the merge was suggested."
-    return Table.of(applied, "Merges applied", note, most=_MOST_RULES)
+    return Grid.of(applied, "Merges applied", note, most=_MOST_RULES)

@@ -1,0 +1,238 @@
+"""A model with its rows: what the pages, the command line, the PDF and a notebook all show."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ntk_core.decisions.decision import Decision, decide
+from ntk_core.decisions.recourse import Aim
+from ntk_core.decisions.verdicts import positive_class
+from ntk_core.errors import InputError
+from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.estimators.fitted import Model, require_model
+from ntk_core.estimators.inputs import as_target
+from ntk_core.evaluation.baselines import Baselines, fit_baselines
+from ntk_core.evaluation.folds import CrossValidation
+from ntk_core.evaluation.groups import GroupRates, group_rates
+from ntk_core.evaluation.performance import Performance, measure_performance
+from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, predict_rows
+from ntk_core.evaluation.scores import Scores, score_predictions
+from ntk_core.evaluation.summary import Summary
+from ntk_core.explanations.effects import Influence, measure_influence
+from ntk_core.explanations.precedents import Casebook
+from ntk_core.explanations.scale import Scale
+from ntk_core.metrics.splits import Rows, Split
+from ntk_core.tables.conform import require_columns
+from ntk_core.tables.profile import Profile, profile_table
+from ntk_core.tables.reading import Table
+from ntk_core.trees.interpretation import Interpretation, interpret
+from ntk_core.wording import counted
+
+MOST_ROWS_DRAWN = 5000
+
+
+class ModelReport:
+    """A fitted model with labelled rows. Each result is computed on first use.
+
+    The model tells its training rows from the others by the hashes that it keeps. Scores are of
+    the others; the training rows serve the baselines, the trees' figures and the precedents.
+    Given nothing but training rows, it scores those and says so.
+
+    Args:
+        table: What ``read_table`` returned, for its notes on how the file was read.
+        source: That file's name.
+    """
+
+    def __init__(
+        self, model: Model, X: Any, y: Any, *, table: Table | None = None, source: str = ""
+    ) -> None:
+        require_model(model)
+        frame = model.as_table(X)
+        if not len(frame):
+            raise InputError("There are no rows to score. Give a table with at least one.")
+        target = pd.Series(as_target(y, len(frame)), frame.index, name=model.target_name_)
+        self._hold(model, Split(frame, target, ~model.seen(frame)), table, source)
+        if self.held_out and self.training:
+            seen = counted(len(self.training), "row")
+            self._left_out = (f"Left out: {seen} that the model was trained on.",)
+
+    @classmethod
+    def of_split(
+        cls, model: Model, split: Split, table: Table | None = None, source: str = ""
+    ) -> Self:
+        """Report on rows that the caller split before training."""
+        report = cls.__new__(cls)
+        report._hold(model, split, table, source)
+        return report
+
+    def with_model(self, model: Model) -> Self:
+        """Report on an edited version of the model, sharing what the edit cannot change."""
+        other = self.of_split(model, self.split, self.table, self.source)
+        other._before, other._left_out, other.folds = self, self._left_out, self.folds
+        return other
+
+    def with_folds(self, folds: CrossValidation) -> Self:
+        """Score a cross-validation of all these rows, in place of the held-out ones."""
+        other = self.with_model(self.model)
+        other.folds, other._left_out = folds, ()
+        return other
+
+    def _hold(self, model: Model, split: Split, table: Table | None, source: str) -> None:
+        self.model, self.split, self.table, self.source = model, split, table, source
+        self.folds: CrossValidation | None = None
+        self._before: Self | None = None
+        self._left_out: tuple[str, ...] = ()
+        self._performances: dict[int | None, Performance] = {}
+
+    def __repr__(self) -> str:
+        return f"ModelReport(training={len(self.training)}, held_out={len(self.held_out)})"
+
+    def _repr_html_(self) -> str:
+        from ntk_core.figures.notebook import report_html
+
+        return report_html(self)
+
+    @property
+    def training(self) -> Rows:
+        return self.split.training
+
+    @property
+    def held_out(self) -> Rows:
+        return self.split.held_out
+
+    @property
+    def has_training_table(self) -> bool:
+        """Whether the training rows at hand are enough to refit on, and not chance matches."""
+        return len(self.training) >= self.model.n_rows_ / 2
+
+    @property
+    def scored(self) -> Rows:
+        """The held-out rows or, only where there are none, the training rows."""
+        return self.held_out or self.training
+
+    @property
+    def explained(self) -> Rows:
+        """The rows that the trees are drawn on: the training table, where it is at hand."""
+        return self.training if self.has_training_table else self.scored
+
+    def kind_of(self, rows: Rows) -> str:
+        """Say what ``scored`` or ``explained`` is to the model."""
+        return "training" if rows is self.training else "held-out"
+
+    @property
+    def classifies(self) -> bool:
+        return isinstance(self.model, NeuralTreeClassifier)
+
+    @cached_property
+    def scale(self) -> Scale:
+        """The output that figures are about, unless another class is asked for."""
+        return Scale.of(self.model, positive_class(self.model) if self.classifies else 0)
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        """The answers that every score is of. Their ``rows`` are positions in ``X``."""
+        if self.folds:
+            return self.folds.ours(self.model)
+        if not self.held_out:
+            note = "The model was trained on all these rows, so it will do worse on new ones."
+            found = self.training_predictions
+            return replace(found, notes=(note, *found.notes))
+        found = predict_rows(self.model, self.held_out.X, self.held_out.y)
+        return replace(found, rows=np.flatnonzero(self.split.held)[found.rows])
+
+    @cached_property
+    def training_predictions(self) -> Predictions:
+        return predict_rows(self.model, self.training.X, self.training.y, kind="training")
+
+    @cached_property
+    def scores(self) -> Scores:
+        return score_predictions(self.predictions)
+
+    @cached_property
+    def baselines(self) -> Baselines | None:
+        """They need the training table to learn from, and new rows to be compared on."""
+        if self._before is not None:
+            return self._before.baselines
+        if not (self.held_out and self.has_training_table):
+            return None
+        return fit_baselines(self.model, self.training.X, self.training.y)
+
+    def performance(self, positive: int | None = None) -> Performance:
+        """Return the scores beside the baselines', and curves about the class at ``positive``."""
+        if positive not in self._performances:
+            ours, rivals = self.predictions, {}
+            if self.folds:
+                rivals = self.folds.baselines(self.model)
+            elif self.baselines:
+                rivals = self.baselines.beside(self.model, ours, self.split.X)
+            ours = replace(ours, notes=(*self._left_out, *ours.notes))
+            self._performances[positive] = measure_performance(ours, rivals, positive)
+        return self._performances[positive]
+
+    def groups(self, column: str, positive: int | None = None) -> GroupRates:
+        """Return the rates by any column of ``X``, whether or not the model reads it."""
+        require_columns(self.split.X, [column])
+        return group_rates(self.predictions, self.split.X[column], positive)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary.of(self.scores, self.scored_interpretation)
+
+    @cached_property
+    def interpretation(self) -> Interpretation:
+        """The trees on the ``explained`` rows."""
+        return interpret(self.model, self.explained.X, self.explained.y, most_rows=MOST_ROWS_DRAWN)
+
+    @cached_property
+    def scored_interpretation(self) -> Interpretation:
+        """The trees on the ``scored`` rows, where the rules' agreement is measured."""
+        return interpret(self.model, self.scored.X, self.scored.y, most_rows=MOST_ROWS)
+
+    @cached_property
+    def influence(self) -> Influence:
+        """The SHAP values of a sample of the ``explained`` rows."""
+        if same := self._with_same_trees:
+            return same.influence
+        return measure_influence(self.model, self.explained.X)
+
+    @cached_property
+    def casebook(self) -> Casebook | None:
+        if same := self._with_same_trees:
+            return same.casebook
+        rows = self.training
+        return Casebook.of(self.model, rows.X, rows.y) if self.has_training_table else None
+
+    def decision(
+        self,
+        row: Any,
+        *,
+        name: str | None = None,
+        fixed: Collection[str] | None = None,
+        aim: Aim | None = None,
+    ) -> Decision:
+        """Explain a table of one row, as `decide` does, with precedents from the training rows."""
+        return decide(self.model, row, name=name, fixed=fixed, aim=aim, casebook=self.casebook)
+
+    @cached_property
+    def profile(self) -> Profile:
+        target, table = self.model.target_name_, self.table
+        if table is None or target not in table.frame:
+            frame = self.split.X.assign(**{target: self.split.y.array}).reset_index(drop=True)
+            table = Table(frame, table.notes if table else ())
+        given = getattr(self.model, "feature_names_in_", self.model.encoder_.names)
+        without = set(table.frame.columns) - set(given)
+        if table.frame[target].nunique() < 2:
+            return profile_table(table, without=without)
+        task = "classification" if self.classifies else "regression"
+        return profile_table(table, target, task, without)
+
+    @property
+    def _with_same_trees(self) -> Self | None:
+        before = self._before
+        return before if before is not None and before.model.gp_ is self.model.gp_ else None
