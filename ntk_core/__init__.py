@@ -25,6 +25,7 @@ _HOMES = {
     "merge_nodes": "trees.merging",
     "read_table": "tables.reading",
     "save": "estimators.model_file",
+    "size_curve": "trees.simplifying",
     "write_report": "report.writing",
 }
 

@@ -2,18 +2,16 @@
 
 import numpy as np
 import pandas as pd
-import torch
 
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
 from ntk_core.estimators.memory import synthetic_cells
 from ntk_core.features.learning import learn_encoder
-from ntk_core.gp.posterior import ForestGP
-from ntk_core.kernel.forest import SoftForest
-from ntk_core.kernel.gates import Gates
+from ntk_core.gp.grid import grid_points
+from ntk_core.gp.model import ForestGP
+from ntk_core.gp.tree import Layer, split_forest
 from ntk_core.kernel.shape import ForestShape
-from ntk_core.training.interpolation import grid_points
 
-GRID = grid_points(12).numpy()
+GRID = grid_points()
 
 
 def build(X, gates, values, *, depth, classes=None, curves=None, encoder=None):
@@ -22,26 +20,13 @@ def build(X, gates, values, *, depth, classes=None, curves=None, encoder=None):
     ``gates`` is (nodes, features + 1), with the bias last. Without ``classes`` it is a regressor.
     """
     encoder = encoder or learn_encoder(X)
-    gates = torch.tensor(np.array(gates), dtype=torch.float64)
-    trees = len(gates) // (2**depth - 1)
-    curves = torch.tensor(np.tile(2 * GRID[:, None], (trees, 1, 1)) if curves is None else curves)
-    latents = curves.shape[2]
-    mask = torch.ones(len(gates), encoder.width, dtype=torch.bool)
-    forest = SoftForest(
-        ForestShape.complete(trees, depth),
-        Gates([gates[:, None, :-1]], [gates[:, -1:]], mask),
-        torch.tensor(values, dtype=torch.float64),
-    )
-    shapes = [
-        (len(GRID), 1),
-        (latents, 1),
-        (trees, 1, latents, 1),
-        (encoder.width, latents),
-        latents,
-    ]
+    gates = np.array(gates, dtype=float)
+    count = len(gates) // (2**depth - 1)
+    curves = np.tile(2 * GRID[:, None], (count, 1, 1)) if curves is None else curves
+    layer = Layer(gates[:, None, :-1], gates[:, -1:])
+    trees = split_forest(ForestShape.complete(count, depth), [layer], values, curves)
     model = NeuralTreeRegressor() if classes is None else NeuralTreeClassifier()
-    doubts = (torch.zeros(shape, dtype=torch.float64) for shape in shapes)
-    model.gp_ = ForestGP(forest, torch.zeros(latents, dtype=torch.float64), curves, *doubts)
+    model.gp_ = ForestGP.certain(trees, np.zeros(curves.shape[2]), encoder.width)
     model.encoder_ = encoder
     model.background_cells_ = synthetic_cells(encoder, encoder.read(X), np.random.default_rng(0))
     model.feature_names_in_ = np.array(X.columns, dtype=object)

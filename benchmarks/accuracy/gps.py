@@ -16,11 +16,11 @@ from gpytorch.kernels import RBFKernel
 from torch import Tensor, nn
 
 from ntk_core.features.learning import learn_encoder
+from ntk_core.gp.grid import GRID_SIZE
 from ntk_core.kernel.forest import NeuralForest
 from ntk_core.training.descent import NoisePool
 from ntk_core.training.examples import Examples
 from ntk_core.training.head import AdditiveHead
-from ntk_core.training.interpolation import GRID_SIZE
 from ntk_core.training.likelihoods import Softmax
 from ntk_core.training.prior import base_kernel, prior_root
 from ntk_core.training.weight_posterior import WeightPosterior

@@ -101,7 +101,7 @@ def sensitive_columns(names: Iterable[object]) -> dict[str, str]:
 
 def used_columns(model: Any) -> list[str]:
     """Return the columns to which some node gives a weight."""
-    weighted = model.gp_.forest.gates.input_weights.detach().numpy().any(axis=(0, 1))
+    weighted = model.gp_.used_features
     names = model.encoder_.names
     return [names[i] for i in np.unique(model.encoder_.owners[weighted])]
 

@@ -7,14 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,12 +23,13 @@ from ntk_core.estimators.inputs import as_frame, as_input_errors, has_names
 from ntk_core.estimators.memory import Fingerprints, synthetic_cells
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import learn_encoder
-from ntk_core.gp.posterior import ForestGP
+from ntk_core.gp.model import ForestGP
 from ntk_core.tables.screening import set_aside
-from ntk_core.training.fitting import Fit, Job, choose_device, fit_preset
-from ntk_core.training.likelihoods import Likelihood
 from ntk_core.training.progress import Listener
 from ntk_core.training.settings import choose_recipe
+
+if TYPE_CHECKING:
+    from ntk_core.training.fitting import Fit
 
 
 class NeuralTreeModel(BaseEstimator):
@@ -46,6 +46,7 @@ class NeuralTreeModel(BaseEstimator):
     found_signal_: bool
     seed_: int
     n_rows_: int
+    keeps_format_1_: bool
 
     def __init__(
         self,
@@ -81,6 +82,8 @@ class NeuralTreeModel(BaseEstimator):
 
     def check_settings(self, features: int = 1) -> None:
         """Raise `InputError` for settings that are invalid or too large for memory."""
+        from ntk_core.training.fitting import choose_device
+
         choose_recipe(self.get_params(), features)
         choose_device(self.device)
 
@@ -113,9 +116,9 @@ class NeuralTreeModel(BaseEstimator):
         frame = self.as_table(X)
         return self.encoder_.read(frame)
 
-    def latent_mean(self, cells: Floats, *, hard: bool = False) -> Floats:
-        """Map (N, C) cells to (N, K). ``hard`` follows each node as yes or no."""
-        return self._over_rows(lambda x: self.gp_.mean(x, hard=hard), cells)
+    def latent_mean(self, cells: Floats) -> Floats:
+        """Map (N, C) cells to (N, K)."""
+        return self._over_rows(self.gp_.mean, cells)
 
     def latent_variance(self, cells: Floats) -> Floats:
         """Map (N, C) cells to (N, K)."""
@@ -127,9 +130,9 @@ class NeuralTreeModel(BaseEstimator):
         other.gp_ = gp
         return other
 
-    def _over_rows(self, function: Callable[[torch.Tensor], torch.Tensor], cells: Floats) -> Floats:
+    def _over_rows(self, function: Callable[[Floats], Floats], cells: Floats) -> Floats:
         def of_chunk(chunk: Floats) -> Floats:
-            return function(torch.from_numpy(self.encoder_.expand(chunk))).numpy()
+            return function(self.encoder_.expand(chunk))
 
         chunks = self.encoder_.in_chunks(cells)
         if len(chunks) == 1 or self.n_jobs in (None, 1):
@@ -142,12 +145,14 @@ class NeuralTreeModel(BaseEstimator):
         frame: pd.DataFrame,
         target: NDArray[np.floating],
         weights: Floats,
-        likelihood: Likelihood,
         *,
         named: bool,
         progress: Listener | None,
     ) -> Fit:
         """Learn from (N, K) targets. The model changes only once training has succeeded."""
+        # Training needs PyTorch, which takes seconds to import. Nothing else here does.
+        from ntk_core.training.fitting import Job, fit_preset
+
         self.check_settings()
         if not weights.all():
             frame, target, weights = frame[weights > 0], target[weights > 0], weights[weights > 0]
@@ -170,10 +175,10 @@ class NeuralTreeModel(BaseEstimator):
             cells=cells,
             target=target,
             weights=weights,
-            likelihood=likelihood,
+            is_regression=is_regressor(self),
             seed=seed,
             n_jobs=self.n_jobs,
-            device=choose_device(self.device),
+            device=self.device,
         )
         fit = fit_preset(job, progress)
         self.encoder_ = fit.encoder
@@ -183,6 +188,7 @@ class NeuralTreeModel(BaseEstimator):
         self.set_aside_ = ignored
         self.reading_ = {}
         self.merges_ = ()
+        self.keeps_format_1_ = False
         self.seed_ = seed
         self.n_rows_ = len(frame)
         self.n_features_in_ = frame.shape[1]

@@ -22,7 +22,6 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level, target_name
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.inputs import as_frame, as_input_errors, as_target, as_weights, has_names
-from ntk_core.training.likelihoods import Bernoulli, Softmax
 from ntk_core.training.progress import Listener
 
 MOST_CLASSES = 100
@@ -98,12 +97,10 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
                 "Add rows of a second class, or choose another target."
             )
         target = np.eye(len(classes), dtype=np.float32)[codes]
-        binary = len(classes) == 2
         fit = self._train(
             frame,
-            target[:, 1:] if binary else target,
+            target[:, 1:] if len(classes) == 2 else target,
             weights,
-            Bernoulli() if binary else Softmax(),
             named=has_names(X),
             progress=progress,
         )

@@ -18,10 +18,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel
-from ntk_core.estimators.model_parts import Arrays, put_together, take_apart
+from ntk_core.estimators.model_parts import Arrays, fits_format_1, put_together, take_apart
 from ntk_core.files import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 
 
 def save(model: NeuralTreeModel, path: str | os.PathLike[str]) -> None:
@@ -43,10 +43,11 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def to_bytes(model: NeuralTreeModel) -> bytes:
     check_is_fitted(model)
-    description, arrays = take_apart(model)
+    version = 1 if fits_format_1(model) else FORMAT
+    description, arrays = take_apart(model, version)
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     text = json.dumps(description, allow_nan=False)
-    envelope = {"format": FORMAT, "checksum": _checksum(text, arrays), "model": text}
+    envelope = {"format": version, "checksum": _checksum(text, arrays), "model": text}
     return safetensors.numpy.save(arrays, {"ntk": json.dumps(envelope)})
 
 
@@ -69,7 +70,7 @@ def from_bytes(content: bytes, name: str = "model.ntk") -> NeuralTreeModel:
         arrays = safetensors.numpy.load(content)
         if version < 1 or _checksum(envelope["model"], arrays) != envelope["checksum"]:
             raise damaged
-        return put_together(json.loads(envelope["model"]), arrays)
+        return put_together(json.loads(envelope["model"]), arrays, version)
     except Exception as error:  # Whatever fails in here, the file is at fault.
         raise damaged from (None if error is damaged else error)
 

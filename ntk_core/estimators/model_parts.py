@@ -1,17 +1,20 @@
 """Take a fitted model apart into plain data and arrays, and put it together again.
 
-The names here are format 1. Files on users' disks hold them, so a change needs a new
-format number and a migration.
+Every key of the file is written out here, since files on users' disks hold them. A key that
+format 2 adds is written only for ``version >= 2``, and has a default on reading.
+
+A model that was read from format 1 is written back in it, byte for byte, for as long as that
+format can hold it. So the hash on a signed report stays the hash of the model.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import torch
 
 from ntk_core.estimators.base import NeuralTreeModel
 from ntk_core.estimators.classifier import NeuralTreeClassifier
@@ -20,79 +23,74 @@ from ntk_core.estimators.memory import Fingerprints
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
-from ntk_core.gp.posterior import ForestGP
-from ntk_core.kernel.forest import SoftForest
-from ntk_core.kernel.gates import Gates
+from ntk_core.gp.model import ForestGP
+from ntk_core.gp.tree import Layer, Masked, split_forest
+from ntk_core.gp.uncertainty import Uncertainty
 from ntk_core.kernel.shape import ForestShape, Node, TreeShape
 
 Arrays = dict[str, np.ndarray]
 
-_PLAIN = (
-    "set_aside_",
-    "reading_",
-    "target_name_",
-    "found_signal_",
-    "seed_",
-    "n_rows_",
-    "n_features_in_",
-)
-_HEAD = (
-    "intercept",
-    "curves",
-    "basis",
-    "intercept_spread",
-    "curve_spread",
-    "slope_variance",
-    "misfit_variance",
-)
+
+def fits_format_1(model: NeuralTreeModel) -> bool:
+    """Say whether a model came from format 1, and has changed only in ways that it can hold."""
+    return model.keeps_format_1_ and all(
+        tree.masked and np.array_equal(np.concatenate(np.multiply(*tree.masked)), tree.weights)
+        for tree in model.gp_.trees
+    )
 
 
-def take_apart(model: NeuralTreeModel) -> tuple[dict[str, Any], Arrays]:
-    description = {name: getattr(model, name) for name in _PLAIN} | {
-        "settings": _plain_settings(model.get_params()),
-        "names": _plain(getattr(model, "feature_names_in_", None)),
-        "columns": [asdict(column) for column in model.encoder_.columns],
+def take_apart(model: NeuralTreeModel, version: int) -> tuple[dict[str, Any], Arrays]:
+    description = {
+        "set_aside_": model.set_aside_,
+        "reading_": model.reading_,
+        "target_name_": model.target_name_,
+        "found_signal_": model.found_signal_,
+        "seed_": model.seed_,
+        "n_rows_": model.n_rows_,
+        "n_features_in_": model.n_features_in_,
+        "settings": _write_settings(model),
+        "names": getattr(model, "feature_names_in_", None),
+        "columns": [_write_column(column) for column in model.encoder_.columns],
         "trees": [[tree.number, tree.depth, tree.nodes] for tree in model.gp_.shape.trees],
         "id_columns": model.fingerprints_.id_columns,
-        "merges": _plain(model.merges_),
+        "merges": model.merges_,
     }
     if isinstance(model, NeuralTreeClassifier):
-        description["classes"] = {
-            "labels": _plain(model.classes_),
-            "dtype": model.classes_.dtype.str,
-            "cutoff": model.cutoff_ and _plain(asdict(model.cutoff_)),
-        }
+        description["classes"] = _write_classes(model)
     else:
         description["noise_variance"] = model.noise_variance_
-    arrays = {name: getattr(model.gp_, name).numpy() for name in _HEAD}
-    arrays |= {f"forest.{k}": v.numpy() for k, v in model.gp_.forest.state_dict().items()}
-    return description, arrays | {
+    return _plain(description), _write_gp(model, version) | {
         "background": model.background_cells_,
         "row_hashes": model.fingerprints_.of_cells,
         "row_and_id_hashes": model.fingerprints_.with_ids,
     }
 
 
-def put_together(description: dict[str, Any], arrays: Arrays) -> NeuralTreeModel:
+def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> NeuralTreeModel:
     settings = description["settings"] | {"hidden": tuple(description["settings"]["hidden"])}
     model: NeuralTreeModel
     if "classes" in description:
-        model = _classifier(settings, **description["classes"])
+        model = _read_classifier(settings, description["classes"])
     else:
         model = NeuralTreeRegressor(**settings)
         model.noise_variance_ = description["noise_variance"]
-    for name in _PLAIN:
-        setattr(model, name, description[name])
+    model.keeps_format_1_ = version == 1
+    model.set_aside_ = description["set_aside_"]
+    model.reading_ = description["reading_"]
+    model.target_name_ = description["target_name_"]
+    model.found_signal_ = description["found_signal_"]
+    model.seed_ = description["seed_"]
+    model.n_rows_ = description["n_rows_"]
+    model.n_features_in_ = description["n_features_in_"]
     if description["names"] is not None:
         model.feature_names_in_ = np.array(description["names"], dtype=object)
     model.merges_ = tuple(description["merges"])
-    model.encoder_ = Encoder(tuple(_column(column) for column in description["columns"]))
+    model.encoder_ = Encoder(tuple(_read_column(column) for column in description["columns"]))
     model.background_cells_ = arrays["background"]
     model.fingerprints_ = Fingerprints(
         arrays["row_hashes"], arrays["row_and_id_hashes"], tuple(description["id_columns"])
     )
-    head = {name: torch.tensor(arrays[name]) for name in _HEAD}
-    model.gp_ = ForestGP(_forest(description["trees"], arrays), **head)
+    model.gp_ = _read_gp(description["trees"], arrays, version)
     return model
 
 
@@ -105,43 +103,118 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _plain_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(settings.get("class_weight"), Mapping):  # JSON would turn its keys into text.
-        settings["class_weight"] = list(settings["class_weight"].items())
-    if isinstance(settings["random_state"], np.random.RandomState):
-        settings["random_state"] = None
-    return _plain(
-        settings | {"device": str(settings["device"]), "hidden": settings["hidden"] or ()}
-    )
+def _write_settings(model: NeuralTreeModel) -> dict[str, Any]:
+    settings: dict[str, Any] = {"base_kernel": model.base_kernel}
+    if isinstance(model, NeuralTreeClassifier):
+        weight = model.class_weight  # JSON would turn a mapping's keys into text.
+        settings["class_weight"] = list(weight.items()) if isinstance(weight, Mapping) else weight
+    seed = model.random_state
+    return settings | {
+        "depth": model.depth,
+        "device": str(model.device),
+        "feature_rate": model.feature_rate,
+        "hidden": model.hidden or (),
+        "n_jobs": model.n_jobs,
+        "n_trees": model.n_trees,
+        "preset": model.preset,
+        "random_state": None if isinstance(seed, np.random.RandomState) else seed,
+    }
 
 
-def _classifier(
-    settings: dict[str, Any], labels: list[Any], dtype: str, cutoff: dict[str, Any] | None
-) -> NeuralTreeClassifier:
+def _write_classes(model: NeuralTreeClassifier) -> dict[str, Any]:
+    cut = model.cutoff_
+    cutoff = cut and {"positive": cut.positive, "threshold": cut.threshold, "costs": cut.costs}
+    return {"labels": model.classes_, "dtype": model.classes_.dtype.str, "cutoff": cutoff}
+
+
+def _read_classifier(settings: dict[str, Any], classes: dict[str, Any]) -> NeuralTreeClassifier:
     if isinstance(settings["class_weight"], list):
         settings = settings | {"class_weight": dict(settings["class_weight"])}
     model = NeuralTreeClassifier(**settings)
-    model.classes_ = np.array(labels, dtype=dtype)
+    model.classes_ = np.array(classes["labels"], dtype=classes["dtype"])
     model.cutoff_ = None
-    if cutoff is not None:
-        costs = cutoff["costs"] and tuple(cutoff["costs"])
-        model.cutoff_ = Cutoff(cutoff["positive"], cutoff["threshold"], costs)
+    if cut := classes["cutoff"]:
+        costs = cut["costs"] and tuple(cut["costs"])
+        model.cutoff_ = Cutoff(cut["positive"], cut["threshold"], costs)
     return model
 
 
-def _column(fields: dict[str, Any]) -> Column:
-    if fields["kind"] == "level":
-        fields["levels"], fields["shares"] = tuple(fields["levels"]), tuple(fields["shares"])
-        return LevelColumn(**fields)
-    fields["curves"] = tuple(Curve(tuple(c["knots"]), tuple(c["values"])) for c in fields["curves"])
-    return NumberColumn(**fields)
+def _write_column(column: Column) -> dict[str, Any]:
+    if isinstance(column, LevelColumn):
+        return {
+            "name": column.name,
+            "kind": column.kind,
+            "levels": column.levels,
+            "shares": column.shares,
+            "gap_share": column.gap_share,
+        }
+    return {
+        "name": column.name,
+        "kind": column.kind,
+        "curves": [{"knots": curve.knots, "values": curve.values} for curve in column.curves],
+        "median": column.median,
+        "gap_share": column.gap_share,
+        "is_whole": column.is_whole,
+    }
 
 
-def _forest(trees: list[Any], arrays: Arrays) -> SoftForest:
-    def layers(kind: str) -> list[torch.Tensor]:
-        count = sum(name.startswith(f"forest.gates.{kind}.") for name in arrays)
-        return [torch.tensor(arrays[f"forest.gates.{kind}.{i}"]) for i in range(count)]
+def _read_column(saved: dict[str, Any]) -> Column:
+    name, kind, gap_share = saved["name"], saved["kind"], saved["gap_share"]
+    if kind == "level":
+        return LevelColumn(name, kind, tuple(saved["levels"]), tuple(saved["shares"]), gap_share)
+    curves = tuple(Curve(tuple(c["knots"]), tuple(c["values"])) for c in saved["curves"])
+    return NumberColumn(name, kind, curves, saved["median"], gap_share, saved["is_whole"])
 
-    shapes = (TreeShape(t, depth, tuple(Node(*n) for n in nodes)) for t, depth, nodes in trees)
-    gates = Gates(layers("weights"), layers("biases"), torch.tensor(arrays["forest.gates.mask"]))
-    return SoftForest(ForestShape(tuple(shapes)), gates, torch.tensor(arrays["forest.values"]))
+
+def _write_gp(model: NeuralTreeModel, version: int) -> Arrays:
+    gp, uncertainty = model.gp_, model.gp_.uncertainty
+    nodes, size = len(gp.shape.node_index), (len(gp.trees), len(uncertainty.basis), gp.n_latents)
+    arrays = {
+        "intercept": gp.intercept,
+        "curves": np.reshape([tree.curve for tree in gp.trees], size),
+        "forest.values": np.array([value for tree in gp.trees for value in tree.values]),
+        "basis": uncertainty.basis,
+        "intercept_spread": uncertainty.intercept_spread,
+        "curve_spread": uncertainty.curve_spread,
+        "slope_variance": uncertainty.slope_variance,
+        "misfit_variance": uncertainty.misfit_variance,
+    }
+    if nodes:
+        first = Layer(gp.weights.reshape(nodes, -1, gp.n_features), gp.biases.reshape(nodes, -1))
+        layers = [first, *gp.layers]
+    else:  # Trees that were merged away leave the shapes of their networks.
+        widths = pairwise([gp.n_features, *(model.hidden if model.found_signal_ else ()), 1])
+        layers = [Layer(np.zeros((0, out, into)), np.zeros((0, out))) for into, out in widths]
+    for depth, (weights, biases) in enumerate(layers):
+        arrays[f"forest.gates.weights.{depth}"] = weights
+        arrays[f"forest.gates.biases.{depth}"] = biases
+    if version == 1:
+        stored = [Masked(layers[0].weights[:0], np.zeros((0, 1, gp.n_features), dtype=bool))]
+        stored += [tree.masked for tree in gp.trees if tree.masked]
+        arrays["forest.gates.weights.0"] = np.concatenate([part.weights for part in stored])
+        arrays["forest.gates.mask"] = np.concatenate([part.mask[:, 0] for part in stored])
+    return arrays
+
+
+def _read_gp(saved: list[Any], arrays: Arrays, version: int) -> ForestGP:
+    shape = ForestShape(
+        tuple(TreeShape(t, depth, tuple(Node(*n) for n in nodes)) for t, depth, nodes in saved)
+    )
+    layers = [
+        Layer(arrays[f"forest.gates.weights.{depth}"], arrays[f"forest.gates.biases.{depth}"])
+        for depth in range(sum(name.startswith("forest.gates.weights.") for name in arrays))
+    ]
+    trees = split_forest(shape, layers, arrays["forest.values"], arrays["curves"])
+    if version == 1:
+        for at, tree in enumerate(trees):
+            nodes = shape.nodes_of(tree.number)
+            stored = Masked(layers[0].weights[nodes], arrays["forest.gates.mask"][nodes, None])
+            trees[at] = replace(tree, weights=np.concatenate(np.multiply(*stored)), masked=stored)
+    uncertainty = Uncertainty(
+        basis=arrays["basis"],
+        intercept_spread=arrays["intercept_spread"],
+        curve_spread=arrays["curve_spread"],
+        slope_variance=arrays["slope_variance"],
+        misfit_variance=arrays["misfit_variance"],
+    )
+    return ForestGP(tuple(trees), arrays["intercept"], uncertainty)

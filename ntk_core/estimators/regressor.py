@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,8 +12,6 @@ from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level, target_name
 from ntk_core.estimators.inputs import as_frame, as_target, as_weights, has_names
-from ntk_core.gp.posterior import ForestGP
-from ntk_core.training.likelihoods import Gaussian
 from ntk_core.training.progress import Listener
 
 
@@ -39,8 +36,8 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         centre = float(np.average(values, weights=weights))
         unit = float(np.sqrt(np.average((values - centre) ** 2, weights=weights))) or 1.0
         target = ((values - centre) / unit)[:, None]
-        fit = self._train(frame, target, weights, Gaussian(), named=has_names(X), progress=progress)
-        self.gp_ = _in_units(fit.gp, centre, unit)
+        fit = self._train(frame, target, weights, named=has_names(X), progress=progress)
+        self.gp_ = fit.gp.rescaled(unit, centre)
         self.noise_variance_ = fit.noise_variance * unit**2
         self.target_name_ = target_name(y)
         return self
@@ -79,15 +76,3 @@ def _as_quantity(target: np.ndarray) -> Floats:
     if not (np.abs(values) < 1e150).all():
         raise InputError("The target holds an infinite or enormous number. Drop or rescale it.")
     return values
-
-
-def _in_units(gp: ForestGP, centre: float, unit: float) -> ForestGP:
-    return replace(
-        gp,
-        intercept=gp.intercept * unit + centre,
-        curves=gp.curves * unit,
-        intercept_spread=gp.intercept_spread * unit,
-        curve_spread=gp.curve_spread * unit,
-        slope_variance=gp.slope_variance * unit**2,
-        misfit_variance=gp.misfit_variance * unit**2,
-    )

@@ -63,7 +63,7 @@ class _Search:
 
     def run(self, count: int) -> list[Floats]:
         moves = self._coarse_moves()
-        nodes = self.model.gp_.forest.gates.biases[0].numel() + self.model.encoder_.width
+        nodes = len(self.model.gp_.biases) + self.model.encoder_.width
         width = int(np.clip(_ROUND_WORK // (nodes * len(moves[0])), 6, 80))
         found: dict[frozenset[int], Floats] = {}
         beam, sizes = self.row[None], np.zeros(1)

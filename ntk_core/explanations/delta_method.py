@@ -6,7 +6,6 @@ Shapes: S sums, M rows in each, C columns, K latents.
 from __future__ import annotations
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from ntk_core._typing import Floats
@@ -29,8 +28,7 @@ def weighted_sums(
         weights: (M,).
         outputs: (S,). The class whose probability each sum is over; 0 for regression.
     """
-    trees, grid, _ = model.gp_.curves.shape
-    width = max(model.encoder_.width, trees * grid, model.gp_.forest.gates.biases[0].numel())
+    width = max(model.gp_.numbers_per_row, model.gp_.uncertainty.numbers_per_row)
     step = max(1, _CHUNK_NUMBERS // (width * len(weights)))
     parts = [
         _of_chunk(model, cells[at : at + step], weights, outputs[at : at + step])
@@ -42,19 +40,10 @@ def weighted_sums(
 
 def _of_chunk(model: Model, cells: Floats, weights: Floats, outputs: NDArray[np.intp]) -> Floats:
     gp, (sums, rows, _) = model.gp_, cells.shape
-    x = torch.from_numpy(model.encoder_.expand(cells.reshape(sums * rows, -1)))
-    on_grid = gp.weights(gp.outputs(x)).flatten(0, 1).T
-    latent = (on_grid @ gp.curves.flatten(0, 1) + gp.intercept).view(sums, rows, -1)
-    values, slopes = _with_slopes(model, latent.numpy(), outputs)
-    pull = torch.from_numpy(slopes * weights[:, None]).mT
-
-    trees, grid, latents = gp.curves.shape
-    shapes = (pull @ on_grid.reshape(sums, rows, trees * grid)).view(sums, latents, trees, grid)
-    moves = torch.einsum("sktb,tbkr->skr", shapes @ gp.basis, gp.curve_spread)
-    moves += pull.sum(2, keepdim=True) * gp.intercept_spread
-    of_weights = (pull @ x.view(sums, rows, -1)).square() * gp.slope_variance.T
-    variance = moves.square().sum((1, 2)) + of_weights.sum((1, 2))
-    return np.stack([values @ weights, variance.sqrt().numpy()])
+    x = model.encoder_.expand(cells.reshape(sums * rows, -1))
+    values, slopes = _with_slopes(model, gp.mean(x).reshape(sums, rows, -1), outputs)
+    variance = gp.variance_of_sums(x, slopes * weights[:, None])
+    return np.stack([values @ weights, np.sqrt(variance)])
 
 
 def _with_slopes(model: Model, latent: Floats, outputs: NDArray[np.intp]) -> tuple[Floats, Floats]:

@@ -14,15 +14,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
 
 from ntk_core._typing import Floats
 from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.features.columns import LevelColumn
-from ntk_core.gp.posterior import ForestGP
 from ntk_core.metrics.splits import sample_positions
+from ntk_core.trees.routing import row_chunks
 
 _MOST_ROWS = 50_000
 _MOST_NUMBERS = 2_000_000
@@ -53,7 +51,7 @@ class Casebook:
 
     outcomes: pd.Series
     cells: Floats
-    outputs: Tensor
+    outputs: Floats
     out_of: int
 
     @classmethod
@@ -78,7 +76,7 @@ class Casebook:
         """Return the rows most like (C,) cells, apart from that row itself, known by its label."""
         if not model.gp_.shape.trees:
             return ()
-        alike = similarities(model.gp_, _outputs(model, row[None]), self.outputs)
+        alike = model.gp_.similarities(_outputs(model, row[None]), self.outputs).clip(0, 1)
         distances = self._distances(model, row)
         order = np.lexsort((distances, np.floor((1 - alike) / _TIE)))
         is_itself = self.outcomes.index.isin([label]) & (distances == 0)
@@ -105,16 +103,6 @@ class Casebook:
         return np.where(np.isnan(apart), np.isnan(self.cells) != np.isnan(row), apart).sum(1)
 
 
-def similarities(gp: ForestGP, one: Tensor, others: Tensor) -> Floats:
-    """Return the prior correlation between (T, 1) and (T, N) tree outputs, (N,), floored at 0."""
-    own = gp.basis.T @ gp.weights(one)
-    found = []
-    for part in others.split(max(1, _MOST_NUMBERS // (len(one) * len(gp.basis))), dim=1):
-        theirs = gp.basis.T @ gp.weights(part)
-        found.append(torch.cosine_similarity(own.flatten(0, 1), theirs.flatten(0, 1), dim=0))
-    return torch.cat(found).clamp(0, 1).numpy()
-
-
-def _outputs(model: Model, cells: Floats) -> Tensor:
-    chunks = (torch.from_numpy(x).split(2048) for x in model.encoder_.expand_in_chunks(cells))
-    return torch.cat([model.gp_.outputs(x) for parts in chunks for x in parts], dim=1)
+def _outputs(model: Model, cells: Floats) -> Floats:
+    parts = (model.encoder_.expand(cells[rows]) for rows in row_chunks(model, len(cells)))
+    return np.hstack([model.gp_.outputs(x) for x in parts])

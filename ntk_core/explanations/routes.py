@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import torch
-
 from ntk_core._typing import Floats
 from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.scale import Scale
@@ -46,20 +44,17 @@ class Ledger:
 def trace(model: Model, row: Floats, scale: Scale) -> Ledger:
     """Follow one row's (C,) cells through every tree."""
     gp = model.gp_
-    logits = gp.forest.gates(torch.from_numpy(model.encoder_.expand(row[None])))
-    reach = gp.forest.reach(logits)[:, 0].tolist()
     if scale.label is None:
         latent, sign, unit = 0, 1, scale.target
-    elif len(gp.intercept) == 1:
+    elif gp.n_latents == 1:
         latent, sign, unit = 0, 1 if scale.output else -1, f"log-odds of {quoted(scale.label)}"
     else:
         latent, sign, unit = scale.output, 1, f"score of {quoted(scale.label)}"
-    added = sign * gp.contributions(gp.forest.outputs(logits.sigmoid()))[:, 0, latent]
     routes = []
-    for tree, contribution in zip(gp.shape.trees, added.tolist(), strict=True):
-        shares = {leaf: reach[gp.shape.leaf_index[tree.number, leaf]] for leaf in tree.leaves}
-        leaf = max(shares, key=shares.__getitem__)
-        routes.append(Route(tree.number, leaf, shares[leaf], contribution))
+    for routing in gp.route(model.encoder_.expand(row[None])):
+        shape, paths = routing.shape, routing.paths[:, 0]
+        added = sign * float(routing.contribution[0, latent])
+        routes.append(Route(shape.number, shape.leaves[paths.argmax()], float(paths.max()), added))
     routes.sort(key=lambda route: -abs(route.contribution))
     total = sign * float(model.latent_mean(row[None])[0, latent])
     return Ledger(sign * float(gp.intercept[latent]), tuple(routes), total, unit)

@@ -87,6 +87,10 @@ class TreeShape:
         """Leaf numbers, from left to right."""
         return self.leaves_under(self.root)
 
+    @cached_property
+    def leaf_positions(self) -> tuple[int, ...]:
+        return tuple(map(self.position_of, self.leaves))
+
     def is_leaf(self, position: int) -> bool:
         return position >= 2**self.depth
 
@@ -152,6 +156,10 @@ class ForestShape:
 
     def tree(self, number: int) -> TreeShape:
         return self.trees[self.tree_index[number]]
+
+    def nodes_of(self, number: int) -> list[int]:
+        """Return the indexes of one tree's nodes."""
+        return [self.node_index[number, node] for node in self.tree(number).children]
 
     def replace(self, tree: int, node: int, survivor: int) -> ForestShape:
         """Apply `TreeShape.replace` to one tree, and drop the tree if only a leaf remains."""

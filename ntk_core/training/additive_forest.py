@@ -11,6 +11,9 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from ntk_core._typing import Floats
+from ntk_core.gp.model import ForestGP
+from ntk_core.gp.tree import Layer, split_forest
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape, TreeShape
@@ -71,6 +74,15 @@ class Sketch:
         chunks = x.split(max(64, 200_000 // max(1, len(self.forest.values))))
         return torch.cat([self.latent(self.forest.gates(c).sigmoid()) for c in chunks], dim=1)
 
+    def as_gp(self) -> ForestGP:
+        """Return the same mean function as a fitted model, with no uncertainty yet."""
+        gates = self.forest.gates
+        weights = [gates.input_weights, *list(gates.weights)[1:]]
+        layers = [Layer(_array(w), _array(b)) for w, b in zip(weights, gates.biases, strict=True)]
+        curves = _array(self.curves.permute(1, 2, 0))
+        trees = split_forest(self.forest.shape, layers, _array(self.forest.values), curves)
+        return ForestGP.certain(trees, _array(self.intercept[:, 0]), self.forest.in_features)
+
     def widened(self, features: Tensor, width: int) -> Sketch:
         """Return a model trained on some ``features`` as one over all ``width`` of them."""
         gates = self.forest.gates
@@ -94,3 +106,7 @@ class Sketch:
         return replace(
             self, forest=SoftForest(ForestShape(tuple(trees)), gates, self.forest.values)
         )
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.detach().cpu().double().numpy().copy()

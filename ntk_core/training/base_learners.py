@@ -14,13 +14,13 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import RidgeCV
 from torch import Tensor
 
+from ntk_core.gp.grid import GRID_SIZE, grid_points
 from ntk_core.kernel.forest import SoftForest, random_subsets
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape
 from ntk_core.training.additive_forest import Sketch
 from ntk_core.training.boosting import Growth, boost, soften
 from ntk_core.training.examples import Examples
-from ntk_core.training.interpolation import GRID_SIZE, grid_points
 from ntk_core.training.likelihoods import Gaussian, Likelihood
 from ntk_core.training.progress import Stage
 from ntk_core.training.stacking import Opinion
@@ -49,7 +49,7 @@ def linear_opinion(rows: Examples) -> Opinion[Sketch]:
     )
     values = torch.tensor([1.0, -1.0]).repeat(len(slopes))
     # Such a tree's output is tanh(log-odds / 2). The curve undoes that, short of the extremes.
-    line = 2 / 0.95 * (0.95 * grid_points(GRID_SIZE).float()).clamp(-0.99, 0.99).atanh()
+    line = 2 / 0.95 * (0.95 * torch.from_numpy(grid_points()).float()).clamp(-0.99, 0.99).atanh()
     forest = SoftForest(ForestShape.complete(len(slopes), 1), gates, values)
     return Opinion(
         Sketch(forest, unit[:, 0].diag()[..., None] * line, rows.baseline[:, None]), held_out

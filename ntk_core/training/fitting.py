@@ -10,17 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import with_ramps
-from ntk_core.gp.posterior import ForestGP
+from ntk_core.gp.grid import GRID_SIZE
+from ntk_core.gp.model import ForestGP
 from ntk_core.training.descent import one_thread, with_retries
 from ntk_core.training.examples import Examples
-from ntk_core.training.interpolation import GRID_SIZE
 from ntk_core.training.laplace import attach_uncertainty
-from ntk_core.training.likelihoods import Gaussian, Likelihood
+from ntk_core.training.likelihoods import Bernoulli, Gaussian, Likelihood, Softmax
 from ntk_core.training.presets import ROUTINES, Outcome, Workshop
 from ntk_core.training.prior import base_kernel, prior_root
 from ntk_core.training.progress import Listener
@@ -41,10 +42,10 @@ class Job:
     cells: Floats
     target: NDArray[np.floating]
     weights: Floats
-    likelihood: Likelihood
+    is_regression: bool
     seed: int
     n_jobs: int | None
-    device: torch.device
+    device: str
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def fit_preset(job: Job, listener: Listener | None) -> Fit:
-    encoder = job.encoder
+    encoder, device = job.encoder, choose_device(job.device)
     if job.recipe.preset == "accurate":
         encoder = with_ramps(encoder, job.cells, 16 if len(job.cells) > 10_000 else 8)
     with one_thread():
@@ -78,19 +79,34 @@ def fit_preset(job: Job, listener: Listener | None) -> Fit:
 
         def train(pace: float) -> Outcome:
             shop = Workshop(
-                job.recipe.size, plain, root, job.seed, pace, job.n_jobs, job.device, listener
+                job.recipe.size, plain, root, job.seed, pace, job.n_jobs, device, listener
             )
             return ROUTINES[job.recipe.preset](shop, rows)
 
         outcome = with_retries(train)
         sample = rows.head(max(2500, _LAPLACE_ROWS // len(rows.target)))
-        if not isinstance(job.likelihood, Gaussian):
-            gp = attach_uncertainty(outcome.model, sample, root, 1.0, outcome.misfit)
-            return Fit(gp, encoder, 1.0)
-        gp = attach_uncertainty(outcome.model, sample, root, outcome.error, 0 * outcome.misfit)
+        if not job.is_regression:
+            return Fit(_finish(outcome, sample, root, 1.0, outcome.misfit), encoder, 1.0)
+        gp = _finish(outcome, sample, root, outcome.error, 0 * outcome.misfit)
         # The held-out error already holds the doubt about the latent, so that is taken out.
-        doubt = float(gp.variance(sample.x[:2000].double()).mean())
+        doubt = float(gp.variance(sample.x[:2000].double().numpy()).mean())
         return Fit(gp, encoder, max(outcome.error - doubt, outcome.error / 4))
+
+
+def _finish(
+    outcome: Outcome, rows: Examples, root: Tensor, noise_variance: float, misfit: Tensor
+) -> ForestGP:
+    gp, x = outcome.model.as_gp(), rows.x.double().numpy()
+    share = (rows.weight / rows.weight.sum()).double().numpy()
+    curvature = rows.likelihood.curvature(torch.from_numpy(gp.mean(x).T)).numpy()
+    precision = (curvature * share * rows.count / noise_variance).T
+    return attach_uncertainty(gp, x, share, precision, root.numpy(), misfit.double().numpy())
+
+
+def _likelihood(job: Job) -> Likelihood:
+    if job.is_regression:
+        return Gaussian()
+    return Bernoulli() if job.target.shape[1] == 1 else Softmax()
 
 
 def _examples(job: Job, encoder: Encoder) -> Examples:
@@ -104,6 +120,6 @@ def _examples(job: Job, encoder: Encoder) -> Examples:
         target=torch.tensor(job.target[kept].T, dtype=torch.float32).contiguous(),
         weight=torch.tensor(weights, dtype=torch.float32).clamp(min=1e-12),
         owners=torch.from_numpy(encoder.owners),
-        likelihood=job.likelihood,
+        likelihood=_likelihood(job),
         count=float(len(kept) / np.square(weights).mean()),  # Kish's effective sample size.
     )

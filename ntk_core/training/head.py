@@ -8,7 +8,8 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from ntk_core.training.interpolation import grid_points, interpolation_weights
+from ntk_core.gp.grid import grid_points
+from ntk_core.training.interpolation import interpolation_weights
 
 
 class AdditiveHead(nn.Module):
@@ -27,9 +28,8 @@ class AdditiveHead(nn.Module):
         super().__init__()
         self.register_buffer("root", root.float())
         # Straight curves pass gradients to the gates from the first step.
-        line = torch.linalg.solve(
-            root.T @ root + 0.01 * torch.eye(len(root)), root.T @ grid_points(len(root))
-        )
+        grid = torch.from_numpy(grid_points(len(root)))
+        line = torch.linalg.solve(root.T @ root + 0.01 * torch.eye(len(root)), root.T @ grid)
         slopes = torch.randn(members, len(baseline), trees, 1, generator=generator)
         self.mean = nn.Parameter(slopes * line.float() * 0.5 / trees**0.5)
         self.log_std = nn.Parameter(torch.full_like(self.mean, -3.0))

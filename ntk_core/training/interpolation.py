@@ -1,8 +1,7 @@
-"""KISS-GP's fixed one-dimensional grid, and cubic interpolation on it.
+"""`ntk_core.gp.grid`'s interpolation as differentiable weights, for training.
 
-The weights are those of GPyTorch's `GridInterpolationKernel` (Keys' cubic convolution).
-They are computed here because one small grid for all trees needs a handful of tensor
-operations, where the general routine needs dozens for each tree.
+One small grid for all trees needs a handful of tensor operations, where GPyTorch's general
+routine needs dozens for each tree.
 
 Shapes: T trees, N rows, G grid points.
 """
@@ -13,18 +12,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-GRID_SIZE = 12
+from ntk_core.gp.grid import KEYS
 
-# Row k holds the coefficient of offset**k in the weights of the four nearest grid points.
-_CUBIC = torch.tensor(
-    [[0.0, 1.0, 0.0, 0.0], [-0.5, 0.0, 0.5, 0.0], [1.0, -2.5, 2.0, -0.5], [-0.5, 1.5, -1.5, 0.5]]
-)
+_CUBIC = torch.from_numpy(KEYS)
 _SLOPES = (torch.arange(4)[:, None] * _CUBIC).roll(-1, dims=0)
-
-
-def grid_points(size: int) -> Tensor:
-    """Return G even steps over [-1, 1], where leaf values lie, and one more at each end."""
-    return (torch.arange(size, dtype=torch.float64) - 1) * (2 / (size - 3)) - 1
 
 
 def interpolation_weights(outputs: Tensor, size: int) -> Tensor:

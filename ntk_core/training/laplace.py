@@ -1,20 +1,19 @@
-"""Attach uncertainty to a trained model: the GP's posterior on the real rows, given the forest.
+"""Attach uncertainty to a trained model: the curves' posterior on real rows, given the trees.
 
-It is exact for regression, and Laplace's approximation for classes.
+It is Laplace's approximation about the curves as they were trained.
 
 Shapes: T trees, G grid points, B basis shapes, K latents, F features, N rows.
 """
 
 from __future__ import annotations
 
-from copy import deepcopy
+from dataclasses import replace
 
-import torch
-from torch import Tensor
+import numpy as np
+from scipy.linalg import solve_triangular
 
-from ntk_core.gp.posterior import ForestGP
-from ntk_core.training.additive_forest import Sketch
-from ntk_core.training.examples import Examples
+from ntk_core._typing import Floats
+from ntk_core.gp.model import ForestGP
 
 # A large ensemble keeps only each tree's smoothest shapes, and this many random blends of those.
 _MOST_DIRECTIONS = 192
@@ -23,81 +22,75 @@ _INTERCEPT_PRIOR = 3.0
 _SLOPE_PRIOR = 0.15
 
 
-@torch.no_grad()
 def attach_uncertainty(
-    sketch: Sketch, rows: Examples, root: Tensor, noise_variance: float, misfit: Tensor
+    gp: ForestGP, x: Floats, share: Floats, precision: Floats, root: Floats, misfit: Floats
 ) -> ForestGP:
-    """Return the finished model, in float64 on the CPU.
+    """Return the finished model: the same means, with centred curves and an `Uncertainty`.
 
     Args:
-        rows: Real rows, or a sample of them.
-        root: (G, G). A root of the base kernel's covariance on the grid.
-        noise_variance: 1 for classes.
-        misfit: (K,). See `ForestGP.misfit_variance`.
+        x: (N, F). Real rows, or a sample of them.
+        share: (N,). Their weights, which sum to 1.
+        precision: (N, K). The curvature of the whole negative log-likelihood in each latent.
+        root: (G, G). A root of the base kernel's covariance on the grid, smoothest shape first.
+        misfit: (K,). See `Uncertainty.misfit_variance`.
     """
-    forest = deepcopy(sketch.forest).cpu().double()
-    rows = rows.to("cpu")
-    x, share = rows.x.double(), (rows.weight / rows.weight.sum()).double()
-    model = Sketch(forest, sketch.curves.cpu().double(), sketch.intercept.cpu().double())
-    weights = model.weights(forest.gates(x).sigmoid())
-    effects = model.curves.transpose(0, 1) @ weights  # (T, K, N)
-    centres = effects @ share
-    latent = effects.sum(0) + model.intercept
-    precision = rows.likelihood.curvature(latent) * share * rows.count / noise_variance
+    trees = len(gp.trees)
+    outputs = np.hstack([gp.outputs(rows) for rows in np.array_split(x, len(x) // 500 + 1)])
+    effects = np.zeros((trees, *precision.shape))
+    for effect, tree, output in zip(effects, gp.trees, outputs, strict=True):
+        effect[:] = tree.effect(output)
+    centres = share @ effects
+    effects -= centres[:, None]
+    scales = prior_scales(effects, share)
 
-    trees = len(weights)
     basis = root[:, : max(3, _MOST_DIRECTIONS // max(trees, 1))]
-    basis = basis / basis.square().sum(1).mean().sqrt()
-    scales = prior_scales(effects - centres[..., None], share)
-    design = (basis.T @ weights * scales[:, None, None]).flatten(0, 1)
-    blends = _blends(len(design))
-    design = blends.T @ design
-    design = torch.cat([design, design.new_full((1, len(x)), _INTERCEPT_PRIOR)])
-    spread = torch.stack([posterior_root(design, row) for row in precision], dim=1)
-    curve_spread = torch.tensordot(blends, spread[:-1], 1).view(
-        trees, basis.shape[1], *spread.shape[1:]
-    )
-
-    used = forest.gates.input_weights.flatten(0, 1).any(0)
-    slope_variance = used[:, None] / (x.square().T @ precision.T + _SLOPE_PRIOR**-2)
-    return ForestGP(
-        forest=forest,
-        intercept=model.intercept[:, 0] + centres.sum(0),
-        curves=model.curves.permute(1, 2, 0) - centres[:, None],
-        basis=basis.contiguous(),
-        intercept_spread=spread[-1] * _INTERCEPT_PRIOR,
-        curve_spread=curve_spread * scales[:, None, None, None],
-        slope_variance=slope_variance,
-        misfit_variance=misfit.cpu().double(),
+    prior = replace(gp.uncertainty, basis=basis / np.sqrt((basis**2).sum(1).mean()))
+    blends = _blends(trees * basis.shape[1]) * scales.repeat(basis.shape[1])[:, None]
+    design = np.column_stack([prior.design(outputs) @ blends, np.full(len(x), _INTERCEPT_PRIOR)])
+    spread = np.stack([posterior_root(design, column) for column in precision.T], axis=1)
+    curve_spread = np.tensordot(blends, spread[:-1], 1)
+    return replace(
+        gp,
+        trees=tuple(replace(t, curve=t.curve - c) for t, c in zip(gp.trees, centres, strict=True)),
+        intercept=gp.intercept + centres.sum(0),
+        uncertainty=replace(
+            prior,
+            intercept_spread=spread[-1] * _INTERCEPT_PRIOR,
+            curve_spread=curve_spread.reshape(trees, basis.shape[1], *spread.shape[1:]),
+            slope_variance=gp.used_features[:, None] / (x.T**2 @ precision + _SLOPE_PRIOR**-2),
+            misfit_variance=misfit,
+        ),
     )
 
 
-def prior_scales(effects: Tensor, share: Tensor) -> Tensor:
-    """Return each tree's prior standard deviation, (T,), from its centred (T, K, N) effects.
+def prior_scales(effects: Floats, share: Floats) -> Floats:
+    """Return each tree's prior standard deviation, (T,), from its centred (T, N, K) effects.
 
     It follows the tree's own effects, so an idle tree adds no doubt. Together the trees'
     priors are half as wide again as the fitted latents.
     """
-    own = (effects.square() @ share).mean(1)
-    whole = (effects.sum(0).square() @ share).mean()
-    return 1.5 * (own * whole / own.sum().clamp(min=1e-30)).sqrt()
+    own = (share @ effects**2).mean(1)
+    whole = (share @ effects.sum(0) ** 2).mean()
+    return 1.5 * np.sqrt(own * whole / max(own.sum(), 1e-30))
 
 
-def _blends(count: int) -> Tensor:
+def _blends(count: int) -> Floats:
     """Return (count, R) blends of coefficients that keep the prior variance on average."""
     if count <= _MOST_DIRECTIONS:
-        return torch.eye(count, dtype=torch.float64)
+        return np.eye(count)
+    import torch
+
     draws = torch.randn(count, _MOST_DIRECTIONS, generator=torch.Generator().manual_seed(0))
-    return draws.double() / _MOST_DIRECTIONS**0.5
+    return draws.double().numpy() / _MOST_DIRECTIONS**0.5
 
 
-def posterior_root(design: Tensor, precision: Tensor) -> Tensor:
+def posterior_root(design: Floats, precision: Floats) -> Floats:
     """Return a (D, D) root of the posterior covariance of D standard normal coefficients.
 
     Args:
-        design: (D, N). What each coefficient adds to each row's latent.
+        design: (N, D). What each coefficient adds to each row's latent.
         precision: (N,). The likelihood's curvature at each row.
     """
-    identity = torch.eye(len(design), dtype=design.dtype)
-    factor = torch.linalg.cholesky(identity + (design * precision) @ design.T)
-    return torch.linalg.solve_triangular(factor.T, identity, upper=True)
+    identity = np.eye(design.shape[1])
+    factor = np.linalg.cholesky(identity + (design.T * precision) @ design)
+    return solve_triangular(factor.T, identity)

@@ -7,12 +7,12 @@ import torch
 from gpytorch.kernels import Kernel, MaternKernel, RBFKernel, RQKernel
 from torch import Tensor
 
-from ntk_core.training.interpolation import grid_points
+from ntk_core.gp.grid import grid_points
 
 # Fixed, since learning where the leaves lie in [-1, 1] already sets their distances.
 LENGTHSCALE = 0.45
 
-BASE_KERNELS: dict[str, Callable[[], Kernel]] = {
+_KERNELS: dict[str, Callable[[], Kernel]] = {
     "rbf": RBFKernel,
     "matern": partial(MaternKernel, nu=2.5),
     "rq": RQKernel,
@@ -20,14 +20,14 @@ BASE_KERNELS: dict[str, Callable[[], Kernel]] = {
 
 
 def base_kernel(name: str, lengthscale: float = LENGTHSCALE) -> Kernel:
-    kernel = BASE_KERNELS[name]().double().requires_grad_(False)
+    kernel = _KERNELS[name]().double().requires_grad_(False)
     kernel.lengthscale = lengthscale
     return kernel
 
 
 def prior_root(kernel: Kernel, size: int) -> Tensor:
     """Return a (G, G) root of the kernel's covariance on the grid, smoothest shape first."""
-    grid = grid_points(size)[:, None]
+    grid = torch.from_numpy(grid_points(size))[:, None]
     variances, shapes = torch.linalg.eigh(kernel.forward(grid, grid))
     # An eigenvector's sign depends on the LAPACK build; fix it so that seeds travel.
     return (shapes * shapes[0].sign() * variances.clamp(min=0).sqrt()).flip(1)

@@ -8,9 +8,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from ntk_core.errors import InputError
-from ntk_core.training.prior import BASE_KERNELS
 from ntk_core.training.size import ForestSize
 
+BASE_KERNELS = ["rbf", "matern", "rq"]
 MOST_DEPTH = 8
 MOST_NODES = 4096
 MOST_WEIGHTS = 30_000_000
@@ -36,7 +36,7 @@ PRESETS = {
 def choose_recipe(settings: dict[str, Any], features: int = 1) -> Recipe:
     """Check an estimator's parameters, and fill in those left at None from its preset."""
     _require_choice("preset", settings["preset"], list(PRESETS))
-    _require_choice("base_kernel", settings["base_kernel"], list(BASE_KERNELS))
+    _require_choice("base_kernel", settings["base_kernel"], BASE_KERNELS)
     given = [settings[name] for name in ("n_trees", "depth", "feature_rate", "hidden")]
     trees, depth, feature_rate, hidden = (
         usual if value is None else value

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
 
 from ntk_core._typing import Floats
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
+from ntk_core.gp.tree import Routing
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees.outcomes import Outcomes
-from ntk_core.trees.routing import gate_logits, row_chunks, size_of
+from ntk_core.trees.routing import routings, row_chunks, size_of
 from ntk_core.trees.rules.book import Rule, Rulebook
 from ntk_core.trees.rules.points import PointsTable
 from ntk_core.trees.weights import NodeWeights
@@ -42,16 +42,17 @@ class Survey:
 
     @classmethod
     def of(cls, model: Model, cells: Floats) -> Survey:
-        gp = model.gp_
-        shares, sizes = np.zeros(len(gp.shape.leaf_index)), np.zeros(len(gp.shape.trees))
-        sample = _logit_chunks(model, cells[sample_positions(len(cells), _CENTRING_ROWS)])
-        sums = sum(_contributions(model, logits).sum(1, keepdims=True) for logits in sample)
-        centre = sums / min(len(cells), _CENTRING_ROWS)
-        for logits in _logit_chunks(model, cells):
-            shares += gp.forest.reach(logits).sum(1).numpy()
-            sizes += size_of(_contributions(model, logits) - centre).sum(1)
-        by_leaf = zip(gp.shape.leaf_index, (shares / len(cells)).tolist(), strict=True)
-        return cls(dict(by_leaf), sizes / len(cells))
+        shape = model.gp_.shape
+        sample = cells[sample_positions(len(cells), _CENTRING_ROWS)]
+        centres = np.zeros((len(shape.trees), model.gp_.n_latents))
+        for at, routing in _in_chunks(model, sample):
+            centres[at] += routing.contribution.sum(0) / len(sample)
+        shares, sizes = dict.fromkeys(shape.leaf_index, 0.0), np.zeros(len(shape.trees))
+        for at, routing in _in_chunks(model, cells):
+            sizes[at] += size_of(routing.contribution - centres[at]).sum() / len(cells)
+            for leaf, total in zip(routing.shape.leaves, routing.paths.sum(1), strict=True):
+                shares[routing.shape.number, leaf] += float(total) / len(cells)
+        return cls(shares, sizes)
 
     def share(self, tree: TreeShape, position: int) -> float:
         return min(sum(self.shares[tree.number, leaf] for leaf in tree.leaves_under(position)), 1.0)
@@ -87,7 +88,7 @@ def leaf_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
     places = [(tree, gp.shape.tree(tree).position_of(leaf)) for tree, leaf in gp.shape.leaf_index]
     return _leaf_keys(rules.model).assign(
         position=np.array([position for _, position in places], dtype=int),
-        value=gp.forest.values.numpy().copy(),
+        value=np.array([value for tree in gp.trees for value in tree.values]),
         share=np.array(list(survey.shares.values())),
         rule=pd.Series([rules.conditions_to(*place) for place in places], dtype="str"),
     )
@@ -95,7 +96,7 @@ def leaf_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
 
 def effect_frame(model: Model) -> pd.DataFrame:
     """With two classes, each class's effect is on its own log-odds, so the two mirror."""
-    effects = model.gp_.leaf_effects().numpy()
+    effects = model.gp_.leaf_effects
     labels = model.classes_ if isinstance(model, NeuralTreeClassifier) else [model.target_name_]
     if effects.shape[1] < len(labels):
         effects = np.hstack([-effects, effects])
@@ -111,7 +112,10 @@ def path_frame(
     model: Model, cells: Floats, positions: NDArray[np.intp], outcomes: Outcomes
 ) -> pd.DataFrame:
     keys = _leaf_keys(model)
-    reach = [model.gp_.forest.reach(logits).numpy().T for logits in _logit_chunks(model, cells)]
+    reach = [
+        np.vstack([cells[rows, :0].T, *(r.paths for r in routings(model, cells[rows]))]).T
+        for rows in row_chunks(model, len(cells))
+    ]
     return pd.DataFrame(
         {
             "row": positions.repeat(len(keys)),
@@ -139,13 +143,10 @@ def weight_frame(model: Model, weights: NodeWeights) -> pd.DataFrame:
     )
 
 
-def _logit_chunks(model: Model, cells: Floats) -> Iterator[torch.Tensor]:
+def _in_chunks(model: Model, cells: Floats) -> Iterator[tuple[int, Routing]]:
+    """Yield each tree's index and routing, for one chunk of the rows after another."""
     for rows in row_chunks(model, len(cells)):
-        yield torch.from_numpy(gate_logits(model, cells[rows]))
-
-
-def _contributions(model: Model, logits: torch.Tensor) -> Floats:
-    return model.gp_.contributions(model.gp_.forest.outputs(logits.sigmoid())).numpy()
+        yield from enumerate(routings(model, cells[rows]))
 
 
 def _leaf_keys(model: Model) -> pd.DataFrame:

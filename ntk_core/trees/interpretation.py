@@ -20,15 +20,14 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.inputs import as_target
-from ntk_core.export.rules_sql import write_sql
-from ntk_core.kernel.shape import TreeShape
+from ntk_core.gp.tree import Routing, to_gates
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees import frames
 from ntk_core.trees.merge_wording import merge_sentence
 from ntk_core.trees.merging import merge_nodes
 from ntk_core.trees.outcomes import Outcomes
 from ntk_core.trees.reading import Reading, read_tree
-from ntk_core.trees.routing import Flow, gate_logits, node_indexes
+from ntk_core.trees.routing import gate_logits
 from ntk_core.trees.rules import listing
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.suggestions import free_limit, suggest_merges
@@ -198,10 +197,9 @@ class Interpretation:
         if number not in gp.shape.tree_index:
             raise InputError(f"The model has no tree {number}. Choose one from .trees.")
         if (view := self._views.get(number)) is None:
-            shape, rank = gp.shape.tree(number), self.ranking.index(number)
-            flow = self._flow(shape, self.cells)
+            rank, routing = self.ranking.index(number), self._route(number, self.cells)
             importance = float(self.trees["importance"].iloc[rank])
-            view = TreeView(flow, self.rules, self.outcomes, rank + 1, importance)
+            view = TreeView(routing, self.rules, self.outcomes, rank + 1, importance)
             if len(self._views) * len(self.cells) >= _MOST_ROWS_IN_KEPT_VIEWS:
                 self._views.clear()
             self._views[number] = view
@@ -216,7 +214,7 @@ class Interpretation:
 
         The index holds positions in ``table``, and the surest rows come first.
         """
-        reach = pd.Series(self.tree(tree).flow.reach[position], name="probability")
+        reach = pd.Series(self.tree(tree).routing.reach[position], name="probability")
         passes = self.rules.passes(self.cells, tree, position)
         return reach[passes].sort_values(ascending=False, kind="stable")
 
@@ -226,8 +224,8 @@ class Interpretation:
 
     def route(self, tree: int, cells: Floats) -> dict[int, float]:
         """Return the probability that one row, as (1, C) cells, reaches each position."""
-        flow = self._flow(self.tree(tree).shape, cells)
-        return {position: float(reach[0]) for position, reach in flow.reach.items()}
+        routing = self._route(self.tree(tree).number, cells)
+        return {position: float(reach[0]) for position, reach in routing.reach.items()}
 
     def rules_text(self) -> str:
         """Return the yes-or-no model as indented text."""
@@ -245,11 +243,13 @@ class Interpretation:
             keep: Columns to return beside the prediction, such as an id.
             dialect: "sqlite", "postgresql" or "duckdb". They differ only in how dates are read.
         """
+        from ntk_core.export.rules_sql import write_sql
+
         return write_sql(self.rules, self.table, table, keep, dialect)
 
-    def _flow(self, tree: TreeShape, cells: Floats) -> Flow:
-        gp = self.model.gp_
-        return Flow.of(gp, tree, gate_logits(self.model, cells, node_indexes(gp, tree)))
+    def _route(self, number: int, cells: Floats) -> Routing:
+        tree = self.model.gp_.tree(number)
+        return tree.route_by(to_gates(gate_logits(self.model, cells, tree)))
 
     @cached_property
     def _survey(self) -> frames.Survey:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
@@ -11,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
-from ntk_core.gp.posterior import ForestGP
+from ntk_core.gp.model import ForestGP
 from ntk_core.kernel.shape import ForestShape, TreeShape
 from ntk_core.wording import listed
 
@@ -65,26 +64,6 @@ def survivor(tree: TreeShape, node: int, becomes: Becomes) -> int:
     return tree.children[node][becomes == "right"]
 
 
-def fingerprint(gp: ForestGP, number: int, node: int) -> str:
-    """Digest what a merge rests on: the route to the node, all under it, and the tree's curve."""
-    shape, gates = gp.shape, gp.forest.gates
-    tree = shape.tree(number)
-    below = list(tree.below(node))
-    nodes = [shape.node_index[number, at] for at in below if not tree.is_leaf(at)]
-    leaves = [shape.leaf_index[number, leaf] for leaf in tree.leaves_under(node)]
-    route = [tuple(turn) for turn in tree.routes[node]]
-    digest = hashlib.sha256(repr((number, route, below)).encode())
-    for numbers in (
-        gates.weights[0].numpy()[nodes],
-        gates.biases[0].numpy()[nodes],
-        gp.forest.values.numpy()[leaves],
-        gp.curves.numpy()[shape.tree_index[number]],
-    ):
-        digest.update(numbers.tobytes())
-    # The letter keeps a digest of digits from turning into a number in a CSV.
-    return f"m{digest.hexdigest()[:12]}"
-
-
 def _as_records(merges: Any) -> list[dict[str, Any]]:
     if isinstance(merges, pd.Series | Mapping):
         merges = [dict(merges)]
@@ -104,7 +83,7 @@ def _check_fit(gp: ForestGP, row: dict[str, Any]) -> None:
         raise InputError(
             f"This model has no node {node} in tree {tree}; it may be merged already. {_REMEDY}"
         )
-    if row["fingerprint"] != fingerprint(gp, int(tree), int(node)):
+    if row["fingerprint"] != gp.tree(tree).fingerprint(int(node)):
         raise InputError(
             f"The merge of node {node} in tree {tree} was suggested for another model, or before "
             f"that part of the tree changed. {_REMEDY}"

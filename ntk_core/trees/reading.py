@@ -61,7 +61,7 @@ def describe_position(view: TreeView, at: int) -> str:
     """Say who reaches a node or leaf, and what a leaf does."""
     text, mix = f"{percent(view.share(at))} of the rows reach it", view.mix(at)
     if view.outcomes.values is not None and mix.any():
-        mean = view.flow.mean_at(at, view.outcomes.values)
+        mean = view.routing.mean_at(at, view.outcomes.values)
         text += f", with a mean {view.target} of {brief_number(mean)}"
     elif mix.any():
         commonest = np.argsort(-mix, kind="stable")[:_MOST_NAMED]
@@ -71,7 +71,7 @@ def describe_position(view: TreeView, at: int) -> str:
 
 
 def _tree(view: TreeView) -> str:
-    trees = len(view.flow.gp.shape.trees)
+    trees = len(view.rules.model.gp_.trees)
     asks = f"It has {counted(len(view.shape.nodes), 'node')}"
     if names := list(view.columns):
         mostly = " mostly" if len(names) > _MOST_NAMED else ""

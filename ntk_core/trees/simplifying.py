@@ -8,7 +8,7 @@ Shapes: N rows, C columns, K latents.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,11 @@ from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
+from ntk_core.gp.tree import Routing
 from ntk_core.metrics.scores import auc, r2
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merging import merge_nodes, survivor
-from ntk_core.trees.routing import Flow, flows, planning_sample
+from ntk_core.trees.routing import planning_sample, routings
 from ntk_core.trees.suggestions import Gauge, Plan, Suggestion, as_frame, best_plan, describe
 
 # Each step looks afresh at this many trees: those that were cheapest when last looked at.
@@ -100,30 +101,34 @@ class _Options:
         costs: (nodes,). Its cost where the latents have not yet drifted.
     """
 
-    flow: Flow
+    routing: Routing
     plans: tuple[Plan, ...]
     pulls: Floats
     costs: Floats
 
     @classmethod
-    def of(cls, flow: Flow, weights: Floats) -> _Options:
-        plans, changes = zip(*(best_plan(flow, node) for node in flow.tree.children), strict=True)
+    def of(cls, routing: Routing, weights: Floats) -> _Options:
+        plans, changes = zip(
+            *(best_plan(routing, node) for node in routing.shape.children), strict=True
+        )
         moves = _centred(np.stack(changes))
-        removes = np.array([plan.removes(flow) for plan in plans])
+        removes = np.array([plan.removes(routing) for plan in plans])
         pulls = (moves * weights).reshape(len(plans), -1) / removes[:, None]
-        return cls(flow, plans, pulls, (pulls * moves.reshape(pulls.shape)).sum(1))
+        return cls(routing, plans, pulls, (pulls * moves.reshape(pulls.shape)).sum(1))
 
     def cheapest(self, drift: Floats) -> tuple[float, int]:
         """Return the least cost on top of an (N, K) drift, and its index."""
         costs = self.costs + 2 * self.pulls @ drift.ravel()
         return float(costs.min()), int(costs.argmin())
 
-    def after(self, plan: Plan) -> Flow | None:
-        flow = self.flow
-        kept = survivor(flow.tree, plan.node, plan.becomes)
-        tree = flow.tree.replace(plan.node, kept)
-        values = {**flow.values, **({kept: plan.value} if plan.becomes == "leaf" else {})}
-        return None if tree is None else replace(flow, tree=tree, values=values)
+    def after(self, plan: Plan) -> Routing | None:
+        routing = self.routing
+        kept = survivor(routing.shape, plan.node, plan.becomes)
+        shape = routing.shape.replace(plan.node, kept)
+        if shape is None:
+            return None
+        values = {shape.leaf_at(kept): plan.value} if plan.becomes == "leaf" else {}
+        return Routing(routing.tree.pruned(shape, values), routing.gates)
 
 
 def _merge_in_turn(training: Interpretation) -> Iterator[Suggestion]:
@@ -135,7 +140,9 @@ def _merge_in_turn(training: Interpretation) -> Iterator[Suggestion]:
     sample = planning_sample(model, len(latent))
     full = latent = latent[sample]
     weights = _sensitivity(model, full)
-    options = {f.tree.number: _Options.of(f, weights) for f in flows(model, training.cells[sample])}
+    options = {
+        f.shape.number: _Options.of(f, weights) for f in routings(model, training.cells[sample])
+    }
     costs = {n: tree.cheapest(latent - full) for n, tree in options.items()}
     while costs:
         drift, shortlist = _centred(latent - full), sorted(costs, key=costs.__getitem__)
@@ -143,8 +150,8 @@ def _merge_in_turn(training: Interpretation) -> Iterator[Suggestion]:
         number = min(shortlist[:_SHORTLIST], key=costs.__getitem__)
         tree, choice = options.pop(number), costs.pop(number)[1]
         plan = tree.plans[choice]
-        yield describe(tree.flow, plan, Gauge.of(model, latent), training.free_limit)
-        latent = latent + plan.change(tree.flow)
+        yield describe(tree.routing, plan, Gauge.of(model, latent), training.free_limit)
+        latent = latent + plan.change(tree.routing)
         if smaller := tree.after(plan):
             options[number] = _Options.of(smaller, weights)
             costs[number] = options[number].cheapest(_centred(latent - full))

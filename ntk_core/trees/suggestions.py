@@ -16,9 +16,10 @@ import pandas as pd
 from ntk_core._typing import Floats
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
+from ntk_core.gp.tree import Routing
 from ntk_core.trees.merge_wording import change_text
-from ntk_core.trees.merging import Becomes, fingerprint, survivor
-from ntk_core.trees.routing import Flow, flows, planning_sample, row_chunks, size_of
+from ntk_core.trees.merging import Becomes, survivor
+from ntk_core.trees.routing import planning_sample, routings, row_chunks, size_of, value_for
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.wording import joined, percent
 
@@ -64,14 +65,16 @@ class Plan:
     becomes: Becomes
     value: float
 
-    def change(self, flow: Flow) -> Floats:
+    def change(self, routing: Routing) -> Floats:
         """Return how the latents move, (N, K)."""
         if self.becomes == "leaf":
-            return flow.change(self.node, self.value)
-        return flow.change(self.node, flow.blend[survivor(flow.tree, self.node, self.becomes)])
+            return routing.change(self.node, self.value)
+        return routing.change(
+            self.node, routing.outputs[survivor(routing.shape, self.node, self.becomes)]
+        )
 
-    def removes(self, flow: Flow) -> int:
-        tree = flow.tree
+    def removes(self, routing: Routing) -> int:
+        tree = routing.shape
         kept = tree.leaves_under(survivor(tree, self.node, self.becomes))
         return len(tree.leaves_under(self.node)) - len(kept)
 
@@ -113,9 +116,9 @@ def suggest_merges(rules: Rulebook, cells: Floats, latent: Floats) -> pd.DataFra
     sample = planning_sample(model, len(cells))
     gauge = Gauge.of(model, latent[sample])
     rows = [
-        _suggest(flow, node, gauge, limit)
-        for flow in flows(model, cells[sample])
-        for node in flow.tree.children
+        _suggest(routing, node, gauge, limit)
+        for routing in routings(model, cells[sample])
+        for node in routing.shape.children
     ]
     frame = as_frame(rows, rules)
     if len(sample) < len(cells):
@@ -127,13 +130,13 @@ def suggest_merges(rules: Rulebook, cells: Floats, latent: Floats) -> pd.DataFra
     return frame.sort_values("max_change", kind="stable", ignore_index=True)
 
 
-def _suggest(flow: Flow, node: int, gauge: Gauge, limit: float) -> Suggestion:
+def _suggest(routing: Routing, node: int, gauge: Gauge, limit: float) -> Suggestion:
     """An idle tree should go whole, even where keeping a part of it would change less."""
-    if node == flow.tree.root:
-        drop = Plan(node, "leaf", _leaf_values(flow, node)[-1])
-        if gauge.moves(drop.change(flow))[0].max() <= limit:
-            return describe(flow, drop, gauge, limit)
-    return describe(flow, best_plan(flow, node)[0], gauge, limit)
+    if node == routing.shape.root:
+        drop = Plan(node, "leaf", _leaf_values(routing, node)[-1])
+        if gauge.moves(drop.change(routing))[0].max() <= limit:
+            return describe(routing, drop, gauge, limit)
+    return describe(routing, best_plan(routing, node)[0], gauge, limit)
 
 
 def as_frame(rows: list[Suggestion], rules: Rulebook) -> pd.DataFrame:
@@ -144,68 +147,72 @@ def as_frame(rows: list[Suggestion], rules: Rulebook) -> pd.DataFrame:
     return frame.assign(columns=pd.Series(names, dtype="str"))
 
 
-def best_plan(flow: Flow, node: int) -> tuple[Plan, Floats]:
+def best_plan(routing: Routing, node: int) -> tuple[Plan, Floats]:
     """Return the merge of a node that moves the latents least in mean square, and that move."""
-    plans = [Plan(node, "leaf", value) for value in _leaf_values(flow, node)]
-    for name, side in zip(_SIDES, flow.tree.children[node], strict=True):
-        value = flow.mean_at(node, flow.blend[side])
-        plans.append(Plan(node, "leaf" if flow.tree.is_leaf(side) else name, value))
+    plans = [Plan(node, "leaf", value) for value in _leaf_values(routing, node)]
+    for name, side in zip(_SIDES, routing.shape.children[node], strict=True):
+        value = routing.mean_at(node, routing.outputs[side])
+        plans.append(Plan(node, "leaf" if routing.shape.is_leaf(side) else name, value))
     plans.sort(key=lambda plan: plan.becomes != "leaf")
-    changes = [plan.change(flow) for plan in plans]
+    changes = [plan.change(routing) for plan in plans]
     costs = [np.sqrt(np.mean(size_of(change) ** 2)) for change in changes]
     # Leaves come first and remove the most, so they win a near tie.
     best = next(i for i, cost in enumerate(costs) if cost <= min(costs) * 1.02 + 1e-12)
     return plans[best], changes[best]
 
 
-def _leaf_values(flow: Flow, node: int) -> tuple[float, float]:
+def _leaf_values(routing: Routing, node: int) -> tuple[float, float]:
     """Return a subtree's mean output, and since the curve may bend, that of its mean effect."""
-    mean = flow.mean_at(node, flow.blend[node])
-    effect = np.array([flow.mean_at(node, added) for added in flow.curve(flow.blend[node]).T])
-    return mean, flow.value_for(effect, mean)
+    mean = routing.mean_at(node, routing.outputs[node])
+    effect = np.array(
+        [routing.mean_at(node, added) for added in routing.tree.effect(routing.outputs[node]).T]
+    )
+    return mean, value_for(routing.tree, effect, mean)
 
 
-def describe(flow: Flow, plan: Plan, gauge: Gauge, limit: float) -> Suggestion:
-    """Measure a plan on the flow's rows, as a suggestion that fits the gauge's model."""
-    moves, flips = gauge.moves(plan.change(flow))
-    drops_tree = plan.node == flow.tree.root and plan.becomes == "leaf"
+def describe(routing: Routing, plan: Plan, gauge: Gauge, limit: float) -> Suggestion:
+    """Measure a plan on the routing's rows, as a suggestion that fits the gauge's model."""
+    moves, flips = gauge.moves(plan.change(routing))
+    drops_tree = plan.node == routing.shape.root and plan.becomes == "leaf"
     if plan.becomes == "leaf":
         action = "Drop the tree" if drops_tree else "Replace with one leaf"
     else:
         action = f"Keep only its {'yes' if plan.becomes == 'left' else 'no'} side"
     return Suggestion(
-        tree=flow.tree.number,
+        tree=routing.shape.number,
         node=plan.node,
-        reason=_reason(flow, plan.node, gauge, limit, drops_tree and moves.max() <= limit),
+        reason=_reason(routing, plan.node, gauge, limit, drops_tree and moves.max() <= limit),
         max_change=float(moves.max()),
         changed_share=flips / len(moves),
         mean_change=float(moves.mean()),
         free=bool(moves.max() <= limit),
         action=action,
-        removes=plan.removes(flow),
+        removes=plan.removes(routing),
         becomes=plan.becomes,
         value=plan.value,
-        fingerprint=fingerprint(gauge.model.gp_, flow.tree.number, plan.node),
+        fingerprint=gauge.model.gp_.tree(routing.shape.number).fingerprint(plan.node),
     )
 
 
-def _reason(flow: Flow, node: int, gauge: Gauge, limit: float, is_idle: bool) -> str:
-    share = float(flow.reach[node].mean())
+def _reason(routing: Routing, node: int, gauge: Gauge, limit: float, is_idle: bool) -> str:
+    share = float(routing.reach[node].mean())
     if share < _RARE_SHARE:
         return f"Hardly any row reaches it ({percent(share)})."
-    gate = flow.mean_at(node, flow.gates[node])
+    gate = routing.mean_at(node, routing.gates[node])
     if min(gate, 1 - gate) < _STUCK_GATE:
         side = "yes" if gate > 0.5 else "no"
         return (
             f"Its gate is stuck: {percent(max(gate, 1 - gate))} of its rows take the {side} side."
         )
-    if flow.mean_at(node, (flow.gates[node] - gate) ** 2) < _FLAT_GATE**2:
+    if routing.mean_at(node, (routing.gates[node] - gate) ** 2) < _FLAT_GATE**2:
         if abs(gate - 0.5) < _NEAR_HALF:
             return "Its weights are near zero, so its gate stays near 0.5 for every row."
         return f"Its gate hardly varies: it stays near {gate:.2f} for every row."
     if is_idle:
         return "The whole tree is idle: it adds nearly the same to every row."
-    left, right = (flow.change(node, flow.blend[side]) for side in flow.tree.children[node])
+    left, right = (
+        routing.change(node, routing.outputs[side]) for side in routing.shape.children[node]
+    )
     apart = gauge.moves(left - right)[0].mean() / share
     if apart <= limit:
         return "Both sides lead to nearly the same effect."
@@ -221,9 +228,9 @@ def _measure(
     for rows in row_chunks(model, len(cells)):
         gauge = Gauge.of(model, latent[rows])
         changes = (
-            plans[flow.tree.number, node].change(flow)
-            for flow in flows(model, cells[rows])
-            for node in flow.tree.children
+            plans[routing.shape.number, node].change(routing)
+            for routing in routings(model, cells[rows])
+            for node in routing.shape.children
         )
         for total, change in zip(totals, changes, strict=True):
             moves, flips = gauge.moves(change)

@@ -13,9 +13,10 @@ import numpy as np
 
 from ntk_core._typing import Floats
 from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.gp.tree import Routing
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.trees.outcomes import Outcomes
-from ntk_core.trees.routing import Flow, node_indexes, size_of
+from ntk_core.trees.routing import size_of, value_for
 from ntk_core.trees.rules.book import Rule, Rulebook
 
 # A leaf separates a group when reaching it correlates with the group at least this much, beyond
@@ -35,7 +36,7 @@ class TreeView:
         importance: Its share of all the trees' mean distance from their own average.
     """
 
-    flow: Flow
+    routing: Routing
     rules: Rulebook
     outcomes: Outcomes
     rank: int
@@ -43,7 +44,7 @@ class TreeView:
 
     @property
     def shape(self) -> TreeShape:
-        return self.flow.tree
+        return self.routing.shape
 
     @property
     def number(self) -> int:
@@ -69,9 +70,9 @@ class TreeView:
             return tuple(f"{self.target} = {name}" for name in names)
         return names
 
-    @cached_property
+    @property
     def leaf_positions(self) -> tuple[int, ...]:
-        return tuple(map(self.shape.position_of, self.shape.leaves))
+        return self.shape.leaf_positions
 
     def name(self, position: int) -> str:
         shape = self.shape
@@ -82,27 +83,27 @@ class TreeView:
 
     def share(self, position: int) -> float:
         """The mean probability of reaching a node or leaf."""
-        return float(self.flow.reach[position].mean())
+        return float(self.routing.reach[position].mean())
 
     def mix(self, position: int) -> Floats:
         """Each group's share, (G,), among the rows that reach a position. Zeros if none does."""
-        totals = self.outcomes.totals(self.flow.reach[position])
+        totals = self.outcomes.totals(self.routing.reach[position])
         return totals / totals.sum() if totals.sum() > 1e-3 else np.zeros_like(totals)
 
     @cached_property
     def values(self) -> Floats:
         """The paper's π, (L,)."""
-        return np.array([self.flow.values[position] for position in self.leaf_positions])
+        return self.routing.tree.values
 
     @cached_property
     def effects(self) -> Floats:
         """What each leaf adds to the latents of a row that surely reaches it, (L, K)."""
-        return self.flow.curve(self.values)
+        return self.routing.tree.leaf_effects
 
     @cached_property
     def paths(self) -> Floats:
         """Each row's probability of ending in each leaf, (L, N)."""
-        return np.stack([self.flow.reach[position] for position in self.leaf_positions])
+        return self.routing.paths
 
     @cached_property
     def mean_paths(self) -> Floats:
@@ -128,24 +129,26 @@ class TreeView:
 
         A silenced node gives all rows its mean gate, and a silenced leaf the tree's mean effect.
         """
-        flow = self.flow
+        routing = self.routing
         stand_ins: dict[int, Floats | float] = {}
         for node, left, right in self.shape.nodes:
-            gate = flow.mean_at(node, flow.gates[node])
-            stand_ins[node] = gate * flow.blend[left] + (1 - gate) * flow.blend[right]
-        neutral = flow.value_for(flow.contribution.mean(0), flow.blend[self.shape.root].mean())
+            gate = routing.mean_at(node, routing.gates[node])
+            stand_ins[node] = gate * routing.outputs[left] + (1 - gate) * routing.outputs[right]
+        neutral = value_for(
+            routing.tree, routing.contribution.mean(0), routing.outputs[self.shape.root].mean()
+        )
         stand_ins |= dict.fromkeys(self.leaf_positions, neutral)
-        return {at: float(size_of(flow.change(at, new)).mean()) for at, new in stand_ins.items()}
+        return {at: float(size_of(routing.change(at, new)).mean()) for at, new in stand_ins.items()}
 
     @cached_property
     def weights(self) -> Floats:
         """This tree's rows of `NodeWeights.values`, (Q, W)."""
-        return self.rules.weights.values[node_indexes(self.flow.gp, self.shape)]
+        return self.rules.weights.values[self.rules.model.gp_.shape.nodes_of(self.number)]
 
     @cached_property
     def columns(self) -> dict[str, float]:
         """The columns that the tree reads, by their share of its nodes' influence."""
-        sway = self.rules.weights.sway[node_indexes(self.flow.gp, self.shape)] ** 2
+        sway = self.rules.weights.sway[self.rules.model.gp_.shape.nodes_of(self.number)] ** 2
         influence = np.array([self.influence[node] for node in self.shape.children]) + 1e-300
         totals = influence @ (sway / np.maximum(sway.sum(1, keepdims=True), 1e-300))
         names = self.rules.model.encoder_.names

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from ntk_core._typing import Floats
@@ -46,8 +45,8 @@ class NodeWeights:
     @classmethod
     def of(cls, model: Model, cells: Floats) -> NodeWeights:
         """Only networks need the (N, C) cells."""
-        gates, encoder = model.gp_.forest.gates, model.encoder_
-        slopes = gates.input_weights[:, 0].numpy() if gates.is_linear else _gradients(model, cells)
+        gp, encoder = model.gp_, model.encoder_
+        slopes = gp.weights if gp.is_linear else _gradients(model, cells)
         named, sway = [], []
         for at, column in enumerate(encoder.columns):
             own, typical = slopes[:, encoder.slices[at]], model.background_cells_[:, at]
@@ -58,21 +57,16 @@ class NodeWeights:
             np.array([at for _, at, _ in named], dtype=np.intp),
             np.stack([values for _, _, values in named], axis=1),
             np.stack(sway, axis=1),
-            not gates.is_linear,
+            not gp.is_linear,
         )
 
 
 def _gradients(model: Model, cells: Floats) -> Floats:
     """Return the mean gradient of each node's log-odds by each feature, (Q, F)."""
-    gates = model.gp_.forest.gates
     cells = cells[sample_positions(len(cells), _GRADIENT_ROWS)]
-    total = torch.zeros_like(gates.biases[0])
-    for rows in row_chunks(model, len(cells)):
-        x = torch.from_numpy(model.encoder_.expand(cells[rows]))
-        with torch.enable_grad():
-            first = gates.start(x, gates.input_weights).requires_grad_()
-            total += torch.autograd.grad(gates.finish(first).sum(), first)[0].sum(-1)
-    return torch.einsum("qh,qhf->qf", total / len(cells), gates.input_weights).numpy()
+    parts = (model.encoder_.expand(cells[rows]) for rows in row_chunks(model, len(cells)))
+    totals = [len(x) * np.vstack([tree.slopes(x) for tree in model.gp_.trees]) for x in parts]
+    return np.sum(totals, axis=0) / len(cells)
 
 
 def _named(column: Column, slopes: Floats, typical: Floats) -> Iterator[tuple[str, Floats]]:

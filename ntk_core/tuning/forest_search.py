@@ -13,9 +13,8 @@ from sklearn.base import clone, is_classifier
 from ntk_core.errors import InputError
 from ntk_core.metrics.scores import log_losses
 from ntk_core.metrics.splits import Splitter, sample_positions
-from ntk_core.training.prior import BASE_KERNELS
 from ntk_core.training.progress import Listener
-from ntk_core.training.settings import Recipe, choose_recipe
+from ntk_core.training.settings import BASE_KERNELS, Recipe, choose_recipe
 from ntk_core.tuning.record import StudyRecord
 from ntk_core.tuning.sampler import NeuralTreeSampler
 from ntk_core.tuning.studies import continue_to, join_study

@@ -18,11 +18,11 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
-from ntk_core.gp.posterior import ForestGP
-from ntk_core.kernel.forest import SoftForest
+from ntk_core.gp.grid import grid_points
+from ntk_core.gp.model import ForestGP
+from ntk_core.gp.tree import Layer, split_forest
 from ntk_core.kernel.gates import Gates
 from ntk_core.tables.levels import label_text
-from ntk_core.training.interpolation import grid_points
 from ntk_core.tuning.covariance import GATE_SCALE
 from ntk_core.tuning.history import read_history
 from ntk_core.tuning.parameters import Category, Number
@@ -145,22 +145,15 @@ def _as_regressor(surrogate: Surrogate, encoder: Encoder, cells: np.ndarray) -> 
     """Return a model of the trees' posterior mean. It carries none of the surrogate's doubt."""
     forest, outputs = surrogate.covariance.forest, surrogate.embedding.outputs
     assert forest is not None and outputs is not None
-    grid = grid_points(_GRID_POINTS).expand(len(outputs), -1)
+    grid = torch.from_numpy(grid_points(_GRID_POINTS)).expand(len(outputs), -1)
     curves = -surrogate.covariance.by_tree(grid, outputs) @ surrogate.weights
     at_trials = -surrogate.covariance.by_tree(outputs, outputs) @ surrogate.weights
-    zeros = curves.new_zeros
+    centred = (curves - at_trials.mean(1, keepdim=True))[..., None].numpy()
+    layer = _layer_for(encoder, forest.gates)
+    trees = split_forest(forest.shape, [layer], forest.values.numpy(force=True), centred)
 
     model = NeuralTreeRegressor()
-    model.gp_ = ForestGP(
-        SoftForest(forest.shape, _gates_for(encoder, forest.gates), forest.values),
-        intercept=zeros(1),
-        curves=(curves - at_trials.mean(1, keepdim=True))[..., None],
-        basis=zeros(_GRID_POINTS, 1),
-        intercept_spread=zeros(1, 1),
-        curve_spread=zeros(len(curves), 1, 1, 1),
-        slope_variance=zeros(encoder.width, 1),
-        misfit_variance=zeros(1),
-    )
+    model.gp_ = ForestGP.certain(trees, np.zeros(1), encoder.width)
     model.encoder_, model.background_cells_ = encoder, cells
     model.feature_names_in_ = np.array(encoder.names, dtype=object)
     model.n_features_in_, model.n_rows_ = len(encoder.names), len(cells)
@@ -169,7 +162,7 @@ def _as_regressor(surrogate: Surrogate, encoder: Encoder, cells: np.ndarray) -> 
     return model
 
 
-def _gates_for(encoder: Encoder, gates: Gates) -> Gates:
+def _layer_for(encoder: Encoder, gates: Gates) -> Layer:
     """Return the same decisions on the encoder's features, which centre each level."""
     places: list[int] = []
     shares: list[float] = []
@@ -177,9 +170,7 @@ def _gates_for(encoder: Encoder, gates: Gates) -> Gates:
         own = column.shares if isinstance(column, LevelColumn) else (0.0,)
         places += range(span.start, span.start + len(own))
         shares += own
-    scaled = GATE_SCALE * gates.weights[0]
-    weights = scaled.new_zeros(len(scaled), 1, encoder.width)
+    scaled = GATE_SCALE * gates.weights[0].numpy(force=True)
+    weights = np.zeros((len(scaled), 1, encoder.width))
     weights[..., places] = scaled
-    return Gates(
-        [weights], [gates.biases[0] + scaled @ scaled.new_tensor(shares)], weights[:, 0] != 0
-    )
+    return Layer(weights, gates.biases[0].numpy(force=True) + scaled @ shares)

@@ -85,10 +85,7 @@ def test_reasons_are_the_shap_values_with_those_for_the_decision_first(binary):
 @pytest.mark.parametrize(("stretch", "unsure"), [(0, False), (1e4, True)])
 def test_reasons_are_marked_as_the_posterior_widens(binary, stretch, unsure):
     gp = binary.model.gp_
-    gp = replace(
-        gp, curve_spread=gp.curve_spread * stretch, slope_variance=gp.slope_variance * stretch
-    )
-    gp = replace(gp, intercept_spread=gp.intercept_spread * stretch)
+    gp = replace(gp, uncertainty=gp.uncertainty.scaled(stretch))
     reasons = decide(binary.model.with_gp(gp), binary.X_new[:1]).reasons
     assert {(r.unsure, "unsure" in r.sentence) for r in reasons} == {(unsure, unsure)}
 
@@ -118,7 +115,7 @@ def test_precedents_are_nearest_under_the_gpytorch_kernel(regression):
     model, X, y, X_new, _ = regression
     decision = decide(model, X_new[:1], casebook=Casebook.of(model, X, y))
     cells = model.read_cells(pd.concat([X_new[:1], X]))
-    outputs = model.gp_.outputs(torch.from_numpy(model.encoder_.expand(cells)))[..., None]
+    outputs = torch.from_numpy(model.gp_.outputs(model.encoder_.expand(cells)))[..., None]
     alike = base_kernel("rbf")(outputs[:, :1], outputs[:, 1:]).to_dense().mean(0)[0].numpy()
     rows = [precedent.row for precedent in decision.precedents]
     assert [p.similarity for p in decision.precedents] == pytest.approx(alike[rows], abs=0.02)

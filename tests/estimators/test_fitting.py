@@ -11,7 +11,7 @@ from ntk_core.training import variational
 
 
 def columns_per_node(model):
-    used = model.gp_.forest.gates.input_weights.any(1).numpy()
+    used = model.gp_.weights != 0
     return [len(set(model.encoder_.owners[row])) for row in used]
 
 

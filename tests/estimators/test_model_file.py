@@ -1,11 +1,14 @@
+import hashlib
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from ntk_core import InputError, load, save
+from ntk_core import InputError, load, merge_nodes, save
 from ntk_core.estimators import model_file
 from ntk_core.estimators.cutoff import Cutoff
 
@@ -34,6 +37,32 @@ def test_files_of_format_1_give_the_answers_they_always_gave(name):
     model, rows = load(folder / f"{name}.ntk"), pd.DataFrame(expected["rows"])
     np.testing.assert_allclose(model.predict(rows), expected[name]["predictions"], atol=1e-7)
     np.testing.assert_allclose(model.predict_interval(rows), expected[name]["intervals"], atol=1e-7)
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parents[1].glob("*/format_1/**/*.ntk")))
+def test_a_model_of_format_1_is_written_back_byte_for_byte(path):
+    assert model_file.to_bytes(load(path)) == path.read_bytes()
+
+
+def test_merges_of_format_1_keep_their_fingerprint_and_their_hash():
+    """Both values are the first release's."""
+    folder = Path(__file__).with_name("format_1")
+    model = load(folder / "regressor.ntk")
+    merge = {"tree": 1, "node": 2, "becomes": "leaf", "value": 0.25, "fingerprint": "m20970122980b"}
+    content = model_file.to_bytes(merge_nodes(model, merge))
+    assert hashlib.sha256(content).hexdigest()[:16] == "ee1b5dff12acba14"
+
+
+def test_using_a_model_imports_no_pytorch(binary, tmp_path):
+    save(binary.model, tmp_path / "m.ntk")
+    binary.X_new[:5].assign(y=binary.y_new).to_csv(tmp_path / "rows.csv", index=False)
+    script = """
+import sys, ntk_core
+model, X = ntk_core.load("m.ntk"), ntk_core.read_table("rows.csv").frame
+model.predict_interval(X), ntk_core.explain(model, X), ntk_core.interpret(model, X, X["y"]).merges
+assert not {"torch", "gpytorch"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 def test_the_cut_off_is_saved(binary):

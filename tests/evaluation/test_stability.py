@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -49,7 +48,7 @@ def test_seeds_and_resamples_take_turns_and_are_told_apart(binary, treeless, che
 
 def test_a_reason_that_turns_round_has_not_held(regression, check):
     gp = regression.model.gp_
-    mirrored = regression.model.with_gp(replace(gp, curves=-gp.curves))
+    mirrored = regression.model.with_gp(gp.rescaled(-1, 2 * gp.intercept))
     assert [a.reasons for a in check(regression, [mirrored] * 2).agreements] == [0, 0]
 
 

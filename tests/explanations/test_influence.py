@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from ntk_core import InputError
 from ntk_core.explanations.delta_method import weighted_sums
@@ -17,14 +16,14 @@ def test_the_doubt_of_a_sum_is_its_spread_over_posterior_draws(name, request):
     fitted = request.getfixturevalue(name)
     gp = fitted.model.gp_
     # A narrow posterior, on which the delta method is as good as exact.
-    gp = replace(gp, curve_spread=gp.curve_spread / 20, slope_variance=gp.slope_variance / 400)
-    model = fitted.model.with_gp(replace(gp, intercept_spread=gp.intercept_spread / 20))
+    doubt = gp.uncertainty.scaled(1 / 20)
+    model = fitted.model.with_gp(replace(gp, uncertainty=doubt))
     cells, weights = model.read_cells(fitted.X_new[:12]), np.linspace(-1, 2, 12)
-    x = torch.from_numpy(model.encoder_.expand(cells))
-    directions, rng = model.gp_.deviations(x).numpy(), np.random.default_rng(0)
+    x = model.encoder_.expand(cells)
+    directions, rng = doubt.deviations(gp.outputs(x)), np.random.default_rng(0)
     draws = np.einsum("nkr,dkr->dnk", directions, rng.normal(size=(3000, *directions.shape[1:])))
-    slopes = rng.normal(size=(3000, *gp.slope_variance.shape)) * gp.slope_variance.sqrt().numpy()
-    sums = model.response(model.latent_mean(cells) + draws + x.numpy() @ slopes)[..., 0] @ weights
+    slopes = rng.normal(size=(3000, *doubt.slope_variance.shape)) * doubt.slope_variance**0.5
+    sums = model.response(model.latent_mean(cells) + draws + x @ slopes)[..., 0] @ weights
     value, deviation = weighted_sums(model, cells[None], weights, np.array([0]))
     assert value[0] == pytest.approx(model.response(model.latent_mean(cells))[:, 0] @ weights)
     assert deviation[0] == pytest.approx(sums.std(), rel=0.05)

@@ -1,19 +1,27 @@
 """The grid and the posterior, against GPyTorch's KISS-GP and a dense GP."""
 
+import numpy as np
 import pytest
 import torch
 from gpytorch.kernels import GridInterpolationKernel
 
 from ntk_core import NeuralForest
+from ntk_core.gp import grid
+from ntk_core.gp.grid import GRID_SIZE, cubic_table, interpolate
 from ntk_core.training.additive_forest import Sketch
 from ntk_core.training.examples import Examples
 from ntk_core.training.head import AdditiveHead
-from ntk_core.training.interpolation import GRID_SIZE, grid_points, interpolation_weights
+from ntk_core.training.interpolation import interpolation_weights
 from ntk_core.training.laplace import attach_uncertainty, prior_scales
 from ntk_core.training.likelihoods import Gaussian
-from ntk_core.training.prior import BASE_KERNELS, base_kernel, prior_root
+from ntk_core.training.prior import base_kernel, prior_root
+from ntk_core.training.settings import BASE_KERNELS
 
 NOISE = 0.05
+
+
+def grid_points(size):
+    return torch.from_numpy(grid.grid_points(size))
 
 
 @pytest.fixture
@@ -49,6 +57,16 @@ def test_interpolation_is_exact_for_a_parabola_up_to_the_ends():
     torch.testing.assert_close(read, z.square())
 
 
+@pytest.mark.parametrize("size", [(1, 12, 1), (3, 12, 1), (1, 9, 4), (3, 12, 2), (0, 12, 2)])
+def test_a_fitted_model_reads_its_curves_as_training_did(size):
+    rng = np.random.default_rng(0)
+    curves, outputs = rng.normal(size=size), rng.uniform(-1, 1, (size[0], 50))
+    outputs[:, :2] = -1, 1
+    weights = interpolation_weights(torch.from_numpy(outputs), size[1]).numpy()
+    expected = np.einsum("tgn,tgk->nk", weights, curves)
+    np.testing.assert_allclose(interpolate(cubic_table(curves), outputs), expected, atol=1e-12)
+
+
 def test_the_written_derivative_matches_finite_differences():
     z = torch.linspace(-0.97, 0.96, 12).double().view(2, 6).requires_grad_()
     assert torch.autograd.gradcheck(lambda z: interpolation_weights(z, GRID_SIZE), z)
@@ -59,12 +77,14 @@ def test_the_posterior_variance_is_a_dense_gps(problem):
     curves = (3 * grid_points(GRID_SIZE)).sin().float().expand(1, 2, -1)
     sketch = Sketch(forest, curves, torch.zeros(1, 1))
     root = prior_root(base_kernel("rbf"), GRID_SIZE)
-    gp = attach_uncertainty(sketch, rows, root, NOISE, torch.zeros(1))
-    x = rows.x.double()
-    scales = prior_scales(gp.contributions(gp.outputs(x)).mT, torch.full((80,), 1 / 80).double())
-    _, variance = dense_posterior(forest, rows, scales, 9.0)
-    torch.testing.assert_close(gp.deviations(x)[:, 0].square().sum(1), variance, rtol=0.05, atol=0)
-    torch.testing.assert_close(gp.mean(x).T.float(), sketch(rows.x))
+    x, share = rows.x.double().numpy(), np.full(80, 1 / 80)
+    precision = np.full((80, 1), 1 / NOISE)
+    gp = attach_uncertainty(sketch.as_gp(), x, share, precision, root.numpy(), np.zeros(1))
+    scales = prior_scales(np.stack([routing.contribution for routing in gp.route(x)]), share)
+    _, variance = dense_posterior(forest, rows, scales.tolist(), 9.0)
+    deviations = gp.uncertainty.deviations(gp.outputs(x))
+    np.testing.assert_allclose((deviations[:, 0] ** 2).sum(1), variance, rtol=0.05)
+    np.testing.assert_allclose(gp.mean(x).T, sketch(rows.x), atol=1e-5)
 
 
 def test_the_variational_mean_is_a_dense_gps(problem):

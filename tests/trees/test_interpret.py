@@ -3,7 +3,6 @@ from dataclasses import FrozenInstanceError
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from scipy.special import expit
 
 from ntk_core import InputError, interpret
@@ -124,11 +123,11 @@ def test_a_network_shows_its_mean_input_gradient(networks):
     model = networks.model
     weights = interpret(model, networks.X, networks.y).weights
     assert set(weights["kind"]) == {"mean input gradient"}
-    x = torch.from_numpy(model.encoder_.expand(model.read_cells(networks.X)))
-    step = torch.zeros(x.shape[1], dtype=x.dtype)
+    x = model.encoder_.expand(model.read_cells(networks.X))
+    step = np.zeros(x.shape[1])
     step[model.encoder_.slices[model.encoder_.names.index("age")].start] = 1e-5
-    gates = model.gp_.forest.gates
-    slopes = ((gates(x + step) - gates(x - step)).mean(1) / 2e-5).numpy()
+    gates = model.gp_.logits
+    slopes = (gates(x + step) - gates(x - step)).mean(1) / 2e-5
     found = weights.loc[weights["feature"] == "age", "weight"]
     np.testing.assert_allclose(found, slopes[slopes != 0], atol=1e-6)
 

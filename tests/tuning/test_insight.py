@@ -1,7 +1,6 @@
 import numpy as np
 import optuna
 import pytest
-import torch
 
 from ntk_core import InputError, interpret
 from ntk_core.figures.engine.svg import to_svg
@@ -40,8 +39,8 @@ def insight(record):
 
 def test_the_drawn_trees_are_the_surrogates_own(insight):
     surrogate, model = insight.surrogate, insight.model
-    features = torch.from_numpy(model.encoder_.expand(model.read_cells(insight.settings)))
-    outputs = surrogate.embedding.outputs
+    features = model.encoder_.expand(model.read_cells(insight.settings))
+    outputs = surrogate.embedding.outputs.numpy()
     assert model.gp_.outputs(features) == pytest.approx(outputs, abs=0.02)
 
     only_smooth = surrogate.embedding._replace(outputs=None)

@@ -14,19 +14,60 @@ K latents.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import embedding_bag
+from scipy.sparse import csr_array
 
+from ntk_core._typing import Floats, Positions
 from ntk_core.explanations.shapley.coalitions import Design
-from ntk_core.explanations.shapley.lean_trees import LeanTree, columns_of
+from ntk_core.gp.tree import Tree, to_gates
 
-# Rows are played in batches whose largest tensor holds about this many numbers.
+# Rows are played in batches whose largest array holds about this many numbers.
 _BATCH_NUMBERS = 1_000_000
 # From this many columns on, a running sum along a walk is quicker than a matrix product.
 _RUNNING_FROM = 60
+
+
+@dataclass(frozen=True, eq=False)
+class TreeByColumn:
+    """A tree in single precision, with its first layer split by column.
+
+    Attributes:
+        columns: The encoder's indexes of the columns that it reads, ascending.
+        starts: Where each of those begins in ``tree.features``.
+    """
+
+    tree: Tree
+    columns: Positions
+    starts: Positions
+
+    @classmethod
+    def of(cls, tree: Tree, owners: Positions) -> TreeByColumn:
+        """``owners`` holds each feature's column."""
+        single = tree.astype(np.float32)
+        return cls(single, *np.unique(owners[single.features], return_index=True))
+
+    @property
+    def size(self) -> int:
+        """A, the number of its first-layer sums."""
+        return len(self.tree.biases)
+
+    def terms(self, x: Floats) -> Floats:
+        """Map (N, F) features to each column's part in each first-layer sum, (A, columns, N)."""
+        features = self.tree.features
+        parts = self.tree.weights[:, features, None] * x.T[features]
+        return np.add.reduceat(parts, self.starts, axis=1)
+
+    def moved(self, terms: Floats, moves: Floats) -> Floats:
+        """Map (A, M, B * N) moves from the background to the tree's part, (M * B * N, K)."""
+        start = terms.sum(1) + self.tree.biases[:, None]
+        moves += start.repeat(moves.shape[2] // start.shape[1], 1)[:, None]
+        return self.tree.contribution(moves.reshape(self.size, -1))
+
+
+def columns_of(trees: Sequence[TreeByColumn]) -> Positions:
+    return np.unique(np.concatenate([tree.columns for tree in trees]))
 
 
 class Game:
@@ -43,104 +84,101 @@ class Game:
 
     def __init__(
         self,
-        trees: Sequence[LeanTree],
+        trees: Sequence[TreeByColumn],
         design: Design,
-        background: Tensor,
-        intercept: Tensor | None,
+        background: Floats,
+        intercept: Floats | None,
         rng: np.random.Generator,
     ) -> None:
         self.columns = columns_of(trees)
         self._trees, self._intercept = trees, intercept
-        self._members = torch.from_numpy(design.members).float()
-        self._weights = torch.from_numpy(design.weights).float()
+        self._members = design.members.astype(np.float32)
+        self._weights = design.weights.astype(np.float32)
         self._terms = [tree.terms(background) for tree in trees]
         # The design's column that stands for each of the game's, (U, B).
-        self._seats = torch.from_numpy(rng.random((len(self.columns), len(background))).argsort(0))
-        self._places = [torch.from_numpy(np.searchsorted(self.columns, t.columns)) for t in trees]
+        self._seats = rng.random((len(self.columns), len(background))).argsort(0)
+        self._places = [np.searchsorted(self.columns, tree.columns) for tree in trees]
         self._states = [_all_states(len(t.columns), len(design.members)) for t in trees]
         self._lookup = self._index_tables()
         self._is_running = design.is_walk and len(self.columns) >= _RUNNING_FROM
-        steps = self._members.diff(dim=0, prepend=self._members[:1])
-        self._step_columns, self._step_signs = steps.abs().argmax(1), steps.sum(1, keepdim=True)
+        steps = np.diff(self._members, axis=0, prepend=self._members[:1])
+        self._step_columns, self._step_signs = np.abs(steps).argmax(1), steps.sum(1, keepdims=True)
 
-    def play(self, x: Tensor) -> Tensor:
+    def play(self, x: Floats) -> Floats:
         """Map (N, F) features to Shapley values summed over the background, (N, U, K)."""
         size, rows = len(self._members), self._seats.shape[1]
         widest = max(
-            max(len(tree.weights), 4) * (size if states is None else len(states))
+            max(tree.size, 4) * (size if states is None else len(states))
             for tree, states in zip(self._trees, self._states, strict=True)
         )
-        numbers = rows * max(widest, size * self._trees[0].latents)
-        return torch.cat([self._play(part) for part in x.split(max(1, _BATCH_NUMBERS // numbers))])
+        latents = self._trees[0].tree.curve.shape[1]
+        step = max(1, _BATCH_NUMBERS // (rows * max(widest, size * latents)))
+        return np.concatenate([self._play(x[at : at + step]) for at in range(0, len(x), step)])
 
-    def _play(self, x: Tensor) -> Tensor:
+    def _play(self, x: Floats) -> Floats:
         (columns, rows), size = self._seats.shape, len(self._members)
-        differs = torch.zeros(columns, rows, len(x), dtype=torch.bool)
-        tables: list[Tensor] = []
-        latent = None
+        differs = np.zeros((columns, rows, len(x)), dtype=bool)
+        tables: list[Floats] = []
+        latent: Floats | float = 0.0
         for tree, terms, places, states in zip(
             self._trees, self._terms, self._places, self._states, strict=True
         ):
             moves = tree.terms(x)[:, :, None] - terms[..., None]
-            differs[places] |= moves.abs().amax(0) > 0
+            differs[places] |= moves.any(0)
             if states is not None:
-                table = _evaluate(
-                    tree, terms, states.expand(len(moves), -1, -1).bmm(moves.flatten(2))
-                )
-                tables.append(table.view(len(states) * rows, -1))
+                table = tree.moved(terms, states @ moves.reshape(tree.size, -1, rows * len(x)))
+                tables.append(table.reshape(len(states) * rows, -1))
                 continue
-            seats = self._seats[places][None, :, :, None].expand_as(moves)
-            seated = moves.new_zeros(len(moves), columns, rows, len(x)).scatter_(1, seats, moves)
-            added = _evaluate(tree, terms, self._add_up(seated.flatten(2)))
-            latent = added if latent is None else latent.add_(added)
+            seated = np.zeros((tree.size, columns, rows, len(x)), dtype=np.float32)
+            seated[:, self._seats[places], np.arange(rows)] = moves
+            latent += tree.moved(terms, self._add_up(seated.reshape(tree.size, columns, -1)))
         if tables:
-            added = embedding_bag(self._lookup, torch.cat(tables), mode="sum")
-            added = added.view(size * rows * len(x), -1)
-            latent = added if latent is None else latent.add_(added)
-        assert latent is not None
-        worths = self._worths(latent).view(size, -1)
+            latent += (self._lookup @ np.concatenate(tables)).reshape(size * rows * len(x), -1)
+        worths = self._worths(np.transpose(latent).copy()).reshape(-1, size, rows * len(x))
         # Less the empty coalition's, the worths are small where nothing moves, and so is rounding.
-        seated = (self._weights @ worths.sub_(worths[0].clone())).view(columns, rows, len(x), -1)
-        values = seated.gather(0, self._seats[:, :, None, None].expand_as(seated))
-        return (values * differs[..., None]).double().sum(1).transpose(0, 1)
+        worths -= worths[:, :1].copy()
+        seated = (self._weights @ worths).reshape(-1, columns, rows, len(x))
+        return (seated[:, self._seats, np.arange(rows)] * differs).sum(2, dtype=np.float64).T
 
-    def _add_up(self, moves: Tensor) -> Tensor:
-        """Map each column's move, (nodes, U, pairs), to each coalition's, (nodes, M, pairs)."""
+    def _add_up(self, moves: Floats) -> Floats:
+        """Map each column's move, (A, U, pairs), to each coalition's, (A, M, pairs)."""
         if self._is_running:
-            return moves.index_select(1, self._step_columns).mul_(self._step_signs).cumsum_(1)
-        return self._members.expand(len(moves), -1, -1).bmm(moves)
+            return (moves[:, self._step_columns] * self._step_signs).cumsum(1)
+        return self._members @ moves
 
-    def _worths(self, latent: Tensor) -> Tensor:
+    def _worths(self, latent: Floats) -> Floats:
+        """Overwrite (K, coalitions) sums of the trees with their worths."""
         if self._intercept is None:
             return latent
-        latent += self._intercept
-        return latent.sigmoid_() if latent.shape[1] == 1 else latent.softmax(1)
+        latent += self._intercept[:, None]
+        if len(latent) == 1:
+            return to_gates(latent)
+        latent -= latent.max(0)
+        np.exp(latent, out=latent)
+        latent /= latent.sum(0)
+        return latent
 
-    def _index_tables(self) -> Tensor:
-        """Return where each coalition and background row lies in each table, (M * B, tables)."""
-        columns, rows = self._seats.shape
+    def _index_tables(self) -> csr_array:
+        """Return ones where each of the M * B coalitions and background rows lies in each table."""
+        (columns, rows), size = self._seats.shape, len(self._members)
         tabled = [p for p, s in zip(self._places, self._states, strict=True) if s is not None]
-        strides = torch.zeros(columns, rows, len(tabled))
-        starts = torch.zeros(rows, len(tabled), dtype=torch.int)
+        strides = np.zeros((columns, rows, len(tabled)), dtype=np.float32)
+        starts = np.zeros((rows, len(tabled)), dtype=np.int32)
         start = 0
         for i, places in enumerate(tabled):
-            steps = (rows * 2.0 ** torch.arange(len(places)))[:, None].expand(-1, rows)
-            strides[..., i].scatter_(0, self._seats[places], steps)
-            starts[:, i] = torch.arange(start, start + rows)
+            steps = rows * 2.0 ** np.arange(len(places))
+            strides[self._seats[places], np.arange(rows), i] = steps[:, None]
+            starts[:, i] = np.arange(start, start + rows)
             start += rows * 2 ** len(places)
-        positions = (self._members @ strides.flatten(1)).int().add_(starts.flatten())
-        return positions.view(len(self._members) * rows, len(tabled))
+        positions = (self._members @ strides.reshape(columns, starts.size)).astype(np.int32)
+        positions += starts.ravel()
+        ones = np.ones(positions.size, dtype=np.float32)
+        ends = np.arange(size * rows + 1, dtype=np.int32) * len(tabled)
+        return csr_array((ones, positions.ravel(), ends), (size * rows, start))
 
 
-def _evaluate(tree: LeanTree, terms: Tensor, moves: Tensor) -> Tensor:
-    """Map (nodes, M, B * N) moves from the background to the tree's part, (M * B * N, K)."""
-    start = terms.sum(1) + tree.biases[:, None]
-    start = start.repeat_interleave(moves.shape[2] // start.shape[1], 1)
-    return tree.contribution(moves.add_(start[:, None]).flatten(1))
-
-
-def _all_states(columns: int, most: int) -> Tensor | None:
+def _all_states(columns: int, most: int) -> Floats | None:
     """Return every coalition of some columns, in binary order, if there are few enough."""
     if 2**columns > most:
         return None
-    return ((torch.arange(2**columns)[:, None] >> torch.arange(columns)) & 1).float()
+    return ((np.arange(2**columns)[:, None] >> np.arange(columns)) & 1).astype(np.float32)

@@ -6,12 +6,11 @@ Shapes: N rows, B background rows, C columns, P outputs (classes, or one).
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
 
 from ntk_core._typing import Floats
@@ -19,8 +18,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.shapley.coalitions import choose_design
-from ntk_core.explanations.shapley.game import Game
-from ntk_core.explanations.shapley.lean_trees import LeanTree, columns_of, lean_trees
+from ntk_core.explanations.shapley.game import Game, TreeByColumn, columns_of
 
 if TYPE_CHECKING:
     import shap
@@ -135,35 +133,35 @@ def _plot_text(cell: object) -> str:
 def _sum_games(model: Model, cells: Floats, background: Floats, rough: bool) -> Floats:
     """Return the values summed over the background, (N, C, latents)."""
     gp, encoder = model.gp_, model.encoder_
-    values = np.zeros((*cells.shape, len(gp.intercept)))
+    values = np.zeros((*cells.shape, gp.n_latents))
     classify = isinstance(model, NeuralTreeClassifier)
     # A target's unit may lie beyond the range of single precision.
-    unit = 1.0 if classify else float(gp.curves.abs().sum()) or 1.0
-    trees = lean_trees(replace(gp, curves=gp.curves / unit), encoder.owners)
+    unit = 1.0 if classify else sum(float(np.abs(tree.curve).sum()) for tree in gp.trees) or 1.0
+    trees = [TreeByColumn.of(tree, encoder.owners) for tree in gp.rescaled(1 / unit).trees]
     if not len(cells) or not any(len(tree.columns) for tree in trees):
         return values
-    most = _MOST_FOR_CLASSES // len(gp.intercept) if classify else _MOST_FOR_REGRESSION
+    most = _MOST_FOR_CLASSES // gp.n_latents if classify else _MOST_FOR_REGRESSION
     size = _affordable_size(trees, len(background), most) // (8 if rough else 1)
     rng = np.random.default_rng(0)
-    intercept = gp.intercept.float() if classify else None
+    intercept = gp.intercept.astype(np.float32) if classify else None
     for block in np.array_split(background, -(-len(background) // _BACKGROUND_BLOCK)):
-        others = torch.from_numpy(encoder.expand(block, np.float32))
+        others = encoder.expand(block, np.float32)
         games = [
             Game(team, choose_design(len(columns_of(team)), size), others, intercept, rng)
             for team in ([trees] if classify else _by_columns(trees))
         ]
         start = 0
         for features in encoder.expand_in_chunks(cells):
-            x = torch.from_numpy(features).float()
+            x = features.astype(np.float32)
             for game in games:
-                values[start : start + len(x), game.columns] += game.play(x).numpy()
+                values[start : start + len(x), game.columns] += game.play(x)
             start += len(x)
     return values * unit
 
 
-def _by_columns(trees: Sequence[LeanTree]) -> list[list[LeanTree]]:
+def _by_columns(trees: Sequence[TreeByColumn]) -> list[list[TreeByColumn]]:
     """Group trees that read the same columns. A sum's Shapley values are its parts' values."""
-    teams: dict[bytes, list[LeanTree]] = {}
+    teams: dict[bytes, list[TreeByColumn]] = {}
     for tree in trees:
         if len(tree.columns):
             teams.setdefault(tree.columns.tobytes(), []).append(tree)
@@ -172,12 +170,12 @@ def _by_columns(trees: Sequence[LeanTree]) -> list[list[LeanTree]]:
 
 def rough_work(model: Model) -> int:
     """Return about how many nodes are evaluated in a rough explanation of one row."""
-    trees = lean_trees(model.gp_, model.encoder_.owners)
+    trees = [TreeByColumn.of(tree, model.encoder_.owners) for tree in model.gp_.trees]
     walk = 2 * len(columns_of(trees)) if trees else 0
     return _work(trees, max(_BUDGET // 8, walk)) * len(model.background_cells_)
 
 
-def _affordable_size(trees: Sequence[LeanTree], background_rows: int, most: int) -> int:
+def _affordable_size(trees: Sequence[TreeByColumn], background_rows: int, most: int) -> int:
     """Return how many coalitions to try. Narrow trees are tabled, which affords many more."""
     # The error falls with the root of the number of background rows, so few rows need more.
     stretch = max(1.0, _BACKGROUND_BLOCK / background_rows) ** 0.5
@@ -187,7 +185,5 @@ def _affordable_size(trees: Sequence[LeanTree], background_rows: int, most: int)
     return size
 
 
-def _work(trees: Sequence[LeanTree], size: int = 1) -> int:
-    return sum(
-        (len(tree.weights) + _CURVE_COST) * min(2 ** len(tree.columns), size) for tree in trees
-    )
+def _work(trees: Sequence[TreeByColumn], size: int = 1) -> int:
+    return sum((tree.size + _CURVE_COST) * min(2 ** len(tree.columns), size) for tree in trees)

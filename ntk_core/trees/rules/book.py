@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import torch
 
 from ntk_core._typing import Flags, Floats
 from ntk_core.estimators.fitted import Model
@@ -53,16 +52,16 @@ class Rulebook:
 
     @classmethod
     def of(cls, model: Model, weights: NodeWeights) -> Rulebook:
-        gates = model.gp_.forest.gates
+        gp, nodes = model.gp_, len(model.gp_.shape.node_index)
         conditions: dict[int, Condition] = {}
         slots: tuple[Slots, ...] = ()
-        points, cuts = np.zeros((0, len(gates.mask))), np.zeros(len(gates.mask))
-        if gates.is_linear:
-            slopes, biases = gates.input_weights[:, 0].numpy(), gates.biases[0][:, 0].numpy()
+        points, cuts = np.zeros((0, nodes)), np.zeros(nodes)
+        if gp.is_linear:
+            slopes, biases = gp.weights, gp.biases
             conditions = one_column_rules(model.encoder_, slopes, biases)
             tabled = np.array([q not in conditions for q in range(len(biases))], dtype=bool)
             slots, points, cuts = points_tables(model.encoder_, slopes * tabled[:, None], biases)
-        effects, base = model.gp_.leaf_effects().numpy(), model.gp_.intercept.numpy()
+        effects, base = gp.leaf_effects, gp.intercept
         slack = _EFFECT_SLACK * np.abs(effects).max(initial=0)
         rounded = np.vectorize(lambda value: round_within(value, slack), otypes=[float])
         return cls(model, weights, conditions, slots, points, cuts, rounded(base), rounded(effects))
@@ -70,7 +69,7 @@ class Rulebook:
     @property
     def is_printable(self) -> bool:
         """False where the nodes are networks, which are then followed by their own sign."""
-        return self.model.gp_.forest.gates.is_linear or not len(self.cuts)
+        return self.model.gp_.is_linear
 
     def rule(self, tree: int, node: int) -> Rule:
         q = self.model.gp_.shape.node_index[tree, node]
@@ -109,9 +108,9 @@ class Rulebook:
 
     def goes_left(self, cells: Floats, nodes: Sequence[int] | None = None) -> Flags:
         """Map (N, C) cells to the answers, (Q, N), of all nodes or of those indexed."""
-        if not self.is_printable:
-            return gate_logits(self.model, cells, nodes) > 0
         picked = slice(None) if nodes is None else list(nodes)
+        if not self.is_printable:
+            return gate_logits(self.model, cells)[picked] > 0
         shares = [slots.shares(cells[:, slots.at]).T for slots in self.slots]
         totals = self.points[:, picked].T @ np.vstack([np.zeros((0, len(cells))), *shares])
         answers = totals >= self.cuts[picked, None] - TIE
@@ -133,8 +132,9 @@ class Rulebook:
         """Map (N, C) cells to (N, K) latents."""
         added = []
         for rows in row_chunks(self.model, len(cells)):
-            certain = torch.from_numpy(np.where(self.goes_left(cells[rows]), np.inf, -np.inf))
-            added.append(self.model.gp_.forest.reach(certain).numpy().T @ self.effects)
+            routings = self.model.gp_.route_by(self.goes_left(cells[rows]))
+            paths = np.vstack([cells[rows, :0].T, *(routing.paths for routing in routings)])
+            added.append(paths.T @ self.effects)
         return self.base + np.concatenate(added)
 
     def count_terms(self) -> int:

@@ -43,7 +43,7 @@ def score_names(model: Model) -> list[str]:
     """Name each latent: the target, the class whose log-odds it is, or each class."""
     if not isinstance(model, NeuralTreeClassifier):
         return [model.target_name_]
-    return [label_text(label) for label in model.classes_[-len(model.gp_.intercept) :]]
+    return [label_text(label) for label in model.classes_[-model.gp_.n_latents :]]
 
 
 def decision_text(model: Model) -> str:

@@ -153,9 +153,7 @@ def test_the_plots_of_shap_accept_text_dates_and_gaps(name, request):
 
 
 def test_a_decision_does_not_import_shap():
-    script = (
-        "import sys, ntk_core.evaluation.scoring, ntk_core.figures.influence; print(*sys.modules)"
-    )
+    script = "import sys, ntk_core.decisions.batch, ntk_core.figures.influence; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "ntk_core.explanations.shapley.values" in modules
     assert "shap" not in modules
