@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--jobs is 0.\nGive a number of processes, or -1 for every core.")
 
     import ntk_core
-    from ntk_core.evaluation.cutoffs import class_position
+    from ntk_core.decisions.verdicts import class_position
     from ntk_core.evaluation.folds import cross_validate
     from ntk_core.tables.conform import require_columns
 
@@ -123,8 +123,9 @@ def _labelled(frame: pd.DataFrame, target: str) -> tuple[pd.DataFrame, pd.Series
 def _with_cutoff(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
     from sklearn.base import is_classifier
 
+    from ntk_core.decisions.verdicts import class_position
     from ntk_core.estimators.cutoff import Cutoff
-    from ntk_core.evaluation.cutoffs import class_position, cutoff_from_costs
+    from ntk_core.evaluation.cutoffs import cutoff_from_costs
 
     changes = args.cutoff is not None or args.costs is not None
     if not is_classifier(model) and (changes or args.label is not None):

@@ -13,8 +13,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
-from ntk_core.decisions.forecast import forecast
-from ntk_core.decisions.verdicts import REFER, class_names
+from ntk_core.decisions.verdicts import REFER, class_names, give_verdicts
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
@@ -117,12 +116,11 @@ def score_file(
 def score_rows(model: Model, frame: pd.DataFrame, reasons: int = 0) -> pd.DataFrame:
     """Return the `added_columns` for the rows of ``frame``."""
     cells = model.read_cells(frame)
-    result = forecast(model, cells)
+    result = give_verdicts(model, cells)
     numbers = np.hstack([result.values, result.bounds[..., 0], result.bounds[..., 1]])
     columns: list[Iterable[object]] = list(numbers.T)
-    if result.verdicts is not None:
-        names = np.array(class_names(model), dtype=object)
-        columns = [names[result.verdicts.chosen], result.verdicts.labels, *columns]
+    if result.classes:
+        columns = [result.leanings, result.labels, *columns]
     warnings = np.full(len(frame), "", dtype=object)
     for row, sentences in find_unfamiliar(model.encoder_, model.as_table(frame), cells).items():
         warnings[row] = " ".join(sentences)

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.forecast import forecast
 from ntk_core.decisions.recourse import Aim, Recourse, find_recourse
-from ntk_core.decisions.verdicts import REFER, class_names, cutoff_in_force
+from ntk_core.decisions.verdicts import REFER, cutoff_in_force, give_verdicts
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
@@ -44,7 +43,7 @@ class Decision:
         classes: Empty for regression.
         predictions: (P,). Each class's probability, or the one predicted value.
         bounds: (P, 2), at `LEVEL`.
-        scale: The output that ``value``, ``base``, the reasons and the flips are about.
+        scale: The output that ``value``, ``base``, the reasons and the recourse are about.
         label: The predicted class, for a referred row too. Empty for regression.
         base: The prediction for a typical row. With the reasons and ``rest`` it makes ``value``.
         reasons: Those for the predicted class, then those against, each the strongest first.
@@ -205,17 +204,16 @@ def decide(
     Args:
         row: A table of one row.
         name: What to call it. By default its index label, counted from 1.
-        fixed: The columns that a flip may not change. None fixes those that look sensitive.
-        aim: What the flips should achieve. By default, any other class.
-        casebook: The training rows, for precedents and to rule out impossible flips.
+        fixed: The columns that a counterfactual may not change. None fixes the sensitive ones.
+        aim: What the counterfactuals should achieve. By default, any other class.
+        casebook: The training rows, for precedents and to rule out impossible changes.
     """
     frame = model.as_table(row)
     if len(frame) != 1:
         raise InputError(f"A decision is about one row, and there are {len(frame)}. Pick one.")
     cells = model.read_cells(frame)
-    result, found = forecast(model, cells), attribute(model, cells)
+    result, found = give_verdicts(model, cells), attribute(model, cells)
     scale = Scale.of(model, result.shown[0])
-    classes = () if result.verdicts is None else class_names(model)
     training = None if casebook is None else casebook.cells
     itself = frame.index[0]
     return Decision(
@@ -230,13 +228,13 @@ def decide(
             for column, cell in zip(model.encoder_.columns, cells[0], strict=True)
         },
         seen=bool(model.seen(frame)[0]),
-        classes=classes,
+        classes=result.classes,
         predictions=result.values[0],
         bounds=result.bounds[0],
         scale=scale,
-        label="" if result.chosen is None else classes[result.chosen[0]],
-        referred=result.verdicts is not None and bool(result.verdicts.referred[0]),
-        cutoff=cutoff_in_force(model) if classes else None,
+        label=result.leanings[0],
+        referred=bool(result.referred[0]),
+        cutoff=cutoff_in_force(model) if result.classes else None,
         base=float(found.base[scale.output]),
         reasons=give_reasons(model, cells, found, result.shown, result.chosen, _MOST_REASONS)[0],
         ledger=trace(model, cells[0], scale),

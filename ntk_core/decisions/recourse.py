@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.forecast import forecast
 from ntk_core.decisions.sensitive import sensitive_columns, used_columns
-from ntk_core.decisions.verdicts import class_names
+from ntk_core.decisions.verdicts import class_position, give_verdicts
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.cell_text import cell_text
@@ -20,7 +19,7 @@ from ntk_core.explanations.counterfactuals import MOST_CHANGES, Goal, find_flips
 from ntk_core.explanations.scale import Scale
 from ntk_core.wording import joined, listed, quoted
 
-_FLIPS = 3
+_OFFERED = 3
 _TRAINING_ROWS = 3000
 
 
@@ -49,7 +48,7 @@ class Change:
 
 
 @dataclass(frozen=True, eq=False)
-class Flip:
+class Counterfactual:
     """Changes that reach the aim, and what the model says of the changed row.
 
     Attributes:
@@ -68,9 +67,9 @@ class Flip:
 
 @dataclass(frozen=True)
 class Recourse:
-    """The smallest flips found, the columns that were left alone, and a sentence on both."""
+    """The smallest changes found, the columns that were left alone, and a sentence on both."""
 
-    flips: tuple[Flip, ...]
+    counterfactuals: tuple[Counterfactual, ...]
     fixed: tuple[str, ...]
     note: str
 
@@ -100,16 +99,16 @@ def find_recourse(
         return Recourse((), held, "The row is there already.")
     free = sorted(names.index(name) for name in used if name not in fixed)
     sample = None if training is None else training[:: -(-len(training) // _TRAINING_ROWS) or 1]
-    rows = find_flips(model, row, goal, free, _FLIPS, sample)
-    flips = tuple(_describe(model, row, new, scale) for new in rows)
+    rows = find_flips(model, row, goal, free, _OFFERED, sample)
+    counterfactuals = tuple(_describe(model, row, new, scale) for new in rows)
     notes = (
         []
-        if flips
+        if counterfactuals
         else [f"No realistic change to {MOST_CHANGES} columns or fewer was found that is enough."]
     )
     if kept := [name for name in held if name in used]:
         notes.append(f"Held fixed: {joined(kept, 8)}.")
-    return Recourse(flips, held, " ".join(notes))
+    return Recourse(counterfactuals, held, " ".join(notes))
 
 
 def _value_goal(model: Model, row: Floats, value: float) -> Goal:
@@ -123,27 +122,24 @@ def _value_goal(model: Model, row: Floats, value: float) -> Goal:
 
 
 def _class_goal(model: Model, row: Floats, aim: Aim) -> Goal:
-    names = class_names(model)
-    if aim.label is not None and aim.label not in names:
-        raise InputError(f"There is no class {quoted(aim.label)}. Choose among {listed(names)}.")
     now = int(model.decide(model.response(model.latent_mean(row[None])))[0])
-    wanted = None if aim.label is None else names.index(aim.label)
+    wanted = None if aim.label is None else class_position(model, aim.label)
 
     def goal(cells: Floats) -> tuple[NDArray[np.bool_], Floats]:
         probabilities = model.response(model.latent_mean(cells))
         chosen = model.decide(probabilities)
         reached = chosen != now if wanted is None else chosen == wanted
-        if aim.firm and (verdicts := forecast(model, cells[reached]).verdicts) is not None:
-            reached[reached] = ~verdicts.referred
+        if aim.firm:
+            reached[reached] = ~give_verdicts(model, cells[reached]).referred
         odds = logit(probabilities.clip(1e-15, 1 - 1e-15))
         return reached, -odds[:, now] if wanted is None else odds[:, wanted]
 
     return goal
 
 
-def _describe(model: Model, row: Floats, new: Floats, scale: Scale) -> Flip:
+def _describe(model: Model, row: Floats, new: Floats, scale: Scale) -> Counterfactual:
     """Put the changed row through the model once more, by itself, and say what comes out."""
-    result = forecast(model, new[None])
+    result = give_verdicts(model, new[None])
     value = float(result.values[0, scale.output])
     changes, clauses = [], []
     for i in np.flatnonzero((new != row) & ~np.isnan(new)):
@@ -152,8 +148,10 @@ def _describe(model: Model, row: Floats, new: Floats, scale: Scale) -> Flip:
         old, wanted = (cell_text(column, cells[i], quote=True) for cells in (row, new))
         clauses.append(f"{column.name} were {wanted} instead of {old}")
     sentence = f"If {joined(clauses)}, the {scale.subject} would be {scale.value(value)}"
-    if result.verdicts is None:
-        return Flip(tuple(changes), new, value, "", False, f"{sentence}.")
-    label, referred = class_names(model)[result.verdicts.chosen[0]], result.verdicts.referred[0]
+    if not result.classes:
+        return Counterfactual(tuple(changes), new, value, "", False, f"{sentence}.")
+    label, referred = result.leanings[0], result.referred[0]
     verdict = f"leaning to {quoted(label)}, for a person to decide" if referred else quoted(label)
-    return Flip(tuple(changes), new, value, label, bool(referred), f"{sentence}: {verdict}.")
+    return Counterfactual(
+        tuple(changes), new, value, label, bool(referred), f"{sentence}: {verdict}."
+    )

@@ -1,20 +1,24 @@
-"""Turn probabilities into one side, the other, or a referral to a person.
+"""Predictions with their intervals, and the verdict: a class, or a referral to a person.
 
-Shapes: N rows, K classes.
+Shapes: N rows, C columns, P outputs (classes, or one).
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Flags, Floats, Positions
+from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.tables.levels import label_text
+from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.metrics.scores import LEVEL
+from ntk_core.tables.levels import known_spellings, label_text
+from ntk_core.wording import listed, quoted
 
 REFER = "refer to a person"
 
@@ -23,25 +27,67 @@ _ANSWERS = ({"0", "1"}, {"false", "true"}, {"no", "yes"}, {"n", "y"}, {"negative
 
 @dataclass(frozen=True, eq=False)
 class Verdicts:
-    """What to do with each row.
+    """What the model says about some rows.
 
     Attributes:
-        chosen: (N,) the predicted class's position, for referred rows too.
-        referred: (N,) true where the interval leaves room for another decision.
-        labels: (N,) the class's name, or `REFER`.
+        values: (N, P). Probabilities, or the target's unit.
+        bounds: (N, P, 2), at `LEVEL`.
+        shown: (N,). The output to speak of: of two classes the one to watch, and of more the
+            predicted one.
+        classes: Their names. Empty for regression.
+        chosen: (N,) the predicted class's position, for referred rows too. None for regression.
+        referred: (N,) true where a person should decide.
     """
 
-    chosen: NDArray[np.intp]
-    referred: NDArray[np.bool_]
-    labels: NDArray[np.object_]
+    values: Floats
+    bounds: Floats
+    shown: Positions
+    classes: tuple[str, ...]
+    chosen: Positions | None
+    referred: Flags
+
+    @property
+    def leanings(self) -> NDArray[np.object_]:
+        """The predicted class's name, (N,). Empty for regression."""
+        if self.chosen is None:
+            return np.full(len(self.values), "", dtype=object)
+        return np.array(self.classes, dtype=object)[self.chosen]
+
+    @property
+    def labels(self) -> NDArray[np.object_]:
+        """The same, with `REFER` for the referred rows."""
+        return np.where(self.referred, REFER, self.leanings)
 
 
-def give_verdicts(model: Any, probabilities: Floats, bounds: Floats) -> Verdicts:
-    """Judge (N, K) probabilities with their (N, K, 2) bounds, by the model's cut-off."""
-    chosen = model.decide(probabilities)
-    referred = margins(probabilities, bounds, model.cutoff_) < 1
-    names = np.array([*class_names(model), REFER], dtype=object)
-    return Verdicts(chosen, referred, names[np.where(referred, -1, chosen)])
+def give_verdicts(model: Model, cells: Floats) -> Verdicts:
+    """Predict (N, C) cells, and judge them by the model's cut-off."""
+    mean = model.latent_mean(cells)
+    values, bounds = model.response(mean), model.bounds(mean, model.latent_variance(cells), LEVEL)
+    if isinstance(model, NeuralTreeRegressor):
+        first = np.zeros(len(cells), dtype=np.intp)
+        return Verdicts(values, bounds[:, None], first, (), None, first > 0)
+    chosen, referred = model.decide(values), margins(values, bounds, model.cutoff_) < 1
+    shown = np.full(len(cells), positive_class(model)) if len(model.classes_) == 2 else chosen
+    return Verdicts(values, bounds, shown, class_names(model), chosen, referred)
+
+
+def telling_rows(model: Model, cells: Floats) -> dict[str, int]:
+    """Return the positions of a few rows that show the model's range, each with what it shows.
+
+    These are a middling row for each verdict, or a high, a middling and a low prediction.
+    """
+    result = give_verdicts(model, cells)
+    order = np.argsort(result.values[np.arange(len(cells)), result.shown], kind="stable")
+    if not result.classes:
+        marks = {"A high prediction": 0.9, "A middling prediction": 0.5, "A low prediction": 0.1}
+        return {what: int(order[int(share * len(order))]) for what, share in marks.items()}
+    labels, referred = result.labels[order], result.referred[order]
+    groups = {
+        f"A clear {quoted(label)}": order[(labels == label) & ~referred]
+        for label in dict.fromkeys(labels[~referred][::-1])
+    }
+    groups["A referral"] = order[referred]
+    return {what: int(rows[len(rows) // 2]) for what, rows in groups.items() if len(rows)}
 
 
 def margins(probabilities: Floats, bounds: Floats, cutoff: Cutoff | None) -> Floats:
@@ -64,11 +110,21 @@ def margins(probabilities: Floats, bounds: Floats, cutoff: Cutoff | None) -> Flo
     return np.where(reached, clearance, np.minimum(clearance, among_rest))
 
 
-def class_names(model: Any) -> tuple[str, ...]:
+def class_names(model: Model) -> tuple[str, ...]:
     return tuple(label_text(label) for label in model.classes_)
 
 
-def positive_class(model: Any) -> int:
+def class_position(model: Model, label: object) -> int:
+    names = class_names(model)
+    (found,) = known_spellings([str(label)], names)
+    if found not in names:
+        raise InputError(
+            f"The model has no class {quoted(label)}. Choose from {listed(names, 10)}."
+        )
+    return names.index(found)
+
+
+def positive_class(model: Model) -> int:
     """Return the position of the class to watch: the cut-off's, else "yes", else the rarest."""
     if model.cutoff_ is not None:
         return model.cutoff_.positive
@@ -78,7 +134,7 @@ def positive_class(model: Any) -> int:
     return int(model.response(model.latent_mean(model.background_cells_)).mean(0).argmin())
 
 
-def cutoff_in_force(model: Any) -> Cutoff | None:
+def cutoff_in_force(model: Model) -> Cutoff | None:
     """Return the model's cut-off, which is one half for two classes until another is set."""
     if model.cutoff_ is None and len(model.classes_) == 2:
         return Cutoff(positive_class(model), 0.5)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from ntk_core.decisions.recourse import Flip
+from ntk_core.decisions.recourse import Counterfactual
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.columns import UNSEEN, Column, LevelColumn
 
@@ -34,10 +34,10 @@ def entries_of(model: Model, row: pd.DataFrame) -> dict[str, Entry]:
     return entries
 
 
-def entries_changed(model: Model, flip: Flip) -> dict[str, Entry]:
-    """Return the new value of each column that a flip changes."""
-    changed = {change.column for change in flip.changes}
-    cells = zip(model.encoder_.columns, flip.cells, strict=True)
+def entries_changed(model: Model, counterfactual: Counterfactual) -> dict[str, Entry]:
+    """Return the new value of each column that a counterfactual changes."""
+    changed = {change.column for change in counterfactual.changes}
+    cells = zip(model.encoder_.columns, counterfactual.cells, strict=True)
     return {column.name: _entry(column, cell) for column, cell in cells if column.name in changed}
 
 

@@ -25,6 +25,7 @@ from threadpoolctl import threadpool_limits
 
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
+from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.predictions import Predictions, usable_rows
 from ntk_core.metrics.scores import log_losses
 from ntk_core.metrics.splits import Splitter
@@ -44,7 +45,7 @@ _EARLY_STOPPING_ROWS = 200
 class Baselines:
     """A linear model and boosted trees, fitted. They read cells as ``model`` does."""
 
-    model: Any
+    model: Model
     linear: Any
     boosting: Any
     notes: tuple[str, ...]
@@ -63,7 +64,7 @@ class Baselines:
             found[name][:, fitted.classes_] = fitted.predict_proba(cells)
         return found
 
-    def beside(self, model: Any, ours: Predictions, X: Any) -> dict[str, Predictions]:
+    def beside(self, model: Model, ours: Predictions, X: Any) -> dict[str, Predictions]:
         """Predict the rows of ``X`` that ``ours`` holds, and decide by the model's cut-off."""
         found = self.predict(model.as_table(X).iloc[ours.rows])
         return {
@@ -72,7 +73,7 @@ class Baselines:
         }
 
 
-def fit_baselines(model: Any, X: Any, y: Any) -> Baselines:
+def fit_baselines(model: Model, X: Any, y: Any) -> Baselines:
     """Fit both on the rows that ``model`` was trained on, or on a sample of a large table."""
     frame, classifies = model.as_table(X), is_classifier(model)
     rows, truth, _ = usable_rows(model, frame, y, len(frame))
@@ -99,7 +100,7 @@ def fit_baselines(model: Any, X: Any, y: Any) -> Baselines:
     return Baselines(model, linear, boosting, tuple(notes))
 
 
-def _cells(model: Any, X: Any) -> Floats:
+def _cells(model: Model, X: Any) -> Floats:
     """Levels are numbered commonest first. The rarest and the unseen share the last number."""
     cells = model.read_cells(X).copy()
     for column, values in zip(model.encoder_.columns, cells.T, strict=True):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from sklearn.base import is_classifier
 
 from ntk_core.decisions.sensitive import sensitive_use, used_columns
 from ntk_core.decisions.verdicts import class_names
+from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.scores import OURS, ScoreTable, pair_scores
 from ntk_core.wording import listed, quoted
@@ -80,7 +80,7 @@ def compare(first: ModelReport, second: ModelReport) -> Comparison:
     )
 
 
-def _question(model: Any, most: int = 1000) -> str:
+def _question(model: Model, most: int = 1000) -> str:
     answers = listed(class_names(model), most) if is_classifier(model) else "a number"
     return f"{quoted(model.target_name_)} ({answers})"
 
@@ -93,7 +93,7 @@ def _same_table(first: pd.DataFrame, second: pd.DataFrame) -> bool:
     return first[shared].reset_index(drop=True).equals(second[shared].reset_index(drop=True))
 
 
-def _facts(model: Any) -> dict[str, str]:
+def _facts(model: Model) -> dict[str, str]:
     return {
         "Preset": model.preset,
         "Training rows": f"{model.n_rows_:,}",

@@ -13,14 +13,14 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.verdicts import class_names, cutoff_in_force, margins
+from ntk_core.decisions.verdicts import class_names, class_position, cutoff_in_force, margins
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.predictions import Predictions, predict_rows
 from ntk_core.metrics.bootstrap import FEW_ROWS, wilson
 from ntk_core.metrics.scores import LEVEL
-from ntk_core.tables.levels import known_spellings
-from ntk_core.wording import brief_number, listed, quoted
+from ntk_core.wording import brief_number, quoted
 
 # Standard errors by which the probabilities must miss the training rate before it counts.
 _CLEAR_DRIFT = 3.0
@@ -86,18 +86,8 @@ class Referral:
         return f"{sentence} Its errors then cost {left} a row, against {before}."
 
 
-def class_position(model: Any, label: object) -> int:
-    names = class_names(model)
-    (found,) = known_spellings([str(label)], names)
-    if found not in names:
-        raise InputError(
-            f"The model has no class {quoted(label)}. Choose from {listed(names, 10)}."
-        )
-    return names.index(found)
-
-
 def cutoff_from_costs(
-    model: Any, label: object, miss: float, false_alarm: float, X: Any = None, y: Any = None
+    model: Model, label: object, miss: float, false_alarm: float, X: Any = None, y: Any = None
 ) -> Cutoff:
     """Return the cut-off with the least expected cost.
 
@@ -120,7 +110,7 @@ def cutoff_from_costs(
     return Cutoff(positive, threshold, (float(miss), float(false_alarm)))
 
 
-def describe_cutoff(model: Any) -> str:
+def describe_cutoff(model: Model) -> str:
     """Say how a classifier turns probabilities into decisions, and where that rule came from."""
     cutoff = cutoff_in_force(model)
     if cutoff is None:

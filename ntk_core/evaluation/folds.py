@@ -15,9 +15,10 @@ from sklearn.base import is_classifier
 
 from ntk_core._typing import Floats, Positions
 from ntk_core.errors import InputError
+from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.baselines import fit_baselines
 from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, usable_rows
-from ntk_core.evaluation.refits import Counter, as_labels, class_map, refit, run_all
+from ntk_core.evaluation.refits import RefitListener, as_labels, class_map, refit, run_all
 from ntk_core.evaluation.scores import OURS
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.metrics.splits import Splitter
@@ -44,14 +45,14 @@ class CrossValidation:
     bounds: Floats
     notes: tuple[str, ...]
 
-    def ours(self, model: Any) -> Predictions:
+    def ours(self, model: Model) -> Predictions:
         """Return the refits' predictions, under the cut-off that ``model`` has now."""
         merged = "The merges are not repeated: these are the scores of unmerged models."
         notes = (*self.notes, merged) if model.merges_ else self.notes
         values = self.values[OURS]
         return Predictions.of(model, self.rows, self.truth, values, self.bounds, _KIND, notes)
 
-    def baselines(self, model: Any) -> dict[str, Predictions]:
+    def baselines(self, model: Model) -> dict[str, Predictions]:
         return {
             name: Predictions.of(model, self.rows, self.truth, values, None, _KIND)
             for name, values in self.values.items()
@@ -60,13 +61,13 @@ class CrossValidation:
 
 
 def cross_validate(
-    model: Any,
+    model: Model,
     X: Any,
     y: Any,
     folds: int = FOLDS,
     *,
     n_jobs: int | None = None,
-    progress: Counter | None = None,
+    progress: RefitListener | None = None,
 ) -> CrossValidation:
     """Refit a fitted model's recipe and both baselines, once without each fold of the rows."""
     if not 2 <= folds <= MOST_FOLDS:
@@ -99,7 +100,7 @@ def cross_validate(
 
 
 def _fold(
-    model: Any, table: pd.DataFrame, truth: np.ndarray, train: Positions, test: Positions
+    model: Model, table: pd.DataFrame, truth: np.ndarray, train: Positions, test: Positions
 ) -> CrossValidation:
     known, new = table.iloc[train], table.iloc[test]
     fitted = refit(model, known, truth[train], seed=model.seed_)

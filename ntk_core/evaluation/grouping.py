@@ -13,6 +13,7 @@ import pandas as pd
 
 from ntk_core._typing import Floats, Positions
 from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of
+from ntk_core.wording import number_text
 
 MOST_GROUPS = 10
 BANDS = 4
@@ -42,17 +43,17 @@ def in_groups(column: pd.Series) -> Grouping:
 def in_bands(values: Floats) -> Grouping:
     """Cut finite numbers near their quartiles, at round values. A few values stand alone."""
     if len(distinct := np.unique(values)) <= _MOST_VALUES:
-        return np.searchsorted(distinct, values), tuple(map(_number, distinct))
+        return np.searchsorted(distinct, values), tuple(map(number_text, distinct))
     whole = bool((distinct == distinct.round()).all())
     edges = _quartiles(values)
     spacing = np.diff([distinct[0], *edges]).min()
     digits = int(np.ceil(-np.log10(spacing / 5)))
     edges = np.unique(edges.round(min(digits, 0) if whole else digits)) + 0.0
     inner = [
-        _span(low, high - 1, _number) if whole else _open_span(low, high)
+        _span(low, high - 1, number_text) if whole else _open_span(low, high)
         for low, high in pairwise(edges)
     ]
-    names = [f"under {_number(edges[0])}", *inner, f"{_number(edges[-1])} or more"]
+    names = [f"under {number_text(edges[0])}", *inner, f"{number_text(edges[-1])} or more"]
     return _without_empty(np.searchsorted(edges, values, "right"), names)
 
 
@@ -91,12 +92,7 @@ def _span(first: float, last: float, write: Callable[[float], str]) -> str:
 
 
 def _open_span(low: float, high: float) -> str:
-    return f"{_number(low)} to under {_number(high)}"
-
-
-def _number(value: float) -> str:
-    # Years read wrongly with a separator.
-    return f"{value:,.15g}" if abs(value) >= 10_000 else f"{value:.15g}"
+    return f"{number_text(low)} to under {number_text(high)}"
 
 
 def _day(days: float) -> str:

@@ -20,6 +20,7 @@ from scipy.stats import hypergeom, ttest_ind_from_stats
 from ntk_core._typing import Floats, Positions
 from ntk_core.decisions.sensitive import sensitive_columns, sensitive_use
 from ntk_core.decisions.verdicts import margins
+from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.grouping import in_groups
 from ntk_core.evaluation.predictions import Predictions
 from ntk_core.metrics.bootstrap import (
@@ -155,7 +156,7 @@ def group_rates(
     return GroupRates(str(column.name), predictions.basis, names, np.bincount(groups), rates)
 
 
-def suggested_columns(model: Any, names: Iterable[str]) -> list[str]:
+def suggested_columns(model: Model, names: Iterable[str]) -> list[str]:
     """Order columns for grouping: sensitive ones in use, other sensitive ones, and ids last."""
     names = list(names)
     used, sensitive = sensitive_use(model).used, sensitive_columns(names)

@@ -13,11 +13,12 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.decisions.verdicts import class_names, positive_class
+from ntk_core.decisions.verdicts import class_names, give_verdicts, positive_class
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.inputs import as_target
-from ntk_core.metrics.scores import LEVEL, class_scores, value_scores
+from ntk_core.metrics.scores import class_scores, value_scores
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.conform import as_levels, as_numbers
 from ntk_core.wording import counted, listed
@@ -56,7 +57,7 @@ class Predictions:
     @classmethod
     def of(
         cls,
-        model: Any,
+        model: Model,
         rows: Positions,
         truth: np.ndarray,
         values: Floats,
@@ -124,7 +125,7 @@ class Predictions:
 
 
 def predict_rows(
-    model: Any, X: Any, y: Any, *, kind: str = "held-out", most: int = MOST_ROWS
+    model: Model, X: Any, y: Any, *, kind: str = "held-out", most: int = MOST_ROWS
 ) -> Predictions:
     """Predict the rows of ``X``, or a random ``most`` of them.
 
@@ -132,15 +133,14 @@ def predict_rows(
     """
     frame = model.as_table(X)
     rows, truth, notes = usable_rows(model, frame, y, most)
-    cells = model.read_cells(frame.iloc[rows])
-    mean = model.latent_mean(cells)
-    values = model.response(mean) if is_classifier(model) else mean[:, 0]
-    bounds = model.bounds(mean, model.latent_variance(cells), LEVEL)
+    found = give_verdicts(model, model.read_cells(frame.iloc[rows]))
+    outputs = slice(None) if found.classes else 0
+    values, bounds = found.values[:, outputs], found.bounds[:, outputs]
     return Predictions.of(model, rows, truth, values, bounds, kind, notes)
 
 
 def usable_rows(
-    model: Any, frame: pd.DataFrame, y: Any, most: int
+    model: Model, frame: pd.DataFrame, y: Any, most: int
 ) -> tuple[Positions, np.ndarray, tuple[str, ...]]:
     """Return the positions of at most ``most`` rows to score, their truth, and what was left."""
     if not len(frame):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,31 +12,32 @@ from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone, is_classifier
 
 from ntk_core._typing import Floats
+from ntk_core.estimators.fitted import Model
 from ntk_core.training.descent import one_thread
 
 T = TypeVar("T")
 
-Counter = Callable[[int, int], None]
+RefitListener = Callable[[int, int], None]
 """Told how many refits are done, and of how many."""
 
 
-def refit(model: Any, X: pd.DataFrame, truth: np.ndarray, seed: int) -> Any:
+def refit(model: Model, X: pd.DataFrame, truth: np.ndarray, seed: int) -> Model:
     """Fit a fresh model with the same settings. Merges and the cut-off are not settings."""
     return clone(model).set_params(random_state=seed, n_jobs=1).fit(X, as_labels(model, truth))
 
 
-def as_labels(model: Any, truth: np.ndarray) -> np.ndarray:
+def as_labels(model: Model, truth: np.ndarray) -> np.ndarray:
     """Turn positions among the model's classes back into labels. Quantities stay as they are."""
     return model.classes_[truth] if is_classifier(model) else truth
 
 
-def class_map(fitted: Any, model: Any) -> Floats:
+def class_map(fitted: Model, model: Model) -> Floats:
     """Return the 0/1 matrix from a refit's classes to the model's, of which it may lack some."""
     return (fitted.classes_[:, None] == model.classes_).astype(float)
 
 
 def run_all(
-    tasks: Sequence[Callable[[], T]], n_jobs: int | None, progress: Counter | None
+    tasks: Sequence[Callable[[], T]], n_jobs: int | None, progress: RefitListener | None
 ) -> list[T]:
     """Run tasks through joblib, and return their results in order."""
     report = progress or (lambda done, total: None)

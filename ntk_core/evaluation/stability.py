@@ -17,8 +17,9 @@ from sklearn.base import is_classifier
 from ntk_core._typing import Floats
 from ntk_core.decisions.verdicts import cutoff_in_force
 from ntk_core.errors import InputError
+from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.predictions import MOST_ROWS, usable_rows
-from ntk_core.evaluation.refits import Counter, class_map, refit, run_all
+from ntk_core.evaluation.refits import RefitListener, class_map, refit, run_all
 from ntk_core.explanations.shapley.values import attribute
 from ntk_core.metrics.splits import Splitter, sample_positions
 from ntk_core.tables.conform import require_columns
@@ -151,14 +152,14 @@ class Stability:
 
 
 def measure_stability(
-    model: Any,
+    model: Model,
     X: Any,
     y: Any,
     examples: Any = None,
     refits: int = REFITS,
     *,
     n_jobs: int | None = None,
-    progress: Counter | None = None,
+    progress: RefitListener | None = None,
 ) -> Stability:
     """Refit on the training rows ``X``: by turns with a new seed, and on a resample too.
 
@@ -182,7 +183,7 @@ def measure_stability(
     return _summarise(model, [_explain(model, model, shown), *found], " ".join([method, *notes]))
 
 
-def model_state(model: Any) -> str:
+def model_state(model: Model) -> str:
     """Name the edits that a stability result depends on."""
     merges = counted(len(model.merges_), "merge") if model.merges_ else "no merges"
     cutoff = cutoff_in_force(model) if is_classifier(model) else None
@@ -190,7 +191,7 @@ def model_state(model: Any) -> str:
 
 
 def _refit_and_explain(
-    model: Any, table: pd.DataFrame, truth: np.ndarray, shown: pd.DataFrame, turn: int
+    model: Model, table: pd.DataFrame, truth: np.ndarray, shown: pd.DataFrame, turn: int
 ) -> tuple[Floats, Floats]:
     seed = model.seed_ + 1 + turn
     # Not a bootstrap: training checks itself on rows it sets aside, and copies would fool it.
@@ -200,7 +201,7 @@ def _refit_and_explain(
     return _explain(refit(model, table.iloc[kept], truth[kept], seed), model, shown)
 
 
-def _explain(fitted: Any, model: Any, shown: pd.DataFrame) -> tuple[Floats, Floats]:
+def _explain(fitted: Model, model: Model, shown: pd.DataFrame) -> tuple[Floats, Floats]:
     """Return (N, P) predictions and (N, C, P) Shapley values, in ``model``'s terms."""
     background = fitted.read_cells(model.background_)
     found = attribute(fitted, fitted.read_cells(shown), background, rough=True)
@@ -210,7 +211,7 @@ def _explain(fitted: Any, model: Any, shown: pd.DataFrame) -> tuple[Floats, Floa
     return found.predictions @ outputs, values
 
 
-def _summarise(model: Any, explained: list[tuple[Floats, Floats]], method: str) -> Stability:
+def _summarise(model: Model, explained: list[tuple[Floats, Floats]], method: str) -> Stability:
     """The first explanation is the model's own."""
     predictions, values = (np.stack(part) for part in zip(*explained, strict=True))
     importance, rows = np.abs(values).mean((1, 3)), np.arange(values.shape[1])

@@ -1,9 +1,9 @@
 """One decision on one page."""
 
 from datetime import date
-from typing import Any
 
 from ntk_core.decisions.decision import Decision
+from ntk_core.estimators.fitted import Model
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.report.document import Document, Element, Facts, Paragraph, Tile, Tiles
 from ntk_core.report.sections.decisions import grounds
@@ -13,7 +13,7 @@ from ntk_core.report.typesetting import Pdf, typeset
 _MOST_VALUES = 24
 
 
-def decision_pdf(model: Any, decision: Decision, source: str = "") -> Pdf:
+def decision_pdf(model: Model, decision: Decision, source: str = "") -> Pdf:
     """Return the page for what `decide` said of a row. ``source`` names the run or the file."""
     interval = f"{LEVEL:.0%} interval {decision.interval_text}"
     tiles = [Tile(decision.scale.title, decision.value_text, interval)]

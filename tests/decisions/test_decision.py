@@ -8,8 +8,7 @@ from scipy.special import expit
 
 import ntk_core
 from ntk_core.decisions.decision import decide
-from ntk_core.decisions.forecast import telling_rows
-from ntk_core.decisions.verdicts import REFER
+from ntk_core.decisions.verdicts import REFER, telling_rows
 from ntk_core.decisions.what_if import entries_of, typical_row, with_entries
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.explanations.precedents import Casebook

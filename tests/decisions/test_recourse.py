@@ -22,7 +22,7 @@ def test_each_flip_flips_as_printed_and_needs_all_its_changes(name, request):
     sizes = []
     for _, row in X_new[:6].groupby(level=0):
         decision = decide(model, row)
-        for flip in decision.recourse.flips:
+        for flip in decision.recourse.counterfactuals:
             changed = as_printed(row, flip.changes)
             assert model.predict(changed)[0] == flip.label != decision.label
             assert model.predict_proba(changed)[0, decision.scale.output] == pytest.approx(
@@ -44,7 +44,7 @@ def test_a_number_moves_no_further_than_it_must(regression):
     curve = model.predict(row.loc[row.index.repeat(len(amounts))].assign(amount=amounts))
     goal = (curve[0] + curve.max()) / 2
     others = set(model.encoder_.names) - {"amount"}
-    (flip,) = decide(model, row, fixed=others, aim=Aim(value=goal)).recourse.flips
+    (flip,) = decide(model, row, fixed=others, aim=Aim(value=goal)).recourse.counterfactuals
     assert float(flip.changes[0].new.replace(",", "")) == amounts[(curve >= goal).argmax()]
 
 
@@ -67,13 +67,13 @@ def test_the_search_finds_two_changes_that_do_nothing_alone(binary):
 def test_an_aim_names_the_class_and_can_rule_out_a_referral(multiclass):
     model, X = multiclass.model, multiclass.X_new
     row = X[model.predict(X) == "B"][:1]
-    flips = decide(model, row, fixed=(), aim=Aim("C", firm=True)).recourse.flips
+    flips = decide(model, row, fixed=(), aim=Aim("C", firm=True)).recourse.counterfactuals
     assert {decide(model, as_printed(row, flip.changes)).verdict for flip in flips} == {"C"}
 
 
 def test_with_every_column_fixed_there_is_no_flip_and_a_note_says_so(binary):
     recourse = decide(binary.model, binary.X[:1], fixed=binary.X.columns).recourse
-    assert recourse.flips == ()
+    assert recourse.counterfactuals == ()
     assert recourse.note.startswith("No realistic change")
 
 

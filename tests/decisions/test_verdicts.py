@@ -3,7 +3,7 @@ from copy import copy
 import numpy as np
 import pytest
 
-from ntk_core.decisions.verdicts import REFER, give_verdicts, positive_class
+from ntk_core.decisions.verdicts import REFER, give_verdicts, margins, positive_class
 from ntk_core.estimators.cutoff import Cutoff
 
 
@@ -13,7 +13,7 @@ def test_a_row_is_referred_exactly_when_its_interval_straddles_the_cutoff(binary
     bounds, line = model.predict_interval(X), cutoff or Cutoff(0, 0.5)
     low, high = bounds[:, line.positive].T
     straddles = (low < line.threshold) & (line.threshold <= high)
-    found = give_verdicts(model, model.predict_proba(X), bounds)
+    found = give_verdicts(model, model.read_cells(X))
     assert list(found.labels) == list(np.where(straddles, REFER, model.predict(X)))
 
 
@@ -31,7 +31,9 @@ def test_a_row_is_referred_exactly_when_its_interval_straddles_the_cutoff(binary
 def test_many_classes(multiclass, cutoff, probabilities, expected):
     values = np.array([probabilities])
     bounds = values[..., None] + [-0.05, 0.05]
-    assert give_verdicts(multiclass.model.with_cutoff(cutoff), values, bounds).labels == [expected]
+    model = multiclass.model.with_cutoff(cutoff)
+    is_clear = margins(values, bounds, cutoff)[0] >= 1
+    assert (model.classes_[model.decide(values)[0]] if is_clear else REFER) == expected
 
 
 def test_the_class_to_watch(binary):

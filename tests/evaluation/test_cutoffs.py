@@ -51,7 +51,7 @@ def test_the_curve_counts_errors_as_the_decisions_do():
 @pytest.mark.parametrize("name", ["binary", "multiclass"])
 def test_the_referral_curve_passes_through_the_verdicts(name, request):
     model, _, _, X, y = request.getfixturevalue(name)
-    labels = give_verdicts(model, model.predict_proba(X), model.predict_interval(X)).labels
+    labels = give_verdicts(model, model.read_cells(X)).labels
     kept = np.isin(labels, model.classes_)
     found = referral(predict_rows(model, X, y))
     assert found.share == pytest.approx(1 - kept.mean())

@@ -14,7 +14,7 @@ from app import state
 from app.reports import report_of
 from app.widgets import literal
 from ntk_core.decisions.decision import row_name
-from ntk_core.decisions.forecast import forecast, telling_rows
+from ntk_core.decisions.verdicts import give_verdicts, telling_rows
 from ntk_core.decisions.what_if import Entry
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.explanations.scale import Scale
@@ -159,11 +159,11 @@ def _list_rows(run: Run) -> tuple[pd.DataFrame, int]:
     model = run.model
     rows = report_of(run).scored.X.sort_index().head(_LISTED_ROWS)
     cells = model.read_cells(rows)
-    result = forecast(model, cells)
+    result = give_verdicts(model, cells)
     scales = [Scale.of(model, output) for output in range(result.values.shape[1])]
     texts = [scales[k].value(own[k]) for own, k in zip(result.values, result.shown, strict=True)]
-    verdicts = None if result.verdicts is None else result.verdicts.labels
-    if verdicts is not None:
+    verdicts = result.labels
+    if result.classes:
         texts = [f"{verdict} ({text})" for verdict, text in zip(verdicts, texts, strict=True)]
     texts = [f"{row_name(row)}: {text}" for row, text in zip(rows.index, texts, strict=True)]
     first = rows.index[next(iter(telling_rows(model, cells).values()))]

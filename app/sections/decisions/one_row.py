@@ -45,7 +45,7 @@ def one_row(run: Run) -> None:
         with why:
             _reasons(decision)
         with change:
-            _flips(run, decision, form, start)
+            _counterfactuals(run, decision, form, start)
         with route:
             _route(run, decision)
         with precedents:
@@ -127,13 +127,13 @@ def _reasons(decision: Decision) -> None:
     show_chart(reasons_chart(decision), "reasons", width=_WIDTH)
 
 
-def _flips(run: Run, decision: Decision, form: Form, start: dict[str, Entry]) -> None:
+def _counterfactuals(run: Run, decision: Decision, form: Form, start: dict[str, Entry]) -> None:
     model = run.model
-    for n, flip in enumerate(decision.recourse.flips):
-        changes = form.changes | entries_changed(model, flip)
+    for n, counterfactual in enumerate(decision.recourse.counterfactuals):
+        changes = form.changes | entries_changed(model, counterfactual)
         changes = {name: entry for name, entry in changes.items() if entry != start[name]}
         text, action = st.container(border=True).columns([7, 1], vertical_alignment="center")
-        text.markdown(literal(flip.sentence))
+        text.markdown(literal(counterfactual.sentence))
         action.button("Try it", f"flip-{n}", on_click=form.replace, args=(changes,))
     if not decision.classes and _aim(run).value is None:
         st.markdown("Type a value to aim for, to see the smallest changes that reach it.")

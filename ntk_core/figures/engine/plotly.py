@@ -34,7 +34,7 @@ def to_plotly(chart: Chart, dark: bool = False, width: float = 800) -> go.Figure
     scene = lay_out(chart, palette, width)
     texts = [shape for shape in scene.shapes if isinstance(shape, Text)]
     traces = [_trace(shape) for shape in scene.shapes if not isinstance(shape, Text)]
-    traces += _lettering([text for text in texts if _is_plain(text)], scene)
+    traces += _text_traces([text for text in texts if _is_plain(text)], scene)
     traces += [*_targets(texts, scene), *map(_legend_entry, scene.legend)]
     # Within a layer Plotly draws bars behind lines, whatever their order. Layers are slow to
     # draw, so a new one starts only where a bar must cover a line.
@@ -185,7 +185,7 @@ def _is_plain(text: Text) -> bool:
     return len(text.lines) == 1 and not (text.fill or text.border or text.bold)
 
 
-def _lettering(texts: Sequence[Text], scene: Scene) -> list[Trace]:
+def _text_traces(texts: Sequence[Text], scene: Scene) -> list[Trace]:
     """Draw plain labels as one trace: the browser lays out each annotation apart, slowly."""
     if not texts:
         return []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ntk_core.decisions.decision import Decision, row_name
-from ntk_core.decisions.forecast import telling_rows
+from ntk_core.decisions.verdicts import telling_rows
 from ntk_core.errors import InputError
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.figures.decision import reasons_chart
@@ -45,7 +45,7 @@ def decisions(report: ModelReport, brief: Brief) -> Iterator[Element]:
 
 
 def grounds(decision: Decision) -> Iterator[Element]:
-    """Yield a decision's warnings, reasons, flips and precedents."""
+    """Yield a decision's warnings, reasons, counterfactuals and precedents."""
     if decision.seen:
         yield Caution("The model was trained on this row, so it is no test of the model.")
     if decision.warnings:
@@ -54,8 +54,12 @@ def grounds(decision: Decision) -> Iterator[Element]:
         yield Bullets([reason.sentence for reason in reasons], heading)
     if decision.reasons:
         yield Figures.wide(reasons_chart(decision, _BARS))
-    flips = [flip.sentence for flip in decision.recourse.flips]
-    yield Bullets(list(filter(None, [*flips, decision.recourse.note])), "What would change it")
+    counterfactuals = [
+        counterfactual.sentence for counterfactual in decision.recourse.counterfactuals
+    ]
+    yield Bullets(
+        list(filter(None, [*counterfactuals, decision.recourse.note])), "What would change it"
+    )
     if decision.precedents:
         table = decision.precedent_table(columns=3)
         yield Grid.of(table, "Precedents", note=decision.precedent_summary)

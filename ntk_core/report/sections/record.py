@@ -4,11 +4,11 @@ import hashlib
 import platform
 from collections.abc import Iterator
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 
 import ntk_core
+from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.model_file import to_bytes
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.metrics.splits import Rows
@@ -60,11 +60,11 @@ def sign_off(report: ModelReport, brief: Brief) -> Iterator[Element]:
     )
 
 
-def model_hash(model: Any) -> str:
+def model_hash(model: Model) -> str:
     return hashlib.sha256(to_bytes(model)).hexdigest()
 
 
-def data_hash(model: Any, rows: Rows) -> str:
+def data_hash(model: Model, rows: Rows) -> str:
     X, y = rows.X, rows.y
     digest = hashlib.sha256()
     for start in range(0, len(X), _HASHED_AT_ONCE):

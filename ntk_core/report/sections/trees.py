@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
+from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.explanations.effects import measure_effect
 from ntk_core.figures.influence import beeswarm_chart, effect_chart, importance_chart
@@ -142,7 +142,7 @@ def _end(view: TreeView, position: int) -> str:
     return f"{view.name(position)}, {effect_text(view, position)}"
 
 
-def _applied_merges(model: Any) -> Element:
+def _applied_merges(model: Model) -> Element:
     if not model.merges_:
         return Paragraph("No merge has been applied: the model is as training left it.")
     applied = merge_table(model, pd.DataFrame(list(model.merges_)))
