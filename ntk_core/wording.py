@@ -80,5 +80,17 @@ def percent_text(probability: float) -> str:
     return "over 99.9%" if probability >= 0.9995 else f"{probability:.1%}"
 
 
+def threshold_text(threshold: float) -> str:
+    """Print a cut-off to a tenth of a point, or near 0 and 1 with two digits of its distance."""
+    distance = 100 * min(threshold, 1 - threshold)
+    decimals = 1 - math.floor(math.log10(distance) + 1e-9) if 0 < distance < 1 else 1
+    return f"{threshold:.{decimals}%}"
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut the middle out of a long text, since names often differ only at their ends."""
+    return text if len(text) <= most else f"{text[: most - most // 4 - 1]}…{text[-(most // 4) :]}"
+
+
 def _with_minus(text: str) -> str:
     return "−" + text[1:] if text.startswith("-") else text

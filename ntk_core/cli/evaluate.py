@@ -69,7 +69,6 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--jobs is 0.\nGive a number of processes, or -1 for every core.")
 
     import ntk_core
-    from ntk_core.decisions.verdicts import class_position
     from ntk_core.evaluation.folds import cross_validate
     from ntk_core.tables.conform import require_columns
 
@@ -85,7 +84,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--stability needs the training rows.\nGive the table that was fitted.")
     model = _with_cutoff(model, report.training, args)
     report = report.with_model(model)
-    positive = None if args.label is None else class_position(model, args.label)
+    report.position(args.label)  # A misspelt class must fail before the refits, not after.
     if args.folds is not None:
         folds = cross_validate(model, X, y, args.folds, n_jobs=args.jobs, progress=_count)
         report = report.with_folds(folds)
@@ -93,9 +92,9 @@ def run(args: argparse.Namespace) -> None:
         print("No baselines: they need the training rows and new ones.", file=sys.stderr)
 
     out = Printout()
-    _add_scores(out, report, positive)
+    _add_scores(out, report, args.label)
     for name in dict.fromkeys(args.group):
-        rates = report.groups(name, positive)
+        rates = report.groups(name, args.label)
         out.say(f"By {name}:", rates.frame(), rates.sentences)
         out.data.setdefault("groups", {})[name] = rates.to_dict()
     if other is not None:
@@ -140,14 +139,14 @@ def _with_cutoff(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
     return model.with_cutoff(cutoff_from_costs(model, args.label, miss, alarm, rows.X, rows.y))
 
 
-def _add_scores(out: Printout, report: ModelReport, positive: int | None) -> None:
+def _add_scores(out: Printout, report: ModelReport, label: str | None) -> None:
     from ntk_core.decisions.sensitive import sensitive_use
     from ntk_core.decisions.verdicts import cutoff_in_force
     from ntk_core.evaluation.cutoffs import describe_cutoff
     from ntk_core.evaluation.performance import ClassPerformance
     from ntk_core.metrics.bootstrap import INTERVAL
 
-    model, ours, found = report.model, report.predictions, report.performance(positive)
+    model, ours, found = report.model, report.predictions, report.performance(label)
     scores, sensitive = found.scores, sensitive_use(model)
     rule = [describe_cutoff(model)] if ours.classes else []
     findings = [*scores.sentences, *rule, *found.findings]

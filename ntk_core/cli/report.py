@@ -36,6 +36,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         metavar="COL",
         help="compare groups by this column; repeat for more (default: those that look sensitive)",
     )
+    add("--class", dest="label", metavar="LABEL", help="the class that curves and rates are about")
     add(
         "--row",
         action="append",
@@ -55,6 +56,7 @@ def run(args: argparse.Namespace) -> None:
         sections=args.sections.replace(",", " ").split(),
         groups=args.group,
         rows=[number - 1 for number in args.row],
+        label=args.label,
     )
 
     from sklearn.base import is_classifier

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,8 +24,10 @@ from ntk_core.explanations.shapley.values import attribute
 from ntk_core.explanations.unfamiliar import find_unfamiliar
 from ntk_core.features.columns import UNSEEN
 from ntk_core.metrics.scores import LEVEL
+from ntk_core.tables.conform import as_levels
 from ntk_core.tables.levels import label_text
-from ntk_core.wording import joined, quoted
+from ntk_core.tables.naming import is_named_id
+from ntk_core.wording import joined, quoted, threshold_text
 
 _MOST_REASONS, _MAIN_REASONS, _COUNTER_REASONS = 40, 4, 2
 _PRECEDENTS = 5
@@ -37,6 +39,7 @@ class Decision:
 
     Attributes:
         name: What to call the row, such as "Row 17".
+        identity: Its id, such as "loan_id L0016", or empty where the table has none.
         cells: (C,). The row, as the model reads it.
         values: Those cells as text, by column.
         seen: The model was trained on this row.
@@ -51,6 +54,7 @@ class Decision:
     """
 
     name: str
+    identity: str
     cells: Floats
     values: dict[str, str]
     seen: bool
@@ -98,7 +102,14 @@ class Decision:
     @property
     def cutoff_text(self) -> str:
         """Such as "16.7%". Empty where no cut-off decides."""
-        return "" if self.cutoff is None else f"{self.cutoff.threshold:.1%}"
+        return "" if self.cutoff is None else threshold_text(self.cutoff.threshold)
+
+    @property
+    def cutoff_title(self) -> str:
+        """Of many classes, the cut-off's need not be the one whose chance stands beside it."""
+        if self.cutoff is None or len(self.classes) == 2:
+            return "Cut-off"
+        return f"Cut-off for {quoted(self.classes[self.cutoff.positive])}"
 
     @property
     def summary(self) -> str:
@@ -145,6 +156,10 @@ class Decision:
         was = self.scale.value(before.predictions[self.scale.output])
         verdict = f", and the verdict {quoted(before.verdict)}" if self.classes else ""
         return f"Without the changes it was {was}{verdict}."
+
+    def changes_from(self, before: Decision) -> dict[str, str]:
+        """Return the earlier value of each column that differs."""
+        return {name: old for name, old in before.values.items() if old != self.values[name]}
 
     def precedent_table(self, columns: int = 4) -> pd.DataFrame:
         """Return this row above its precedents, as text, in the columns of its main reasons."""
@@ -218,6 +233,7 @@ def decide(
     itself = frame.index[0]
     return Decision(
         name=name or row_name(itself),
+        identity=_identity(model, frame),
         cells=cells[0],
         values={
             column.name: (
@@ -248,3 +264,23 @@ def decide(
 def row_name(label: Hashable) -> str:
     """Return "Row 1" for the first row of a table."""
     return f"Row {label + 1 if isinstance(label, int | np.integer) else label}"
+
+
+def id_column(model: Model, names: Iterable[Hashable]) -> str | None:
+    """Return the column of a table that tells its rows apart, by its name or by its values."""
+    spare = [str(name) for name in names if name not in model.encoder_.names]
+    found = (name for name in spare if model.set_aside_.get(name, "").startswith("An id"))
+    return next(found, None) or next(filter(is_named_id, spare), None)
+
+
+def rows_with(ids: pd.Series, typed: str) -> pd.Index:
+    """Return the index labels of the rows with an id, whatever its case, spacing and zeros."""
+    wanted = typed.strip()
+    return ids.index[np.asarray(as_levels(ids, known=[wanted]) == wanted)]
+
+
+def _identity(model: Model, row: pd.DataFrame) -> str:
+    name = id_column(model, row.columns)
+    if name is None or pd.isna(value := row[name].iloc[0]):
+        return ""
+    return f"{name} {label_text(value)}"

@@ -20,7 +20,7 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.predictions import Predictions, predict_rows
 from ntk_core.metrics.bootstrap import FEW_ROWS, wilson
 from ntk_core.metrics.scores import LEVEL
-from ntk_core.wording import brief_number, quoted
+from ntk_core.wording import brief_number, number_text, quoted, threshold_text
 
 # Standard errors by which the probabilities must miss the training rate before it counts.
 _CLEAR_DRIFT = 3.0
@@ -115,21 +115,25 @@ def describe_cutoff(model: Model) -> str:
     cutoff = cutoff_in_force(model)
     if cutoff is None:
         return "Each row gets its likeliest class. No cut-off is set."
-    label = quoted(class_names(model)[cutoff.positive])
-    rule = f"A row is called {label} when that probability is {cutoff.threshold:.1%} or more"
+    label, threshold = quoted(class_names(model)[cutoff.positive]), threshold_text(cutoff.threshold)
+    rule = f"A row is called {label} when that probability is {threshold} or more"
     rule += ", and otherwise the likeliest other class." if len(model.classes_) > 2 else "."
     if model.cutoff_ is None:
         return f"{rule} That default treats both errors as equally costly."
     if cutoff.costs is None:
         return f"{rule} That cut-off was set by hand."
+    miss, alarm = map(number_text, cutoff.costs)
     origin = (
         f"{rule} That is the cheapest cut-off when missing a {label} row costs "
-        f"{cutoff.costs[0]:g} and a false alarm costs {cutoff.costs[1]:g}"
+        f"{miss} and a false alarm costs {alarm}"
     )
-    if np.isclose(cutoff.threshold, even := _break_even(cutoff.costs)):
+    if np.isclose(cutoff.threshold, even := _break_even(cutoff.costs), atol=0):
         return f"{origin}."
     side = "high" if cutoff.threshold > even else "low"
-    return f"{origin}, moved from {even:.1%} as the probabilities run {side} on the training rows."
+    return (
+        f"{origin}, moved from {threshold_text(even)} as the probabilities run {side} on the "
+        "training rows."
+    )
 
 
 def cutoff_curve(predictions: Predictions) -> CutoffCurve | None:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ntk_core.decisions.decision import Decision, decide
 from ntk_core.decisions.recourse import Aim
-from ntk_core.decisions.verdicts import positive_class
+from ntk_core.decisions.verdicts import class_position, positive_class
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
@@ -88,7 +88,7 @@ class ModelReport:
         self.folds: CrossValidation | None = None
         self._before: Self | None = None
         self._left_out: tuple[str, ...] = ()
-        self._performances: dict[int | None, Performance] = {}
+        self._performances: dict[int, Performance] = {}
 
     def __repr__(self) -> str:
         return f"ModelReport(training={len(self.training)}, held_out={len(self.held_out)})"
@@ -129,10 +129,16 @@ class ModelReport:
     def classifies(self) -> bool:
         return isinstance(self.model, NeuralTreeClassifier)
 
-    @cached_property
-    def scale(self) -> Scale:
-        """The output that figures are about, unless another class is asked for."""
-        return Scale.of(self.model, positive_class(self.model) if self.classifies else 0)
+    def position(self, label: object = None) -> int:
+        """Return the output that is about a class. None takes the class to watch."""
+        if not self.classifies:
+            if label is not None:
+                raise InputError("This model predicts a number, so it has no class. Leave it out.")
+            return 0
+        return positive_class(self.model) if label is None else class_position(self.model, label)
+
+    def scale(self, label: object = None) -> Scale:
+        return Scale.of(self.model, self.position(label))
 
     @cached_property
     def predictions(self) -> Predictions:
@@ -163,9 +169,9 @@ class ModelReport:
             return None
         return fit_baselines(self.model, self.training.X, self.training.y)
 
-    def performance(self, positive: int | None = None) -> Performance:
-        """Return the scores beside the baselines', and curves about the class at ``positive``."""
-        if positive not in self._performances:
+    def performance(self, label: object = None) -> Performance:
+        """Return the scores beside the baselines', and the curves of one class."""
+        if (positive := self.position(label)) not in self._performances:
             ours, rivals = self.predictions, {}
             if self.folds:
                 rivals = self.folds.baselines(self.model)
@@ -175,10 +181,10 @@ class ModelReport:
             self._performances[positive] = measure_performance(ours, rivals, positive)
         return self._performances[positive]
 
-    def groups(self, column: str, positive: int | None = None) -> GroupRates:
+    def groups(self, column: str, label: object = None) -> GroupRates:
         """Return the rates by any column of ``X``, whether or not the model reads it."""
         require_columns(self.split.X, [column])
-        return group_rates(self.predictions, self.split.X[column], positive)
+        return group_rates(self.predictions, self.split.X[column], self.position(label))
 
     @cached_property
     def summary(self) -> Summary:

@@ -20,7 +20,7 @@ from ntk_core.metrics.bootstrap import (
     wilson,
 )
 from ntk_core.metrics.scores import METRICS, Metric
-from ntk_core.wording import counted, listed
+from ntk_core.wording import alternatives, counted, listed
 
 OURS = "This model"
 
@@ -227,6 +227,14 @@ def _cautions(predictions: Predictions) -> Iterator[str]:
     if not predictions.classes:
         return
     counts = dict(zip(predictions.classes, predictions.counts, strict=True))
+    called = np.bincount(predictions.chosen, minlength=len(counts))
+    if never := [name for name, n in zip(counts, called, strict=True) if counts[name] and not n]:
+        missed = sum(counts[name] for name in never)
+        yield (
+            f"The model calls no row {alternatives(never, 4)}, so it misses every one of those "
+            f"({counted(missed, 'row')}), however high its accuracy and rule agreement are. To "
+            "find them, set a lower cut-off."
+        )
     if absent := [name for name, count in counts.items() if not count]:
         yield f"No scored row is {listed(absent)}, so the scores say nothing about finding those."
     if rare := [name for name, count in counts.items() if 0 < count < FEW_ROWS]:

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from sklearn.base import is_classifier
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.verdicts import cutoff_in_force
+from ntk_core.decisions.verdicts import class_names, cutoff_in_force
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.predictions import MOST_ROWS, usable_rows
@@ -23,7 +23,7 @@ from ntk_core.evaluation.refits import RefitListener, class_map, refit, run_all
 from ntk_core.explanations.shapley.values import attribute
 from ntk_core.metrics.splits import Splitter, sample_positions
 from ntk_core.tables.conform import require_columns
-from ntk_core.wording import brief_number, counted, listed
+from ntk_core.wording import brief_number, counted, listed, quoted, threshold_text
 
 REFITS = 10
 MOST_REFITS = 100
@@ -82,6 +82,7 @@ class Stability:
     Attributes:
         columns: The model's most important first, then any that lead only in refits.
         model_state: The merges and the cut-off of the model that the refits were held against.
+        signature: The same as numbers, which also tell two edits of one size apart.
     """
 
     classifies: bool
@@ -90,6 +91,18 @@ class Stability:
     agreements: tuple[Agreement, ...]
     method: str
     model_state: str
+    signature: tuple[float, ...] = ()
+
+    def staleness(self, model: Model) -> str:
+        """Return a warning if ``model`` is no longer the one that was checked, else nothing."""
+        now = model_state(model)
+        if now != self.model_state:
+            change = f"had {self.model_state} when this was checked. It now has {now}"
+        elif self.signature and not np.allclose(self.signature, _signature(model), 1e-9, 0):
+            change = "has been edited since this was checked"
+        else:
+            return ""
+        return f"This is out of date: the model {change}."
 
     @property
     def basis(self) -> str:
@@ -187,7 +200,17 @@ def model_state(model: Model) -> str:
     """Name the edits that a stability result depends on."""
     merges = counted(len(model.merges_), "merge") if model.merges_ else "no merges"
     cutoff = cutoff_in_force(model) if is_classifier(model) else None
-    return f"{merges} and a cut-off of {cutoff.threshold:.1%}" if cutoff else merges
+    if cutoff is None:
+        return merges
+    # One half between two classes is the same line from either side.
+    label = f" on {quoted(class_names(model)[cutoff.positive])}" if model.cutoff_ else ""
+    return f"{merges} and a cut-off of {threshold_text(cutoff.threshold)}{label}"
+
+
+def _signature(model: Model) -> tuple[float, ...]:
+    latent = model.latent_mean(model.background_cells_)
+    cutoff = cutoff_in_force(model) if is_classifier(model) else None
+    return float(np.abs(latent).sum()), cutoff.threshold if cutoff else 0.0
 
 
 def _refit_and_explain(
@@ -253,7 +276,8 @@ def _summarise(model: Model, explained: list[tuple[Floats, Floats]], method: str
         )
         for turn, change in enumerate(("a new seed alone", "a new seed and other rows"))
     )
-    return Stability(classifies, len(alike), columns, agreements, method, model_state(model))
+    state = model_state(model), _signature(model)
+    return Stability(classifies, len(alike), columns, agreements, method, *state)
 
 
 def _is_top(sizes: Floats, count: int) -> np.ndarray:

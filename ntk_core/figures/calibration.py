@@ -8,7 +8,7 @@ from ntk_core.figures.residuals import band_chart, level_chart
 from ntk_core.figures.shares import diagonal, in_force, share_axis
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.metrics.scores import LEVEL
-from ntk_core.wording import brief_number, quoted
+from ntk_core.wording import brief_number, quoted, threshold_text
 
 
 def calibration_charts(performance: Performance) -> list[Chart]:
@@ -70,7 +70,9 @@ def cutoff_charts(curve: CutoffCurve) -> list[Chart]:
     """Return the two errors at each cut-off and, where it has costs, the cost."""
     label, at = quoted(curve.label), curve.at
     x = share_axis(f"Cut-off on the probability of {label}")
-    now = Reference(x=curve.cutoff.threshold, label=f"{curve.cutoff.threshold:.1%}", colour="ink")
+    now = Reference(
+        x=curve.cutoff.threshold, label=threshold_text(curve.cutoff.threshold), colour="ink"
+    )
     hover = [
         f"Cut-off {threshold:.1%}\nMissed: {missed:.0%}\nFalse alarms: {alarms:.0%}"
         for threshold, missed, alarms in zip(

@@ -48,10 +48,8 @@ def verdict_chart(decision: Decision, before: Decision | None = None) -> Chart:
             caption=caption,
         )
     if cutoff is not None and cutoff.positive in outputs:
-        of_class = f" for {decision.classes[cutoff.positive]}" if len(outputs) > 1 else ""
-        marks.append(
-            Reference(x=cutoff.threshold, label=f"cut-off {decision.cutoff_text}{of_class}")
-        )
+        label = f"{decision.cutoff_title}: {decision.cutoff_text}"
+        marks.append(Reference(x=cutoff.threshold, label=label))
     return Chart(
         "",
         marks,

@@ -33,7 +33,7 @@ def report_html(report: ModelReport) -> str:
         *dict.fromkeys([*scores.notes, *report.summary.notes]),
     ]
     if report.influence.ranking:
-        parts.append(importance_chart(report.influence, report.scale, most=8))
+        parts.append(importance_chart(report.influence, report.scale(), most=8))
     parts += [tree_diagram(trees.tree(n), width=WIDTH) for n in trees.ranking[:_MOST_TREES]]
     return to_html(f"Predicting {report.model.target_name_}", parts)
 

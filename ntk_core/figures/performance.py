@@ -66,14 +66,14 @@ def roc_chart(curves: dict[str, Tradeoff]) -> Chart:
             np.r_[0, curve.recall],
             colour=colour,
             width=2.5 if curve is ours else 1.3,
-            name=f"{name}, AUC {curve.auc:.3f}",
+            name=f"{name}, AUC {curve.auc:.3f} for {quoted(curve.label)}",
             hover=["Nothing flagged", *_hovers(curve)] if curve is ours else None,
         )
         for (name, curve), colour in zip(curves.items(), MODEL_COLOURS, strict=False)
     ]
     recall, false_alarms, _ = ours.in_force
     return Chart(
-        "Found against false alarms (ROC)",
+        f"{quoted(ours.label)} found against false alarms (ROC)",
         [diagonal(), *lines, in_force(false_alarms, recall)],
         x=share_axis("Other rows flagged by mistake"),
         y=share_axis(f"{quoted(ours.label)} rows found"),
@@ -103,7 +103,7 @@ def precision_chart(curves: dict[str, Tradeoff]) -> Chart:
         "How often a flag is right (precision and recall)",
         [Reference(y=ours.base_rate), *marks],
         x=share_axis(f"{quoted(ours.label)} rows found"),
-        y=share_axis("Flags that are right"),
+        y=share_axis(f"{quoted(ours.label)} flags that are right"),
         caption="Finding more of the class means flagging less likely rows. Higher is better, "
         "and the dashed line is guessing. The diamond is the decision rule in force.",
         finding=ours.precision_sentence,

@@ -27,6 +27,8 @@ SECTIONS = {
 }
 """Each section's key and title, in the order of the report."""
 
+LONGEST_TITLE = 120
+
 
 @dataclass(frozen=True)
 class Brief:
@@ -39,6 +41,7 @@ class Brief:
     rows: Sequence[Hashable] = ()
     fixed: Collection[str] | None = None
     stability: Stability | None = None
+    label: object = None
 
     def __post_init__(self) -> None:
         if unknown := [key for key in self.sections if key not in SECTIONS]:

@@ -5,8 +5,9 @@ import math
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,9 @@ import typst
 from ntk_core.figures.engine.chart import Chart
 from ntk_core.figures.engine.svg import to_svg
 from ntk_core.figures.engine.text_metrics import FONT_FOLDER, printable, text_width
-from ntk_core.report.document import Document, Element, Figures, Grid, Together
+from ntk_core.report.document import Document, Element, Figures, Grid, Paragraph, Together
 from ntk_core.report.fonts import beyond_bundled_font, font_advice, unprintable
+from ntk_core.wording import shortened
 
 LINE_WIDTH = 800
 """A line of the page in chart pixels. The template's text width makes 12 of them 7.3 points."""
@@ -26,6 +28,7 @@ LOW_PLOT, TALLEST_PLOT = 200, 820
 TABLE_TEXT = 12.4
 CELL_PADDING = 16
 NARROW_COLUMN = 170
+LONGEST_NAME = 80
 FONT_FILES = ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf")
 
 _NUMBER = re.compile(r"[-−+]?[\d.,]+\s?%?|[–—]?")
@@ -40,8 +43,12 @@ class Pdf:
     """Which font to install, if some characters could not be printed. The PDF says so too."""
 
 
-def typeset(document: Document) -> Pdf:
-    """Return the document as a PDF."""
+def typeset(document: Document, names: Iterable[str] = ()) -> Pdf:
+    """Return the document as a PDF, with the long ones among ``names`` shortened throughout."""
+    short = _short_names(names)
+    if short:
+        note = Paragraph(f"Names of over {LONGEST_NAME} characters are shortened with “…”.")
+        document = replace(document, opening=[*document.opening, note])
     explained: set[str] = set()
     data = {
         "kind": document.kind,
@@ -56,7 +63,7 @@ def typeset(document: Document) -> Pdf:
             for section in document.sections
         ],
     }
-    payload = json.dumps(_cleaned(data), ensure_ascii=False)
+    payload = json.dumps(_cleaned(data, short), ensure_ascii=False)
     template = resources.files(__package__).joinpath("template.typ").read_bytes()
     rare = beyond_bundled_font(payload)
     with tempfile.TemporaryDirectory() as folder:
@@ -134,9 +141,22 @@ def _shares(needs: Sequence[float]) -> list[float]:
     return shares
 
 
-def _cleaned(value: Any) -> Any:
+def _short_names(names: Iterable[str]) -> dict[str, str]:
+    """Give each long name a short form of its own. The longest come first, as they hold others."""
+    short, uses = {}, Counter[str]()
+    for name in sorted({n for n in names if len(n) > LONGEST_NAME}, key=lambda n: (-len(n), n)):
+        uses[form := shortened(name, LONGEST_NAME // 2)] += 1
+        short[name] = form if uses[form] == 1 else f"{form} ({uses[form]})"
+    return short
+
+
+def _cleaned(value: Any, short: dict[str, str]) -> Any:
     if isinstance(value, dict):
-        return {key: item if key == "svg" else _cleaned(item) for key, item in value.items()}
+        return {key: item if key == "svg" else _cleaned(item, short) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_cleaned(item) for item in value]
-    return printable(value.replace("\r\n", "\n")) if isinstance(value, str) else value
+        return [_cleaned(item, short) for item in value]
+    if not isinstance(value, str):
+        return value
+    for name in short if len(value) > LONGEST_NAME else ():
+        value = value.replace(name, short[name])
+    return printable(value.replace("\r\n", "\n"))

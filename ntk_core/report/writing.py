@@ -11,12 +11,13 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.stability import Stability
 from ntk_core.files import write_atomically
-from ntk_core.report.brief import SECTIONS, Brief, section_title
+from ntk_core.report.brief import LONGEST_TITLE, SECTIONS, Brief, section_title
 from ntk_core.report.document import Document, Element, Section
 from ntk_core.report.fonts import MissingFontWarning
 from ntk_core.report.sections import data, decisions, performance, record, summary, trees
 from ntk_core.report.typesetting import Pdf, typeset
 from ntk_core.tables.reading import Table
+from ntk_core.wording import shortened
 
 _WRITERS: dict[str, Callable[[ModelReport, Brief], Iterable[Element]]] = {
     "summary": summary.summary,
@@ -47,13 +48,14 @@ def write_report(
     fixed: Collection[str] | None = None,
     stability: Stability | None = None,
     table: Table | None = None,
+    label: object = None,
 ) -> None:
     """Write a PDF: ``write_report(report, path)``, or ``write_report(model, X, y, path)``.
 
     The second makes the `ModelReport` itself, which says what the rows are used for.
 
     Args:
-        title: By default, the name of the target.
+        title: By default, the name of the target. Past 120 characters it is shortened.
         purpose: What the model is for. It is printed as typed.
         sections: Keys of `SECTIONS`. The report keeps its own order.
         groups: The columns to compare groups by. None takes those that look sensitive.
@@ -61,13 +63,13 @@ def write_report(
         fixed: The columns that no suggested change may touch. None fixes the sensitive ones.
         stability: A result of ``measure_stability``, for the section of that name.
         table: What ``read_table`` returned, for its notes on how the file was read.
+        label: The class that curves, rates and effects are about. None takes the one to watch.
 
     Warns:
         MissingFontWarning: No installed font covers some of the text.
     """
-    brief = Brief(
-        title, purpose, _several(sections), _several(groups), rows, _several(fixed), stability
-    )
+    sections, groups, fixed = map(_several, (sections, groups, fixed))
+    brief = Brief(title, purpose, sections, groups, rows, fixed, stability, label)
     if isinstance(model, ModelReport):
         report, path = model, path or X
     else:
@@ -84,6 +86,7 @@ def report_pdf(
     report: ModelReport, brief: Brief, progress: Callable[[float, str], object] | None = None
 ) -> Pdf:
     """Return the report. ``progress`` hears the share that is done and what comes next."""
+    report.position(brief.label)  # An unknown class is refused whichever sections are picked.
     keys = [key for key in SECTIONS if key in brief.sections]
     sections = []
     for done, key in enumerate(keys):
@@ -94,11 +97,13 @@ def report_pdf(
             sections.append(Section(title, blocks))
     if progress:
         progress(len(keys) / (len(keys) + 1), "Setting the pages")
-    title = brief.title.strip() or f"Predicting {report.model.target_name_}"
+    title = " ".join(brief.title.split()) or f"Predicting {report.model.target_name_}"
     subtitle = " · ".join(filter(None, (report.source, date.today().isoformat())))
-    return typeset(
-        Document("Model report", title, subtitle, list(summary.opening(report)), sections)
+    opening = list(summary.opening(report))
+    document = Document(
+        "Model report", shortened(title, LONGEST_TITLE), subtitle, opening, sections
     )
+    return typeset(document, [*record.names_of(report.model), *map(str, report.split.X.columns)])
 
 
 def _several(names: Any) -> Any:

@@ -74,3 +74,28 @@ def test_an_ambiguous_upload_is_asked_about_and_then_scored(open_page):
     question.select_index(0).run()
     assert app.success[0].value.startswith("Scored 4 rows")
     assert app.dataframe[0].value["loan_id"].tolist() == fitted.X_new["loan_id"][:4].tolist()
+
+
+def test_the_row_that_the_page_opens_on_is_not_the_authors_choice(open_page):
+    app, _ = open_page("binary")
+    app.switch_page("../pages/report.py").run()
+    assert not [box for box in app.checkbox if box.label.startswith("Add Row")]
+
+
+def test_a_row_is_found_by_its_id_and_shows_it(open_page):
+    app, _ = open_page("binary")
+    field(app.text_input, "loan_id").set_value(" l0042").run()
+    assert app.subheader[0].value.startswith("Row 43")
+    assert literal("loan_id L0042") in [caption.value for caption in app.caption]
+    field(app.text_input, "loan_id").set_value("L9999").run()
+    assert "No row has" in app.warning[0].value
+
+
+def test_a_what_if_outlasts_a_reload(open_page):
+    app, _ = open_page("networks", row="600")
+    field(app.number_input, "amount").set_value(29_000.0).run()
+    field(app.date_input, "opened").set_value(date(2022, 9, 1)).run()
+    again = show("decisions", run=app.session_state["selection"].run, row="600")
+    assert "with changes" in again.subheader[0].value
+    assert metrics(again) == metrics(app)
+    assert field(again.date_input, "opened").value == date(2022, 9, 1)

@@ -76,6 +76,9 @@ def test_stability_is_shown_and_goes_stale_with_a_new_cutoff(page, binary, insta
     assert "100% of the decisions stay the same" in text(press(app, "Check stability"))
     run.set_cutoff(Cutoff(0, 0.3))
     assert "It now has no merges and a cut-off of 30.0%" in text(app.run())
+    assert "out of date" not in text(press(app, "Check again"))
+    run.set_cutoff(Cutoff(1, 0.3))
+    assert "out of date" in text(app.run())
 
 
 def test_retraining_without_sensitive_columns_leads_to_the_comparison(page, binary, store):  # noqa: F811
@@ -95,3 +98,12 @@ def test_switching_to_a_compared_run_takes_the_cutoff_along(page, binary, treele
     press(app, "Switch to the other run, with this cut-off")
     assert app.session_state["selection"].run == other.id
     assert saved_cutoff(other) == Cutoff(0, 0.3)
+
+
+def test_comparing_starts_on_the_same_target_and_follows_every_choice(page, binary, regression):
+    same, _ = page(binary)
+    other, _ = page(regression)
+    _, app = page(binary, "Compare runs")
+    assert app.main.selectbox[0].value == same.id
+    for run in (other, same, other):
+        assert app.main.selectbox[0].set_value(run.id).run().main.selectbox[0].value == run.id

@@ -23,6 +23,6 @@ def test_the_choices_survive_a_reload_and_reach_the_pdf(app):
     assert PURPOSE in text and f"Rule agreement {agreement}" in text
     assert "Row 3: chosen" in text and "Trees and merges" not in text
 
-    app.main.get_by_text("Trees and merges").click()
-    app.settle()
+    assert purpose.is_disabled()
+    app.click("Edit the report")
     assert not app.button("Download the PDF").count()

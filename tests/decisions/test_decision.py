@@ -15,7 +15,7 @@ from ntk_core.explanations.precedents import Casebook
 from ntk_core.figures.decision import ledger_chart, reasons_chart, verdict_chart
 from ntk_core.figures.engine.plotly import to_plotly
 from ntk_core.training.prior import base_kernel
-from ntk_core.wording import amount_text, percent_text
+from ntk_core.wording import amount_text, percent_text, threshold_text
 
 MODELS = ["binary", "multiclass", "regression", "ensemble", "networks", "treeless"]
 
@@ -60,7 +60,7 @@ def test_the_verdict_follows_the_interval_and_the_cutoff(binary):
         decision = decide(binary.model.with_cutoff(Cutoff(0, threshold)), row)
         assert decision.verdict == verdict
         assert words in decision.summary
-        assert f"cut-off of {threshold:.1%}" in decision.summary
+        assert f"cut-off of {threshold_text(threshold)}" in decision.summary
 
 
 def test_reasons_are_the_shap_values_with_those_for_the_decision_first(binary):

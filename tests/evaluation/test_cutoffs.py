@@ -63,3 +63,12 @@ def test_equally_unsure_rows_are_not_told_apart_by_their_order():
     found = referral(of_classes([0] * 50 + [1] * 50, [0.55] * 100))
     assert list(found.referred) == [0]
     assert "all are referred" in found.sentence
+
+
+@pytest.mark.parametrize(
+    ("costs", "words"),
+    [((5000, 1), "0.020% or more"), ((1, 5000), "99.980% or more"), ((1234567, 1), "1,234,567")],
+)
+def test_extreme_costs_are_printed_with_enough_digits(binary, costs, words):
+    model = binary.model.with_cutoff(cutoff_from_costs(binary.model, "bad", *costs))
+    assert words in describe_cutoff(model)

@@ -137,3 +137,10 @@ def test_a_sample_says_so_and_keeps_rows_with_their_outcomes(regression):
     assert "a random 50 of the 200 rows" in found.notes[0]
     assert found.truth == pytest.approx(regression.y_new.to_numpy()[found.rows])
     assert found.values == pytest.approx(regression.model.predict(regression.X_new)[found.rows])
+
+
+def test_a_class_that_is_never_predicted_is_warned_of():
+    truth = [1] * 10 + [0] * 190
+    scores = score_predictions(of_classes(truth, np.linspace(0.4, 0.01, 200)))
+    assert scores["accuracy"].value == 0.95
+    assert 'calls no row "b", so it misses every one of those (10 rows)' in scores.notes[0]

@@ -204,3 +204,31 @@ def test_a_wide_row_still_fits_one_page(binary, pdf_pages):
     values = {f"column {n}": "a long value " * 3 for n in range(2000)} | decision.values
     (page,) = pdf_pages(decision_pdf(binary.model, replace(decision, values=values)).content)
     assert "24 of its 2,006 values" in page
+
+
+def test_a_what_if_marks_its_changes_and_gives_the_real_verdict(binary, pdf_text):
+    row = binary.X_new[:1]
+    real, changed = decide(binary.model, row), decide(binary.model, row.assign(age=18))
+    text = pdf_text(decision_pdf(binary.model, changed, before=real).content)
+    assert f"18 (changed from {row['age'].iloc[0]})" in text and "loan_id L0600" in text
+    assert f'The real verdict is "{real.verdict}"' in text and real.value_text in text
+
+
+def test_of_three_classes_each_figure_names_the_one_that_was_picked(report, multiclass, pdf_text):
+    model, _, _, X, y = multiclass
+    text = report(model, X, y, sections=["performance", "groups"], label="B")
+    assert f'AUC {roc_auc_score(y == "B", model.predict_proba(X)[:, 1]):.3f} for "B"' in text
+    assert 'Called "B"' in text
+    decision = decide(model.with_cutoff(Cutoff(2, 0.9)), X[:1])
+    assert 'Cut-off for "C" 90.0%' in pdf_text(decision_pdf(model, decision).content)
+
+
+def test_very_long_names_and_titles_are_shortened(binary, tmp_path, pdf_pages, pdf_clashes):
+    names = {name: f"{'very long ' * 300}{name}" for name in binary.X}
+    X, y = all_rows(binary)
+    X = X.rename(columns=names)[:300].drop(columns=names["loan_id"])
+    model = ntk_core.NeuralTreeClassifier(n_trees=2, random_state=0).fit(X[:200], y[:200])
+    ntk_core.write_report(model, X, y[:300], path := tmp_path / "r.pdf", title="Loans " * 20_000)
+    pages = pdf_pages(path)
+    assert len(pages) < 25 and "are shortened" in pages[0] and "Contents" in pages[0]
+    assert not pdf_clashes(path)

@@ -1,62 +1,84 @@
 """Choose the row to decide on, and change or type its values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
-from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from app import state
 from app.reports import report_of
-from app.widgets import literal
-from ntk_core.decisions.decision import row_name
+from app.widgets import input_errors, literal
+from ntk_core.decisions.decision import id_column, row_name, rows_with
 from ntk_core.decisions.verdicts import give_verdicts, telling_rows
 from ntk_core.decisions.what_if import Entry
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.explanations.scale import Scale
 from ntk_core.features.columns import Column, LevelColumn
 from ntk_core.runs.run import Run
+from ntk_core.wording import quoted
 
 _LISTED_ROWS = 1000
 _OPEN_FIELDS, _MOST_FIELDS = 8, 30
 _MOST_LEVELS = 1000
-_rounds = count()
+_SHOWN = "fields-shown"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Form:
-    """The values typed over one row. It outlives the widgets, which a change of page resets."""
+    """The values typed over one row, or over a typical one. They are kept with the run.
 
-    row: tuple[str, int | None]
-    changes: dict[str, Entry] = field(default_factory=dict)
-    round: int = field(default_factory=_rounds.__next__)
+    Attributes:
+        round: Part of each field's key. A new round makes new fields, which start from ``changes``.
+    """
+
+    run: Run
+    row: int | None
+    changes: dict[str, Entry]
+    round: int
 
     def replace(self, changes: dict[str, Entry]) -> None:
-        """Set all values at once. A new round makes new widgets, which start from them."""
-        self.changes, self.round = changes, next(_rounds)
+        """Keep other values. Fields that do not show them are made anew."""
+        texts = {n: v.isoformat() if isinstance(v, date) else v for n, v in changes.items()}
+        with input_errors():
+            self.run.keep(_kept_as(self.row), {"row": self.row, "changes": texts})
 
 
 def form_for(run: Run, row: int | None) -> Form:
-    key = "new-row" if row is None else "what-if"
-    if key not in st.session_state or st.session_state[key].row != (run.id, row):
-        st.session_state[key] = Form((run.id, row))
-    return st.session_state[key]
+    kept = run.kept(_kept_as(row), {})
+    dates = {column.name for column in run.model.encoder_.columns if column.kind == "date"}
+    changes = {
+        name: pd.Timestamp(value) if name in dates and value is not None else value
+        for name, value in (kept["changes"] if kept and kept["row"] == row else {}).items()
+    }
+    shown, round_ = st.session_state.get(_SHOWN, (None, 0))
+    round_ += shown != (run.id, row, changes)
+    # A field changes this same dict, so typing starts no new round.
+    st.session_state[_SHOWN] = (run.id, row, changes), round_
+    return Form(run, row, changes, round_)
+
+
+def _kept_as(row: int | None) -> str:
+    return "new-row" if row is None else "what-if"
 
 
 def pick_row(run: Run) -> int | None:
-    """Return the index label of the chosen row, or None for one that is typed in."""
+    """Return the index label of the row to show, or None for one that is typed in.
+
+    The row that the page opens on is not selected: the report would call it the author's choice.
+    """
     listing, first = state.cached(run, "decision-rows", lambda: _list_rows(run))
-    index = run.table.frame.index
-    row = state.selection().row
-    if row is None or row not in index:
-        state.select(row=(row := first))
-    kind, verdict, among, number = st.columns([4, 3, 4, 2], vertical_alignment="bottom")
-    typed = kind.radio("Row", ["From the table", "Type one in"], horizontal=True) == "Type one in"
-    if typed:
+    frame, row = run.table.frame, state.selection().row
+    row = first if row is None or row not in frame.index else row
+    ids = id_column(run.model, frame.columns)
+    widths = [4, 3, 4, 2, *([3] if ids else [])]
+    kind, verdict, among, number, *finder = st.columns(widths, vertical_alignment="bottom")
+    ways = ["From the table", "Type one in"]
+    if kind.radio("Row", ways, horizontal=True, key="source", bind="query-params") != ways[0]:
         return None
 
     def on_verdict() -> None:
@@ -86,15 +108,27 @@ def pick_row(run: Run) -> int | None:
         args=(key, 0),
     )
     key = f"number-{key}"
-    last = int(index.max()) + 1
+    last = int(frame.index.max()) + 1
     number.number_input("Any row", 1, last, row + 1, key=key, on_change=on_row, args=(key, -1))
+    if ids:
+        _find_by_id(finder[0], frame[ids], f"id-{run.id}-{row}")
     return row
+
+
+def _find_by_id(place: DeltaGenerator, ids: pd.Series, key: str) -> None:
+    def find() -> None:
+        if len(rows := rows_with(ids, st.session_state[key])):
+            state.select(row=rows[0])
+
+    typed = place.text_input(literal(f"Find by {ids.name}"), key=key, on_change=find).strip()
+    if typed and not len(rows_with(ids, typed)):
+        st.warning(literal(f"No row has the {ids.name} {quoted(typed)}."))
 
 
 def show_form(run: Run, form: Form, start: dict[str, Entry], order: Sequence[str]) -> None:
     """Show a field for each column in ``order``: those that the model uses, the strongest first."""
     columns = {column.name: column for column in run.model.encoder_.columns}
-    is_new = form.row[1] is None
+    is_new = form.row is None
     st.markdown("#### The row" if is_new else "#### What if")
     st.caption(
         "It starts with typical values. Empty a field for a gap."
@@ -128,9 +162,11 @@ def _field(column: Column, form: Form, start: Entry) -> None:
 
     def record() -> None:
         entry = st.session_state[key]
-        form.changes[name] = pd.Timestamp(entry) if isinstance(entry, date) else entry
-        if form.changes[name] == start:
+        entry = pd.Timestamp(entry) if isinstance(entry, date) else entry
+        form.changes[name] = entry
+        if entry == start:
             del form.changes[name]
+        form.replace(form.changes)
 
     label = f"**{literal(name)}** :orange[(changed)]" if name in form.changes else literal(name)
     common: dict[str, Any] = {"key": key, "on_change": record}

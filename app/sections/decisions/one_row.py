@@ -4,9 +4,10 @@ import pandas as pd
 import streamlit as st
 
 from app import state
-from app.navigation import go_to
+from app.kept import kept_with
 from app.reports import report_of
 from app.sections.decisions.form import Form, form_for, pick_row, show_form
+from app.sections.performance.rows import performance_link
 from app.widgets import literal, show_chart
 from ntk_core.decisions.decision import Decision, row_name
 from ntk_core.decisions.recourse import Aim
@@ -87,17 +88,19 @@ def _verdict(run: Run, decision: Decision, before: Decision | None, outcome: obj
             st.subheader(literal(decision.headline), anchor=False, width="stretch")
             st.download_button(
                 "One-page PDF",
-                lambda: decision_pdf(run.model, decision, run.name).content,
+                lambda: decision_pdf(run.model, decision, run.name, before).content,
                 f"Decision - {decision.name}.pdf",
                 "application/pdf",
                 icon=":material/picture_as_pdf:",
                 on_click="ignore",
             )
+        if decision.identity:
+            st.caption(literal(decision.identity))
         with st.container(horizontal=True, gap="large"):
             st.metric(literal(decision.scale.title), decision.value_text, width="content")
             st.metric(f"{LEVEL:.0%} interval", decision.interval_text, width="content")
             if decision.cutoff is not None:
-                st.metric("Cut-off", decision.cutoff_text, width="content")
+                st.metric(literal(decision.cutoff_title), decision.cutoff_text, width="content")
             if outcome is not None:
                 st.metric("What happened", literal(decision.outcome_text(outcome)), width="content")
         st.markdown(literal(decision.summary))
@@ -111,11 +114,8 @@ def _verdict(run: Run, decision: Decision, before: Decision | None, outcome: obj
                 st.markdown("\n".join(f"- {literal(warning)}" for warning in more))
         if decision.seen:
             st.caption("The model was trained on this row, so its answer is no test of the model.")
-        if decision.classes and st.button(
-            "Change the cut-off", type="tertiary", icon=":material/tune:"
-        ):
-            st.session_state[state.PERFORMANCE_VIEW] = "Cut-off"
-            go_to("Performance")
+        if decision.classes:
+            performance_link("Cut-off", "Change the cut-off")
 
 
 def _reasons(decision: Decision) -> None:
@@ -140,14 +140,8 @@ def _counterfactuals(run: Run, decision: Decision, form: Form, start: dict[str, 
     if decision.recourse.note:
         st.markdown(literal(decision.recourse.note))
     fixed, aim = st.columns([3, 2], vertical_alignment="bottom")
-    key = f"fixed-{run.id}"
-    fixed.multiselect(
-        "Columns that cannot change",
-        model.encoder_.names,
-        _fixed(run),
-        key=key,
-        on_change=lambda: run.keep("fixed", st.session_state[key]),
-    )
+    names = model.encoder_.names
+    fixed.multiselect("Columns that cannot change", names, **kept_with(run, "fixed", _fixed(run)))
     if not decision.classes:
         label = f"Aim for a {literal(decision.scale.subject)} of"
         aim.number_input(

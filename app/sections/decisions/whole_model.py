@@ -3,8 +3,8 @@
 import streamlit as st
 
 from app import state
-from app.navigation import page_link
 from app.reports import report_of
+from app.sections.performance.rows import performance_link
 from app.widgets import show_chart
 from ntk_core.decisions.verdicts import class_names, positive_class
 from ntk_core.explanations.effects import measure_effect
@@ -46,7 +46,7 @@ def whole_model(run: Run) -> None:
         show_chart(effect_chart(effect), "effect", width=500)
     show_chart(beeswarm_chart(influence, scale), "beeswarm", show_row)
     st.caption("Click a dot to open that row. These figures describe the model, not causes.")
-    page_link("Performance", "See which columns and reasons hold when the model is refitted")
+    performance_link("Stability", "See which columns and reasons hold when the model is refitted")
 
 
 def _pick_class(run: Run) -> int:

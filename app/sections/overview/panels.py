@@ -66,7 +66,7 @@ def show_leading_tree(run: Run) -> None:
 def show_importance(run: Run) -> None:
     report = report_of(run)
     with st.spinner("Weighing the columns"):
-        chart = importance_chart(report.influence, report.scale, most=8)
+        chart = importance_chart(report.influence, report.scale(), most=8)
     show_chart(chart, width=HALF_WIDTH)
 
 

@@ -18,7 +18,10 @@ from ntk_core.figures.groups import comparison_charts
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run
 
-OTHER_RUN = "performance-other-run"
+
+def other_run_key(run: Run) -> str:
+    """Return the session key of the run that this one is compared with."""
+    return f"compare-{run.id}"
 
 
 def compare_view(run: Run) -> None:
@@ -29,14 +32,19 @@ def compare_view(run: Run) -> None:
         page_link("Train", "Train another model")
         return
     labels = _labels(others)
-    wanted = st.session_state.get(OTHER_RUN)
+    if st.session_state.get(other_run_key(run)) not in others:
+        # Runs come newest first. One of the same table and target is the likeliest rival.
+        st.session_state[other_run_key(run)] = min(
+            others,
+            key=lambda key: (others[key].source != run.source, others[key].target != run.target),
+        )
     chosen = st.selectbox(
         literal(f"Compare “{run.name}” (this model) with"),
         list(others),
-        list(others).index(wanted) if wanted in others else 0,
         format_func=labels.__getitem__,
+        key=other_run_key(run),
+        persist_state="session",
     )
-    st.session_state[OTHER_RUN] = chosen
     other = others[chosen]
     if not other.finished:
         run_status(other)

@@ -52,7 +52,7 @@ def _form(run: Run) -> None:
                 alarm = _number("Cost of a false alarm", alarm)
             else:
                 percent = 100 * now.threshold if now else 50.0
-                percent = _number("Cut-off, in percent", round(percent, 2), most=100.0)
+                percent = _number("Cut-off, in percent", float(f"{percent:.6g}"), most=100.0)
             chosen = st.form_submit_button("Use this cut-off", type="primary")
             undone = st.form_submit_button("Reset", disabled=run.edits.cutoff is None)
         published = "The published costs for this sample are filled in. "
@@ -72,7 +72,7 @@ def _form(run: Run) -> None:
 
 
 def _number(label: str, value: float, most: float | None = None) -> float:
-    return st.number_input(literal(label), 0.0, most, value, step=1.0, format="%g", width=240)
+    return st.number_input(literal(label), 0.0, most, value, step=1.0, format="%.12g", width=240)
 
 
 def _published_costs(run: Run, label: str) -> tuple[float, float] | None:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from app import state
-from app.sections.performance.compare import OTHER_RUN
+from app.sections.performance.compare import other_run_key
 from app.sections.performance.rows import (
     choose_class,
     choose_rows,
@@ -34,9 +34,9 @@ def groups_view(run: Run) -> None:
         width=280,
         help="Any column of the table, whether the model uses it or not. Numbers go in bands.",
     )
-    positive = choose_class(run, report, controls)
-    key = "groups", bool(report.folds), name, positive
-    rates = state.cached(run, key, lambda: report.groups(name, positive))
+    label = choose_class(run, report, controls)
+    key = "groups", bool(report.folds), name, label
+    rates = state.cached(run, key, lambda: report.groups(name, label))
     show_sentences(rates.sentences)
     show_table(rates.frame())
     meanings = " ".join(rate.legend for rate in rates.rates)
@@ -75,5 +75,5 @@ def _sensitive_columns(run: Run) -> None:
 def _retrain(run: Run) -> None:
     with input_errors():
         other = state.store().retrain(run, st.session_state[f"without-{run.id}"])
-        st.session_state[OTHER_RUN] = other.id
+        st.session_state[other_run_key(run)] = other.id
         st.session_state[state.PERFORMANCE_VIEW] = "Compare runs"

@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from app import state
 from app.job_status import job_button
+from app.navigation import go_to
 from app.reports import report_of
 from app.widgets import literal, show_chart
 from ntk_core.evaluation.folds import FOLDS
@@ -47,12 +48,12 @@ def _offer_folds(run: Run) -> NoReturn:
     st.stop()
 
 
-def choose_class(run: Run, report: ModelReport, controls: DeltaGenerator) -> int | None:
+def choose_class(run: Run, report: ModelReport, controls: DeltaGenerator) -> str | None:
     """With more than two classes, ask which one the curves and rates should be about."""
     found = report.predictions
     if len(found.classes) <= 2:
         return None
-    label = controls.selectbox(
+    return controls.selectbox(
         "Class to look at",
         found.classes,
         found.positive,
@@ -60,7 +61,13 @@ def choose_class(run: Run, report: ModelReport, controls: DeltaGenerator) -> int
         persist_state="session",
         width=240,
     )
-    return found.classes.index(label)
+
+
+def performance_link(view: str, label: str) -> None:
+    """Link to one view of the Performance page, from any other."""
+    if st.button(label, type="tertiary", icon=":material/monitoring:"):
+        st.session_state[state.PERFORMANCE_VIEW] = view
+        go_to("Performance")
 
 
 def show_pairs(charts: Sequence[Chart]) -> None:

@@ -27,9 +27,9 @@ _MARKS = {
 def scores_view(run: Run) -> None:
     controls = st.container(horizontal=True, gap="large")
     report = choose_rows(run, controls)
-    positive, classifies = choose_class(run, report, controls), report.classifies
+    label, classifies = choose_class(run, report, controls), report.classifies
     with st.spinner("Training the two baselines"):
-        found = report.performance(positive)
+        found = report.performance(label)
     scores = found.scores
 
     st.subheader("Is it better than the usual alternatives?", anchor=False)

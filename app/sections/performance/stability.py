@@ -9,7 +9,7 @@ from app.sections.performance.rows import (
     show_table,
 )
 from app.widgets import input_errors, literal, show_chart
-from ntk_core.evaluation.stability import REFITS, TOP_REASONS, Stability, model_state
+from ntk_core.evaluation.stability import REFITS, TOP_REASONS, Stability
 from ntk_core.figures.stability import stability_charts
 from ntk_core.runs.jobs import Job
 from ntk_core.runs.refit_results import STABILITY
@@ -35,8 +35,8 @@ def stability_view(run: Run) -> None:
 
 
 def _result(run: Run, job: Job, found: Stability) -> None:
-    if found.model_state != (now := model_state(run.model)):
-        st.warning(f"The model had {found.model_state} when this was checked. It now has {now}.")
+    if warning := found.staleness(run.model):
+        st.warning(literal(warning), icon=":material/history:")
         job_button(job, "Check again")
     show_sentences(found.sentences[1:] if found.columns else found.sentences)
     st.caption(literal(found.basis))

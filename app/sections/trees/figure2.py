@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -18,6 +19,7 @@ from ntk_core.wording import counted, percent
 
 FULL_WIDTH, HALF_WIDTH = 880, 440
 
+_CHANCE = "Path probability"
 _MOST_ROWS_LISTED = 500
 _MOST_COLUMNS_LISTED = 40
 _MOST_TERMS_SIDE_BY_SIDE = 3
@@ -156,25 +158,18 @@ def _rows(result: Interpretation, view: TreeView, at: int, noun: str) -> None:
     first = list(view.columns)
     names = [*first, *(name for name in result.table if name not in view.columns)]
     rows = result.table.iloc[listed.index][names[:_MOST_COLUMNS_LISTED]]
-    # Keys of our own, since the user's columns may have any name.
-    headings = {f"c{i}": str(name) for i, name in enumerate(rows)}
-    frame = rows.set_axis(list(headings), axis=1).reset_index(drop=True)
     # Positions count from 1 on every page. A named index, such as a trial's number, is an id.
     is_numbered = rows.index.name is None and pd.api.types.is_integer_dtype(rows.index)
-    frame.insert(0, "row", rows.index + 1 if is_numbered else rows.index)
-    frame.insert(1, "outcome", result.outcomes.shown(listed.index.to_numpy()))
-    frame.insert(2, "chance", listed.to_numpy())
-    chance = st.column_config.ProgressColumn("Path probability", format="percent", max_value=1)
-    st.dataframe(
-        frame,
-        hide_index=True,
-        column_config={
-            "row": noun.capitalize(),
-            "outcome": view.target,
-            "chance": chance,
-            **headings,
-        },
-    )
+    own = {
+        noun.capitalize(): rows.index + 1 if is_numbered else rows.index,
+        _CHANCE: listed.to_numpy(),
+    }
+    # The user's columns may have any name, and the download takes its headers from these.
+    theirs: dict[str, Any] = {view.target: result.outcomes.shown(listed.index.to_numpy())}
+    theirs |= {str(name): rows[name].array for name in rows if name != view.target}
+    frame = pd.DataFrame(own | {f"{n} (column)" if n in own else n: v for n, v in theirs.items()})
+    chance = st.column_config.ProgressColumn(format="percent", max_value=1)
+    st.dataframe(frame, hide_index=True, column_config={_CHANCE: chance})
     more = f" The surest {len(listed):,} are listed." if len(listed) < len(chances) else ""
     st.caption(
         f"The rules send {len(chances):,} of {counted(len(result.table), noun)} here.{more} "

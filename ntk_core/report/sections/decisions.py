@@ -38,9 +38,10 @@ def decisions(report: ModelReport, brief: Brief) -> Iterator[Element]:
     )
     for what, row, outcome in _samples(report, brief):
         decision = report.decision(row, fixed=brief.fixed)
-        truth = quoted(label_text(outcome)) if report.classifies else report.scale.value(outcome)
+        truth = quoted(label_text(outcome)) if report.classifies else decision.scale.value(outcome)
         heading = Heading(f"{decision.name}: {uncapitalised(what)}")
-        verdict = Paragraph(f"{decision.summary} The true outcome was {truth}.")
+        known_as = f"This is {decision.identity}. " if decision.identity else ""
+        verdict = Paragraph(f"{known_as}{decision.summary} The true outcome was {truth}.")
         yield Together([heading, verdict, *grounds(decision)])
 
 

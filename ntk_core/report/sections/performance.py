@@ -7,7 +7,7 @@ from ntk_core.decisions.sensitive import sensitive_columns, sensitive_use
 from ntk_core.evaluation.cutoffs import cutoff_curve, describe_cutoff
 from ntk_core.evaluation.groups import GroupRates, suggested_columns
 from ntk_core.evaluation.model_report import ModelReport
-from ntk_core.evaluation.stability import TOP_REASONS, model_state
+from ntk_core.evaluation.stability import TOP_REASONS
 from ntk_core.figures.calibration import calibration_charts, cutoff_charts
 from ntk_core.figures.groups import group_charts
 from ntk_core.figures.performance import performance_charts
@@ -30,7 +30,7 @@ MOST_GROUP_COLUMNS = 8
 
 
 def performance(report: ModelReport, brief: Brief) -> Iterator[Element]:
-    scores = report.performance().scores
+    scores = report.performance(brief.label).scores
     if not report.held_out:
         yield Caution("These scores are from training rows, where baselines cannot be compared.")
     elif not scores.comparisons:
@@ -43,11 +43,11 @@ def performance(report: ModelReport, brief: Brief) -> Iterator[Element]:
     title = f"Scores on {scores.ours.basis}, with {INTERVAL}s"
     yield Grid.of(scores.frame(), title, note=key)
     yield Bullets(scores.notes)
-    yield from in_pairs(performance_charts(report.performance()))
+    yield from in_pairs(performance_charts(report.performance(brief.label)))
 
 
 def calibration(report: ModelReport, brief: Brief) -> Iterator[Element]:
-    charts = calibration_charts(report.performance())
+    charts = calibration_charts(report.performance(brief.label))
     if report.classifies:
         yield Paragraph(describe_cutoff(report.model))
         if curve := cutoff_curve(report.predictions):
@@ -78,7 +78,7 @@ def groups(report: ModelReport, brief: Brief) -> Iterator[Element]:
 
 def compare_groups(report: ModelReport, brief: Brief) -> list[GroupRates]:
     names = default_groups(report) if brief.groups is None else brief.groups
-    return [report.groups(name) for name in dict.fromkeys(names)]
+    return [report.groups(name, brief.label) for name in dict.fromkeys(names)]
 
 
 def default_groups(report: ModelReport) -> list[str]:
@@ -90,8 +90,8 @@ def default_groups(report: ModelReport) -> list[str]:
 def stability(report: ModelReport, brief: Brief) -> Iterator[Element]:
     if (found := brief.stability) is None:
         return
-    if found.model_state != (now := model_state(report.model)):
-        yield Caution(f"The model had {found.model_state} when this was checked. It now has {now}.")
+    if warning := found.staleness(report.model):
+        yield Caution(warning)
     yield Paragraph(found.basis)
     charts = stability_charts(found)
     findings = {chart.finding for chart in charts}

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from importlib.metadata import version
 
 import numpy as np
+from sklearn.base import is_classifier
 
 import ntk_core
+from ntk_core.decisions.verdicts import class_names
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.model_file import to_bytes
 from ntk_core.evaluation.model_report import ModelReport
@@ -62,6 +64,14 @@ def sign_off(report: ModelReport, brief: Brief) -> Iterator[Element]:
 
 def model_hash(model: Model) -> str:
     return hashlib.sha256(to_bytes(model)).hexdigest()
+
+
+def names_of(model: Model) -> list[str]:
+    """Return the user's words that the model holds: its target, classes, columns and levels."""
+    columns = model.encoder_.columns
+    levels = (level for column in columns if column.kind == "level" for level in column.levels)
+    classes = class_names(model) if is_classifier(model) else ()
+    return [model.target_name_, *classes, *model.encoder_.names, *levels]
 
 
 def data_hash(model: Model, rows: Rows) -> str:

@@ -48,7 +48,7 @@ def summary(report: ModelReport, brief: Brief) -> Iterator[Element]:
         f"The model predicts {target}{outcomes}. {found.size} Each tree adds its part to a "
         "prediction, and a Gaussian process over the trees says how sure that prediction is."
     )
-    yield Bullets(list(_findings(report)))
+    yield Bullets(list(_findings(report, brief)))
     yield Heading("Limitations")
     yield Bullets(list(dict.fromkeys(filter(None, _limitations(report, brief)))))
 
@@ -67,11 +67,11 @@ def uncapitalised(words: str) -> str:
     return words[:1].lower() + words[1:]
 
 
-def _findings(report: ModelReport) -> Iterator[str]:
+def _findings(report: ModelReport, brief: Brief) -> Iterator[str]:
     found = report.summary
     meaning = uncapitalised(found.scores.headline.metric.meaning)
     yield f"{found.scores.sentence} That is {meaning}"
-    yield from report.performance().scores.sentences
+    yield from report.performance(brief.label).scores.sentences
     if report.classifies:
         yield describe_cutoff(report.model)
     if ranking := report.influence.ranking[:3]:
@@ -91,10 +91,12 @@ def _limitations(report: ModelReport, brief: Brief) -> Iterator[str]:
             f"{listed(unequal, len(unequal))}."
         )
     yield from report.profile.warnings
-    if not report.performance().scores.comparisons:
+    if not report.performance(brief.label).scores.comparisons:
         yield "The model was not compared with any baseline."
     if brief.stability is None:
         yield "Stability was not measured: a refit on other rows may choose other rules."
+    elif brief.stability.staleness(report.model):
+        yield "Stability was measured before the model's latest changes."
     yield (
         "The scores hold for rows like the scored ones. They say nothing of another population or "
         "a later time, and an interval cannot flag a value far outside the training range."

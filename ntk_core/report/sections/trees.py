@@ -61,7 +61,7 @@ def trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
     drawn = leading if len(leading) <= _MOST_TREES else leading[:_TREES_OF_MANY]
     yield Paragraph(_introduction(report, len(drawn)))
     yield Figures.wide(ranking_chart(result))
-    yield from _columns(report)
+    yield from _columns(report, brief)
     for number in drawn:
         yield Together(list(_tree(result, number)))
     yield Heading("Every rule")
@@ -90,8 +90,8 @@ def _introduction(report: ModelReport, drawn: int) -> str:
     ).replace("  ", " ")
 
 
-def _columns(report: ModelReport) -> Iterator[Element]:
-    influence, scale = report.influence, report.scale
+def _columns(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    influence, scale = report.influence, report.scale(brief.label)
     if not influence.ranking:
         return
     yield Heading("Which columns matter")

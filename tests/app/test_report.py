@@ -1,0 +1,23 @@
+"""The Report page and the Trees page's list of rows, through Streamlit's test harness."""
+
+from tests.app.test_shell import add_run, press, show, store  # noqa: F401
+
+
+def test_the_choices_are_locked_while_their_pdf_is_on_offer(store, treeless, loans):  # noqa: F811
+    app = press(show("report", run=add_run(store, treeless, loans).id), "Make the report")
+    assert app.get("download_button") and app.text_area[0].disabled
+    press(app, "Edit the report")
+    assert not app.get("download_button") and not app.text_area[0].disabled
+
+
+def test_discarded_changes_leave_the_boxes(store, treeless, loans):  # noqa: F811
+    run = add_run(store, treeless, loans)
+    app = show("report", run=run.id)
+    assert app.text_area[0].set_value("To screen").run().text_area[0].value == "To screen"
+    run.discard_edits()
+    assert app.run().text_area[0].value == ""
+
+
+def test_the_list_of_rows_has_the_tables_own_headers(store, binary, loans):  # noqa: F811
+    app = show("trees", run=add_run(store, binary, loans).id, node="1")
+    assert {"Row", "outcome", "amount", "loan_id"} <= set(app.dataframe[-1].value)
