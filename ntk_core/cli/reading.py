@@ -1,6 +1,7 @@
 """The flags that override the reader's guesses, shared by every command that reads a table."""
 
 import argparse
+from collections.abc import Sequence
 
 from ntk_core.errors import InputError
 from ntk_core.tables.options import DATE_ORDERS, DECIMALS, KINDS, QUOTES, SEPARATORS, ReadOptions
@@ -26,6 +27,13 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN=KIND",
         help=f"read a column as {', '.join(KINDS)}; repeat for more columns",
     )
+    add(
+        "--special",
+        action="append",
+        default=[],
+        metavar="COLUMN=V,W",
+        help="values to learn as codes, not amounts; COLUMN= says that there is none",
+    )
     add("--keep-rows", action="store_true", help="keep rows that look like totals or footnotes")
     add(
         "--keep-column",
@@ -38,6 +46,9 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(args: argparse.Namespace) -> ReadOptions:
     """Return the options that the flags ask for."""
+    special: dict[str, Sequence[str | float]] = {}
+    for column, values in (_pair(given, "--special", "age=-9,999") for given in args.special):
+        special[column] = [*special.get(column, ()), *filter(str.strip, values.split(","))]
     return ReadOptions(
         encoding=args.encoding,
         separator=_mark(args.separator, SEPARATORS) if args.separator != r"\t" else "\t",
@@ -46,9 +57,10 @@ def reading_options(args: argparse.Namespace) -> ReadOptions:
         sheet=args.sheet,
         decimal=_mark(args.decimal, DECIMALS),
         date_order=args.date_order,
-        kinds=dict(map(_column_and_kind, args.kind)),
+        kinds=dict(_pair(given, "--kind", "postcode=level") for given in args.kind),
         keep_rows=args.keep_rows,
         keep_columns=tuple(args.keep_column),
+        special_values=special,
     )
 
 
@@ -56,10 +68,8 @@ def _mark(given: str | None, names: dict[str, str]) -> str | None:
     return next((mark for mark, name in names.items() if name == given), given)
 
 
-def _column_and_kind(given: str) -> tuple[str, str]:
-    column, equals, kind = given.rpartition("=")
+def _pair(given: str, flag: str, example: str) -> tuple[str, str]:
+    column, equals, value = given.rpartition("=")
     if not equals:
-        raise InputError(
-            f"--kind {quoted(given)} names no kind. Write it as --kind postcode=level."
-        )
-    return column, kind
+        raise InputError(f"{flag} {quoted(given)} has no equals sign. Write {flag} {example}.")
+    return column, value

@@ -5,7 +5,7 @@ Shapes: N rows, C columns, K latents.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,10 +19,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
-from ntk_core.estimators.inputs import as_frame, as_input_errors, has_names
+from ntk_core.estimators.inputs import (
+    as_frame,
+    as_input_errors,
+    as_special_values,
+    has_names,
+    match_numbered,
+)
 from ntk_core.estimators.memory import Fingerprints, synthetic_cells
 from ntk_core.features.encoder import Encoder
-from ntk_core.features.learning import learn_encoder
+from ntk_core.features.learning import decide_columns, learn_encoder
 from ntk_core.gp.model import ForestGP
 from ntk_core.tables.screening import set_aside
 from ntk_core.training.progress import Listener
@@ -57,6 +63,7 @@ class NeuralTreeModel(BaseEstimator):
         feature_rate: float | None = None,
         hidden: Sequence[int] = (),
         base_kernel: str = "rbf",
+        special_values: Mapping[Any, Sequence[Any]] | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -67,6 +74,7 @@ class NeuralTreeModel(BaseEstimator):
         self.feature_rate = feature_rate
         self.hidden = hidden
         self.base_kernel = base_kernel
+        self.special_values = special_values
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device
@@ -101,6 +109,7 @@ class NeuralTreeModel(BaseEstimator):
         """Return any accepted table as a frame with the column names that the model knows."""
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
+        X = match_numbered(X, names, self.n_features_in_)
         frame = as_frame(X, None if names is None else list(names))
         if not has_names(X) and frame.shape[1] != self.n_features_in_:
             raise InputError(
@@ -165,7 +174,9 @@ class NeuralTreeModel(BaseEstimator):
                 f"No column is left to learn from. {reasons} "
                 "Add a column of numbers, dates or labels that repeat."
             )
-        encoder = learn_encoder(frame.drop(columns=list(ignored)))
+        special_values = as_special_values(self.special_values, frame)
+        readings = decide_columns(frame.drop(columns=list(ignored)), special_values)
+        encoder = learn_encoder(frame, readings)
         cells = encoder.read(frame)
         with as_input_errors():
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))
@@ -186,7 +197,7 @@ class NeuralTreeModel(BaseEstimator):
         self.fingerprints_ = Fingerprints.of(cells, _telling_columns(frame, ignored))
         self.background_cells_ = synthetic_cells(encoder, cells, np.random.default_rng(seed))
         self.set_aside_ = ignored
-        self.reading_ = {}
+        self.reading_ = {"columns": [reading.to_dict() for reading in readings]}
         self.merges_ = ()
         self.keeps_format_1_ = False
         self.seed_ = seed

@@ -40,6 +40,8 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         base_kernel: "rbf", "matern" or "rq": the kernel on each tree's output.
         class_weight: "balanced", or a weight for each class. It shifts the probabilities; to
             act on unequal costs and keep them calibrated, set a cut-off.
+        special_values: By column, the numbers or dates that are codes and not amounts. An empty
+            list says that there is none. In the other columns, likely codes are found.
         random_state: The same seed gives the same model.
         n_jobs: Processes for an ensemble's members, as in joblib. The model does not depend on it.
         device: Where to train: "cpu", a PyTorch device such as "cuda", or "auto" for a GPU
@@ -64,6 +66,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         hidden: Sequence[int] = (),
         base_kernel: str = "rbf",
         class_weight: Mapping[Any, float] | str | None = None,
+        special_values: Mapping[Any, Sequence[Any]] | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -75,6 +78,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             feature_rate=feature_rate,
             hidden=hidden,
             base_kernel=base_kernel,
+            special_values=special_values,
             random_state=random_state,
             n_jobs=n_jobs,
             device=device,

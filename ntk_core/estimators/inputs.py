@@ -2,27 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.utils.validation import check_array, column_or_1d
 
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
+from ntk_core.wording import listed
 
 
 def has_names(X: Any) -> bool:
-    """Say whether ``X`` is a pandas or polars frame whose columns are named in text."""
-    return hasattr(X, "columns") and any(isinstance(name, str) for name in X.columns)
+    """Say whether ``X`` is a frame whose columns are not just numbered 0, 1, 2 and so on."""
+    if isinstance(X, pd.DataFrame):
+        return X.columns.tolist() != list(range(X.shape[1]))
+    return hasattr(X, "collect_schema") or hasattr(X, "column_names")
+
+
+def match_numbered(X: Any, names: Sequence[str] | None, width: int) -> Any:
+    """Match a pandas frame whose names are not text: by name if it shares any, else by position."""
+    if not isinstance(X, pd.DataFrame) or any(isinstance(name, str) for name in X.columns):
+        return X
+    labels = [str(name) for name in X.columns]
+    if names is not None and not set(names).isdisjoint(labels):
+        return X.set_axis(labels, axis=1)
+    if names is None and set(labels) == set(map(str, range(width))):
+        X = X.sort_index(axis=1)
+    return X.set_axis(range(X.shape[1]), axis=1)
 
 
 def as_frame(X: Any, names: list[str] | None = None) -> pd.DataFrame:
     """Return ``X`` as a pandas frame. Unnamed columns take ``names``, or x0, x1 and so on."""
     if has_names(X):
-        frame = X.rename(columns=str) if isinstance(X, pd.DataFrame) else X.to_pandas()
+        frame = X.rename(columns=str) if isinstance(X, pd.DataFrame) else _to_pandas(X)
         if frame.columns.has_duplicates:
             repeated = frame.columns[frame.columns.duplicated()][0]
             raise InputError(f'Two columns are named "{repeated}". Rename or drop one of them.')
@@ -36,6 +52,33 @@ def as_frame(X: Any, names: list[str] | None = None) -> pd.DataFrame:
     if names is None or len(names) != frame.shape[1]:
         names = [f"x{i}" for i in range(frame.shape[1])]
     return frame.set_axis(names, axis=1).infer_objects()
+
+
+def _to_pandas(X: Any) -> pd.DataFrame:
+    """Convert a polars frame, lazy or not, or an Arrow table."""
+    try:
+        return (X.collect() if hasattr(X, "collect") else X).to_pandas()
+    except (pa.ArrowException, ValueError, TypeError) as error:
+        raise InputError(
+            f"A column has a type that pandas cannot hold ({error}). "
+            "Cast it to a 64-bit number, a date or text."
+        ) from error
+
+
+def as_special_values(given: Any, frame: pd.DataFrame) -> dict[str, Any]:
+    """Return the ``special_values`` parameter by column name. An array's are known by position."""
+    if not isinstance(given or {}, Mapping):
+        raise InputError('special_values must map columns to codes, as {"age": [-9, 999]} does.')
+    by_name = {
+        f"x{name}" if str(name) not in frame and f"x{name}" in frame else str(name): codes
+        for name, codes in (given or {}).items()
+    }
+    if unknown := [name for name in by_name if name not in frame]:
+        raise InputError(
+            f"special_values names {listed(unknown)}, but X has no such column. "
+            f"Its columns are {listed(frame.columns, 30)}."
+        )
+    return by_name
 
 
 def as_target(y: Any, rows: int) -> np.ndarray:

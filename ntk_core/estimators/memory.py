@@ -51,10 +51,10 @@ def synthetic_cells(encoder: Encoder, cells: Floats, rng: np.random.Generator) -
     for column, values in zip(encoder.columns, sample.T, strict=True):
         ordered = np.sort(values)  # Gaps sort last, so they keep their share.
         place = levels * len(ordered) - 0.5
+        drawn = ordered[np.round(place).astype(np.int64).clip(0, len(ordered) - 1)]
         if isinstance(column, NumberColumn) and not column.is_whole:
-            drawn = np.interp(place, np.arange(len(ordered)), ordered)
-        else:
-            drawn = ordered[np.round(place).astype(np.int64).clip(0, len(ordered) - 1)]
+            between = np.interp(place, np.arange(len(ordered)), column.amounts(ordered))
+            drawn = np.where(np.isnan(between) & bool(column.codes), drawn, between)
         made.append(rng.permutation(drawn))
     return np.column_stack(made)
 

@@ -12,10 +12,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 
+from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.cutoff import Cutoff
@@ -48,9 +51,9 @@ def take_apart(model: NeuralTreeModel, version: int) -> tuple[dict[str, Any], Ar
         "seed_": model.seed_,
         "n_rows_": model.n_rows_,
         "n_features_in_": model.n_features_in_,
-        "settings": _write_settings(model),
+        "settings": _write_settings(model, version),
         "names": getattr(model, "feature_names_in_", None),
-        "columns": [_write_column(column) for column in model.encoder_.columns],
+        "columns": [_write_column(column, version) for column in model.encoder_.columns],
         "trees": [[tree.number, tree.depth, tree.nodes] for tree in model.gp_.shape.trees],
         "id_columns": model.fingerprints_.id_columns,
         "merges": model.merges_,
@@ -103,11 +106,16 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _write_settings(model: NeuralTreeModel) -> dict[str, Any]:
+def _write_settings(model: NeuralTreeModel, version: int) -> dict[str, Any]:
     settings: dict[str, Any] = {"base_kernel": model.base_kernel}
     if isinstance(model, NeuralTreeClassifier):
         weight = model.class_weight  # JSON would turn a mapping's keys into text.
         settings["class_weight"] = list(weight.items()) if isinstance(weight, Mapping) else weight
+    if version >= 2 and model.special_values:
+        settings["special_values"] = {
+            str(name): [*map(_write_code, codes if is_list_like(codes) else [codes])]
+            for name, codes in model.special_values.items()
+        }
     seed = model.random_state
     return settings | {
         "depth": model.depth,
@@ -121,10 +129,22 @@ def _write_settings(model: NeuralTreeModel) -> dict[str, Any]:
     }
 
 
+def _write_code(code: Any) -> Any:
+    """JSON holds neither dates nor infinities, and their text means the same."""
+    return code if isinstance(code, Real) and np.isfinite(float(code)) else str(code)
+
+
 def _write_classes(model: NeuralTreeClassifier) -> dict[str, Any]:
-    cut = model.cutoff_
+    labels, cut = model.classes_, model.cutoff_
+    if labels.dtype.kind in "mM":
+        labels = labels.view(np.int64)
+    if strange := [x for x in _plain(labels) if not isinstance(x, str | int | float)]:
+        raise InputError(
+            f"A model cannot be saved with a class that is a {type(strange[0]).__name__}. "
+            "Convert the target to text, and fit again."
+        )
     cutoff = cut and {"positive": cut.positive, "threshold": cut.threshold, "costs": cut.costs}
-    return {"labels": model.classes_, "dtype": model.classes_.dtype.str, "cutoff": cutoff}
+    return {"labels": labels, "dtype": model.classes_.dtype.str, "cutoff": cutoff}
 
 
 def _read_classifier(settings: dict[str, Any], classes: dict[str, Any]) -> NeuralTreeClassifier:
@@ -139,7 +159,7 @@ def _read_classifier(settings: dict[str, Any], classes: dict[str, Any]) -> Neura
     return model
 
 
-def _write_column(column: Column) -> dict[str, Any]:
+def _write_column(column: Column, version: int) -> dict[str, Any]:
     if isinstance(column, LevelColumn):
         return {
             "name": column.name,
@@ -147,7 +167,13 @@ def _write_column(column: Column) -> dict[str, Any]:
             "levels": column.levels,
             "shares": column.shares,
             "gap_share": column.gap_share,
-        }
+        } | ({"order": column.order} if version >= 2 else {})
+    added = {
+        "codes": [*map(_write_code, column.codes)],
+        "code_shares": column.code_shares,
+        "unit": column.unit,
+        "is_format_1": column.is_format_1,
+    }
     return {
         "name": column.name,
         "kind": column.kind,
@@ -155,15 +181,26 @@ def _write_column(column: Column) -> dict[str, Any]:
         "median": column.median,
         "gap_share": column.gap_share,
         "is_whole": column.is_whole,
-    }
+    } | (added if version >= 2 else {})
 
 
 def _read_column(saved: dict[str, Any]) -> Column:
     name, kind, gap_share = saved["name"], saved["kind"], saved["gap_share"]
     if kind == "level":
-        return LevelColumn(name, kind, tuple(saved["levels"]), tuple(saved["shares"]), gap_share)
-    curves = tuple(Curve(tuple(c["knots"]), tuple(c["values"])) for c in saved["curves"])
-    return NumberColumn(name, kind, curves, saved["median"], gap_share, saved["is_whole"])
+        levels, shares = tuple(saved["levels"]), tuple(saved["shares"])
+        return LevelColumn(name, kind, levels, shares, gap_share, tuple(saved.get("order", ())))
+    return NumberColumn(
+        name=name,
+        kind=kind,
+        curves=tuple(Curve(tuple(c["knots"]), tuple(c["values"])) for c in saved["curves"]),
+        median=saved["median"],
+        gap_share=gap_share,
+        is_whole=saved["is_whole"],
+        codes=tuple(map(float, saved.get("codes", ()))),
+        code_shares=tuple(saved.get("code_shares", ())),
+        unit=saved.get("unit", ""),
+        is_format_1=saved.get("is_format_1", True),
+    )
 
 
 def _write_gp(model: NeuralTreeModel, version: int) -> Arrays:

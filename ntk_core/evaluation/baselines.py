@@ -90,7 +90,8 @@ def fit_baselines(model: Model, X: Any, y: Any) -> Baselines:
             f"The baselines learned from {len(kept):,} rows and this model from "
             f"{model.n_rows_:,}, which favours this model."
         )
-    levels = np.array([column.kind == "level" for column in model.encoder_.columns])
+    levels = np.ones(cells.shape[1], dtype=bool)
+    levels[: len(model.encoder_.columns)] = [x.kind == "level" for x in model.encoder_.columns]
     # Boosting cannot bin a column that holds nothing but gaps.
     cells[:, np.isnan(cells).all(0)] = 0
     # Its threads gain little on tables this size, and stall badly when the cores are busy.
@@ -101,12 +102,20 @@ def fit_baselines(model: Model, X: Any, y: Any) -> Baselines:
 
 
 def _cells(model: Model, X: Any) -> Floats:
-    """Levels are numbered commonest first. The rarest and the unseen share the last number."""
-    cells = model.read_cells(X).copy()
+    """Levels are numbered commonest first. The rarest and the unseen share the last number.
+
+    A column's special codes leave gaps among its amounts, and are levels of an added column.
+    """
+    cells, added = model.read_cells(X).copy(), []
     for column, values in zip(model.encoder_.columns, cells.T, strict=True):
         if column.kind == "level":
             values[(values < 0) | (values > _MOST_LEVELS)] = _MOST_LEVELS
-    return cells
+            continue
+        if column.codes:
+            codes = column.codes[:_MOST_LEVELS]
+            added.append(sum(i * (values == code) for i, code in enumerate(codes, 1)))
+        values[:] = column.amounts(values)
+    return np.column_stack([cells, *added])
 
 
 def _boosting(levels: np.ndarray, truth: np.ndarray, classifies: bool) -> Any:

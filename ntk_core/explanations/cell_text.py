@@ -17,6 +17,6 @@ def cell_text(column: Column, cell: float, *, quote: bool = False) -> str:
         if cell == UNSEEN:
             return "a level unseen in training"
         return quoted(column.levels[int(cell)]) if quote else column.levels[int(cell)]
-    if column.kind == "number" and cell % 1:
+    if column.kind == "number" and np.isfinite(cell) and cell % 1 and cell not in column.codes:
         cell = float(f"{cell:.{7 if abs(cell) < 1e4 else 12}g}")
     return printing.cell_text(column, cell)

@@ -128,10 +128,12 @@ def _values_to_try(column: Column, typical: Floats) -> Floats:
     if isinstance(column, LevelColumn):
         cells = np.arange(min(len(column.shares), _MOST_LEVELS), dtype=np.float64)
     else:
-        known = np.append(typical[~np.isnan(typical)], column.median)
+        amounts = column.amounts(typical)
+        known = np.append(amounts[~np.isnan(amounts)], column.median)
         shares = np.linspace(0, 1, _CURVE_VALUES // 2)
         low, high = np.quantile(known, [0.005, 0.995], method="nearest")
         # Even steps draw the tails, and quantiles the steps where most rows are.
         cells = np.append(low + shares * (high - low), np.quantile(known.clip(low, high), shares))
         cells = np.unique(cells.round() if column.is_whole else cells)
+        cells = np.append(cells[~column.is_code(cells)], column.codes[: len(column.code_shares)])
     return np.append(cells, np.nan) if column.gap_share else cells

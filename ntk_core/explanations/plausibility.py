@@ -38,7 +38,10 @@ def options_for(column: Column, cell: float, typical: Floats) -> Options:
         cells = np.flatnonzero(shares >= min(_RARE_SHARE, shares.max(initial=0))).astype(float)
         sizes = _NEW_LEVEL + 0.2 * (1 - shares[: len(cells)])
     else:
-        known = np.sort(typical[~np.isnan(typical)])
+        if cell in column.codes:  # Nobody can turn "no record" into an amount.
+            return Options(np.empty(0), np.empty(0))
+        amounts = column.amounts(typical)
+        known = np.sort(amounts[~np.isnan(amounts)])
         cells = _round_values(column, known)
         start = column.median if np.isnan(cell) else cell
         sizes = np.abs(_rank(column, known, cells) - _rank(column, known, np.array([start])))
@@ -54,7 +57,8 @@ def is_plausible(columns: tuple[Column, ...], rows: Floats, old: Floats, new: Fl
     alike = (rows == new) | (np.isnan(rows) & np.isnan(new))
     for i, column in enumerate(columns):
         if isinstance(column, NumberColumn):
-            alike[:, i] |= np.abs(rows[:, i] - new[i]) <= 0.15 * (column.high - column.low)
+            apart = np.abs(column.amounts(rows[:, i]) - column.amounts(new[i]))
+            alike[:, i] |= apart <= 0.15 * (column.high - column.low)
     shares = alike.mean(0)
     for i in changed:
         together = alike[alike[:, i]]

@@ -94,13 +94,14 @@ class Casebook:
 
     def _distances(self, model: Model, row: Floats) -> Floats:
         """Return Gower's distance to each row, (N,)."""
-        spans = [
-            0.0 if isinstance(column, LevelColumn) else column.high - column.low
-            for column in model.encoder_.columns
-        ]
-        apart = np.abs(self.cells - row)
-        apart = np.divide(apart, spans, out=np.sign(apart), where=np.array(spans) > 0)
-        return np.where(np.isnan(apart), np.isnan(self.cells) != np.isnan(row), apart).sum(1)
+        total = np.zeros(len(self.cells))
+        for column, own, others in zip(model.encoder_.columns, row, self.cells.T, strict=True):
+            apart = np.where(np.isnan(own), ~np.isnan(others), others != own)
+            if not isinstance(column, LevelColumn) and column.high > column.low:
+                steps = np.abs(column.amounts(others) - column.amounts(own))
+                apart = np.where(np.isnan(steps), apart, steps / (column.high - column.low))
+            total += apart
+        return total
 
 
 def _outputs(model: Model, cells: Floats) -> Floats:

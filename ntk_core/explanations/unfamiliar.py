@@ -39,13 +39,16 @@ def _problems(column: Column, given: pd.Series, cells: Floats) -> Iterator[tuple
         # A number that has been through text may differ from itself in its last bits.
         slack = 1e-12 * max(abs(column.low), abs(column.high))
         outside = (cells < column.low - slack) | (cells > column.high + slack)
-        for row in np.flatnonzero(outside).tolist():
+        for row in np.flatnonzero(outside & ~column.is_code(cells)).tolist():
             end = low if cells[row] < column.low else high
             value = cell_text(column, cells[row])
             yield (
                 row,
                 f"{value}, outside the training range of {low} to {high}, so it counts as {end}",
             )
+        for row in np.flatnonzero(np.isin(cells, column.codes[len(column.code_shares) :])).tolist():
+            code = cell_text(column, cells[row])
+            yield row, f"{code}, which training never saw, so it counts as missing"
     if not column.gap_share:
         for row in np.flatnonzero(np.isnan(cells)).tolist():
             yield row, f"missing, which it never was in training, so it counts as {stand_in}"

@@ -120,9 +120,11 @@ class _Writer:
             groups = term.level_groups().items()
             cases += [(source.is_among(levels), str(p)) for p, levels in groups if p != last]
         else:
-            knots = list(zip(map(source.cell, term.slots.cells[:-1]), term.points, strict=False))
+            knots = list(zip(map(source.cell, term.slots.knots), term.points, strict=False))
             last = knots[-1][1]
             cases = [(f"{name} IS NULL", str(term.gap_points))]
+            codes = zip(term.slots.column.codes, term.code_points, strict=True)
+            cases += [(source.is_code(code), str(points)) for code, (_, points) in codes]
             cases.append((f"{name} <= {knots[0][0]}", str(knots[0][1])))
             for (x0, y0), (x1, y1) in pairwise(knots):
                 line = f"{y0} + {y1 - y0} * ({name} - {x0}) / ({x1} - {x0})"

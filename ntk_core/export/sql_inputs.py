@@ -13,7 +13,7 @@ from pandas.api import types
 
 from ntk_core.errors import InputError
 from ntk_core.features.columns import Column, LevelColumn, NumberColumn
-from ntk_core.trees.rules.printing import cell_text
+from ntk_core.tables.special_codes import code_text
 from ntk_core.wording import quoted
 
 _EPOCH_DAYS = "EXTRACT(EPOCH FROM CAST({} AS TIMESTAMP)) / 86400.0"
@@ -67,7 +67,7 @@ class SqlInput:
         if column.kind == "date":
             return DAYS_SINCE_1970[self.dialect].format(value)
         value = f"CAST({value} AS DOUBLE PRECISION)"
-        if types.is_float_dtype(self.given) and np.isinf(self.given).any():
+        if column.is_format_1 and types.is_float_dtype(self.given) and np.isinf(self.given).any():
             return f"CASE WHEN ABS({value}) < 1e308 THEN {value} END"
         return value
 
@@ -75,7 +75,12 @@ class SqlInput:
         """Write a number, or a date's day number in a form that shows the date."""
         if self.column.kind != "date":
             return sql_value(float(value))
-        return DAYS_SINCE_1970[self.dialect].format(sql_value(cell_text(self.column, value)))
+        return DAYS_SINCE_1970[self.dialect].format(sql_value(code_text(value, "date")))
+
+    def is_code(self, code: float) -> str:
+        if np.isinf(code):
+            return f"{self.name} {'> 1e308' if code > 0 else '< -1e308'}"
+        return f"{self.name} = {self.cell(code)}"
 
     def is_among(self, levels: list[str], *, gaps: bool = False) -> str:
         keys = [key for level in levels for key in self._spellings[level]]

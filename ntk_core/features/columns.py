@@ -1,8 +1,8 @@
 """How one column becomes features, in a form that can be read back in the user's units.
 
 A column's *cells* are float64: the number itself, a date's days since 1970, or a level's
-index. NaN is a gap. Every feature is a piecewise-linear function of the number or an
-indicator of a level, so any weighting of a column's features is exactly a table of points.
+index. NaN is a gap. Every feature is a piecewise-linear function of the number, or an
+indicator of a level or a special code, so any weighting of them is exactly a table of points.
 
 Shapes: N rows, W features of the column.
 """
@@ -11,12 +11,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Flags, Floats
 from ntk_core.tables.conform import as_dates, as_numbers, coded_labels
 
 UNSEEN = -1.0
@@ -38,9 +39,15 @@ class NumberColumn:
     Attributes:
         curves: One feature each. The first spans the training range. Any others are ramps,
             each over a part of it; ``readable`` models have none.
-        median: A gap is read as this number.
+        median: The curves read a gap or a code as this number.
         gap_share: Where it is above zero, a last feature marks the gaps.
-        is_whole: Every training value was a whole number (or a whole day).
+        is_whole: Every training amount was a whole number (or a whole day).
+        codes: Values that are no amounts, such as -9, 9999-12-31 or an infinity. The range, the
+            median and ``is_whole`` leave them out.
+        code_shares: The training share of the first codes. Each has a feature, after the curves.
+            The other codes were declared but never seen, and count as gaps.
+        unit: As in `ColumnReading`. Later durations are converted into it.
+        is_format_1: An infinity is a gap, and a pandas duration counts in days.
     """
 
     name: str
@@ -49,6 +56,10 @@ class NumberColumn:
     median: float
     gap_share: float
     is_whole: bool
+    codes: tuple[float, ...] = ()
+    code_shares: tuple[float, ...] = ()
+    unit: str = ""
+    is_format_1: bool = False
 
     @property
     def low(self) -> float:
@@ -65,11 +76,23 @@ class NumberColumn:
 
     @property
     def width(self) -> int:
-        return len(self.curves) + (self.gap_share > 0)
+        return len(self.curves) + len(self.code_shares) + (self.gap_share > 0)
+
+    def is_code(self, cells: Floats) -> Flags:
+        return np.isin(cells, self.codes)
+
+    def amounts(self, cells: Floats) -> Floats:
+        """Return the cells with NaN for each code, and any other infinity at the range's end."""
+        finite = np.nan_to_num(cells, nan=np.nan, posinf=self.high, neginf=self.low)
+        return np.where(self.is_code(cells), np.nan, finite) if self.codes else finite
 
     def read(self, column: pd.Series) -> Floats:
-        """Return the cells of a column of any dtype. An infinity counts as a gap."""
-        cells = as_dates(column) if self.kind == "date" else as_numbers(column)
+        """Return the cells of a column of any dtype."""
+        if self.kind == "date":
+            return as_dates(column)
+        if not self.is_format_1:
+            return as_numbers(column, self.unit)
+        cells = as_numbers(column, "days" if column.dtype.kind == "m" else "")
         return np.where(np.isfinite(cells), cells, np.nan)
 
     def write(self, cells: Floats) -> pd.Series:
@@ -82,8 +105,13 @@ class NumberColumn:
     def expand(self, cells: Floats) -> Floats:
         """Map (N,) cells to (N, W) features."""
         gaps = np.isnan(cells)
-        filled = np.where(gaps, self.median, cells)
+        filled = np.where(gaps | self.is_code(cells) if self.codes else gaps, self.median, cells)
         features = [np.interp(filled, curve.knots, curve.values) for curve in self.curves]
+        for code, share in zip_longest(self.codes, self.code_shares):
+            if share:
+                features.append((cells == code) - share)
+            else:
+                gaps |= cells == code
         if self.gap_share > 0:
             features.append(gaps - self.gap_share)
         return np.stack(features).T
@@ -100,6 +128,7 @@ class LevelColumn:
         levels: Every level seen in training, commonest first.
         shares: The training share of each level that has a feature: the first ones.
         gap_share: Where it is above zero, a last feature marks the gaps.
+        order: The levels from lowest to highest, if an ordered ``Categorical`` declared that.
     """
 
     name: str
@@ -107,6 +136,7 @@ class LevelColumn:
     levels: tuple[str, ...]
     shares: tuple[float, ...]
     gap_share: float
+    order: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -11,7 +12,9 @@ import pandas as pd
 from ntk_core._typing import Floats
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
-from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of
+from ntk_core.tables.conform import as_levels, as_values, reading_of, with_codes
+from ntk_core.tables.levels import label_text
+from ntk_core.tables.schema import ColumnReading
 
 # A column is straight unless it reaches further from its mean, in standard deviations.
 _LONG_TAIL = 5.0
@@ -23,10 +26,18 @@ _LEVEL_BUDGET = 6000
 _RAMP_BUDGET = 200
 
 
-def learn_encoder(frame: pd.DataFrame) -> Encoder:
-    """Describe every column of ``frame``. Text that spells numbers or dates counts as those."""
+def decide_columns(
+    frame: pd.DataFrame, special_values: Mapping[str, Iterable[object]]
+) -> list[ColumnReading]:
+    """Return each column's kind, unit and codes. Only what is still open is guessed."""
+    return [with_codes(reading_of(x), x, special_values.get(name)) for name, x in frame.items()]
+
+
+def learn_encoder(frame: pd.DataFrame, readings: Sequence[ColumnReading] = ()) -> Encoder:
+    """Describe every column of ``frame``. ``readings`` are from `decide_columns`."""
     most = int(np.clip(_LEVEL_BUDGET // frame.shape[1], 4, _MOST_LEVEL_FEATURES))
-    return Encoder(tuple(_learn_column(name, column, most) for name, column in frame.items()))
+    readings = readings or decide_columns(frame, {})
+    return Encoder(tuple(_learn_column(frame[x.name], x, most) for x in readings))
 
 
 def with_ramps(encoder: Encoder, cells: Floats, count: int) -> Encoder:
@@ -35,18 +46,16 @@ def with_ramps(encoder: Encoder, cells: Floats, count: int) -> Encoder:
     count = min(count, _RAMP_BUDGET // max(1, sum(isinstance(c, NumberColumn) for c in columns)))
     for i, column in enumerate(columns):
         if isinstance(column, NumberColumn) and count > 1:
-            known = cells[~np.isnan(cells[:, i]), i]
+            amounts = column.amounts(cells[:, i])
+            known = amounts[~np.isnan(amounts)]
             columns[i] = replace(column, curves=column.curves + _ramps(known, count))
     return Encoder(tuple(columns))
 
 
-def _learn_column(name: str, column: pd.Series, most_levels: int) -> Column:
-    kind = kind_of(column)
-    if kind == "date":
-        return replace(_learn_numbers(name, as_dates(column)), kind="date")
-    if kind == "number":
-        return _learn_numbers(name, as_numbers(column))
-    return _learn_levels(name, column, most_levels)
+def _learn_column(column: pd.Series, reading: ColumnReading, most_levels: int) -> Column:
+    if reading.kind in ("number", "date"):
+        return _learn_numbers(reading, as_values(column, reading))
+    return _learn_levels(reading.name, column, most_levels)
 
 
 def _learn_levels(name: str, column: pd.Series, most: int) -> LevelColumn:
@@ -59,21 +68,35 @@ def _learn_levels(name: str, column: pd.Series, most: int) -> LevelColumn:
     common = [total for _, total in ranked[:most] if total >= min(least, ranked[0][1])]
     shares = tuple(total / len(column) for total in common)
     gap_share = float(np.mean(found.codes < 0))
-    return LevelColumn(name, "level", tuple(level for level, _ in ranked), shares, gap_share)
+    levels = tuple(level for level, _ in ranked)
+    is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
+    declared = map(label_text, column.cat.categories) if is_ordered else ()
+    order = tuple(filter(set(levels).__contains__, dict.fromkeys(declared)))
+    return LevelColumn(name, "level", levels, shares, gap_share, order)
 
 
 def _commonest_first(item: tuple[str, int]) -> tuple[int, str]:
     return -item[1], item[0]
 
 
-def _learn_numbers(name: str, cells: Floats) -> NumberColumn:
-    known = cells[np.isfinite(cells)]
-    gap_share = 1 - len(known) / len(cells)
+def _learn_numbers(reading: ColumnReading, cells: Floats) -> NumberColumn:
+    declared = reading.codes or ()
+    shares = {code: float(np.mean(cells == code)) for code in (-np.inf, *declared, np.inf)}
+    seen = {code: share for code, share in shares.items() if share}
+    known = cells[np.isfinite(cells) & ~np.isin(cells, declared)]
     if not len(known):
         known = np.zeros(1)
-    median = float(np.quantile(known, 0.5, method="lower"))
-    is_whole = bool(np.all(known == np.round(known)))
-    return NumberColumn(name, "number", (_main_curve(known),), median, gap_share, is_whole)
+    return NumberColumn(
+        name=reading.name,
+        kind="date" if reading.kind == "date" else "number",
+        curves=(_main_curve(known),),
+        median=float(np.quantile(known, 0.5, method="lower")),
+        gap_share=float(np.isnan(cells).mean()),
+        is_whole=bool(np.all(known == np.round(known))),
+        codes=(*seen, *(code for code in declared if code not in seen)),
+        code_shares=tuple(seen.values()),
+        unit=reading.unit,
+    )
 
 
 def _main_curve(known: Floats) -> Curve:

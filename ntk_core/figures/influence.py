@@ -50,7 +50,9 @@ def beeswarm_chart(influence: Influence, scale: Scale, most: int = 12) -> Chart:
         columns = [influence.columns[i] for i in top]
         cells = influence.cells[:, top].T
         shades = [
-            np.full(len(own), np.nan) if column.kind == "level" else _ranks(own)
+            np.full(len(own), np.nan)
+            if isinstance(column, LevelColumn)
+            else _ranks(column.amounts(own))
             for column, own in zip(columns, cells, strict=True)
         ]
         hover = [
@@ -85,7 +87,7 @@ def beeswarm_chart(influence: Influence, scale: Scale, most: int = 12) -> Chart:
         x=Axis(f"Effect on the {scale.subject}{', in points' if scale.is_probability else ''}"),
         y=Axis(categories=[influence.columns[i].name for i in top]),
         caption=f"One dot for each of {influence.basis}, at its SHAP value. Colour shows whether "
-        "the row's number is low or high; labels and gaps are grey.",
+        "the row's number is low or high; labels, codes and gaps are grey.",
         finding=finding,
     )
 
@@ -118,7 +120,7 @@ def effect_chart(effect: Effect) -> Chart:
             caption=f"{caption} Lines are {BAND:.0%} intervals.{cut}",
             finding=_finding(effect),
         )
-    known = ~np.isnan(effect.cells)
+    known = ~np.isnan(column.amounts(effect.cells))
     x, low, high = effect.cells[known], effect.low[known], effect.high[known]
     rug = effect.observed[(effect.observed >= x[0]) & (effect.observed <= x[-1])]
     floor = low.min() - 0.06 * (high.max() - low.min())
@@ -126,8 +128,8 @@ def effect_chart(effect: Effect) -> Chart:
         Line(x, effect.mean[known], low=low, high=high, hover=hover[: len(x)]),
         Points(rug, np.full(len(rug), floor), size=4, colour="muted", opacity=0.35),
     ]
-    if not known.all():
-        marks.append(Reference(y=float(effect.mean[-1]), label="where it is missing"))
+    for i in np.flatnonzero(~known):
+        marks.append(Reference(y=float(effect.mean[i]), label=f"where it is {texts[i]}"))
     return Chart(
         title,
         marks,
@@ -153,10 +155,13 @@ def _finding(effect: Effect) -> str:
 
 def _tidy(effect: Effect) -> Floats:
     """Return the cells without the digits that only the choice of grid gave them."""
-    if isinstance(effect.column, LevelColumn) or effect.column.kind == "date":
-        return effect.cells.round()
-    span = np.nanmax(effect.cells) - np.nanmin(effect.cells)
-    return effect.cells.round(max(0, 2 - int(np.floor(np.log10(span))))) if span else effect.cells
+    column, cells = effect.column, effect.cells
+    if isinstance(column, LevelColumn):
+        return cells
+    amounts = column.amounts(cells)
+    span = np.nanmax(amounts) - np.nanmin(amounts)
+    digits = max(0, 2 - int(np.floor(np.log10(span)))) if span else 15
+    return np.where(np.isnan(amounts), cells, amounts.round(digits * (column.kind == "number")))
 
 
 def _per_unit(scale: Scale) -> int:

@@ -1,9 +1,8 @@
 """A run's table on disk: the cells, how they were read, and which rows are held out."""
 
 import io
-from dataclasses import fields, make_dataclass
+import json
 from pathlib import Path
-from typing import Any, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -11,38 +10,51 @@ import pyarrow as pa
 
 from ntk_core.files import write_atomically
 from ntk_core.metrics.splits import Split
-from ntk_core.runs.disk import damaged, read_json, write_json
+from ntk_core.runs.disk import damaged
 from ntk_core.runs.folder import Record
+from ntk_core.tables.options import ReadOptions
 from ntk_core.tables.reading import Table
+from ntk_core.tables.schema import ColumnReading, carrying
 from ntk_core.tables.target import split_target
 
 CELLS, READING, HELD_OUT = "table.parquet", "table.json", "held_out.npy"
 TABLE_FILES = (CELLS, READING, HELD_OUT)
 
-_Reading: Any = make_dataclass(
-    "Reading",
-    [(f.name, get_type_hints(Table)[f.name]) for f in fields(Table) if f.name != "frame"],
-)
-
 
 def save_table(folder: Path, table: Table, held_out: pd.Index) -> None:
     """Write a table, and the index labels of its held-out rows as a mask."""
     write_atomically(folder / CELLS, table.frame.to_parquet(index=False))
-    reading = _Reading(*(getattr(table, field.name) for field in fields(_Reading)))
-    write_json(folder / READING, reading)
+    reading = {
+        "notes": table.notes,
+        "columns": [column.to_dict() for column in table.columns],
+        "found": table.found.to_dict(),
+        "format": table.format,
+        "sheets": table.sheets,
+    }
+    write_atomically(folder / READING, json.dumps(reading, indent=1).encode())
     mask = io.BytesIO()
     np.save(mask, table.frame.index.isin(held_out), allow_pickle=False)
     write_atomically(folder / HELD_OUT, mask.getvalue())
 
 
 def load_table(folder: Path) -> Table:
-    if (reading := read_json(folder / READING, _Reading)) is None:
-        raise damaged(READING)
     try:
         frame = pd.read_parquet(folder / CELLS)
     except (OSError, ValueError, pa.ArrowException) as error:
         raise damaged(CELLS) from error
-    return Table(frame=frame, **vars(reading))
+    try:
+        saved = json.loads((folder / READING).read_bytes())
+        columns = tuple(map(ColumnReading.from_dict, saved["columns"]))
+        return Table(
+            frame=carrying(frame, columns),
+            notes=tuple(map(str, saved["notes"])),
+            columns=columns,
+            found=ReadOptions.from_dict(saved["found"]),
+            format=saved["format"],
+            sheets=tuple(map(str, saved["sheets"])),
+        )
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise damaged(READING) from error
 
 
 def load_split(folder: Path, table: Table, record: Record) -> Split:

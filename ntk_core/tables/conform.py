@@ -1,6 +1,7 @@
 """Make the columns of any DataFrame fit a model: the same names, the same kinds."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
@@ -10,9 +11,12 @@ from pandas.api import types
 
 from ntk_core.errors import InputError
 from ntk_core.tables.levels import known_spellings, label_text
-from ntk_core.tables.parsing.cells import GAPS_AMONG_VALUES, Cells, Readings
+from ntk_core.tables.parsing.cells import GAPS_AMONG_VALUES, DistinctText, Parses
 from ntk_core.tables.parsing.dates import DAY
+from ntk_core.tables.parsing.numbers import from_durations
 from ntk_core.tables.parsing.recognition import read_as, recognise
+from ntk_core.tables.schema import DURATION, ColumnReading, carried
+from ntk_core.tables.special_codes import likely_codes
 from ntk_core.wording import listed, quoted
 
 
@@ -34,37 +38,78 @@ def require_columns(frame: pd.DataFrame, names: Iterable[Hashable]) -> None:
     raise InputError(" ".join([f"{problem} missing.", *hints, remedy]))
 
 
-def kind_of(series: pd.Series) -> str:
-    """Return "number", "date" or "level". Text counts as what all of it spells."""
+def reading_of(series: pd.Series) -> ColumnReading:
+    """Return what the reader decided about the column, or decide now if it never met the reader.
+
+    Text from elsewhere counts as what all of it spells.
+    """
+    name = str(series.name)
+    if reading := carried(series):
+        return reading
     if types.is_datetime64_any_dtype(series):
-        return "date"
+        return ColumnReading(name, "date")
     if types.is_bool_dtype(series) or isinstance(series.dtype, pd.CategoricalDtype):
-        return "level"
-    if _holds_numbers(series) or types.is_timedelta64_dtype(series):
-        return "number"
+        return ColumnReading(name, "level")
+    if _holds_numbers(series) or _holds_durations(series):
+        return ColumnReading(name, "number", unit=DURATION * _holds_durations(series))
     cells = _cells(series)
-    kind, readings = recognise(str(series.name), cells)
-    whole = readings is not None and (readings.readable | cells.among(GAPS_AMONG_VALUES)).all()
-    return kind if whole else "level"
+    kind, parses = recognise(name, cells)
+    if parses and (parses.readable | cells.among(GAPS_AMONG_VALUES)).all():
+        return ColumnReading(name, kind, unit=parses.unit)
+    return ColumnReading(name, "level")
 
 
-def as_numbers(series: pd.Series) -> np.ndarray:
-    """Return (rows,) float64, NaN for gaps. Text must spell numbers."""
+def kind_of(series: pd.Series) -> str:
+    """Return "number", "date" or "level"."""
+    return reading_of(series).kind.replace("text", "level")
+
+
+def with_codes(
+    reading: ColumnReading, series: pd.Series, declared: Iterable[object] | None = None
+) -> ColumnReading:
+    """Settle the column's special codes: those declared, or already settled, or else likely."""
+    if reading.kind not in ("number", "date") or (declared is None and reading.codes is not None):
+        return reading
+    if declared is None:
+        return replace(
+            reading, codes=likely_codes(as_values(series, reading), reading.kind) or None
+        )
+    codes = set()
+    for value in declared if types.is_list_like(declared) else [declared]:
+        try:
+            codes.add(as_values(pd.Series([value], dtype=object), reading)[0].item())
+        except InputError:
+            raise InputError(
+                f"{quoted(value)} cannot be a code of {quoted(reading.name)}, which holds "
+                f"{reading.kind}s. Write codes as -9, 99.9 or 9999-12-31."
+            ) from None
+    return replace(reading, codes=tuple(sorted(filter(np.isfinite, codes))))
+
+
+def as_values(series: pd.Series, reading: ColumnReading) -> np.ndarray:
+    return as_dates(series) if reading.kind == "date" else as_numbers(series, reading.unit)
+
+
+def as_numbers(series: pd.Series, unit: str = "") -> np.ndarray:
+    """Return (rows,) float64, NaN for gaps. Text must spell numbers.
+
+    Durations and times count in ``unit`` if that is one of time, or else in hours.
+    """
     if types.is_complex_dtype(series) or types.is_datetime64_any_dtype(series):
         raise InputError(
             f"The column {quoted(series.name)} holds {series.dtype} values where plain numbers "
             "are expected. Convert it, or check that it is the right column."
         )
-    if types.is_timedelta64_dtype(series):
-        series = series / pd.Timedelta(days=1)
+    if _holds_durations(series):
+        return from_durations(series, unit)
     if _holds_numbers(series):
         return series.astype("Float64" if series.dtype == object else series.dtype).to_numpy(
             dtype=np.float64, na_value=np.nan
         )
     cells = _cells(series)
-    readings = read_as("number", cells)
-    _refuse_unreadable(series, cells, readings, "number")
-    return readings.settled([*readings.fitting, "."][0])[cells.codes]
+    parses = read_as("number", cells, unit)
+    _refuse_unreadable(series, cells, parses, "number")
+    return parses.settled([*parses.fitting, "."][0])[cells.indices]
 
 
 def as_dates(series: pd.Series) -> np.ndarray:
@@ -74,17 +119,17 @@ def as_dates(series: pd.Series) -> np.ndarray:
         naive = stamps if stamps.tz is None else stamps.tz_convert(None)
         return (naive.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")
     cells = _cells(series)
-    readings = read_as("date", cells)
-    _refuse_unreadable(series, cells, readings, "date")
-    ways = readings.fitting or list(readings.under)
+    parses = read_as("date", cells)
+    _refuse_unreadable(series, cells, parses, "date")
+    ways = parses.fitting or list(parses.under)
     ways = [way for way in ways if way != "ymd"] or ways
-    for example in cells.pick(readings.disputed(ways), 1):
+    for example in cells.pick(parses.disputed(ways), 1):
         if "." not in example[:3]:
             raise InputError(
                 f"In the column {quoted(series.name)}, {quoted(example)} could have the day or "
                 "the month first. Write dates as 2024-04-03, or convert the column to dates."
             )
-    return readings.settled(ways[0])[cells.codes] / DAY
+    return parses.settled(ways[0])[cells.indices] / DAY
 
 
 def as_levels(series: pd.Series, known: Iterable[str] = ()) -> pd.Categorical:
@@ -112,18 +157,24 @@ def _holds_numbers(series: pd.Series) -> bool:
     return types.is_numeric_dtype(series)
 
 
-def _cells(series: pd.Series) -> Cells:
+def _holds_durations(series: pd.Series) -> bool:
+    if series.dtype == object:
+        return types.infer_dtype(series.dropna()) in ("timedelta", "timedelta64")
+    return series.dtype.kind == "m"
+
+
+def _cells(series: pd.Series) -> DistinctText:
     if isinstance(series.dtype, pd.StringDtype):
-        return Cells.of(pa.array(series, pa.large_string()))
+        return DistinctText.of(pa.array(series, pa.large_string()))
     levels = as_levels(series)
     values = pa.array([*levels.categories, ""], pa.string())
-    return Cells(values, levels.codes.astype(np.int64) % len(values))
+    return DistinctText(values, levels.codes.astype(np.int64) % len(values))
 
 
-def _refuse_unreadable(series: pd.Series, cells: Cells, readings: Readings, kind: str) -> None:
-    unreadable = ~readings.readable & ~cells.among(GAPS_AMONG_VALUES)
+def _refuse_unreadable(series: pd.Series, cells: DistinctText, parses: Parses, kind: str) -> None:
+    unreadable = ~parses.readable & ~cells.among(GAPS_AMONG_VALUES)
     if unreadable.any():
-        row = int(np.argmax(unreadable[cells.codes]))
+        row = int(np.argmax(unreadable[cells.indices]))
         raise InputError(
             f"The column {quoted(series.name)} should hold {kind}s, but row {row + 1} has "
             f"{quoted(series.iloc[row])}. Write a {kind} there, or leave it empty."

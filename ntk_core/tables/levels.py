@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ntk_core.tables.parsing.cells import SPACES
+from ntk_core.tables.parsing.cells import FALSE, SPACES, TRUE
 
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0{1,2})?")
@@ -39,7 +39,8 @@ def usual_spellings(labels: Sequence[str], counts: Iterable[int]) -> list[str]:
 def known_spellings(labels: Sequence[str], known: Iterable[str]) -> list[str]:
     """Respell each label as the one known level that it stands for, if there is one.
 
-    Besides case and spacing, this undoes what a spreadsheet does to codes: 01067 for 1067.
+    Besides case and spacing, this undoes what spreadsheets and databases do: 1067 for 01067, and
+    1 for true.
     """
     levels = set(known)
     if not levels or levels.issuperset(labels):
@@ -47,6 +48,10 @@ def known_spellings(labels: Sequence[str], known: Iterable[str]) -> list[str]:
     by_key: dict[str, list[str]] = {}
     for level in levels:
         by_key.setdefault(_loose_key(level), []).append(level)
+    yes, no = ([level for level in levels if _loose_key(level) in x] for x in (TRUE, FALSE))
+    # Alone among other levels, "F" is female and "N" is north.
+    if (yes and no) or len(yes + no) == len(levels):
+        by_key = dict.fromkeys(TRUE, yes) | dict.fromkeys(FALSE, no) | by_key
 
     def respell(label: str) -> str:
         candidates = [] if label in levels else by_key.get(_loose_key(label), [])

@@ -22,7 +22,7 @@ def is_named_id(name: str) -> bool:
     )
 
 
-def is_named_code(name: str) -> bool:
+def is_named_postcode(name: str) -> bool:
     """Whether the name is that of a postcode, whose digits are no amount."""
     return bool(_POSTCODE.search(" ".join(name_words(name))))
 

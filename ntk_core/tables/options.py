@@ -1,7 +1,8 @@
 """The choices that override what the reader would guess."""
 
 import codecs
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from ntk_core.errors import InputError
@@ -63,6 +64,8 @@ class ReadOptions:
             spellings are not merged, and in which only an empty cell is a gap.
         keep_rows: Keep rows that look like totals, footnotes or units.
         keep_columns: Columns to learn from even if they look like ids or free text.
+        special_values: Column name to the numbers or dates in it that are codes, not amounts.
+            An empty list says that it has none.
     """
 
     encoding: str | None = None
@@ -75,6 +78,7 @@ class ReadOptions:
     kinds: dict[str, str] = field(default_factory=dict)
     keep_rows: bool = False
     keep_columns: tuple[str, ...] = ()
+    special_values: dict[str, Sequence[str | float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         chosen = [
@@ -99,13 +103,26 @@ class ReadOptions:
             _check_encoding(self.encoding)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the options as JSON values."""
-        return asdict(self)
+        """Return JSON values. Saved runs and ``ntk inspect --json`` hold these keys."""
+        return {
+            "encoding": self.encoding,
+            "separator": self.separator,
+            "quote": self.quote,
+            "header_line": self.header_line,
+            "sheet": self.sheet,
+            "decimal": self.decimal,
+            "date_order": self.date_order,
+            "kinds": dict(self.kinds),
+            "keep_rows": self.keep_rows,
+            "keep_columns": list(self.keep_columns),
+            "special_values": {name: [*map(str, x)] for name, x in self.special_values.items()},
+        }
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "ReadOptions":
-        """Undo `to_dict`."""
-        return replace(cls(**values), keep_columns=tuple(values.get("keep_columns", ())))
+    def from_dict(cls, saved: Mapping[str, Any]) -> "ReadOptions":
+        """Undo `to_dict`. A key that is missing keeps its default."""
+        values: dict[str, Any] = {**saved, "keep_columns": tuple(saved.get("keep_columns", ()))}
+        return cls(**values)
 
 
 class AmbiguityError(InputError):

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ntk_core.tables.cautions import LEAK_ROWS, cautions, duplicates
-from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of
-from ntk_core.tables.parsing.inference import ColumnReading
+from ntk_core.tables.conform import as_levels, as_values, reading_of, with_codes
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import set_aside
+from ntk_core.tables.special_codes import code_text
 from ntk_core.tables.target import split_target
 from ntk_core.wording import counted, joined, quoted
 
@@ -32,6 +32,7 @@ class ColumnProfile:
         labels: The commonest levels, or every value of a number that has few.
         rest: The rows that ``counts`` leaves out: rarer levels, or values far from the others.
         set_aside: Why no model uses it, or "".
+        codes: The rows with each special code or infinity. No other figure counts them.
     """
 
     name: str
@@ -45,6 +46,7 @@ class ColumnProfile:
     labels: tuple[str, ...]
     rest: int
     set_aside: str
+    codes: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -103,22 +105,25 @@ def profile_table(
             notes.append(
                 f"Columns that give the target away were sought in {LEAK_ROWS:,} random rows."
             )
-    readings = {column.name: column for column in table.columns}
     columns = tuple(
-        _describe(name, frame[name], readings.get(name), aside.get(name, ""))
-        for name in frame.columns
+        _describe(column, aside.get(name, ""), is_input=name != target)
+        for name, column in frame.items()
     )
     name, task = (str(target), labelled.task) if labelled else (None, None)
     return Profile(len(frame), columns, name, task, tuple(warnings), tuple(notes))
 
 
-def _describe(
-    name: str, series: pd.Series, reading: ColumnReading | None, aside: str
-) -> ColumnProfile:
-    reading = reading or ColumnReading(name, kind_of(series))
+def _describe(series: pd.Series, aside: str, *, is_input: bool) -> ColumnProfile:
+    reading = with_codes(reading_of(series), series)
     edges: tuple[float, ...] = ()
+    codes: dict[str, int] = {}
     if reading.kind in ("number", "date"):
-        values = as_numbers(series) if reading.kind == "number" else as_dates(series)
+        values = as_values(series, reading)
+        if is_input:
+            special = (-np.inf, *(reading.codes or ()), np.inf)
+            rows = {code: int((values == code).sum()) for code in special}
+            codes = {code_text(x, reading.kind): n for x, n in rows.items() if n or np.isfinite(x)}
+            values = values[~np.isin(values, special)]
         values = np.sort(values[np.isfinite(values)])
         present, distinct = len(values), len(pd.unique(values))
         summary = _range(values, reading.kind)
@@ -143,11 +148,13 @@ def _describe(
         summary = joined([*shares, f"{more:,} more"] if more else shares)
         if distinct > max(_TOP_LEVELS, present / 2):
             summary = f"{distinct:,} different values, such as {quoted(labels[0])}"
+    if codes:
+        summary += f"{'; codes' if summary else 'Codes'}: {joined(codes)}"
     return ColumnProfile(
-        name=name,
+        name=reading.name,
         kind=reading.kind,
         how=reading.how,
-        gaps=len(series) - present,
+        gaps=len(series) - present - sum(codes.values()),
         distinct=distinct,
         summary=summary or "No values",
         counts=tuple(counts.tolist()),
@@ -155,6 +162,7 @@ def _describe(
         labels=labels,
         rest=present - int(counts.sum()),
         set_aside=aside,
+        codes=codes,
     )
 
 

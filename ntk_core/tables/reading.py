@@ -1,6 +1,7 @@
 """Read a file into a typed table, noting every guess."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,16 @@ import pyarrow.compute as pc
 
 from ntk_core.errors import InputError
 from ntk_core.tables import limits
-from ntk_core.tables.formats.blocks import Grid
-from ntk_core.tables.formats.grids import no_rows, open_grid
+from ntk_core.tables.conform import with_codes
 from ntk_core.tables.formats.header import unique_names
+from ntk_core.tables.formats.opening import no_rows, open_table
+from ntk_core.tables.formats.raw import RawTable
 from ntk_core.tables.formats.source import Source
 from ntk_core.tables.options import ReadOptions
-from ntk_core.tables.parsing.inference import ColumnReading, Typist
+from ntk_core.tables.parsing.inference import TypeInference
+from ntk_core.tables.schema import ColumnReading, carrying
 from ntk_core.tables.screening import overruled
+from ntk_core.tables.special_codes import codes_text
 from ntk_core.wording import counted, listed
 
 _LAYOUT = ("encoding", "separator", "quote", "header_line", "sheet")
@@ -45,7 +49,7 @@ class Table:
     @property
     def reading(self) -> dict[str, Any]:
         """JSON for ``model.reading_``, so that later files are read as this one was."""
-        return {"columns": [asdict(column) for column in self.columns]}
+        return {"columns": [column.to_dict() for column in self.columns]}
 
 
 def read_table(source: Source, options: ReadOptions | None = None, *, like: Any = None) -> Table:
@@ -60,74 +64,105 @@ def read_table(source: Source, options: ReadOptions | None = None, *, like: Any 
         InputError: The file is no table, is damaged, is too large, or is ambiguous.
     """
     options = options or ReadOptions()
-    with open_grid(source, options, limited=True) as grid:
-        text, lines = _gather(grid)
-        columns = named_columns(grid, text)
+    trained = trained_columns(like) if like is not None else {}
+    with open_table(source, options, limited=True) as raw:
+        text, lines = _gather(raw)
+        columns = named_columns(raw, text)
         del text
         check_names(options, list(columns))
-        typist = Typist(options, grid.found, trained_columns(like) if like is not None else {})
-        typed = typist.type_all(columns, lines)
+        inference = TypeInference(options, raw.found, trained)
+        typed = inference.type_all(columns, lines)
         frame = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
+    readings = tuple(
+        replace(x.reading, codes=trained[name].codes or ())
+        if name in trained
+        else with_codes(x.reading, frame[name], options.special_values.get(name))
+        for name, x in typed.items()
+    )
     return Table(
-        overruled(frame, dict.fromkeys(options.keep_columns, "")),
-        (*grid.notes, *typist.notes()),
-        tuple(column.reading for column in typed.values()),
-        replace(options, **{name: getattr(grid.found, name) for name in _LAYOUT}),
-        grid.format,
-        grid.sheets,
+        overruled(carrying(frame, readings), dict.fromkeys(options.keep_columns, "")),
+        (*raw.notes, *inference.notes(), *_code_notes(readings, options, trained)),
+        readings,
+        replace(options, **{name: getattr(raw.found, name) for name in _LAYOUT}),
+        raw.format,
+        raw.sheets,
     )
 
 
 def trained_columns(model: Any) -> dict[str, ColumnReading]:
     """Return how each column that the model uses was read, and its target too if it is known."""
-    stored = (getattr(model, "reading_", None) or {}).get("columns", [])
-    read = {column["name"]: ColumnReading(**column) for column in stored}
+    read = {x["name"]: ColumnReading.from_dict(x) for x in model.reading_.get("columns", [])}
     columns = {}
     for name, kind in model.encoder_.kinds.items():
-        column = read.get(str(name), ColumnReading(str(name), kind))
-        agrees = column.kind == kind or (column.kind, kind) == ("text", "level")
-        columns[column.name] = column if agrees else ColumnReading(column.name, kind)
-    target: str = getattr(model, "target_name_", "")
+        column = read.get(name)
+        # A format 1 model may have no readings, or have learned another kind than was read.
+        agrees = column and kind == column.kind.replace("text", "level")
+        columns[name] = column if column and agrees else ColumnReading(name, kind)
+    target = model.target_name_
     return columns | ({target: read[target]} if target in read else {})
+
+
+def _code_notes(
+    readings: Iterable[ColumnReading], options: ReadOptions, trained: Container[str]
+) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for column in readings:
+        if column.codes and column.name not in trained:
+            one = len(column.codes) == 1
+            verb = (
+                ("is", "are")
+                if column.name in options.special_values
+                else ("looks like", "look like")
+            )
+            remark = (
+                f"{codes_text(column.codes, column.kind)} {verb[not one]} "
+                f"{'a special code' if one else 'special codes'}"
+            )
+            names.setdefault(remark, []).append(column.name)
+    return [
+        f"In {listed(columns)}, {remark}. In an input, a code gets an effect of its own."
+        for remark, columns in names.items()
+    ]
 
 
 def check_names(options: ReadOptions, names: list[str]) -> None:
     """Refuse options about a column that the table lacks."""
-    if unknown := [name for name in (*options.kinds, *options.keep_columns) if name not in names]:
+    named = (*options.kinds, *options.keep_columns, *options.special_values)
+    if unknown := [name for name in named if name not in names]:
         raise InputError(
             f"An option names {listed(unknown)}, but the table has no such column. "
             f"Its columns are {listed(names, 30)}."
         )
 
 
-def named_columns(grid: Grid, columns: list[pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
+def named_columns(raw: RawTable, columns: list[pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
     """Name the columns, less the nameless ones that are empty or only number the rows."""
     kept: dict[str, pa.ChunkedArray] = {}
     numbered, empty, indexed = [], 0, False
-    names = unique_names(grid.names, grid.notes)
-    for given, name, column in zip(grid.names, names, columns, strict=True):
+    names = unique_names(raw.names, raw.notes)
+    for given, name, column in zip(raw.names, names, columns, strict=True):
         if not given and _is_blank(column):
             empty += 1
-        elif not given and not kept and not indexed and any(grid.names) and _is_index(column):
+        elif not given and not kept and not indexed and any(raw.names) and _is_index(column):
             indexed = True
-            grid.notes.append("Left out the first column: it has no name, and numbers the rows.")
+            raw.notes.append("Left out the first column: it has no name, and numbers the rows.")
         else:
             kept[name] = column
-            numbered += [name] * (not given and any(grid.names))
+            numbered += [name] * (not given and any(raw.names))
     if empty:
-        grid.notes.append(f"Left out {counted(empty, 'column')} with no name and no values.")
+        raw.notes.append(f"Left out {counted(empty, 'column')} with no name and no values.")
     if numbered:
-        grid.notes.append(f"The header has no name for {listed(numbered)}.")
+        raw.notes.append(f"The header has no name for {listed(numbered)}.")
     if not kept:
         raise no_rows()
     return kept
 
 
-def _gather(grid: Grid) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+def _gather(raw: RawTable) -> tuple[list[pa.ChunkedArray], np.ndarray]:
     blocks, rows = [], 0
-    for block in grid.blocks:
+    for block in raw.blocks:
         rows += len(block)
-        limits.check_shape(rows, len(grid.names))
+        limits.check_shape(rows, len(raw.names))
         blocks.append(block)
     if not blocks:
         raise no_rows()

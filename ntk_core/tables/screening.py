@@ -1,14 +1,16 @@
 """Find the columns that a model cannot learn from: ids, free text, empty and constant ones."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ntk_core.tables.conform import kind_of
+from ntk_core.tables.conform import kind_of, reading_of, with_codes
 from ntk_core.tables.limits import MAX_LEVELS
 from ntk_core.tables.naming import is_named_id, name_words
+from ntk_core.tables.schema import carrying
 from ntk_core.wording import quoted
 
 _DECIDED = "ntk_set_aside"
@@ -41,7 +43,9 @@ def overruled(frame: pd.DataFrame, reasons: Mapping[Hashable, str]) -> pd.DataFr
 
 
 def screened_like(rows: pd.DataFrame, whole: pd.DataFrame) -> pd.DataFrame:
-    """Mark some rows of a table, so that their model leaves out what the table's profile said."""
+    """Mark some rows of a table, so that their model's columns and codes are the whole table's."""
+    readings = (with_codes(reading_of(whole[name]), whole[name]) for name in rows.columns)
+    rows = carrying(rows, (replace(reading, codes=reading.codes or ()) for reading in readings))
     here, there = set_aside(rows), set_aside(whole[rows.columns])
     return overruled(rows, {name: there.get(name, "") for name in here.keys() ^ there.keys()})
 

@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ntk_core.tables.conform import require_columns
-from ntk_core.tables.formats.blocks import Block, Grid
-from ntk_core.tables.formats.grids import no_rows, open_grid
 from ntk_core.tables.formats.header import unique_names
+from ntk_core.tables.formats.opening import no_rows, open_table
+from ntk_core.tables.formats.raw import RawTable, RowBlock
 from ntk_core.tables.formats.source import Source
 from ntk_core.tables.options import ReadOptions
-from ntk_core.tables.parsing.inference import Typed, Typist
+from ntk_core.tables.parsing.inference import TypedColumn, TypeInference
 from ntk_core.tables.reading import check_names, named_columns, trained_columns
 from ntk_core.wording import quoted
 
@@ -45,20 +45,20 @@ def read_chunks(
     options = options or ReadOptions()
     trained = trained_columns(like)
     used = [str(name) for name in like.encoder_.kinds]
-    with open_grid(source, options, limited=False) as grid:
-        typist = Typist(options, grid.found, trained)
+    with open_table(source, options, limited=False) as raw:
+        inference = TypeInference(options, raw.found, trained)
         told: set[str] = set()
         start = 0
-        for columns, lines in _named_blocks(grid):
+        for columns, lines in _named_blocks(raw):
             check_names(options, list(columns))
             require_columns(pd.DataFrame(columns=list(columns)), used)
             # A whole block is typed at once, so that small chunks lose no evidence.
-            typed = typist.type_all({name: columns[name] for name in used}, lines)
+            typed = inference.type_all({name: columns[name] for name in used}, lines)
             index = pd.RangeIndex(start, start := start + len(lines))
             frame = pd.DataFrame({name: x.values for name, x in typed.items()}, index, copy=False)
             text = pd.DataFrame({name: _text(x) for name, x in columns.items()}, index, copy=False)
             warnings = _warnings(typed, text)
-            notes = tuple(note for note in (*grid.notes, *typist.notes()) if note not in told)
+            notes = tuple(note for note in (*raw.notes, *inference.notes()) if note not in told)
             told.update(notes)
             for at in range(0, len(index), rows):
                 part = slice(at, at + rows)
@@ -66,21 +66,21 @@ def read_chunks(
                 notes = ()
 
 
-def _named_blocks(grid: Grid) -> Iterator[tuple[dict[str, pa.ChunkedArray], np.ndarray]]:
+def _named_blocks(raw: RawTable) -> Iterator[tuple[dict[str, pa.ChunkedArray], np.ndarray]]:
     """Yield each block's columns by name, one block behind, so that the last has all notes."""
-    first = list(islice(grid.blocks, 2))
+    first = list(islice(raw.blocks, 2))
     if not first:
         raise no_rows()
     if len(first) == 1:
-        yield named_columns(grid, _chunked(first[0])), first[0].lines
+        yield named_columns(raw, _chunked(first[0])), first[0].lines
         return
     # A nameless column may fill further down, so a long file keeps them all.
-    names = unique_names(grid.names, grid.notes)
-    for block, _ in pairwise(chain(first, grid.blocks, [first[0]])):
+    names = unique_names(raw.names, raw.notes)
+    for block, _ in pairwise(chain(first, raw.blocks, [first[0]])):
         yield dict(zip(names, _chunked(block), strict=True)), block.lines
 
 
-def _chunked(block: Block) -> list[pa.ChunkedArray]:
+def _chunked(block: RowBlock) -> list[pa.ChunkedArray]:
     return [pa.chunked_array([column]) for column in block.columns]
 
 
@@ -91,7 +91,7 @@ def _text(column: pa.ChunkedArray) -> pd.api.extensions.ExtensionArray:
     return pd.array(text.fill_null(""), dtype="str")
 
 
-def _warnings(typed: dict[str, Typed], text: pd.DataFrame) -> pd.Series:
+def _warnings(typed: dict[str, TypedColumn], text: pd.DataFrame) -> pd.Series:
     found: dict[int, list[str]] = {}
     for name, column in typed.items():
         if column.unreadable is not None:

@@ -79,11 +79,16 @@ def _named(column: Column, slopes: Floats, typical: Floats) -> Iterator[tuple[st
     else:
         # The first curve overlaps the ramps, so alone its weight could have the wrong sign.
         main, *ramps = column.curves
+        amounts = np.nan_to_num(column.amounts(typical), nan=column.median)
         for i, ramp in enumerate(ramps, start=1):
             low, high = np.interp(ramp.knots, main.knots, main.values)
-            spread = np.interp(np.nan_to_num(typical, nan=column.median), ramp.knots, (0, 1)).std()
+            spread = np.interp(amounts, ramp.knots, (0, 1)).std()
             rise = slopes[:, i] + slopes[:, 0] * (high - low)
             yield f"{column.name}: {_span(column, *ramp.knots)}", rise * max(spread, 0.1)
+    if isinstance(column, NumberColumn):
+        for i, share in enumerate(column.code_shares):
+            name = f"{column.name}: {cell_text(column, column.codes[i])}"
+            yield name, slopes[:, len(column.curves) + i] * _deviation(share)
     if column.gap_share > 0:
         yield f"{column.name}: missing", slopes[:, -1] * _deviation(column.gap_share)
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from ntk_core.features.columns import UNSEEN
-from ntk_core.features.learning import learn_encoder, with_ramps
+from ntk_core.features.learning import decide_columns, learn_encoder, with_ramps
+from tests.tables.samples import read_column
 
 
 def features(training, later=None):
@@ -17,7 +18,7 @@ def test_numbers_become_z_scores_that_are_flat_past_the_training_range():
 
 def test_a_gap_reads_as_the_median_and_is_marked():
     np.testing.assert_allclose(
-        features([1, 2, 3, np.nan], [2, np.inf]), [[0, -0.25], [0, 0.75]], atol=1e-12
+        features([1, 2, 3, np.nan], [2, np.nan]), [[0, -0.25], [0, 0.75]], atol=1e-12
     )
 
 
@@ -55,3 +56,35 @@ def test_every_feature_is_straight_between_the_knots(loans):
     np.testing.assert_allclose(
         column.expand(between), (at_knots[1:] + at_knots[:-1]) / 2, atol=1e-9
     )
+
+
+def test_each_code_and_infinity_has_its_own_mark_and_the_amounts_keep_their_detail():
+    training = [1, 2, 3, 9999999, np.inf, -np.inf, np.nan, np.nan]
+    found = features(training, [1, 3, -np.inf, 9999999, np.inf, np.nan])
+    np.testing.assert_allclose(found[:, 0], np.array([-1, 1, 0, 0, 0, 0]) * 1.5**0.5, atol=1e-12)
+    np.testing.assert_allclose(found[:, 1:] + np.array([1, 1, 1, 2]) / 8, np.eye(6)[:, 2:])
+
+
+def test_a_declared_code_that_training_never_saw_counts_as_a_gap():
+    frame = pd.DataFrame({"a": [1, 2, 3, np.nan]})
+    (column,) = learn_encoder(frame, decide_columns(frame, {"a": [-9]})).columns
+    code, gap, infinity, top = column.expand(np.array([-9, np.nan, np.inf, 3])).tolist()
+    assert code == gap != infinity == top
+
+
+@pytest.mark.parametrize("kind", ["level", "text"])
+@pytest.mark.parametrize("cells", [range(40), [f"2024-01-{day}" for day in range(10, 30)]])
+def test_a_declared_kind_reaches_the_encoder(kind, cells):
+    frame = read_column([*cells] * 3, kinds={"x": kind}).frame
+    assert learn_encoder(frame.sample(frac=0.5, random_state=0)[["x"]]).kinds == {"x": "level"}
+
+
+def test_some_rows_are_the_kind_that_the_whole_column_was():
+    frame = read_column([1, 2, 3, 1, "4 or more"]).frame[["x"]]
+    assert learn_encoder(frame[:4]).kinds == {"x": "level"}
+    assert learn_encoder(frame[:4].astype(int)).kinds == {"x": "number"}
+
+
+def test_an_ordered_categorical_keeps_its_order():
+    sizes = pd.Categorical(["L", "L", "S", "M"], ["XS", "S", "M", "L"], ordered=True)
+    assert learn_encoder(pd.DataFrame({"a": sizes})).columns[0].order == ("S", "M", "L")

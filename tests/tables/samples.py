@@ -60,4 +60,6 @@ def workbook(**sheets):
 
 def model_of(table, **kinds):
     """All that the reader asks of a model that was trained on these columns of the table."""
-    return SimpleNamespace(encoder_=SimpleNamespace(kinds=kinds), reading_=table.reading)
+    return SimpleNamespace(
+        encoder_=SimpleNamespace(kinds=kinds), reading_=table.reading, target_name_=""
+    )

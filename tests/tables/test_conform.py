@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, time, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -20,7 +20,10 @@ from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of, re
         pd.Series([True, None, False]),
         pd.Series(["$1.00", " ", "0"]),
         pd.Series(["1,0", "n/a", "0"], dtype="category"),
-        pd.Series(pd.to_timedelta([24, None, 0], "h")),
+        pd.Series(pd.to_timedelta([1, None, 0], "h")),
+        pd.Series([timedelta(hours=1), pd.NaT, timedelta()], dtype=object),
+        pd.Series([time(1), None, time()]),
+        pd.Series(["yes", None, "No"]),
     ],
 )
 def test_numbers_of_any_dtype(column):
@@ -67,3 +70,23 @@ def test_missing_columns_come_with_near_matches():
     require_columns(frame, ["rooms"])
     with pytest.raises(InputError, match=r'"floor_area" and "age" are missing.*"Floor Area"'):
         require_columns(frame, ["floor_area", "age", "rooms"])
+
+
+@pytest.mark.parametrize("known", [["True", "False"], ["ja", "nein", "?"], ["1", "0"], ["Y", "N"]])
+@pytest.mark.parametrize("later", [[1, 0], [1.0, 0.0], [True, False], ["t", "f"], ["YES", "no"]])
+def test_true_and_false_are_one_thing_in_any_spelling(known, later):
+    assert as_levels(pd.Series(later), known).tolist() == known[:2]
+
+
+def test_a_letter_is_not_always_a_flag():
+    assert as_levels(pd.Series([0, False], dtype=object), ["F", "M"]).tolist() == ["0", "0"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1 days 02:30:00", "1 day, 2:30:00", "26:30:00", "P1DT2H30M", "26h 30m", "1590 min", "26.5"],
+)
+def test_a_duration_converts_into_the_unit_of_training(text):
+    assert as_numbers(pd.Series([text]), "hours") == pytest.approx([26.5])
+    if text != "26.5":
+        assert as_numbers(pd.Series([text]), "days") == pytest.approx([26.5 / 24])

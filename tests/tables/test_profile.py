@@ -178,7 +178,7 @@ def test_every_row_is_counted_once_and_drawn_as_counted():
     frame = FEATURES.assign(far=[1e308, -1e308, np.inf, *ROW[3:]], few=ROW % 3, empty=np.nan)
     profile = profile_table(frame, without=["x"])
     for column in profile.columns:
-        assert sum(column.counts) + column.rest + column.gaps == N
+        assert sum(column.counts) + column.rest + column.gaps + sum(column.codes.values()) == N
         assert distribution_chart(column).marks[0].values == column.counts
     assert profile.column("x").counts == (15,) * 20
     assert profile.column("far").rest == 2

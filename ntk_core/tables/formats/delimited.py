@@ -12,12 +12,12 @@ import chardet
 
 from ntk_core.errors import InputError
 from ntk_core.tables import limits
-from ntk_core.tables.formats.blocks import Block, Grid
 from ntk_core.tables.formats.dialect import SAMPLE_LINES, Dialect, declared_separator, find_dialect
 from ntk_core.tables.formats.header import Header, find_header
+from ntk_core.tables.formats.raw import RawTable, RowBlock
 from ntk_core.tables.formats.row_filter import RowFilter
 from ntk_core.tables.formats.source import not_a_table, pieces
-from ntk_core.tables.formats.splitting import Splitter, read_line
+from ntk_core.tables.formats.splitting import CellSplitter, read_line
 from ntk_core.tables.options import ENCODINGS, SEPARATORS, ReadOptions
 from ntk_core.wording import counted, joined, quoted
 
@@ -29,7 +29,7 @@ _UNICODE_FORMS = ("ascii", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32-le", "
 _MOST_LINES = 4 * limits.MAX_ROWS
 
 
-def open_delimited(stream: IO[bytes], options: ReadOptions, *, limited: bool) -> Grid:
+def open_delimited(stream: IO[bytes], options: ReadOptions, *, limited: bool) -> RawTable:
     """Guess the encoding, the dialect and the header, and start reading."""
     survey = pieces(stream, limited=limited)
     survey = _counting_lines(survey) if limited else survey
@@ -65,7 +65,7 @@ def open_delimited(stream: IO[bytes], options: ReadOptions, *, limited: bool) ->
         header_line=header.line,
         sheet=None,
     )
-    return Grid(
+    return RawTable(
         "text", header.names, data_blocks(stream, dialect, header, found, notes), notes, found
     )
 
@@ -86,7 +86,7 @@ def sample_lines(stream: IO[bytes], encoding: str, options: ReadOptions) -> list
 
 def data_blocks(
     stream: IO[bytes], dialect: Dialect, header: Header, found: ReadOptions, notes: list[str]
-) -> Iterator[Block]:
+) -> Iterator[RowBlock]:
     """Yield the rows of data, then add to ``notes`` what was skipped or filled in."""
     with _decoded(stream, found.encoding or "utf-8") as text:
         if text.read(1) != "\ufeff":
@@ -94,7 +94,7 @@ def data_blocks(
         for _ in range(header.first_line - 1):
             if not read_line(text):
                 break
-        splitter = Splitter(text, dialect, header, notes)
+        splitter = CellSplitter(text, dialect, header, notes)
         rows = RowFilter(header.names, found.keep_rows)
         yield from rows.apply(splitter)
     if blank := rows.blank_rows + splitter.blank_lines:

@@ -11,14 +11,14 @@ import pyarrow.parquet as pq
 
 from ntk_core.errors import InputError
 from ntk_core.tables import limits
-from ntk_core.tables.formats.blocks import Block, Grid
+from ntk_core.tables.formats.raw import RawTable, RowBlock
 from ntk_core.tables.options import ReadOptions
 from ntk_core.wording import listed, quoted
 
 _BATCH_CELLS = 1_000_000
 
 
-def open_parquet(stream: IO[bytes], *, limited: bool) -> Grid:
+def open_parquet(stream: IO[bytes], *, limited: bool) -> RawTable:
     """Open the file. Its numbers and dates stay typed, and all else becomes text."""
     with _parsing():
         file = pq.ParquetFile(stream)
@@ -47,10 +47,10 @@ def open_parquet(stream: IO[bytes], *, limited: bool) -> Grid:
     in_order = tuple(name.strip() for name in names for _ in range(kept.count(name)))
     categories = {f.name.strip(): "level" for f in schema if pa.types.is_dictionary(f.type)}
     found = ReadOptions(kinds=categories)
-    return Grid("parquet", in_order, _blocks(file, names, limited), notes, found)
+    return RawTable("parquet", in_order, _blocks(file, names, limited), notes, found)
 
 
-def _blocks(file: pq.ParquetFile, names: list[str], limited: bool) -> Iterator[Block]:
+def _blocks(file: pq.ParquetFile, names: list[str], limited: bool) -> Iterator[RowBlock]:
     row = size = 0
     with _parsing():
         rows = min(65_536, max(1, _BATCH_CELLS // len(names)))
@@ -59,7 +59,7 @@ def _blocks(file: pq.ParquetFile, names: list[str], limited: bool) -> Iterator[B
             size = size * limited + sum(map(_expanded_size, batch.columns))
             limits.check_bytes(size)
             if len(batch):
-                yield Block([*map(_plain, batch.columns)], np.arange(len(batch)) + row + 1)
+                yield RowBlock([*map(_plain, batch.columns)], np.arange(len(batch)) + row + 1)
             row += len(batch)
 
 
@@ -80,7 +80,7 @@ def _plain(column: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return column.cast(pa.timestamp("us"), safe=False)
     if pa.types.is_duration(kind):
-        return pa.array(column.to_numpy(False) / np.timedelta64(1, "h"), from_pandas=True)
+        return column
     try:
         return column.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

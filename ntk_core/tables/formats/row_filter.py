@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ntk_core.tables.formats.blocks import Block
+from ntk_core.tables.formats.raw import RowBlock
 from ntk_core.tables.parsing.cells import SPACES, matches
 from ntk_core.tables.parsing.numbers import read_numbers
 from ntk_core.wording import joined, quoted
@@ -35,13 +35,15 @@ class RowFilter:
         self._blocks = 0
         self.skipped: dict[int, str] = {}
 
-    def apply(self, blocks: Iterable[Block]) -> Iterator[Block]:
+    def apply(self, blocks: Iterable[RowBlock]) -> Iterator[RowBlock]:
         """Yield the blocks' rows of data, in order. No block is empty."""
-        held: Block | None = None
+        held: RowBlock | None = None
         for block in map(self._without_fillers, blocks):
             if held is not None and len(block) < 2 * _TAIL:
                 pairs = zip(held.columns, block.columns, strict=True)
-                block = Block([*map(pa.concat_arrays, pairs)], np.append(held.lines, block.lines))
+                block = RowBlock(
+                    [*map(pa.concat_arrays, pairs)], np.append(held.lines, block.lines)
+                )
             elif held is not None and len(held):
                 self._blocks += 1
                 yield held
@@ -60,7 +62,7 @@ class RowFilter:
             notes.append(f"Skipped more such rows on lines {joined(lines[_TAIL:])}.")
         return notes
 
-    def _without_fillers(self, block: Block) -> Block:
+    def _without_fillers(self, block: RowBlock) -> RowBlock:
         blank = _rows_equal_to(block, ("",) * len(self._names))
         repeats = (
             _rows_equal_to(block, self._names) if sum(map(bool, self._names)) > 1 else blank[:0]
@@ -70,7 +72,7 @@ class RowFilter:
         dropped = [*blank, *repeats, *([] if self._keep_rows else self._subtotals(block))]
         return block.take(np.delete(np.arange(len(block)), dropped)) if dropped else block
 
-    def _subtotals(self, block: Block) -> list[int]:
+    def _subtotals(self, block: RowBlock) -> list[int]:
         """Find rows labelled as totals that are blank wherever the data has words."""
         found = np.flatnonzero(np.any([matches(c, _TOTAL) for c in block.columns[:2]], axis=0))
         if not 0 < len(found) < len(block) / 2:
@@ -84,14 +86,14 @@ class RowFilter:
             self.skipped[int(block.lines[position])] = "a row of totals"
         return found[words <= 1].tolist()
 
-    def _without_tail(self, block: Block) -> Block:
+    def _without_tail(self, block: RowBlock) -> RowBlock:
         end = len(block)
         while end > max(1, len(block) - _TAIL) and (what := self._tail_row(block, end - 1)):
             end -= 1
             self.skipped[int(block.lines[end])] = what
         return block if end == len(block) else block.take(np.arange(end))
 
-    def _tail_row(self, block: Block, position: int) -> str | None:
+    def _tail_row(self, block: RowBlock, position: int) -> str | None:
         row = block.row(position)
         cells = [cell for cell in row if cell] or [""]
         words = [cell for cell in cells if not _AMOUNT.fullmatch(cell)]
@@ -111,21 +113,19 @@ class RowFilter:
             return f"below the table: {quoted(', '.join(cells))}"
         return None
 
-    def _adds_up(self, block: Block, position: int, row: list[str]) -> bool:
+    def _adds_up(self, block: RowBlock, position: int, row: list[str]) -> bool:
         """Whether each number in the row is the sum of the column above it."""
         if self._blocks or position < 5 or not any(row):
             return False
         for column in (c for c, cell in zip(block.columns, row, strict=True) if cell):
-            readings = read_numbers(pc.utf8_trim(column[: position + 1].fill_null(""), SPACES))
-            values = np.nan_to_num(
-                readings.settled([*readings.fitting, "."][0]), posinf=0, neginf=0
-            )
+            parses = read_numbers(pc.utf8_trim(column[: position + 1].fill_null(""), SPACES))
+            values = np.nan_to_num(parses.settled([*parses.fitting, "."][0]), posinf=0, neginf=0)
             if np.count_nonzero(values) < 4 or not np.isclose(values[:-1].sum(), values[-1], 1e-4):
                 return False
         return True
 
 
-def _rows_equal_to(block: Block, cells: tuple[str, ...]) -> np.ndarray:
+def _rows_equal_to(block: RowBlock, cells: tuple[str, ...]) -> np.ndarray:
     rows = np.arange(len(block))
     for column, cell in zip(block.columns, cells, strict=True):
         if not len(rows):

@@ -23,12 +23,12 @@ UNREADABLE = 3
 _LOOKS_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
-def cell_text(value: object) -> str:
+def _spelled(value: object) -> str:
     """Spell a typed cell so that it can be read back in one way only."""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, timedelta):
-        value = value / timedelta(hours=1)
+        return f"{value.days} days {'+' * (value.days < 0)}{value - timedelta(value.days)}"
     if isinstance(value, float):
         text = str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
         return text + "0" if _LOOKS_GROUPED.fullmatch(text) else text
@@ -64,7 +64,7 @@ def _dump(source: str, out: str, most_bytes: int, wanted: str | None) -> dict[st
     with Path(out).open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         for row in best.iter_rows() if best.height else ():
-            most_bytes -= writer.writerow(map(cell_text, row) if row.count("") < len(row) else ())
+            most_bytes -= writer.writerow(map(_spelled, row) if row.count("") < len(row) else ())
             if most_bytes < 0:
                 raise MemoryError
     return {"sheets": names, "sheet": best.name}

@@ -17,9 +17,9 @@ import pyarrow.csv
 
 from ntk_core.errors import InputError
 from ntk_core.tables import limits
-from ntk_core.tables.formats.blocks import Block
 from ntk_core.tables.formats.dialect import Dialect
 from ntk_core.tables.formats.header import Header
+from ntk_core.tables.formats.raw import RowBlock
 from ntk_core.tables.parsing.cells import matches
 from ntk_core.wording import counted, joined
 
@@ -38,7 +38,7 @@ def read_line(text: IO[str]) -> str:
     return line
 
 
-class Splitter:
+class CellSplitter:
     """Yields the blocks below a header. ``text`` is open at the header's first line of data."""
 
     def __init__(self, text: IO[str], dialect: Dialect, header: Header, notes: list[str]) -> None:
@@ -52,14 +52,14 @@ class Splitter:
         self.blank_lines = 0
         self.short_lines: list[int] = []
 
-    def __iter__(self) -> Iterator[Block]:
+    def __iter__(self) -> Iterator[RowBlock]:
         while stretch := self._text.read(STRETCH) + read_line(self._text):
             block = self._split_even(stretch)
             yield from self._split_any(stretch) if block is None else [block]
         if self._comments:
             self._notes.append(f"Skipped the comments on lines {joined(self._comments)}.")
 
-    def _split_even(self, stretch: str) -> Block | None:
+    def _split_even(self, stretch: str) -> RowBlock | None:
         separator, quote = self._dialect.separator, self._dialect.quote
         if separator == " " or not separator.isascii() or self._dialect.escape:
             return None
@@ -92,9 +92,9 @@ class Splitter:
         if any(column.null_count < len(table) for column in table.columns[self._header.room :]):
             return None
         first, self._line = self._line, self._line + len(table)
-        return Block([c.combine_chunks() for c in table.columns], np.arange(first, self._line))
+        return RowBlock([c.combine_chunks() for c in table.columns], np.arange(first, self._line))
 
-    def _split_any(self, stretch: str) -> Iterator[Block]:
+    def _split_any(self, stretch: str) -> Iterator[RowBlock]:
         rows: list[list[str]] = []
         numbers: list[int] = []
         for number, row in self._records(io.StringIO(stretch, newline="").readlines()):
@@ -163,11 +163,11 @@ class Splitter:
         return row[: self._width] + [""] * (self._width - len(row))
 
 
-def _block(rows: list[list[str]], numbers: list[int]) -> Block:
+def _block(rows: list[list[str]], numbers: list[int]) -> RowBlock:
     columns = [
         pa.array([c or None for c in cells], pa.string()) for cells in zip(*rows, strict=True)
     ]
-    return Block(columns, np.array(numbers))
+    return RowBlock(columns, np.array(numbers))
 
 
 def _unclosed(line: int) -> InputError:

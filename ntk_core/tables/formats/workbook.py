@@ -11,16 +11,16 @@ from typing import IO
 from ntk_core.errors import InputError
 from ntk_core.tables import limits
 from ntk_core.tables.formats import sheet_dump
-from ntk_core.tables.formats.blocks import Grid
 from ntk_core.tables.formats.delimited import data_blocks, sample_lines
 from ntk_core.tables.formats.dialect import Dialect
 from ntk_core.tables.formats.header import find_header
+from ntk_core.tables.formats.raw import RawTable
 from ntk_core.tables.formats.source import pieces
 from ntk_core.tables.options import ReadOptions
 from ntk_core.wording import listed, quoted
 
 
-def open_workbook(stream: IO[bytes], options: ReadOptions, stack: ExitStack) -> Grid:
+def open_workbook(stream: IO[bytes], options: ReadOptions, stack: ExitStack) -> RawTable:
     """Open the chosen sheet, or else the first that holds a table. ``stack`` cleans up."""
     folder = Path(stack.enter_context(TemporaryDirectory(prefix="ntk-")))
     with (folder / "book").open("wb") as copy:
@@ -38,7 +38,7 @@ def open_workbook(stream: IO[bytes], options: ReadOptions, stack: ExitStack) -> 
     notes += header.notes
     found = ReadOptions(header_line=header.line, sheet=sheet, keep_rows=options.keep_rows)
     blocks = data_blocks(text, Dialect(), header, found, notes)
-    return Grid("workbook", header.names, blocks, notes, found, sheets)
+    return RawTable("workbook", header.names, blocks, notes, found, sheets)
 
 
 def _dump(book: Path, out: Path, wanted: str | None) -> tuple[tuple[str, ...], str]:

@@ -1,1 +1,1 @@
-"""Cells to values: numbers, dates, levels and gaps as people spell them."""
+"""DistinctText to values: numbers, dates, levels and gaps as people spell them."""

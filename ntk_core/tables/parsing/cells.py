@@ -23,17 +23,19 @@ GAPS_AMONG_VALUES = GAPS | {
     *"- -- --- – — . .. ... … * ?? ??? 0000-00-00".split(),  # noqa: SIM905
     *("not available", "not applicable", "no data", "0000-00-00 00:00:00"),
 }
+TRUE = frozenset("true t yes y 1 wahr ja vrai oui verdadero sí si vero sim waar".split())  # noqa: SIM905
+FALSE = frozenset("false f no n 0 falsch nein faux non falso não onwaar nee".split())  # noqa: SIM905
 
 
 @dataclass(frozen=True)
-class Cells:
-    """``values`` is (distinct,) trimmed text; ``codes`` is (rows,) positions in it."""
+class DistinctText:
+    """``values`` is (distinct,) trimmed text; ``indices`` is (rows,) positions in it."""
 
     values: pa.Array
-    codes: np.ndarray
+    indices: np.ndarray
 
     @classmethod
-    def of(cls, text: pa.Array | pa.ChunkedArray) -> "Cells":
+    def of(cls, text: pa.Array | pa.ChunkedArray) -> "DistinctText":
         """Encode a column of text. A null becomes the empty string."""
         if isinstance(text, pa.ChunkedArray):
             text = text.combine_chunks()
@@ -44,7 +46,7 @@ class Cells:
     @cached_property
     def counts(self) -> np.ndarray:
         """(distinct,) rows that hold each value."""
-        return np.bincount(self.codes, minlength=len(self.values))
+        return np.bincount(self.indices, minlength=len(self.values))
 
     def among(self, marks: frozenset[str]) -> np.ndarray:
         """(distinct,) whether each value, in lower case, is one of ``marks``."""
@@ -57,7 +59,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Readings:
+class Parses:
     """What (distinct,) values mean under each convention, NaN where they make no sense.
 
     The conventions are decimal marks for numbers, and orders of day, month and year for dates.

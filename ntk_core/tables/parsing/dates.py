@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ntk_core.tables.parsing.cells import Readings, floats, matches, plain_forms
+from ntk_core.tables.parsing.cells import Parses, floats, matches, plain_forms
 
 ORDERS = ("dmy", "mdy", "ymd")
 DAY = 86_400e6
@@ -53,25 +53,25 @@ _STAMP = (
 _NO_DATE = (np.nan,) * len(ORDERS)
 
 
-def read_dates(text: pa.Array) -> Readings:
+def read_dates(text: pa.Array) -> Parses:
     """Read (distinct,) trimmed text in each order of day, month and year. Zones become UTC."""
     if matches(text, r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+)?|").all():
         with suppress(pa.ArrowInvalid):
             stamps = pc.if_else(pc.equal(text, ""), None, text).cast(pa.timestamp("us"))
             values = stamps.cast(pa.int64()).to_numpy(zero_copy_only=False).astype(float)
-            return Readings(dict.fromkeys(ORDERS, values))
+            return Parses(dict.fromkeys(ORDERS, values))
     text = plain_forms(text)
     if not pc.any(pc.match_substring(text, ":")).as_py():
-        return _readings(text, np.zeros(len(text)))
+        return _parses(text, np.zeros(len(text)))
     parts = pc.extract_regex(text, _STAMP)
-    return _readings(pc.struct_field(parts, "day").fill_null(""), _time_of_day(parts))
+    return _parses(pc.struct_field(parts, "day").fill_null(""), _time_of_day(parts))
 
 
-def _readings(text: pa.Array, times: np.ndarray) -> Readings:
+def _parses(text: pa.Array, times: np.ndarray) -> Parses:
     days = text.dictionary_encode()
     meanings = np.array([_day(day) for day in days.dictionary.to_pylist()]).reshape(-1, len(ORDERS))
     stamps = meanings[days.indices.to_numpy()] * DAY + times[:, None]
-    return Readings(dict(zip(ORDERS, stamps.T, strict=True)))
+    return Parses(dict(zip(ORDERS, stamps.T, strict=True)))
 
 
 def dates_from_numbers(values: np.ndarray) -> np.ndarray:

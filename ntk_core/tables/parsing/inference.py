@@ -12,47 +12,28 @@ import pyarrow.compute as pc
 from ntk_core.errors import InputError
 from ntk_core.tables.levels import usual_spellings
 from ntk_core.tables.limits import MAX_LEVELS
-from ntk_core.tables.options import DATE_ORDERS, KINDS, AmbiguityError, ReadOptions
-from ntk_core.tables.parsing.cells import GAPS, GAPS_AMONG_VALUES, Cells, Readings, matches
-from ntk_core.tables.parsing.conventions import Choice, Conventions, Habit, meaning
+from ntk_core.tables.options import DATE_ORDERS, AmbiguityError, ReadOptions
+from ntk_core.tables.parsing.cells import (
+    FALSE,
+    GAPS,
+    GAPS_AMONG_VALUES,
+    TRUE,
+    DistinctText,
+    Parses,
+    matches,
+)
+from ntk_core.tables.parsing.conventions import Convention, Conventions, meaning
 from ntk_core.tables.parsing.dates import CENTURY_PIVOT
-from ntk_core.tables.parsing.numbers import HOURS
+from ntk_core.tables.parsing.numbers import from_durations, is_time
 from ntk_core.tables.parsing.recognition import is_telling, plain_numbers, read_as, recognise
+from ntk_core.tables.schema import DURATION, TIME_OF_DAY, ColumnReading
 from ntk_core.wording import counted, joined, listed, quoted
 
 _FEW_LEVELS = 100
-_YES_OR_NO = frozenset({"yes", "no", "y", "n", "true", "false", "t", "f", "0", "1", "na"})
 
 
 @dataclass(frozen=True)
-class ColumnReading:
-    """How one column was read.
-
-    Attributes:
-        kind: A key of `options.KINDS`.
-        convention: The decimal mark or the order of a date, or "" if none showed.
-        unit: The currency, percent sign or unit that was taken off its numbers.
-        magnitude: The power of ten nearest to its median size.
-        na_is_gap: Whether "NA" among its levels is a gap.
-    """
-
-    name: str
-    kind: str
-    convention: str = ""
-    unit: str = ""
-    magnitude: int | None = None
-    na_is_gap: bool = False
-
-    @property
-    def how(self) -> str:
-        """For example "Numbers, decimal comma, in €"."""
-        way = "decimal comma" if self.convention == "," else DATE_ORDERS.get(self.convention)
-        parts = [KINDS[self.kind].capitalize(), way, self.unit and f"in {self.unit}"]
-        return ", ".join(filter(None, parts))
-
-
-@dataclass(frozen=True)
-class Typed:
+class TypedColumn:
     """A column's (rows,) values. ``unreadable`` holds the positions that were made gaps."""
 
     values: np.ndarray | pd.api.extensions.ExtensionArray
@@ -60,7 +41,7 @@ class Typed:
     unreadable: np.ndarray | None = None
 
 
-class Typist:
+class TypeInference:
     """Types the columns of one file, whole or in chunks.
 
     ``trained`` holds how a model's columns were read. With it, no other column can stop the file.
@@ -77,12 +58,15 @@ class Typist:
         self._readable: set[str] = set()
         self._remarks: dict[str, dict[str, None]] = {}
 
-    def type_all(self, columns: dict[str, pa.ChunkedArray], lines: np.ndarray) -> dict[str, Typed]:
+    def type_all(
+        self, columns: dict[str, pa.ChunkedArray], lines: np.ndarray
+    ) -> dict[str, TypedColumn]:
         """Type every column. It empties ``columns`` as it goes, to free their text."""
         # What is in doubt waits until every column has given its evidence.
         started = {name: self._start(name, columns.pop(name), lines) for name in list(columns)}
         return {
-            name: x if isinstance(x := started.pop(name), Typed) else x() for name in list(started)
+            name: x if isinstance(x := started.pop(name), TypedColumn) else x()
+            for name in list(started)
         }
 
     def notes(self) -> list[str]:
@@ -94,13 +78,20 @@ class Typist:
 
     def _start(
         self, name: str, column: pa.ChunkedArray, lines: np.ndarray
-    ) -> Typed | Callable[[], Typed]:
+    ) -> TypedColumn | Callable[[], TypedColumn]:
         kind = self._kinds.get(name)
+        unit = self._trained[name].unit if name in self._trained else ""
+        if pa.types.is_duration(column.type):
+            durations, unit = column.to_pandas(), unit if is_time(unit) else DURATION
+            if kind in (None, "number"):
+                self._remark(name, f"durations are read as {unit}.")
+                return self._numbers(name, from_durations(durations, unit), unit=unit)
+            column = pa.chunked_array([pa.array(durations.astype("str"), pa.string())])
         if pa.types.is_timestamp(column.type) and kind in (None, "date"):
-            return Typed(column.to_numpy(), ColumnReading(name, "date"))
+            return TypedColumn(column.to_numpy(), ColumnReading(name, "date"))
         if not pa.types.is_string(column.type):
-            may_be_code = kind is None and pa.types.is_integer(column.type) and is_telling(name)
-            if kind in (None, "number") and not (pa.types.is_timestamp(column.type) or may_be_code):
+            may_be_name = kind is None and pa.types.is_integer(column.type) and is_telling(name)
+            if kind in (None, "number") and not (pa.types.is_timestamp(column.type) or may_be_name):
                 return self._numbers(name, column.to_numpy())
             column = column.cast(pa.string())
         if kind in (None, "number") and (plain := plain_numbers(name, column)):
@@ -109,63 +100,62 @@ class Typist:
                 self._conventions.witness("number", ".")
             return self._numbers(name, values, "." * has_point)
 
-        cells = Cells.of(column)
-        readings = read_as(kind, cells) if kind in ("number", "date") else None
+        cells = DistinctText.of(column)
+        parses = read_as(kind, cells, unit) if kind in ("number", "date") else None
         if kind is None:
-            kind, readings = recognise(name, cells)
-        if readings is None:
+            kind, parses = recognise(name, cells)
+        if parses is None:
             return partial(self._levels, name, kind, cells)
-        self._na_marks_gaps |= "NA" in cells.pick(~readings.readable, 1000)
-        if len(readings.fitting) == 1:
-            self._conventions.witness(kind, readings.fitting[0])
-        finish = partial(self._values, name, kind, cells, readings, lines)
-        return finish if readings.disputed(list(readings.under)).any() else finish()
+        self._na_marks_gaps |= "NA" in cells.pick(~parses.readable, 1000)
+        if len(parses.fitting) == 1:
+            self._conventions.witness(kind, parses.fitting[0])
+        finish = partial(self._values, name, kind, cells, parses, lines)
+        return finish if parses.disputed(list(parses.under)).any() else finish()
 
     def _values(
-        self, name: str, kind: str, cells: Cells, readings: Readings, lines: np.ndarray
-    ) -> Typed:
+        self, name: str, kind: str, cells: DistinctText, parses: Parses, lines: np.ndarray
+    ) -> TypedColumn:
         trained = self._trained.get(name)
-        habit = Habit(trained.convention, trained.magnitude) if trained else Habit()
         try:
-            choice = self._conventions.choose(name, kind, cells, readings, lines, habit)
+            choice = self._conventions.choose(name, kind, cells, parses, lines, trained)
         except AmbiguityError:
             if self._trained and not trained:
                 return self._levels(name, "text", cells)
             raise
-        values = readings.settled(choice.way or next(iter(readings.under)))
-        self._explain(name, kind, cells, readings, choice)
-        unreadable = self._unreadable(name, kind, cells, readings, lines)
+        values = parses.settled(choice.way or next(iter(parses.under)))
+        self._explain(name, kind, cells, parses, choice)
+        unreadable = self._unreadable(name, kind, cells, parses, lines)
         if kind == "number":
-            typed = self._numbers(name, values[cells.codes], choice.way, readings.unit)
-            return Typed(typed.values, typed.reading, unreadable)
+            typed = self._numbers(name, values[cells.indices], choice.way, parses.unit)
+            return TypedColumn(typed.values, typed.reading, unreadable)
         stamps = np.where(np.isnan(values), -(2.0**63), values).astype(np.int64).view("M8[us]")
-        return Typed(stamps[cells.codes], ColumnReading(name, kind, choice.way), unreadable)
+        return TypedColumn(stamps[cells.indices], ColumnReading(name, kind, choice.way), unreadable)
 
     def _explain(
-        self, name: str, kind: str, cells: Cells, readings: Readings, choice: Choice
+        self, name: str, kind: str, cells: DistinctText, parses: Parses, choice: Convention
     ) -> None:
         way = {",": "the comma is the decimal mark", ".": "the point is the decimal mark"}.get(
             choice.way, f"dates are read {DATE_ORDERS.get(choice.way)}"
         )
-        if not readings.fitting:
+        if not parses.fitting:
             self._remark(name, f"the {kind}s are written in more than one way.")
         if choice.ground and (choice.way, choice.ground) != (".", "like the other columns"):
-            disputed = readings.disputed(list(readings.under)) & ~np.isnan(
-                readings.under[choice.way]
-            )
+            disputed = parses.disputed(list(parses.under)) & ~np.isnan(parses.under[choice.way])
             remark = f"{way}, {choice.ground}"
             known = next((x for x in self._remarks if x.startswith(remark)), None)
             for text in cells.pick(disputed, 1):
-                value = meaning(kind, readings.under[choice.way][np.argmax(disputed)])
+                value = meaning(kind, parses.under[choice.way][np.argmax(disputed)])
                 self._remark(
                     name, known or f"{remark}: {quoted(text)} is ambiguous, and read as {value}."
                 )
         elif choice.way not in ("", "."):
             self._remark(name, f"{way}.")
-        if readings.unit == HOURS:
+        if parses.unit == TIME_OF_DAY:
             self._remark(name, "times are read as hours: 13:30 is 13.5.")
-        elif readings.unit:
-            self._remark(name, f"the numbers are in {quoted(readings.unit)}, and read as printed.")
+        elif is_time(parses.unit):
+            self._remark(name, f"durations are read as {parses.unit}.")
+        elif parses.unit:
+            self._remark(name, f"the numbers are in {quoted(parses.unit)}, and read as printed.")
         if kind == "date" and matches(cells.values[:50], r"\d\d?\W\w+\W\d\d(?: .*)?").any():
             first = 1900 + CENTURY_PIVOT
             self._remark(name, f"two-digit years are taken to run from {first} to {first + 99}.")
@@ -173,13 +163,13 @@ class Typist:
             self._remark(name, "times are converted to UTC.")
 
     def _unreadable(
-        self, name: str, kind: str, cells: Cells, readings: Readings, lines: np.ndarray
+        self, name: str, kind: str, cells: DistinctText, parses: Parses, lines: np.ndarray
     ) -> np.ndarray:
         marks = cells.among(GAPS_AMONG_VALUES)
         self._note_gaps(name, cells, marks)
-        strays = ~readings.readable & ~marks
-        rows = np.flatnonzero(strays[cells.codes])
-        if readings.readable.any():
+        strays = ~parses.readable & ~marks
+        rows = np.flatnonzero(strays[cells.indices])
+        if parses.readable.any():
             self._readable.add(name)
         elif len(rows) > 2 and name not in self._readable:
             why = "it was chosen to" if name in self._chosen else "the model expects it to"
@@ -196,12 +186,11 @@ class Typist:
             )
         return rows
 
-    def _numbers(self, name: str, values: np.ndarray, mark: str = "", unit: str = "") -> Typed:
-        if np.isinf(values).any():
-            self._remark(name, "infinite values became gaps.")
-            values = np.where(np.isinf(values), np.nan, values)
+    def _numbers(
+        self, name: str, values: np.ndarray, mark: str = "", unit: str = ""
+    ) -> TypedColumn:
         sizes = np.abs(values[:: max(1, len(values) // 1000)])
-        sizes = sizes[sizes > 0]
+        sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
         magnitude = round(float(np.median(np.log10(sizes)))) if len(sizes) else None
         trained = self._trained.get(name)
         if trained and trained.unit == "%" and not unit and len(sizes) and sizes.max() <= 1:
@@ -216,10 +205,10 @@ class Typist:
             and (values == values.round()).all()
         ):
             values = values.astype(np.int64)
-        return Typed(values, ColumnReading(name, "number", mark, unit, magnitude))
+        return TypedColumn(values, ColumnReading(name, "number", mark, unit, magnitude))
 
-    def _levels(self, name: str, kind: str, cells: Cells) -> Typed:
-        if kind == "code":
+    def _levels(self, name: str, kind: str, cells: DistinctText) -> TypedColumn:
+        if kind == "digits":
             self._remark(name, "the digits are read as codes, not amounts.")
         elif kind == "mixed":
             self._remark(name, "numbers or dates are mixed with other text: all is read as text.")
@@ -231,23 +220,23 @@ class Typist:
             gaps = gaps | (matches(values, "NA") & na_is_gap)
             self._note_gaps(name, cells, gaps)
             # A model's own spellings are matched later, whatever is commonest in this file.
-            repeats = len(values) <= min(MAX_LEVELS, max(_FEW_LEVELS, len(cells.codes) / 2))
+            repeats = len(values) <= min(MAX_LEVELS, max(_FEW_LEVELS, len(cells.indices) / 2))
             if repeats and name not in self._trained:
                 values = self._respelled(name, cells, gaps)
-        text = pc.if_else(gaps, None, values).cast(pa.large_string()).take(cells.codes)
+        text = pc.if_else(gaps, None, values).cast(pa.large_string()).take(cells.indices)
         reading = ColumnReading(name, "text" if kind == "text" else "level", na_is_gap=na_is_gap)
-        return Typed(pd.array(text, dtype="str"), reading)
+        return TypedColumn(pd.array(text, dtype="str"), reading)
 
-    def _na_is_gap(self, name: str, kind: str, cells: Cells, gaps: np.ndarray) -> bool:
+    def _na_is_gap(self, name: str, kind: str, cells: DistinctText, gaps: np.ndarray) -> bool:
         """NA is R's gap, but among other short capitals it is Namibia or North America."""
         if name in self._trained:
             return self._trained[name].na_is_gap
         others = ~gaps & ~matches(cells.values, "NA")
-        if kind in ("code", "mixed") or cells.among(_YES_OR_NO)[others].all():
+        if kind in ("digits", "mixed") or cells.among(TRUE | FALSE | {"na"})[others].all():
             return True
         return self._na_marks_gaps and not matches(cells.values, "[A-Z]{2,5}")[others].mean() > 0.5
 
-    def _respelled(self, name: str, cells: Cells, gaps: np.ndarray) -> pa.Array:
+    def _respelled(self, name: str, cells: DistinctText, gaps: np.ndarray) -> pa.Array:
         labels = cells.values.to_pylist()
         usual = usual_spellings(labels, np.where(gaps, 0, cells.counts).tolist())
         changes = {
@@ -260,6 +249,6 @@ class Typist:
             )
         return pa.array(usual, pa.string())
 
-    def _note_gaps(self, name: str, cells: Cells, gaps: np.ndarray) -> None:
+    def _note_gaps(self, name: str, cells: DistinctText, gaps: np.ndarray) -> None:
         if marks := sorted(set(cells.pick(gaps)) - {""}):
             self._remark(name, f"{listed(marks)} {'marks' if len(marks) == 1 else 'mark'} a gap.")

@@ -1,16 +1,31 @@
 """Read numbers as people write them: 1.234,50 €, (12), 5%, 1'000, 3 kg."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ntk_core.tables.parsing.cells import Readings, floats, matches, plain_forms
+from ntk_core.tables.parsing.cells import Parses, floats, matches, plain_forms
+from ntk_core.tables.schema import DURATION, TIME_OF_DAY
 
-HOURS = "h:mm"
-
-_CLOCK = r"\d\d?:[0-5]\d(?::[0-5]\d)?(?: ?[aApP][mM])?"
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RUB|BRL|MXN|ZAR|KRW"
-CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|kr\.?|Fr\.|Rs\.?|zł|Kč|Ft|руб\.?|円|元"
+_HOURS_IN = {
+    **dict.fromkeys(("d", "day", "days"), 24.0),
+    **dict.fromkeys((DURATION, TIME_OF_DAY, "h", "hr", "hrs", "hour"), 1.0),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 1 / 60),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1 / 3600),
+    "ms": 1 / 3_600_000,
+}
+_CLOCK = r"-?\d{1,5}:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?[aApP][mM])?"
+_PART = rf"-?\d{{1,9}}(?:\.\d+)? ?(?:{'|'.join(_HOURS_IN)}|m)"
+# As pandas, Python and PostgreSQL print them, "2h 30m", and ISO 8601.
+_DURATION = (
+    rf"-?\d{{1,6}} days?,? \+?\d\d?:\d\d:[\d.]+|(?:{_PART},? ?){{2,4}}|"
+    r"-?P(?:T?[\d.]+[WDHMS]){1,5}"
+)
+_CURRENCY_CODES = (
+    "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RUB|BRL|MXN|ZAR|KRW"
+)
+CURRENCY = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CURRENCY_CODES}|kr\.?|Fr\.|Rs\.?|zł|Kč|Ft|руб\.?|円|元"
 _EXPONENT = r"(?:[eE][-+]?\d{1,3})?"
 # Letters of any script. Spelled as Unicode classes, they take 10 ms to compile on each call.
 _UNIT = r"[A-Za-z\x{80}-\x{ffff}][A-Za-z/\x{80}-\x{ffff}]*[23]?"
@@ -21,22 +36,32 @@ _DRESSED = (
 )
 
 
-def read_numbers(text: pa.Array) -> Readings:
+def read_numbers(text: pa.Array, expected: str = "") -> Parses:
     """Read (distinct,) trimmed text with a decimal point and with a decimal comma.
 
     A percentage keeps its printed size: "12%" is 12, with the unit "%". Values in another unit
-    than the column's commonest are unreadable, since $5 and €5 are not the same amount.
+    than the column's commonest are unreadable, since $5 and €5 are not the same amount. Only
+    time converts: into the ``expected`` unit if that is one of time, or else into hours.
     """
     body, sign, unit = text, np.ones(len(text)), ""
     dressed = ~matches(text, rf"[-+]?[\d.,]*{_EXPONENT}")
-    if dressed.any() and (clock := matches(text, _CLOCK)).mean() > 0.5:
-        hours = np.full(len(text), np.nan)
-        hours[clock] = [_hours(time) for time in text.filter(clock).to_pylist()]
-        return Readings({".": hours, ",": hours}, HOURS)
+    if dressed.any() and (unit := _unit_of_time(text, expected)):
+        hours = _hours(text) / _HOURS_IN[unit]
+        return Parses({mark: np.fmax(hours, _read(text, mark)) for mark in ".,"}, unit)
     if dressed.any():
         bare, sign[dressed], unit = _undress(text.filter(dressed))
         body = pc.replace_with_mask(text, pa.array(dressed), bare)
-    return Readings({mark: sign * _read(body, mark) for mark in ".,"}, unit)
+    return Parses({mark: sign * _read(body, mark) for mark in ".,"}, unit)
+
+
+def from_durations(durations: pd.Series | pd.TimedeltaIndex, unit: str) -> np.ndarray:
+    """Count durations in ``unit`` if that is one of time, or else in hours. A gap is NaN."""
+    step = pd.Timedelta(hours=_HOURS_IN.get(unit, 1.0)).round("us").as_unit("us")
+    return np.asarray(pd.TimedeltaIndex(durations) / step, dtype=np.float64)
+
+
+def is_time(unit: str) -> bool:
+    return unit in _HOURS_IN
 
 
 def is_money_or_share(unit: str) -> bool:
@@ -44,10 +69,35 @@ def is_money_or_share(unit: str) -> bool:
     return bool(matches(pa.array([unit]), f"{CURRENCY}|[%‰]")[0])
 
 
-def _hours(time: str) -> float:
-    parts = time.lower().rstrip("apm ").split(":")
-    hours = sum(int(part) / 60**place for place, part in enumerate(parts))
-    return hours % 12 + 12 * ("p" in time.lower()) if time[-1] in "mM" else hours
+def _unit_of_time(text: pa.Array, expected: str) -> str:
+    """Return the unit to convert times into, or "" if the values need no converting."""
+    clocks, spans = matches(text, _CLOCK), matches(text, _DURATION)
+    singles = matches(text, _PART)
+    words = set(pc.replace_substring_regex(text.filter(singles), r"^[-\d. ]+", "").to_pylist())
+    if is_time(expected):
+        return expected if clocks.any() or spans.any() or words - {expected} else ""
+    if (clocks | spans | singles).sum() <= (~matches(text, "")).sum() / 2:
+        return ""
+    if spans.any() or len(words) + clocks.any() > 1:
+        return DURATION
+    return TIME_OF_DAY if clocks.any() else ""
+
+
+def _hours(text: pa.Array) -> np.ndarray:
+    hours = np.full(len(text), np.nan)
+    clocks, spans = matches(text, _CLOCK), matches(text, f"{_DURATION}|{_PART}")
+    hours[clocks] = [_clock_hours(time) for time in text.filter(clocks).to_pylist()]
+    durations = pd.to_timedelta(text.filter(spans).to_pylist(), errors="coerce")
+    hours[spans] = from_durations(durations, DURATION)
+    return hours
+
+
+def _clock_hours(time: str) -> float:
+    parts = time.lower().strip("-apm ").split(":")
+    hours = sum(float(part) / 60**place for place, part in enumerate(parts))
+    if time[-1] in "mM":
+        return hours % 12 + 12 * ("p" in time.lower())
+    return -hours if time[0] == "-" else hours
 
 
 def _undress(text: pa.Array) -> tuple[pa.Array, np.ndarray, str]:

@@ -4,8 +4,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ntk_core.tables.naming import is_named_code, is_named_date, is_named_id
-from ntk_core.tables.parsing.cells import GAPS_AMONG_VALUES, Cells, Readings, matches, plain_forms
+from ntk_core.tables.naming import is_named_date, is_named_id, is_named_postcode
+from ntk_core.tables.parsing.cells import (
+    FALSE,
+    GAPS_AMONG_VALUES,
+    TRUE,
+    DistinctText,
+    Parses,
+    matches,
+    plain_forms,
+)
 from ntk_core.tables.parsing.dates import dates_from_numbers, read_dates
 from ntk_core.tables.parsing.numbers import is_money_or_share, read_numbers
 
@@ -18,16 +26,16 @@ _PROBE = 300
 _SPREADSHEET_DAY = r"[2-5]\d{4}(?:\.\d+)?"
 
 
-def recognise(name: str, cells: Cells) -> tuple[str, Readings | None]:
-    """Return "number" or "date" with the values' readings, or else "code", "level" or "mixed".
+def recognise(name: str, cells: DistinctText) -> tuple[str, Parses | None]:
+    """Return "number" or "date" with the values' parses, or else "digits", "level" or "mixed".
 
-    Codes are digits that name something. A mixed column is mostly, but not clearly, numbers.
+    Digits name something, as a postcode does. A mixed column is mostly, but not clearly, numbers.
     """
     present = ~cells.among(GAPS_AMONG_VALUES)
     if not present.any():
         return "level", None
     # A few rows rule most kinds out, which spares a million ids the full treatment.
-    rows = cells.codes[present[cells.codes]]
+    rows = cells.indices[present[cells.indices]]
     probe = cells.values.take(rows[:: max(1, len(rows) // _PROBE)])
     if not matches(plain_forms(probe), r".*\d.*").any():
         return "level", None
@@ -38,8 +46,8 @@ def recognise(name: str, cells: Cells) -> tuple[str, Readings | None]:
             return "date", dates
         if is_named_date(name) and matches(probe, _SPREADSHEET_DAY).all():
             return "date", read_as("date", cells)
-        if _are_codes(name, cells.values.filter(present), len(rows)):
-            return "code", None
+        if _are_names(name, cells.values.filter(present), len(rows)):
+            return "digits", None
         numbers = read_numbers(cells.values)
         varied = numbers.readable.sum() > _FEW_VALUES
         plain = not numbers.unit or is_money_or_share(numbers.unit)
@@ -52,21 +60,23 @@ def recognise(name: str, cells: Cells) -> tuple[str, Readings | None]:
     return "level", None
 
 
-def read_as(kind: str, cells: Cells) -> Readings:
+def read_as(kind: str, cells: DistinctText, unit: str = "") -> Parses:
     """Read values that are known to be numbers or dates, in any form that can stand for one."""
     if kind == "number":
-        readings = read_numbers(cells.values)
-        for values in readings.under.values():
-            values[cells.among(frozenset({"true"}))] = 1
-            values[cells.among(frozenset({"false"}))] = 0
-        return readings
-    readings = read_dates(cells.values)
-    rest = ~readings.readable
+        parses = read_numbers(cells.values, unit)
+        # Among amounts, "no" is a stray word and not a zero.
+        is_flag = cells.among(TRUE | FALSE | GAPS_AMONG_VALUES).all()
+        for values in parses.under.values():
+            values[cells.among(TRUE if is_flag else frozenset({"true"}))] = 1
+            values[cells.among(FALSE if is_flag else frozenset({"false"}))] = 0
+        return parses
+    parses = read_dates(cells.values)
+    rest = ~parses.readable
     if not rest.any():
-        return readings
+        return parses
     counted = np.full(len(rest), np.nan)
     counted[rest] = dates_from_numbers(read_numbers(cells.values.filter(rest)).settled("."))
-    return Readings({way: np.fmax(values, counted) for way, values in readings.under.items()})
+    return Parses({way: np.fmax(values, counted) for way, values in parses.under.items()})
 
 
 def plain_numbers(name: str, text: pa.ChunkedArray) -> tuple[np.ndarray, bool] | None:
@@ -93,22 +103,22 @@ def plain_numbers(name: str, text: pa.ChunkedArray) -> tuple[np.ndarray, bool] |
 
 def is_telling(name: str) -> bool:
     """Whether the name may make a column of digits something other than numbers."""
-    return is_named_date(name) or is_named_code(name) or is_named_id(name)
+    return is_named_date(name) or is_named_postcode(name) or is_named_id(name)
 
 
-def _fits(cells: Cells, present: np.ndarray, readings: Readings) -> bool:
-    strays = cells.counts[present & ~readings.readable].sum()
-    varied = readings.readable.sum() > _FEW_VALUES
+def _fits(cells: DistinctText, present: np.ndarray, parses: Parses) -> bool:
+    strays = cells.counts[present & ~parses.readable].sum()
+    varied = parses.readable.sum() > _FEW_VALUES
     return not strays or (varied and strays <= STRAY_SHARE * cells.counts[present].sum())
 
 
-def _are_codes(name: str, values: pa.Array, rows: int) -> bool:
+def _are_names(name: str, values: pa.Array, rows: int) -> bool:
     repeats = len(values) <= rows / 2
     if matches(values, r"\d*[.,]\d+").any():
         return repeats and bool(matches(values, r"0\d+\.\d+").any())
     # Sixteen digits are more than a float keeps; amounts that large differ in length.
     too_long = matches(values, r"\d{16,}").all() and len(pc.unique(pc.utf8_length(values))) == 1
-    named = is_named_code(name) or (is_named_id(name) and repeats)
+    named = is_named_postcode(name) or (is_named_id(name) and repeats)
     return bool(named or too_long or matches(values, r"0\d+").any())
 
 

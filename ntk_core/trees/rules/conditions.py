@@ -57,7 +57,7 @@ class Threshold:
 
     def goes_left(self, cells: Floats) -> Flags:
         """Map (N, C) cells to (N,) answers."""
-        values = cells[:, self.at]
+        values = self.column.amounts(cells[:, self.at])
         return np.where(np.isnan(values), self.gap_left, (values < self.cut) == self.low_left)
 
     def text(self) -> str:

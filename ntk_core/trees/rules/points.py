@@ -1,7 +1,7 @@
 """The rule of a node that reads several columns: add up points, and compare with a cut.
 
-A column's *slots* are the cases that get points of their own. For a number they are its knots
-and then a gap; between knots the points run in proportion, and beyond the ends they stay level.
+A column's *slots* are the cases that get points of their own. For a number they are its knots,
+a gap and its codes. Between knots the points run in proportion; beyond the ends they stay level.
 For labels they are the levels that have a feature, then a gap, then any other level.
 
 Shapes: N rows, S slots of a column.
@@ -43,14 +43,18 @@ class Slots:
             gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
             slack = np.minimum(gaps[:-1], gaps[1:]) * _KNOT_SLACK
             knots = np.unique([round_cell(column, *k) for k in zip(knots, slack, strict=True)])
-        return cls(at, column, np.append(knots, np.nan))
+        return cls(at, column, np.array([*knots, np.nan, *column.codes]))
 
     @cached_property
     def labels(self) -> list[str]:
         """The text of each level or knot."""
         if isinstance(self.column, LevelColumn):
             return list(self.column.levels[: len(self.cells) - 2])
-        return [cell_text(self.column, knot) for knot in self.cells[:-1]]
+        return [cell_text(self.column, knot) for knot in self.knots]
+
+    @property
+    def knots(self) -> Floats:
+        return self.cells[: np.isnan(self.cells).argmax()]
 
     def shares(self, cells: Floats) -> Floats:
         """Map (N,) cells to each slot's share in their points, (N, S)."""
@@ -59,8 +63,10 @@ class Slots:
         if isinstance(self.column, LevelColumn):
             own = np.where((cells >= 0) & (cells < count), cells, count + 1)
             return unit[np.where(gaps, count, own).astype(np.intp)]
-        hats = np.stack([np.interp(cells, self.cells[:-1], row[:-1]) for row in unit], axis=1)
-        hats[gaps] = unit[-1]
+        hats = np.stack([np.interp(cells, self.knots, row[:count]) for row in unit], axis=1)
+        hats[gaps] = unit[count]
+        for slot, code in enumerate(self.column.codes, count + 1):
+            hats[cells == code] = unit[slot]
         return hats
 
 
@@ -79,6 +85,15 @@ class Term:
     def gap_points(self) -> int:
         return self.points[len(self.slots.labels)]
 
+    @property
+    def code_points(self) -> list[tuple[str, int]]:
+        """The text and the points of each special code."""
+        column = self.slots.column
+        if isinstance(column, LevelColumn):
+            return []
+        points = self.points[len(self.slots.labels) + 1 :]
+        return [(cell_text(column, code), p) for code, p in zip(column.codes, points, strict=True)]
+
     def level_groups(self) -> dict[int, list[str]]:
         """Return the levels that give each number of points, most points first."""
         groups: dict[int, list[str]] = {}
@@ -90,7 +105,7 @@ class Term:
         """Return each slot's ``(value, points)``: numbers in order, levels from the most points."""
         rows, gap = list(zip(self.slots.labels, self.points, strict=False)), self.gap_points
         if not isinstance(self.slots.column, LevelColumn):
-            return [*rows, ("(missing)", gap)]
+            return [*rows, *self.code_points, ("(missing)", gap)]
         rows.sort(key=lambda row: -row[1])
         return [*rows, ("(another level)", self.points[-1]), ("(missing)", gap)]
 
@@ -102,6 +117,7 @@ class Term:
         else:
             steps = zip(self.points, self.slots.labels, strict=False)
             parts = [" → ".join(f"{points} at {knot}" for points, knot in steps)]
+            parts += [f"{points} if {code}" for code, points in self.code_points]
         return f"{self.name}: {', '.join(parts)}, {self.gap_points} if missing"
 
     def outline(self) -> str:
@@ -112,19 +128,24 @@ class Term:
             cases = [f"{points} if {alternatives(levels, 1)}" for points, levels in groups]
         else:
             cases = [f"{p} at {knot}" for p, knot in zip(self.points, labels, strict=False)]
+        codes = "".join(f", {points} if {code}" for code, points in self.code_points)
         if len(set(self.points[: len(labels)])) <= 1:
-            return f"{self.name}: {self.points[0]} if known, {self.gap_points} if missing"
+            known = f"{codes[2:]}, else " * bool(codes) + f"{self.points[0]} if known"
+            return f"{self.name}: {known}, {self.gap_points} if missing"
         if len(cases) > 2:
             text = f"{cases[0]} … {cases[-1]}"
         else:
             text = (", " if isinstance(column, LevelColumn) else " → ").join(cases)
         name = self.name if isinstance(column, LevelColumn) else self.summary()
-        return f"{name}: {text}" + f", {self.gap_points} if missing" * (column.gap_share > 0)
+        return f"{name}: {text}{codes}" + f", {self.gap_points} if missing" * (column.gap_share > 0)
 
     def summary(self, left: bool = True) -> str:
         """Say only what earns many points, or few unless ``left``."""
         column, labels = self.slots.column, self.slots.labels
         points = np.array(self.points[: len(labels)]) * (1 if left else -1)
+        for code, own in sorted(self.code_points, key=lambda case: case[1], reverse=left)[:1]:
+            if (own if left else -own) - points.max() > np.ptp(points):
+                return f"{self.name} at {code}"
         if not len(points) or not np.ptp(points):
             return f"{self.name} {'missing' if bool(self.gap_points) == left else 'known'}"
         if isinstance(column, LevelColumn):

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ntk_core.features.columns import NumberColumn
+from ntk_core.tables.schema import DURATION, TIME_OF_DAY
+from ntk_core.tables.special_codes import code_text
 from ntk_core.wording import number_text
 
 _SECONDS_A_DAY = 86_400
@@ -19,7 +21,10 @@ def round_within(value: float, tolerance: float) -> float:
 
 
 def round_cell(column: NumberColumn, value: float, tolerance: float) -> float:
-    """Like `round_within`, but dates go to a whole day, hour, minute or second."""
+    """Like `round_within`, but dates and times go to a whole day, hour, minute or second."""
+    if column.unit == TIME_OF_DAY and tolerance >= 0.5 / 3600:
+        steps = next(n for n in (1, 60, 3600) if 0.5 / n <= tolerance)
+        return round(value * steps) / steps
     if column.kind == "number":
         return round_within(value, tolerance)
     steps = next((n for n in (1, 24, 1440) if 0.5 / n <= tolerance), _SECONDS_A_DAY)
@@ -28,7 +33,18 @@ def round_cell(column: NumberColumn, value: float, tolerance: float) -> float:
 
 def cell_text(column: NumberColumn, value: float) -> str:
     """Print a number with all its digits, or a date with its time where it has one."""
+    if math.isinf(value):
+        return code_text(value, column.kind)
+    if value in column.codes:
+        return f"code {code_text(value, column.kind)}"
+    if (
+        column.unit == TIME_OF_DAY
+        and value >= 0
+        and math.isclose(value, round(value * 3600) / 3600, rel_tol=1e-6)
+    ):
+        minutes, seconds = divmod(round(value * 3600), 60)
+        return f"{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * bool(seconds)
     if column.kind == "number":
-        return number_text(value)
+        return number_text(value) + " h" * (column.unit in (DURATION, TIME_OF_DAY))
     stamp = pd.Timestamp(np.datetime64(round(value * _SECONDS_A_DAY), "s"))
     return str(stamp).removesuffix(" 00:00:00")

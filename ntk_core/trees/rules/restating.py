@@ -112,6 +112,8 @@ def _threshold(
     at: int, column: NumberColumn, weights: Floats, bias: float
 ) -> Threshold | Fixed | None:
     """Restate a linear node that reads only this column. None where one cut cannot."""
+    if column.codes:
+        return None
     knots = column.knots
     *odds, gap_odds = (column.expand(np.append(knots, np.nan)) @ weights + bias).tolist()
     low_left, gap_left = odds[0] > 0, gap_odds > 0

@@ -26,7 +26,7 @@ NUMBERS = [
     (["12%", "0.5 %"], [12, 0.5]),
     (["(12.5)", "3-", "−4", "１２"], [-12.5, -3, -4, 12]),
     ([f"{i} kg" for i in range(12)], list(range(12))),
-    (["1", "inf", "-Infinity"], [1, None, None]),
+    (["1", "inf", "-Infinity"], [1, float("inf"), -float("inf")]),
     (
         ["1", "?", "n/a", "NULL", "NA", "None", "-", ".", "#DIV/0!", "#N/A", " ", "nan"],
         [1, *[None] * 11],

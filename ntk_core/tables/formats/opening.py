@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from ntk_core.errors import InputError
-from ntk_core.tables.formats.blocks import Grid
 from ntk_core.tables.formats.delimited import open_delimited
 from ntk_core.tables.formats.parquet import open_parquet
+from ntk_core.tables.formats.raw import RawTable
 from ntk_core.tables.formats.source import Source, open_source
 from ntk_core.tables.formats.workbook import open_workbook
 from ntk_core.tables.options import ReadOptions
 
 
 @contextmanager
-def open_grid(source: Source, options: ReadOptions, *, limited: bool) -> Iterator[Grid]:
+def open_table(source: Source, options: ReadOptions, *, limited: bool) -> Iterator[RawTable]:
     """Open ``source``. ``limited`` applies the limits on the bytes and rows held in memory."""
     with ExitStack() as stack:
         opened = stack.enter_context(open_source(source, limited=limited))

@@ -10,7 +10,7 @@ from ntk_core.tables.options import ReadOptions
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     """Some rows. ``columns`` are text, or typed if the format is; an empty cell is null.
 
     ``lines`` is (rows,) the line, or the row, where a user would look for each.
@@ -22,9 +22,9 @@ class Block:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def take(self, rows: np.ndarray) -> "Block":
+    def take(self, rows: np.ndarray) -> "RowBlock":
         """Return the rows at these positions."""
-        return Block([column.take(rows) for column in self.columns], self.lines[rows])
+        return RowBlock([column.take(rows) for column in self.columns], self.lines[rows])
 
     def row(self, position: int) -> list[str]:
         """Return one row's text, trimmed."""
@@ -32,7 +32,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Grid:
+class RawTable:
     """An open table.
 
     Attributes:
@@ -44,7 +44,7 @@ class Grid:
 
     format: str
     names: tuple[str, ...]
-    blocks: Iterator[Block]
+    blocks: Iterator[RowBlock]
     notes: list[str]
     found: ReadOptions
     sheets: tuple[str, ...] = ()

@@ -1,0 +1,100 @@
+"""What was decided about each column, and how that travels with a frame.
+
+The reader decides a column's kind, unit and special codes once. A frame carries the decisions in
+its ``attrs``, so they follow its rows through slices and splits into ``fit``.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+
+from ntk_core.tables.options import DATE_ORDERS, KINDS
+
+DURATION, TIME_OF_DAY = "hours", "h:mm"
+"""The units of durations and of clock times. Both are counted in hours."""
+
+_KEY = "ntk_columns"
+_DTYPE_KINDS = {"number": "iuf", "date": "M", "level": "O", "text": "O"}
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """How one column was read.
+
+    Attributes:
+        kind: A key of `options.KINDS`.
+        convention: The decimal mark or the order of a date, or "" if none showed.
+        unit: The currency, percent sign or unit that was taken off its numbers.
+        magnitude: The power of ten nearest to its median size.
+        na_is_gap: Whether "NA" among its levels is a gap.
+        codes: Finite numbers, or dates as days since 1970, that are no amounts. ``None`` where
+            none was found and nobody has said that there is none.
+    """
+
+    name: str
+    kind: str
+    convention: str = ""
+    unit: str = ""
+    magnitude: int | None = None
+    na_is_gap: bool = False
+    codes: tuple[float, ...] | None = None
+
+    @property
+    def how(self) -> str:
+        """For example "Numbers, decimal comma, in €"."""
+        if self.unit in (DURATION, TIME_OF_DAY):
+            return f"{'Durations' if self.unit == DURATION else 'Times'}, in hours"
+        way = "decimal comma" if self.convention == "," else DATE_ORDERS.get(self.convention)
+        parts = [KINDS[self.kind].capitalize(), way, self.unit and f"in {self.unit}"]
+        return ", ".join(filter(None, parts))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return JSON values. Saved models and runs hold these keys."""
+        return {
+            "name": self.name,
+            "kind": self.kind,
+            "convention": self.convention,
+            "unit": self.unit,
+            "magnitude": self.magnitude,
+            "na_is_gap": self.na_is_gap,
+            "codes": None if self.codes is None else list(self.codes),
+        }
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> "ColumnReading":
+        """Undo `to_dict`. Format 1 has no codes."""
+        codes = saved.get("codes", ())
+        if saved["kind"] not in KINDS:
+            raise ValueError(f"{saved['kind']!r} is no kind of column")
+        return cls(
+            saved["name"],
+            saved["kind"],
+            saved["convention"],
+            saved["unit"],
+            saved["magnitude"],
+            saved["na_is_gap"],
+            None if codes is None else tuple(map(float, codes)),
+        )
+
+
+def carrying(frame: pd.DataFrame, columns: Iterable[ColumnReading]) -> pd.DataFrame:
+    """Return the frame, marked so that `carried` gives these readings."""
+    frame = frame.copy(deep=False)
+    # As one string: pandas makes a deep copy of attrs whenever a column is taken.
+    frame.attrs = {**frame.attrs, _KEY: json.dumps([column.to_dict() for column in columns])}
+    return frame
+
+
+def carried(column: pd.Series) -> ColumnReading | None:
+    """Return how the column was read, unless it has since been converted to another kind."""
+    reading = _by_name(column.attrs.get(_KEY, "[]")).get(str(column.name))
+    return reading if reading and column.dtype.kind in _DTYPE_KINDS[reading.kind] else None
+
+
+@lru_cache(maxsize=8)
+def _by_name(text: str) -> dict[str, ColumnReading]:
+    return {saved["name"]: ColumnReading.from_dict(saved) for saved in json.loads(text)}
