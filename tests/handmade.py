@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
-from ntk_core.estimators.memory import synthetic_cells
 from ntk_core.features.learning import learn_encoder
 from ntk_core.gp.grid import grid_points
 from ntk_core.gp.model import ForestGP
@@ -26,11 +25,9 @@ def build(X, gates, values, *, depth, classes=None, curves=None, encoder=None):
     layer = Layer(gates[:, None, :-1], gates[:, -1:])
     trees = split_forest(ForestShape.complete(count, depth), [layer], values, curves)
     model = NeuralTreeRegressor() if classes is None else NeuralTreeClassifier()
-    model.gp_ = ForestGP.certain(trees, np.zeros(curves.shape[2]), encoder.width)
-    model.encoder_ = encoder
-    model.background_cells_ = synthetic_cells(encoder, encoder.read(X), np.random.default_rng(0))
-    model.feature_names_in_ = np.array(X.columns, dtype=object)
-    model.n_features_in_, model.merges_, model.target_name_ = X.shape[1], (), "target"
+    gp = ForestGP.certain(trees, np.zeros(curves.shape[2]), encoder.width)
+    model.adopt(gp, encoder, encoder.read(X))
+    model.target_name_ = "target"
     if classes is not None:
         model.classes_, model.cutoff_ = np.array(classes), None
     return model

@@ -13,7 +13,7 @@ from benchmarks.accuracy.contenders import PRESETS, build
 from benchmarks.accuracy.datasets import Dataset, Split
 from ntk_core import interpret
 from ntk_core.metrics.scores import calibration_error
-from ntk_core.training.descent import one_thread
+from ntk_core.training.descent import torch_training
 
 FIELDS = (
     *("data", "model", "seed", "fit_cpu_s"),
@@ -25,7 +25,7 @@ FIELDS = (
 def run_trial(name: str, data: Dataset, seed: int) -> dict[str, Any]:
     split = data.split(seed)
     model = build(name, data, seed)
-    with one_thread(), warnings.catch_warnings():
+    with torch_training(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         start = time.process_time()
         model.fit(split.X, split.y)

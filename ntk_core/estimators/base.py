@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -30,12 +30,13 @@ from ntk_core.estimators.memory import Fingerprints, synthetic_cells
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import decide_columns, learn_encoder
 from ntk_core.gp.model import ForestGP
+from ntk_core.metrics.splits import Splitter
 from ntk_core.tables.screening import set_aside
 from ntk_core.training.progress import Listener
-from ntk_core.training.settings import choose_recipe
+from ntk_core.training.settings import resolve_settings
 
 if TYPE_CHECKING:
-    from ntk_core.training.fitting import Fit
+    from ntk_core.training.fitting import FitResult
 
 
 class NeuralTreeModel(BaseEstimator):
@@ -52,6 +53,7 @@ class NeuralTreeModel(BaseEstimator):
     found_signal_: bool
     seed_: int
     n_rows_: int
+    device_: str
     keeps_format_1_: bool
 
     def __init__(
@@ -92,7 +94,7 @@ class NeuralTreeModel(BaseEstimator):
         """Raise `InputError` for settings that are invalid or too large for memory."""
         from ntk_core.training.fitting import choose_device
 
-        choose_recipe(self.get_params(), features)
+        resolve_settings(self.get_params(), features)
         choose_device(self.device)
 
     @property
@@ -139,6 +141,17 @@ class NeuralTreeModel(BaseEstimator):
         other.gp_ = gp
         return other
 
+    def adopt(self, gp: ForestGP, encoder: Encoder, cells: Floats, seed: int = 0) -> None:
+        """Become the model ``gp``, as trained on (N, C) cells of just the encoder's columns."""
+        self.gp_, self.encoder_, self.seed_ = gp, encoder, seed
+        self.found_signal_ = bool(gp.trees)
+        self.background_cells_ = synthetic_cells(encoder, cells, np.random.default_rng(seed))
+        self.n_rows_, self.n_features_in_ = cells.shape
+        self.feature_names_in_ = np.array(encoder.names, dtype=object)
+        self.fingerprints_ = Fingerprints.of(cells[:0], pd.DataFrame())
+        self.set_aside_, self.reading_, self.merges_ = {}, {}, ()
+        self.device_, self.keeps_format_1_ = str(self.device), False
+
     def _over_rows(self, function: Callable[[Floats], Floats], cells: Floats) -> Floats:
         def of_chunk(chunk: Floats) -> Floats:
             return function(self.encoder_.expand(chunk))
@@ -157,10 +170,10 @@ class NeuralTreeModel(BaseEstimator):
         *,
         named: bool,
         progress: Listener | None,
-    ) -> Fit:
+    ) -> FitResult:
         """Learn from (N, K) targets. The model changes only once training has succeeded."""
         # Training needs PyTorch, which takes seconds to import. Nothing else here does.
-        from ntk_core.training.fitting import Job, fit_preset
+        from ntk_core.training.fitting import FitTask, fit_preset
 
         self.check_settings()
         if not weights.all():
@@ -180,32 +193,27 @@ class NeuralTreeModel(BaseEstimator):
         cells = encoder.read(frame)
         with as_input_errors():
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        job = Job(
-            recipe=choose_recipe(self.get_params(), encoder.width),
+        labels = target[:, 0] if target.shape[1] == 1 else target.argmax(1)
+        task = FitTask(
+            settings=resolve_settings(self.get_params(), encoder.width),
             encoder=encoder,
             cells=cells,
             target=target,
             weights=weights,
-            is_regression=is_regressor(self),
+            splitter=Splitter.of(frame, labels, is_classifier(self)),
             seed=seed,
             n_jobs=self.n_jobs,
             device=self.device,
         )
-        fit = fit_preset(job, progress)
-        self.encoder_ = fit.encoder
-        self.found_signal_ = bool(fit.gp.shape.trees)
+        fit = fit_preset(task, progress)
+        self.adopt(fit.gp, fit.encoder, cells, seed)
         self.fingerprints_ = Fingerprints.of(cells, _telling_columns(frame, ignored))
-        self.background_cells_ = synthetic_cells(encoder, cells, np.random.default_rng(seed))
         self.set_aside_ = ignored
         self.reading_ = {"columns": [reading.to_dict() for reading in readings]}
-        self.merges_ = ()
-        self.keeps_format_1_ = False
-        self.seed_ = seed
-        self.n_rows_ = len(frame)
         self.n_features_in_ = frame.shape[1]
         if named:
             self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
+        else:
             del self.feature_names_in_
         return fit
 

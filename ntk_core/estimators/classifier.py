@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -101,14 +102,13 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
                 "Add rows of a second class, or choose another target."
             )
         target = np.eye(len(classes), dtype=np.float32)[codes]
-        fit = self._train(
+        self._train(
             frame,
             target[:, 1:] if len(classes) == 2 else target,
             weights,
             named=has_names(X),
             progress=progress,
         )
-        self.gp_ = fit.gp
         self.classes_ = classes
         self.cutoff_ = None
         self.target_name_ = target_name(y)
@@ -129,9 +129,13 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         cells = self.read_cells(X)
         return self.bounds(self.latent_mean(cells), self.latent_variance(cells), level)
 
-    def with_cutoff(self, cutoff: Cutoff | None) -> Self:
-        """Return a copy of this model that decides by ``cutoff``."""
+    def with_cutoff(self, cutoff: Cutoff | float | None) -> Self:
+        """Return a copy that decides by ``cutoff``. A number is a cut-off on ``classes_[1]``."""
         check_is_fitted(self)
+        if not isinstance(cutoff, Cutoff | None):
+            if isinstance(cutoff, bool) or not isinstance(cutoff, Real):
+                raise InputError(f"The cut-off is {cutoff!r}. Give a number or a Cutoff.")
+            cutoff = Cutoff(1, float(cutoff))
         if cutoff is not None and not 0 <= cutoff.positive < len(self.classes_):
             raise InputError("The cut-off is for a class that this model lacks. Set a new one.")
         other = copy(self)

@@ -10,26 +10,25 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from sklearn.utils.validation import check_is_fitted
 
 from ntk_core.errors import InputError
-from ntk_core.estimators.base import NeuralTreeModel
+from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.model_parts import Arrays, fits_format_1, put_together, take_apart
 from ntk_core.files import write_atomically
 
 FORMAT = 2
 
 
-def save(model: NeuralTreeModel, path: str | os.PathLike[str]) -> None:
+def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to one file, whole or not at all."""
     write_atomically(path, to_bytes(model))
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> Model:
     """Return the `NeuralTreeClassifier` or `NeuralTreeRegressor` in a file."""
     try:
         content = Path(path).read_bytes()
@@ -41,17 +40,23 @@ def load(path: str | os.PathLike[str]) -> Any:
     return from_bytes(content, Path(path).name)
 
 
-def to_bytes(model: NeuralTreeModel) -> bytes:
-    check_is_fitted(model)
+def to_bytes(model: Model) -> bytes:
+    require_model(model)
     version = 1 if fits_format_1(model) else FORMAT
     description, arrays = take_apart(model, version)
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    text = json.dumps(description, allow_nan=False)
+    try:
+        text = json.dumps(description, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"A label or setting of this model cannot be saved ({error}). "
+            "Fit it with text or numbers in its place."
+        ) from None
     envelope = {"format": version, "checksum": _checksum(text, arrays), "model": text}
     return safetensors.numpy.save(arrays, {"ntk": json.dumps(envelope)})
 
 
-def from_bytes(content: bytes, name: str = "model.ntk") -> NeuralTreeModel:
+def from_bytes(content: bytes, name: str = "model.ntk") -> Model:
     damaged = InputError(
         f'"{name}" is damaged or is not a model file. Copy it again, or train the model anew.'
     )
@@ -70,9 +75,27 @@ def from_bytes(content: bytes, name: str = "model.ntk") -> NeuralTreeModel:
         arrays = safetensors.numpy.load(content)
         if version < 1 or _checksum(envelope["model"], arrays) != envelope["checksum"]:
             raise damaged
-        return put_together(json.loads(envelope["model"]), arrays, version)
+        model = put_together(json.loads(envelope["model"]), arrays, version)
+        if not _is_sound(model, arrays):
+            raise damaged
+        return model
     except Exception as error:  # Whatever fails in here, the file is at fault.
         raise damaged from (None if error is damaged else error)
+
+
+def _is_sound(model: Model, arrays: Arrays) -> bool:
+    """A checksum shows that a file is as it was written, but not that it holds a usable model."""
+    if not all(np.isfinite(a).all() for name, a in arrays.items() if name != "background"):
+        return False
+    cells = model.background_cells_[:2]
+    mean = model.latent_mean(cells)
+    if not np.isfinite(model.bounds(mean, model.latent_variance(cells), 0.9)).all():
+        return False
+    if not isinstance(model, NeuralTreeClassifier):
+        return mean.shape[1] == 1
+    count = model.response(mean).shape[1]
+    has_cutoff_class = model.cutoff_ is None or 0 <= model.cutoff_.positive < count
+    return has_cutoff_class and len(model.classes_) == len(set(model.classes_)) == count
 
 
 def _checksum(text: str, arrays: Arrays) -> str:

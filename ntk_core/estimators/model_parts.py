@@ -19,9 +19,9 @@ import numpy as np
 from pandas.api.types import is_list_like
 
 from ntk_core.errors import InputError
-from ntk_core.estimators.base import NeuralTreeModel
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.memory import Fingerprints
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
@@ -34,7 +34,7 @@ from ntk_core.kernel.shape import ForestShape, Node, TreeShape
 Arrays = dict[str, np.ndarray]
 
 
-def fits_format_1(model: NeuralTreeModel) -> bool:
+def fits_format_1(model: Model) -> bool:
     """Say whether a model came from format 1, and has changed only in ways that it can hold."""
     return model.keeps_format_1_ and all(
         tree.masked and np.array_equal(np.concatenate(np.multiply(*tree.masked)), tree.weights)
@@ -42,7 +42,7 @@ def fits_format_1(model: NeuralTreeModel) -> bool:
     )
 
 
-def take_apart(model: NeuralTreeModel, version: int) -> tuple[dict[str, Any], Arrays]:
+def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
     description = {
         "set_aside_": model.set_aside_,
         "reading_": model.reading_,
@@ -69,14 +69,16 @@ def take_apart(model: NeuralTreeModel, version: int) -> tuple[dict[str, Any], Ar
     }
 
 
-def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> NeuralTreeModel:
+def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> Model:
     settings = description["settings"] | {"hidden": tuple(description["settings"]["hidden"])}
-    model: NeuralTreeModel
+    model: Model
     if "classes" in description:
         model = _read_classifier(settings, description["classes"])
     else:
         model = NeuralTreeRegressor(**settings)
         model.noise_variance_ = description["noise_variance"]
+    # The machine that refits a model need not have the GPU that trained it.
+    model.device_, model.device = model.device, "cpu" if model.device == "cpu" else "auto"
     model.keeps_format_1_ = version == 1
     model.set_aside_ = description["set_aside_"]
     model.reading_ = description["reading_"]
@@ -106,7 +108,7 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _write_settings(model: NeuralTreeModel, version: int) -> dict[str, Any]:
+def _write_settings(model: Model, version: int) -> dict[str, Any]:
     settings: dict[str, Any] = {"base_kernel": model.base_kernel}
     if isinstance(model, NeuralTreeClassifier):
         weight = model.class_weight  # JSON would turn a mapping's keys into text.
@@ -119,7 +121,7 @@ def _write_settings(model: NeuralTreeModel, version: int) -> dict[str, Any]:
     seed = model.random_state
     return settings | {
         "depth": model.depth,
-        "device": str(model.device),
+        "device": model.device_,
         "feature_rate": model.feature_rate,
         "hidden": model.hidden or (),
         "n_jobs": model.n_jobs,
@@ -203,7 +205,7 @@ def _read_column(saved: dict[str, Any]) -> Column:
     )
 
 
-def _write_gp(model: NeuralTreeModel, version: int) -> Arrays:
+def _write_gp(model: Model, version: int) -> Arrays:
     gp, uncertainty = model.gp_, model.gp_.uncertainty
     nodes, size = len(gp.shape.node_index), (len(gp.trees), len(uncertainty.basis), gp.n_latents)
     arrays = {

@@ -12,6 +12,8 @@ from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level, target_name
 from ntk_core.estimators.inputs import as_frame, as_target, as_weights, has_names
+from ntk_core.features.encoder import Encoder
+from ntk_core.gp.model import ForestGP
 from ntk_core.training.progress import Listener
 
 
@@ -41,6 +43,16 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         self.noise_variance_ = fit.noise_variance * unit**2
         self.target_name_ = target_name(y)
         return self
+
+    @classmethod
+    def from_gp(
+        cls, gp: ForestGP, encoder: Encoder, cells: Floats, target: str, noise_variance: float
+    ) -> Self:
+        """Return a fitted regressor whose trees were trained elsewhere, on (N, C) cells."""
+        model = cls()
+        model.adopt(gp, encoder, cells)
+        model.target_name_, model.noise_variance_ = target, noise_variance
+        return model
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return the prediction, (N,), and if asked a new observation's standard deviation."""

@@ -15,7 +15,7 @@ from sklearn.base import is_classifier
 
 from ntk_core._typing import Floats, Positions
 from ntk_core.errors import InputError
-from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.evaluation.baselines import fit_baselines
 from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, usable_rows
 from ntk_core.evaluation.refits import RefitListener, as_labels, class_map, refit, run_all
@@ -70,6 +70,7 @@ def cross_validate(
     progress: RefitListener | None = None,
 ) -> CrossValidation:
     """Refit a fitted model's recipe and both baselines, once without each fold of the rows."""
+    require_model(model)
     if not 2 <= folds <= MOST_FOLDS:
         raise InputError(f"{folds} folds cannot be run. Choose from 2 to {MOST_FOLDS}.")
     frame = model.as_table(X)

@@ -13,7 +13,7 @@ from sklearn.base import clone, is_classifier
 
 from ntk_core._typing import Floats
 from ntk_core.estimators.fitted import Model
-from ntk_core.training.descent import one_thread
+from ntk_core.training.threads import one_thread
 
 T = TypeVar("T")
 

@@ -17,7 +17,7 @@ from sklearn.base import is_classifier
 from ntk_core._typing import Floats
 from ntk_core.decisions.verdicts import class_names, cutoff_in_force
 from ntk_core.errors import InputError
-from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.evaluation.predictions import MOST_ROWS, usable_rows
 from ntk_core.evaluation.refits import RefitListener, class_map, refit, run_all
 from ntk_core.explanations.shapley.values import attribute
@@ -179,6 +179,7 @@ def measure_stability(
     Args:
         examples: Rows whose decisions and reasons are compared, best held-out ones. None takes X.
     """
+    require_model(model)
     if not 2 <= refits <= MOST_REFITS:
         raise InputError(f"{refits} refits cannot be run. Choose from 2 to {MOST_REFITS}.")
     frame, names = model.as_table(X), model.encoder_.names

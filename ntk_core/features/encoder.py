@@ -69,7 +69,7 @@ class Encoder:
         """Map (N, C) cells back to a table."""
         return pd.concat([c.write(cells[:, i]) for i, c in enumerate(self.columns)], axis=1)
 
-    def expand(self, cells: Floats, dtype: DTypeLike = np.float64) -> NDArray[np.floating]:
+    def expand(self, cells: Floats, dtype: DTypeLike = np.float64) -> np.ndarray:
         """Map (N, C) cells to (N, F) features."""
         features = np.empty((len(cells), self.width), dtype=dtype)
         for i, column in enumerate(self.columns):
@@ -81,5 +81,5 @@ class Encoder:
         rows = max(256, _CHUNK_NUMBERS // max(self.width, 1))
         return [cells[start : start + rows] for start in range(0, max(len(cells), 1), rows)]
 
-    def expand_in_chunks(self, cells: Floats) -> Iterator[NDArray[np.floating]]:
+    def expand_in_chunks(self, cells: Floats) -> Iterator[Floats]:
         return map(self.expand, self.in_chunks(cells))

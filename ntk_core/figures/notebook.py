@@ -7,14 +7,26 @@ from html import escape
 from typing import TYPE_CHECKING
 
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from ntk_core.figures.engine.chart import Chart
+from ntk_core.figures.engine.stack import stacked
 from ntk_core.figures.engine.svg import to_svg
 from ntk_core.figures.influence import importance_chart
 from ntk_core.figures.tree_diagram import tree_diagram
+from ntk_core.figures.tree_panels import (
+    leaf_effect_chart,
+    leaf_value_chart,
+    path_chart,
+    ranking_chart,
+    weight_chart,
+)
+from ntk_core.wording import counted
 
 if TYPE_CHECKING:
     from ntk_core.evaluation.model_report import ModelReport
+    from ntk_core.trees.interpretation import Interpretation
+    from ntk_core.trees.tree_view import TreeView
 
 WIDTH = 760
 
@@ -36,6 +48,28 @@ def report_html(report: ModelReport) -> str:
         parts.append(importance_chart(report.influence, report.scale(), most=8))
     parts += [tree_diagram(trees.tree(n), width=WIDTH) for n in trees.ranking[:_MOST_TREES]]
     return to_html(f"Predicting {report.model.target_name_}", parts)
+
+
+def interpretation_html(result: Interpretation) -> str:
+    """Show how the trees rank, and draw the leading ones."""
+    title, trees = f"Predicting {result.model.target_name_}", result.ranking
+    if not trees:
+        return to_html(title, ["The model has no tree."])
+    size = f"{counted(len(trees), 'tree')} with {counted(len(result.nodes), 'node')}"
+    parts: list[str | Chart] = [
+        f"The model has {size}. {result.sample_note}",
+        f"{result.agreement_sentence} {result.agreement_caution}",
+        ranking_chart(result),
+        *(tree_diagram(result.tree(number), width=WIDTH) for number in trees[:_MOST_TREES]),
+        "Any tree's whole figure is .plot(tree), and every rule is in .rules_text().",
+    ]
+    return to_html(title, parts)
+
+
+def tree_figure(view: TreeView, dark: bool) -> Figure:
+    """Return the paper's Figure 2 for one tree: its diagram above its panels."""
+    panels = (leaf_value_chart, leaf_effect_chart, path_chart, weight_chart)
+    return stacked([tree_diagram(view, width=WIDTH), *(p(view) for p in panels)], dark, WIDTH)
 
 
 def to_html(title: str, parts: Iterable[str | pd.DataFrame | Chart]) -> str:

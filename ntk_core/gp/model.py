@@ -18,7 +18,7 @@ import numpy as np
 
 from ntk_core._typing import Flags, Floats, Positions
 from ntk_core.gp.grid import GRID_SIZE, cubic_table, interpolate
-from ntk_core.gp.tree import Layer, Routing, Tree, blend, through_layers, to_gates
+from ntk_core.gp.tree import Layer, Routing, Tree, subtree_outputs, through_layers, to_gates
 from ntk_core.gp.uncertainty import Uncertainty
 from ntk_core.kernel.shape import ForestShape, TreeShape
 
@@ -86,7 +86,7 @@ class ForestGP:
     @property
     def used_features(self) -> Flags:
         """Which features can move a prediction, (F,)."""
-        return self.weights.any(0)
+        return np.count_nonzero(self.weights, axis=0) > 0
 
     @property
     def leaf_effects(self) -> Floats:
@@ -116,7 +116,7 @@ class ForestGP:
         """Map (N, F) features to (T, N) tree outputs."""
         gates, outputs = to_gates(self.logits(x)), np.empty((len(self.trees), len(x)))
         for shape, trees, nodes, values in self._alike:
-            outputs[trees] = blend(shape, gates[nodes], values)[shape.root]
+            outputs[trees] = subtree_outputs(shape, gates[nodes], values)[shape.root]
         return outputs
 
     def mean(self, x: Floats) -> Floats:

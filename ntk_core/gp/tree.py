@@ -55,7 +55,9 @@ def to_gates(logits: Floats) -> Floats:
     return logits
 
 
-def blend(shape: TreeShape, gates: Iterable[Floats], values: Iterable[Floats]) -> dict[int, Floats]:
+def subtree_outputs(
+    shape: TreeShape, gates: Iterable[Floats], values: Iterable[Floats]
+) -> dict[int, Floats]:
     """Return the output of the subtree at each position: a blend of its children's.
 
     ``gates`` has an array for each node and ``values`` one for each leaf. They broadcast, so
@@ -123,7 +125,7 @@ class Tree:
     def contribution(self, sums: Floats) -> Floats:
         """Map (A, N) first-layer sums, which are overwritten, to what the tree adds, (N, K)."""
         gates = to_gates(through_layers(self.layers, sums))
-        return self.effect(blend(self.shape, gates, self.values)[self.shape.root])
+        return self.effect(subtree_outputs(self.shape, gates, self.values)[self.shape.root])
 
     def route(self, x: Floats) -> Routing:
         """Follow (N, F) features through the tree."""
@@ -244,7 +246,9 @@ class Routing:
     def outputs(self) -> dict[int, Floats]:
         """The output of the subtree at each node and leaf."""
         gates = [self.gates[node] for node in self.shape.children]
-        return blend(self.shape, gates, self.tree.values[:, None].repeat(len(gates[0]), 1))
+        return subtree_outputs(
+            self.shape, gates, self.tree.values[:, None].repeat(len(gates[0]), 1)
+        )
 
     @cached_property
     def contribution(self) -> Floats:

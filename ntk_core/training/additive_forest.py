@@ -21,7 +21,7 @@ from ntk_core.training.interpolation import interpolation_weights
 
 
 @dataclass(frozen=True)
-class Sketch:
+class AdditiveForest:
     """The latents are the intercept plus each tree's curve, read at that tree's output.
 
     Attributes:
@@ -34,14 +34,14 @@ class Sketch:
     intercept: Tensor
 
     @classmethod
-    def constant(cls, baseline: Tensor, features: int, size: int) -> Sketch:
+    def constant(cls, baseline: Tensor, features: int, size: int) -> AdditiveForest:
         """Return a model with no trees."""
         gates = Gates.random(torch.ones(0, features, dtype=torch.bool), (), None)
         forest = SoftForest(ForestShape(()), gates, torch.zeros(0)).to(baseline.device)
         return cls(forest, baseline.new_zeros(len(baseline), 0, size), baseline[:, None])
 
     @classmethod
-    def blend(cls, members: Sequence[Sketch], shares: Sequence[float]) -> Sketch:
+    def blend(cls, members: Sequence[AdditiveForest], shares: Sequence[float]) -> AdditiveForest:
         """Return the weighted sum of some models, with trees numbered across them."""
         trees = [tree for member in members for tree in member.forest.shape.trees]
         forest = SoftForest(
@@ -83,7 +83,7 @@ class Sketch:
         trees = split_forest(self.forest.shape, layers, _array(self.forest.values), curves)
         return ForestGP.certain(trees, _array(self.intercept[:, 0]), self.forest.in_features)
 
-    def widened(self, features: Tensor, width: int) -> Sketch:
+    def widened(self, features: Tensor, width: int) -> AdditiveForest:
         """Return a model trained on some ``features`` as one over all ``width`` of them."""
         gates = self.forest.gates
         if gates.mask.shape[1] == width:
@@ -94,7 +94,7 @@ class Sketch:
         wide = Gates([weights, *rest], list(gates.biases), mask)
         return replace(self, forest=SoftForest(self.forest.shape, wide, self.forest.values))
 
-    def renumbered(self) -> Sketch:
+    def renumbered(self) -> AdditiveForest:
         """Return the same model, numbered as if it had been grown in its present shape."""
         shape = self.forest.shape
         trees, order = [], []

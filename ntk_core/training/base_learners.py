@@ -1,4 +1,4 @@
-"""Opinions that complement the dense forests: a straight line, and greedy trees.
+"""Base learners that complement the dense forests: a straight line, and greedy trees.
 
 Shapes: T trees, K latents, F features, N rows.
 """
@@ -18,19 +18,19 @@ from ntk_core.gp.grid import GRID_SIZE, grid_points
 from ntk_core.kernel.forest import SoftForest, random_subsets
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape
-from ntk_core.training.additive_forest import Sketch
+from ntk_core.training.additive_forest import AdditiveForest
 from ntk_core.training.boosting import Growth, boost, soften
 from ntk_core.training.examples import Examples
 from ntk_core.training.likelihoods import Gaussian, Likelihood
 from ntk_core.training.progress import Stage
-from ntk_core.training.stacking import Opinion
+from ntk_core.training.stacking import BaseLearner
 
 _PENALTIES = np.geomspace(0.1, 3000, 12)
 _BOOSTED_SLOPE = 60.0
 _MOST_STRETCH = 4
 
 
-def linear_opinion(rows: Examples) -> Opinion[Sketch]:
+def fit_linear(rows: Examples) -> BaseLearner[AdditiveForest]:
     """Ridge regression, leaving one row out, restated as a one-node tree per latent."""
     ridge = RidgeCV(_PENALTIES, store_cv_results=True, scoring="neg_mean_squared_error")
     ridge.fit(rows.x.double().numpy(), _target(rows), rows.weight.double().numpy())
@@ -51,22 +51,22 @@ def linear_opinion(rows: Examples) -> Opinion[Sketch]:
     # Such a tree's output is tanh(log-odds / 2). The curve undoes that, short of the extremes.
     line = 2 / 0.95 * (0.95 * torch.from_numpy(grid_points()).float()).clamp(-0.99, 0.99).atanh()
     forest = SoftForest(ForestShape.complete(len(slopes), 1), gates, values)
-    return Opinion(
-        Sketch(forest, unit[:, 0].diag()[..., None] * line, rows.baseline[:, None]), held_out
+    return BaseLearner(
+        AdditiveForest(forest, unit[:, 0].diag()[..., None] * line, rows.baseline[:, None]),
+        held_out,
     )
 
 
-def boosted_opinion(
-    rows: Examples, growth: Growth, feature_rate: float, seed: int, stage: Stage
-) -> Opinion[Sketch]:
+def fit_boosted(
+    rows: Examples, folds: Tensor, growth: Growth, feature_rate: float, seed: int, stage: Stage
+) -> BaseLearner[AdditiveForest]:
     """Boost on all rows, as far as cross-validation finds useful."""
     generator = torch.Generator().manual_seed(seed)
 
-    def grow(part: Examples, how: Growth) -> Sketch:
+    def grow(part: Examples, how: Growth) -> AdditiveForest:
         allowed = random_subsets(how.trees, rows.columns, feature_rate, generator)[:, rows.owners]
         return soften(boost(part, how, allowed, generator), part, _BOOSTED_SLOPE, GRID_SIZE)
 
-    folds = rows.folds(generator)
     count = int(folds.max()) + 1
     checkpoints = torch.arange(10, growth.trees + 1, 10)
     staged = torch.empty(len(checkpoints), *rows.target.shape)
@@ -83,11 +83,11 @@ def boosted_opinion(
     useful = int(checkpoints[best])
     trees = min(growth.trees, _MOST_STRETCH * useful)
     model = grow(rows, replace(growth, trees=trees, rate=growth.rate * useful / trees))
-    return Opinion(model, staged[best].clone())
+    return BaseLearner(model, staged[best].clone())
 
 
 @torch.no_grad()
-def _staged(model: Sketch, x: Tensor, checkpoints: Tensor) -> Tensor:
+def _staged(model: AdditiveForest, x: Tensor, checkpoints: Tensor) -> Tensor:
     """Return the latents after each checkpoint's number of trees, (checkpoints, K, N)."""
     effects = model.effects(model.forest.gates(x).sigmoid())
     totals = torch.cat([model.intercept.expand(1, -1, len(x)), effects]).cumsum(0)
@@ -110,7 +110,7 @@ class BaggedTrees:
         return self.likelihood.link(_as_tensor(estimates).lerp(self.mean_target[:, None], 0.02))
 
 
-def bagged_opinion(rows: Examples, seed: int) -> Opinion[BaggedTrees]:
+def fit_bagged(rows: Examples, seed: int) -> BaseLearner[BaggedTrees]:
     """A random forest, with its out-of-bag answers."""
     forest = RandomForestRegressor(
         n_estimators=int(np.clip(min(len(rows), 90_000 // len(rows)), 24, 100)),
@@ -124,7 +124,7 @@ def bagged_opinion(rows: Examples, seed: int) -> Opinion[BaggedTrees]:
         warnings.simplefilter("ignore")  # Tiny tables can leave a row in every bag.
         forest.fit(rows.x.numpy(), _target(rows), rows.weight.numpy())
     model = BaggedTrees(forest, rows.likelihood, rows.mean_target)
-    return Opinion(model, model.latents(forest.oob_prediction_))
+    return BaseLearner(model, model.latents(forest.oob_prediction_))
 
 
 def _target(rows: Examples) -> np.ndarray:

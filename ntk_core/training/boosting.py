@@ -19,7 +19,7 @@ from torch import Tensor
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape, TreeShape
-from ntk_core.training.additive_forest import Sketch
+from ntk_core.training.additive_forest import AdditiveForest
 from ntk_core.training.examples import Examples
 from ntk_core.training.interpolation import interpolation_weights
 
@@ -99,13 +99,13 @@ def boost(
     return trees
 
 
-def soften(trees: list[HardTree], rows: Examples, slope: float, size: int) -> Sketch:
+def soften(trees: list[HardTree], rows: Examples, slope: float, size: int) -> AdditiveForest:
     """Return the same trees with logistic gates, and curves on a grid of ``size`` points.
 
     ``slope`` is a gate's log-odds per standard deviation from its threshold.
     """
     if not trees:
-        return Sketch.constant(rows.baseline, rows.x.shape[1], size)
+        return AdditiveForest.constant(rows.baseline, rows.x.shape[1], size)
     features = torch.tensor([feature for tree in trees for feature in tree.features])
     thresholds = torch.tensor([threshold for tree in trees for threshold in tree.thresholds])
     steepness = slope / rows.x.std(0)[features].clamp(min=1e-3)
@@ -114,7 +114,7 @@ def soften(trees: list[HardTree], rows: Examples, slope: float, size: int) -> Sk
     gates = Gates([weights[:, None]], [(steepness * thresholds)[:, None]], mask)
     values, curves = zip(*(_place_leaves(tree.effects, size) for tree in trees), strict=True)
     forest = SoftForest(ForestShape(tuple(tree.shape for tree in trees)), gates, torch.cat(values))
-    return Sketch(forest, torch.stack(curves, dim=1), rows.baseline[:, None])
+    return AdditiveForest(forest, torch.stack(curves, dim=1), rows.baseline[:, None])
 
 
 def _place_leaves(effects: Tensor, size: int) -> tuple[Tensor, Tensor]:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import TypeVar
 
 import torch
-from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from ntk_core.errors import InputError
+from ntk_core.training.threads import SharedSetting, one_thread
 
 Result = TypeVar("Result")
 
@@ -58,24 +57,21 @@ class NoisePool:
         return self._noise[start : start + tensor.numel()].view(tensor.shape)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+_THREADS = SharedSetting(torch.get_num_threads)
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Train on one thread, with gradients on.
+def torch_training() -> Iterator[None]:
+    """Put PyTorch on `one_thread` too, with gradients on.
 
-    The order of a sum, and so the model, would otherwise depend on the number of cores. The
-    tensors are too small to gain from more. Sharp gates give subnormal numbers, which are slow.
+    Sharp gates give subnormal numbers, which are slow, so those are flushed to zero.
     """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    try:
-        with _thread_pools().limit(limits=1), torch.enable_grad():
-            yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)
+    with _THREADS.borrowed(torch.set_num_threads):
+        torch.get_num_threads()  # A new thread takes the shared count at this first call.
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        try:
+            with one_thread(), torch.enable_grad():
+                yield
+        finally:
+            torch.set_flush_denormal(False)

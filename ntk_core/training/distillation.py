@@ -23,14 +23,14 @@ from torch import Tensor, nn
 
 from ntk_core.kernel.forest import SoftForest, random_subsets
 from ntk_core.kernel.gates import Gates
-from ntk_core.training.additive_forest import Sketch
+from ntk_core.training.additive_forest import AdditiveForest
 from ntk_core.training.boosting import Growth, boost, soften
 from ntk_core.training.descent import NoisePool, checked
 from ntk_core.training.examples import Examples
 from ntk_core.training.likelihoods import Gaussian
 from ntk_core.training.progress import Stage
 from ntk_core.training.pruning import prune_columns, prune_nodes
-from ntk_core.training.size import ForestSize
+from ntk_core.training.settings import ForestSize
 
 MOST_COLUMNS = 3
 _SPARE_NODES = 20
@@ -44,7 +44,7 @@ _SMOOTHING = 1e-5
 
 
 @dataclass(frozen=True)
-class Course:
+class DistillationSettings:
     """How large a student may be, and how it learns.
 
     Attributes:
@@ -70,28 +70,33 @@ class Course:
     least_gain: float = 0.0004
 
 
-def teach(
-    lesson: Examples, real: Examples, course: Course, root: Tensor, seed: int, stage: Stage
-) -> Sketch:
-    """Fit a forest to ``lesson``. ``real`` rows judge its agreement and the scale of its loss."""
-    student = _Student(lesson, real, course, root.float(), seed, stage)
+def distil(
+    taught: Examples,
+    real: Examples,
+    settings: DistillationSettings,
+    root: Tensor,
+    seed: int,
+    stage: Stage,
+) -> AdditiveForest:
+    """Fit a forest to ``taught``. ``real`` rows judge its agreement and the scale of its loss."""
+    student = _Student(taught, real, settings, root.float(), seed, stage)
     if not (nodes := len(student.forest.shape.node_index)):
-        return student.sketch()
+        return student.additive()
     student.descend(0.3, student.squeeze)
     for done in range(1, _ROUNDS + 1):
         student.descend(0.09, student.steepen, settle=True)
-        student.prune(round(nodes + (course.nodes - nodes) * done / _ROUNDS), columns=done > 1)
-    while len(student.forest.shape.node_index) > course.nodes:
-        student.prune(course.nodes, columns=False)
+        student.prune(round(nodes + (settings.nodes - nodes) * done / _ROUNDS), columns=done > 1)
+    while len(student.forest.shape.node_index) > settings.nodes:
+        student.prune(settings.nodes, columns=False)
     student.descend(0.43, student.steepen, settle=True)
     return student.finish()
 
 
 @torch.no_grad()
-def agreement(sketch: Sketch, rows: Examples) -> float:
+def agreement(additive: AdditiveForest, rows: Examples) -> float:
     """Return the share of classes that stay when gates are yes or no; R² for regression."""
-    logits = sketch.forest.gates(rows.x)
-    soft, hard = sketch.latent(logits.sigmoid()), sketch.latent((logits > 0).float())
+    logits = additive.forest.gates(rows.x)
+    soft, hard = additive.latent(logits.sigmoid()), additive.latent((logits > 0).float())
     if isinstance(rows.likelihood, Gaussian):
         return float(1 - (soft - hard).square().mean() / soft.var().clamp(min=1e-12))
     if len(soft) == 1:
@@ -104,55 +109,55 @@ def agreement(sketch: Sketch, rows: Examples) -> float:
 class _Student:
     def __init__(
         self,
-        lesson: Examples,
+        taught: Examples,
         real: Examples,
-        course: Course,
+        settings: DistillationSettings,
         root: Tensor,
         seed: int,
         stage: Stage,
     ) -> None:
         self.generator = torch.Generator().manual_seed(seed)
-        self.lesson, self.course, self.root, self.stage = lesson, course, root, stage
-        self.check = lesson.sample(_CHECK_ROWS, self.generator)
+        self.taught, self.settings, self.root, self.stage = taught, settings, root, stage
+        self.check = taught.sample(_CHECK_ROWS, self.generator)
         self.real = real.sample(_CHECK_ROWS, self.generator)
         self.variances = self.check.x.var(0)
         self.slope = _FIRST_SLOPE
         self.steps_done = 0
         self.losses = deque[float](maxlen=30)
-        self.adopt(_first_forest(lesson, course, len(root), self.generator))
-        size = len(self.forest.shape.node_index) * course.batch
-        self.noise = NoisePool(size, self.generator, lesson.x.device)
+        self.adopt(_first_forest(taught, settings, len(root), self.generator))
+        size = len(self.forest.shape.node_index) * settings.batch
+        self.noise = NoisePool(size, self.generator, taught.x.device)
 
-    def adopt(self, sketch: Sketch) -> None:
-        """Continue from ``sketch``, with its curves in the prior's whitened coordinates."""
+    def adopt(self, additive: AdditiveForest) -> None:
+        """Continue from ``additive``, with its curves in the prior's whitened coordinates."""
         ridge = self.root.T @ self.root + 1e-4 * torch.eye(len(self.root))
-        self.forest = sketch.forest
-        self.whitened = nn.Parameter(sketch.curves.detach() @ self.root @ ridge.inverse())
-        self.intercept = nn.Parameter(sketch.intercept.detach().clone())
+        self.forest = additive.forest
+        self.whitened = nn.Parameter(additive.curves.detach() @ self.root @ ridge.inverse())
+        self.intercept = nn.Parameter(additive.intercept.detach().clone())
 
-    def sketch(self) -> Sketch:
-        return Sketch(self.forest, self.whitened @ self.root.T, self.intercept)
+    def additive(self) -> AdditiveForest:
+        return AdditiveForest(self.forest, self.whitened @ self.root.T, self.intercept)
 
     def descend(
         self, share: float, after_step: Callable[[float, Tensor], None], *, settle: bool = False
     ) -> None:
         """Take ``share`` of all steps. ``after_step`` gets the share done and (Q, N) log-odds."""
-        course, lesson, gates = self.course, self.lesson, self.forest.gates
+        settings, taught, gates = self.settings, self.taught, self.forest.gates
         groups = [list(gates.parameters()), [self.whitened, self.intercept, self.forest.values]]
         optimiser = torch.optim.Adam([{"params": g} for g in groups], betas=(0.9, 0.99), fused=True)
-        steps = max(1, round(share * course.steps))
+        steps = max(1, round(share * settings.steps))
         for step in range(steps):
-            rate = course.rate * min(1, (step + 1) / 6)
+            rate = settings.rate * min(1, (step + 1) / 6)
             if settle:
                 rate *= min(1, (1 - step / steps) / 0.6 + 0.03)
             # Steeper gates have larger weights, which need larger steps.
             factors = (4 * math.sqrt(self.slope / _FIRST_SLOPE), 0.4)
             for group, factor in zip(optimiser.param_groups, factors, strict=True):
                 group["lr"] = rate * factor
-            start = self.steps_done * course.batch % (len(lesson) - course.batch)
-            batch = slice(start, start + course.batch)
-            logits = gates(lesson.x[batch])
-            loss, penalty = self._losses(logits, lesson.target[:, batch], with_rules=settle)
+            start = self.steps_done * settings.batch % (len(taught) - settings.batch)
+            batch = slice(start, start + settings.batch)
+            logits = gates(taught.x[batch])
+            loss, penalty = self._losses(logits, taught.target[:, batch], with_rules=settle)
             optimiser.zero_grad()
             (loss + penalty).backward()
             optimiser.step()
@@ -162,16 +167,16 @@ class _Student:
                 self.forest.values.clamp_(-1, 1)
                 after_step((step + 1) / steps, logits)
             if step % 10 == 0 or step == steps - 1:
-                self.stage.report(min(1, self.steps_done / course.steps), fmean(self.losses))
+                self.stage.report(min(1, self.steps_done / settings.steps), fmean(self.losses))
 
     def squeeze(self, done: float, _: Tensor) -> None:
         """Shrink all but each node's strongest columns, ever harder, and at last mask them."""
-        gates, owners = self.forest.gates, self.lesson.owners
-        if self.lesson.columns <= MOST_COLUMNS:
+        gates, owners = self.forest.gates, self.taught.owners
+        if self.taught.columns <= MOST_COLUMNS:
             return
-        sizes = self.lesson.by_column(gates.input_weights.square().sum(1) * self.variances).sqrt()
+        sizes = self.taught.by_column(gates.input_weights.square().sum(1) * self.variances).sqrt()
         strongest = sizes.topk(MOST_COLUMNS).indices
-        pressure = 1.2 * self.course.rate * done**1.5
+        pressure = 1.2 * self.settings.rate * done**1.5
         keep = (1 - pressure / (sizes + 1e-9)).clamp(min=0) * (1 - 0.1 * done**4)
         gates.weights[0].mul_(keep.scatter(1, strongest, 1.0)[:, None, owners])
         if done == 1:
@@ -184,37 +189,38 @@ class _Student:
         _scale(self.forest.gates, (self.slope / (logits.std(1) + 1e-6)).clamp(1, 1.05))
 
     def prune(self, most: int, *, columns: bool) -> None:
-        loss = float(self.real.mean_loss(self.sketch()(self.real.x)))
+        loss = float(self.real.mean_loss(self.additive()(self.real.x)))
         nat = 2 * loss if isinstance(self.real.likelihood, Gaussian) else 1
-        price = max(self.course.price * nat / self.real.count, self.course.least_gain * loss)
-        self.adopt(prune_nodes(self.sketch(), self.check, price, most))
+        price = max(self.settings.price * nat / self.real.count, self.settings.least_gain * loss)
+        self.adopt(prune_nodes(self.additive(), self.check, price, most))
         if columns:
-            prune_columns(self.sketch(), self.check, price / 2)
+            prune_columns(self.additive(), self.check, price / 2)
 
     @torch.no_grad()
-    def finish(self) -> Sketch:
+    def finish(self) -> AdditiveForest:
         """Close any gap in agreement that training left, by steepening all gates alike."""
         for _ in range(40):
-            if agreement(self.sketch(), self.real) >= self.course.agreement - 0.005:
+            if agreement(self.additive(), self.real) >= self.settings.agreement - 0.005:
                 break
             _scale(self.forest.gates, torch.tensor([1.1]))
-        return replace(self.sketch(), intercept=self.intercept.detach()).renumbered()
+        return replace(self.additive(), intercept=self.intercept.detach()).renumbered()
 
     def _losses(self, logits: Tensor, target: Tensor, *, with_rules: bool) -> tuple[Tensor, Tensor]:
         """Return a batch's mean loss, and the penalty to add to it."""
-        course, likelihood = self.course, self.lesson.likelihood
-        left = logits.add(self.noise.like(logits), alpha=course.gate_noise).sigmoid()
+        settings, likelihood = self.settings, self.taught.likelihood
+        left = logits.add(self.noise.like(logits), alpha=settings.gate_noise).sigmoid()
         penalty = _SMOOTHING * self.whitened.square().sum()
-        if not (with_rules and course.rule_weight):
-            return likelihood.loss(self.sketch().latent(left), target).mean(), penalty
-        soft, hard = self.sketch().latent(torch.cat([left, (logits > 0).float()], 1)).chunk(2, 1)
+        if not (with_rules and settings.rule_weight):
+            return likelihood.loss(self.additive().latent(left), target).mean(), penalty
+        soft, hard = self.additive().latent(torch.cat([left, (logits > 0).float()], 1)).chunk(2, 1)
         answers = likelihood.expected(soft)
         divergence = (likelihood.loss(hard, answers) - likelihood.loss(soft, answers)).mean()
-        return likelihood.loss(soft, target).mean(), penalty + course.rule_weight * divergence
+        return likelihood.loss(soft, target).mean(), penalty + settings.rule_weight * divergence
 
     def _falls_short(self) -> bool:
         return (
-            agreement(self.sketch(), self.real.sample(600, self.generator)) < self.course.agreement
+            agreement(self.additive(), self.real.sample(600, self.generator))
+            < self.settings.agreement
         )
 
 
@@ -225,10 +231,10 @@ def _scale(gates: Gates, factors: Tensor) -> None:
 
 
 def _first_forest(
-    lesson: Examples, course: Course, grid_size: int, generator: torch.Generator
-) -> Sketch:
+    taught: Examples, settings: DistillationSettings, grid_size: int, generator: torch.Generator
+) -> AdditiveForest:
     """Grow more nodes than may stay, so that pruning has a choice, in trees of about 5 leaves."""
-    size, nodes = course.size, course.nodes + min(course.nodes, _SPARE_NODES)
+    size, nodes = settings.size, settings.nodes + min(settings.nodes, _SPARE_NODES)
     trees = min(size.trees, math.ceil(nodes / min(4, 2**size.depth - 1)))
     growth = Growth(
         trees=trees,
@@ -237,13 +243,15 @@ def _first_forest(
         rate=0.6,
         rows=1500,
     )
-    rows = lesson.sample(4000, generator)
+    rows = taught.sample(4000, generator)
     allowed = random_subsets(trees, rows.columns, size.feature_rate, generator)[:, rows.owners]
-    sketch = soften(boost(rows, growth, allowed, generator), rows, 2.0, grid_size)
+    additive = soften(boost(rows, growth, allowed, generator), rows, 2.0, grid_size)
     if not size.hidden:
-        return sketch
-    gates = _as_networks(sketch.forest.gates, size.hidden, generator)
-    return replace(sketch, forest=SoftForest(sketch.forest.shape, gates, sketch.forest.values))
+        return additive
+    gates = _as_networks(additive.forest.gates, size.hidden, generator)
+    return replace(
+        additive, forest=SoftForest(additive.forest.shape, gates, additive.forest.values)
+    )
 
 
 def _as_networks(linear: Gates, hidden: tuple[int, ...], generator: torch.Generator) -> Gates:

@@ -26,7 +26,7 @@ _SWAPPED_SHARE = 0.45
 _TRUSTED_ROWS = 8000
 
 
-def write_lesson(
+def distillation_set(
     rows: Examples, teacher: Callable[[Tensor], Tensor], clarity: float, generator: torch.Generator
 ) -> Examples:
     """Return equally weighted rows, in random order.
@@ -46,8 +46,8 @@ def write_lesson(
     made_up = _swap_cells(rows, count, math.ceil(_MOST_NEIGHBOURS * clarity**2), generator)
     x = torch.cat([real.x, made_up])
     target = torch.cat([real.target, expected(teacher(made_up))], dim=1)
-    lesson = replace(rows, x=x, target=target, weight=torch.ones(len(x)))
-    return lesson.take(torch.randperm(len(x), generator=generator))
+    taught = replace(rows, x=x, target=target, weight=torch.ones(len(x)))
+    return taught.take(torch.randperm(len(x), generator=generator))
 
 
 def _draw(rows: Examples, count: int, generator: torch.Generator) -> Tensor:

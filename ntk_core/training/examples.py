@@ -13,8 +13,6 @@ from torch import Tensor
 
 from ntk_core.training.likelihoods import Likelihood
 
-_FOLDS = 4
-
 
 @dataclass(frozen=True)
 class Examples:
@@ -79,12 +77,6 @@ class Examples:
         if len(features) == len(self.owners):
             return self
         return replace(self, x=self.x[:, features], owners=self.owners[features])
-
-    def folds(self, generator: torch.Generator) -> Tensor:
-        """Deal the rows into folds that each have a like share of every target, (N,)."""
-        order = torch.randperm(len(self), generator=generator)
-        key = self.target[0] if len(self.target) == 1 else self.target.argmax(0)
-        return order[key[order].argsort(stable=True)].argsort() % _FOLDS
 
     def sample(self, most: int, generator: torch.Generator) -> Examples:
         """Return these rows, or ``most`` of them at random."""

@@ -12,20 +12,21 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Floats, Positions
 from ntk_core.errors import InputError
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import with_ramps
 from ntk_core.gp.grid import GRID_SIZE
 from ntk_core.gp.model import ForestGP
-from ntk_core.training.descent import one_thread, with_retries
+from ntk_core.metrics.splits import Splitter
+from ntk_core.training.descent import torch_training, with_retries
 from ntk_core.training.examples import Examples
 from ntk_core.training.laplace import attach_uncertainty
 from ntk_core.training.likelihoods import Bernoulli, Gaussian, Likelihood, Softmax
-from ntk_core.training.presets import ROUTINES, Outcome, Workshop
+from ntk_core.training.presets import TRAINERS, Trained, TrainingContext
 from ntk_core.training.prior import base_kernel, prior_root
 from ntk_core.training.progress import Listener
-from ntk_core.training.settings import Recipe
+from ntk_core.training.settings import ModelSettings
 
 # Training takes a random sample past either limit, which bounds its time and memory.
 MOST_ROWS = 200_000
@@ -34,22 +35,22 @@ _LAPLACE_ROWS = 8000
 
 
 @dataclass(frozen=True)
-class Job:
+class FitTask:
     """Everything that decides a fit. ``cells`` is (N, C), ``target`` (N, K), ``weights`` (N,)."""
 
-    recipe: Recipe
+    settings: ModelSettings
     encoder: Encoder
     cells: Floats
     target: NDArray[np.floating]
     weights: Floats
-    is_regression: bool
+    splitter: Splitter
     seed: int
     n_jobs: int | None
     device: str
 
 
 @dataclass(frozen=True)
-class Fit:
+class FitResult:
     """The model and the encoding that it reads. ``noise_variance`` is 1 for classes."""
 
     gp: ForestGP
@@ -68,58 +69,65 @@ def choose_device(name: str) -> torch.device:
         ) from None
 
 
-def fit_preset(job: Job, listener: Listener | None) -> Fit:
-    encoder, device = job.encoder, choose_device(job.device)
-    if job.recipe.preset == "accurate":
-        encoder = with_ramps(encoder, job.cells, 16 if len(job.cells) > 10_000 else 8)
-    with one_thread():
-        rows = _examples(job, encoder)
-        root = prior_root(base_kernel(job.recipe.base_kernel), GRID_SIZE)
+def fit_preset(task: FitTask, listener: Listener | None) -> FitResult:
+    encoder, device = task.encoder, choose_device(task.device)
+    if task.settings.preset == "accurate":
+        encoder = with_ramps(encoder, task.cells, 16 if len(task.cells) > 10_000 else 8)
+    with torch_training():
+        most = min(MOST_ROWS, _MOST_NUMBERS // max(encoder.width, task.target.shape[1]))
+        kept = np.random.default_rng(task.seed).permutation(len(task.cells))[:most]
+        rows, splitter = _examples(task, encoder, kept), task.splitter.take(kept)
+        root = prior_root(base_kernel(task.settings.base_kernel), GRID_SIZE)
         plain = torch.from_numpy(~encoder.ramps).nonzero()[:, 0]
 
-        def train(pace: float) -> Outcome:
-            shop = Workshop(
-                job.recipe.size, plain, root, job.seed, pace, job.n_jobs, device, listener
+        def train(pace: float) -> Trained:
+            context = TrainingContext(
+                task.settings.size,
+                splitter,
+                plain,
+                root,
+                task.seed,
+                pace,
+                task.n_jobs,
+                device,
+                listener,
             )
-            return ROUTINES[job.recipe.preset](shop, rows)
+            return TRAINERS[task.settings.preset](context, rows)
 
-        outcome = with_retries(train)
+        trained = with_retries(train)
         sample = rows.head(max(2500, _LAPLACE_ROWS // len(rows.target)))
-        if not job.is_regression:
-            return Fit(_finish(outcome, sample, root, 1.0, outcome.misfit), encoder, 1.0)
-        gp = _finish(outcome, sample, root, outcome.error, 0 * outcome.misfit)
+        if task.splitter.classifies:
+            return FitResult(_finish(trained, sample, root, 1.0, trained.misfit), encoder, 1.0)
+        gp = _finish(trained, sample, root, trained.error, 0 * trained.misfit)
         # The held-out error already holds the doubt about the latent, so that is taken out.
         doubt = float(gp.variance(sample.x[:2000].double().numpy()).mean())
-        return Fit(gp, encoder, max(outcome.error - doubt, outcome.error / 4))
+        return FitResult(gp, encoder, max(trained.error - doubt, trained.error / 4))
 
 
 def _finish(
-    outcome: Outcome, rows: Examples, root: Tensor, noise_variance: float, misfit: Tensor
+    trained: Trained, rows: Examples, root: Tensor, noise_variance: float, misfit: Tensor
 ) -> ForestGP:
-    gp, x = outcome.model.as_gp(), rows.x.double().numpy()
+    gp, x = trained.model.as_gp(), rows.x.double().numpy()
     share = (rows.weight / rows.weight.sum()).double().numpy()
     curvature = rows.likelihood.curvature(torch.from_numpy(gp.mean(x).T)).numpy()
     precision = (curvature * share * rows.count / noise_variance).T
     return attach_uncertainty(gp, x, share, precision, root.numpy(), misfit.double().numpy())
 
 
-def _likelihood(job: Job) -> Likelihood:
-    if job.is_regression:
+def _likelihood(task: FitTask) -> Likelihood:
+    if not task.splitter.classifies:
         return Gaussian()
-    return Bernoulli() if job.target.shape[1] == 1 else Softmax()
+    return Bernoulli() if task.target.shape[1] == 1 else Softmax()
 
 
-def _examples(job: Job, encoder: Encoder) -> Examples:
-    """Return the rows to train on, in random order."""
-    most = min(MOST_ROWS, _MOST_NUMBERS // max(encoder.width, job.target.shape[1]))
-    kept = np.random.default_rng(job.seed).permutation(len(job.cells))[:most]
-    weights = job.weights[kept] / job.weights.max()
+def _examples(task: FitTask, encoder: Encoder, kept: Positions) -> Examples:
+    weights = task.weights[kept] / task.weights.max()
     weights = weights / weights.mean()
     return Examples(
-        x=torch.from_numpy(encoder.expand(job.cells[kept], np.float32)),
-        target=torch.tensor(job.target[kept].T, dtype=torch.float32).contiguous(),
+        x=torch.from_numpy(encoder.expand(task.cells[kept], np.float32)),
+        target=torch.tensor(task.target[kept].T, dtype=torch.float32).contiguous(),
         weight=torch.tensor(weights, dtype=torch.float32).clamp(min=1e-12),
         owners=torch.from_numpy(encoder.owners),
-        likelihood=_likelihood(job),
+        likelihood=_likelihood(task),
         count=float(len(kept) / np.square(weights).mean()),  # Kish's effective sample size.
     )

@@ -11,37 +11,39 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from joblib import Parallel, delayed, effective_n_jobs
 from scipy.special import ndtri
 from torch import Tensor
 
-from ntk_core.training.additive_forest import Sketch
-from ntk_core.training.base_learners import bagged_opinion, boosted_opinion, linear_opinion
+from ntk_core.metrics.splits import Splitter
+from ntk_core.training.additive_forest import AdditiveForest
+from ntk_core.training.base_learners import fit_bagged, fit_boosted, fit_linear
 from ntk_core.training.boosting import Growth
-from ntk_core.training.descent import one_thread
-from ntk_core.training.distillation import Course, teach
-from ntk_core.training.distillation_set import write_lesson
+from ntk_core.training.descent import torch_training
+from ntk_core.training.distillation import DistillationSettings, distil
+from ntk_core.training.distillation_set import distillation_set
 from ntk_core.training.examples import Examples
 from ntk_core.training.progress import Listener, Stage
-from ntk_core.training.settings import MOST_READABLE_NODES
-from ntk_core.training.size import ForestSize
-from ntk_core.training.stacking import Opinion, blend, evidence, weigh
-from ntk_core.training.variational import Plan, dense_opinion
+from ntk_core.training.settings import MOST_READABLE_NODES, ForestSize
+from ntk_core.training.stacking import BaseLearner, held_out_gain, stack, stacking_shares
+from ntk_core.training.variational import VariationalSettings, fit_dense
 
-_ADVISER_ROWS = 20_000
-_ADVISER_NUMBERS = 3_000_000
+_TEACHER_ROWS = 20_000
+_TEACHER_NUMBERS = 3_000_000
 _CHECK_ROWS = 2500
+_FOLDS = 4
 _LEAST_SHARE = 0.04
 _SMALL_FOREST = 28
 # The rest of the gap between student and teacher is the teacher's own noise.
 _MISFIT_SHARE = 0.6
 
-Task = Callable[[Stage], Opinion[Any]]
+Task = Callable[[Stage], BaseLearner[Any]]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Trained:
     """A trained model.
 
     Attributes:
@@ -49,21 +51,23 @@ class Outcome:
         misfit: (K,). The variance of what the trees miss in the latents.
     """
 
-    model: Sketch
+    model: AdditiveForest
     error: float
     misfit: Tensor
 
 
 @dataclass(frozen=True)
-class Workshop:
+class TrainingContext:
     """What all parts of one attempt at training share.
 
     Attributes:
+        splitter: Over the rows, in their order.
         plain: The indexes of the features that are not ramps.
         pace: Scales the learning rates.
     """
 
     size: ForestSize
+    splitter: Splitter
     plain: Tensor
     root: Tensor
     seed: int
@@ -72,11 +76,18 @@ class Workshop:
     device: torch.device
     listener: Listener | None
 
-    def dense(self, rows: Examples, plan: Plan, number: int = 0) -> Task:
-        plan = replace(plan, rate=plan.rate * self.pace)
-        return partial(dense_opinion, rows, plan, self.root, self.device, self.seed + number)
+    def dense(self, rows: Examples, settings: VariationalSettings, number: int = 0) -> Task:
+        settings = replace(settings, rate=settings.rate * self.pace)
+        folds, seed = self.folds(rows, number), self.seed + number
+        return partial(fit_dense, rows, folds, settings, self.root, self.device, seed)
 
-    def run(self, tasks: dict[str, Task], end: float = 1.0) -> list[Opinion[Any]]:
+    def folds(self, rows: Examples, number: int = 0) -> Tensor:
+        """Return the fold of each of the first rows, (N,). Every row is held out once."""
+        # Dealt as quantities, classes are shared out alike, and a rare one is held out too.
+        splitter = replace(self.splitter.take(np.arange(len(rows))), classifies=False)
+        return torch.from_numpy(splitter.folds(_FOLDS, self.seed + number))
+
+    def run(self, tasks: dict[str, Task], end: float = 1.0) -> list[BaseLearner[Any]]:
         """Run named tasks through joblib, filling the progress bar up to ``end``."""
         here = effective_n_jobs(self.n_jobs) == 1 and self.listener is not None
         stages = [
@@ -88,82 +99,86 @@ class Workshop:
         return Parallel(self.n_jobs, max_nbytes=None)(delayed(_alone)(t) for t in tasks.values())
 
 
-def readable(shop: Workshop, rows: Examples) -> Outcome:
-    """Cross-validate a teacher, then teach a forest as small as the evidence allows."""
-    size, few = shop.size, _for_advisers(rows)
+def readable(context: TrainingContext, rows: Examples) -> Trained:
+    """Cross-validate a teacher, then teach a forest as small as its held-out gain allows."""
+    size, few = context.size, _for_teacher(rows)
     steps, batch = _effort(len(few), passes=6, least=200)
-    plan = Plan(ForestSize(trees=8, depth=3), steps, batch, kl_weight=0.1, trust=0.8)
-    (dense,) = shop.run({"Finding the patterns": shop.dense(few, plan)}, end=0.45)
-    opinions = [dense, linear_opinion(few), bagged_opinion(few, shop.seed)]
-    teacher = blend(opinions, weigh(opinions, few, [0.4, 0.3, 0.4]), few)
-    if not (nats := evidence(teacher, few) * rows.count / few.count):
-        return _nothing_found(rows, shop)
+    settings = VariationalSettings(
+        ForestSize(trees=8, depth=3), steps, batch, kl_weight=0.1, trust=0.8
+    )
+    (dense,) = context.run({"Finding the patterns": context.dense(few, settings)}, end=0.45)
+    learners = [dense, fit_linear(few), fit_bagged(few, context.seed)]
+    teacher = stack(learners, stacking_shares(learners, few, [0.4, 0.3, 0.4]), few)
+    if not (nats := held_out_gain(teacher, few) * rows.count / few.count):
+        return _nothing_found(rows, context)
 
     # A faint signal is best learned gently, from a smoothed teacher.
     clarity = min(1.0, max(0.35, nats / rows.count / 0.6))
-    generator = torch.Generator().manual_seed(shop.seed)
-    lesson = write_lesson(rows, teacher.model, clarity, generator)
+    generator = torch.Generator().manual_seed(context.seed)
+    taught = distillation_set(rows, teacher.model, clarity, generator)
     nodes = _node_budget(nats)
-    course = Course(
+    student = DistillationSettings(
         nodes=nodes,
         # A few nodes go further in many shallow trees than in a few deep ones.
         size=size if nodes > MOST_READABLE_NODES // 2 else replace(size, depth=min(size.depth, 2)),
         steps=_clip(len(rows) // 20, min(400, 120 + 13 * nodes), 2000),
         batch=_clip(len(rows) // 30, 320, 1024),
-        rate=(0.02 + 0.045 * clarity) * shop.pace,
+        rate=(0.02 + 0.045 * clarity) * context.pace,
         gate_noise=1.7 * clarity - 0.3,
         rule_weight=1 - clarity,
         price=0.4 * clarity,
     )
-    stage = Stage(shop.listener, "Growing small trees", 0.45, 1.0)
-    model = teach(lesson, rows, course, shop.root, shop.seed, stage)
+    stage = Stage(context.listener, "Growing small trees", 0.45, 1.0)
+    model = distil(taught, rows, student, context.root, context.seed, stage)
     check = few.head(_CHECK_ROWS)
     latent, taught = model(check.x), teacher.model(check.x)
     # The student inherits part of the teacher's optimism about rows that it has seen.
-    held_out = latent + (teacher.held_out[:, : len(check)] - taught) / 2
+    held_out = latent + (teacher.out_of_fold[:, : len(check)] - taught) / 2
     misfit = _MISFIT_SHARE * _misfit(check, latent, taught)
-    return Outcome(model, _error(check, held_out), misfit)
+    return Trained(model, _error(check, held_out), misfit)
 
 
-def accurate(shop: Workshop, rows: Examples) -> Outcome:
-    """Blend forests of several kinds by their held-out predictions."""
-    size, straight = shop.size, rows.with_features(shop.plain)
-    plan = Plan(size, *_effort(len(rows), passes=24, least=320), kl_weight=0.03)
-    cautious = replace(plan, kl_weight=0.3, trust=1.0, steps=min(plan.steps, 320))
+def accurate(context: TrainingContext, rows: Examples) -> Trained:
+    """Stack forests of several kinds by their held-out predictions."""
+    size, straight = context.size, rows.with_features(context.plain)
+    settings = VariationalSettings(size, *_effort(len(rows), passes=24, least=320), kl_weight=0.03)
+    cautious = replace(settings, kl_weight=0.3, trust=1.0, steps=min(settings.steps, 320))
     tasks = {
-        "A close fit": shop.dense(straight, plan, 1),
-        "A cautious fit": shop.dense(straight, cautious, 2),
-        "A fit with bends": shop.dense(rows, replace(plan, kl_weight=0.1, trust=0.8), 3),
+        "A close fit": context.dense(straight, settings, 1),
+        "A cautious fit": context.dense(straight, cautious, 2),
+        "A fit with bends": context.dense(rows, replace(settings, kl_weight=0.1, trust=0.8), 3),
     }
     if not size.hidden:
         growth = _growth(straight)
         tasks["Thresholds"] = partial(
-            boosted_opinion, straight, growth, size.feature_rate, shop.seed
+            fit_boosted, straight, context.folds(straight), growth, size.feature_rate, context.seed
         )
-    opinions = shop.run(tasks)
-    if not size.hidden and size.feature_rate == 1 and _for_advisers(straight) is straight:
-        opinions.append(linear_opinion(straight))
-    opinions = [replace(o, model=o.model.widened(shop.plain, rows.x.shape[1])) for o in opinions]
-    return _blended(opinions, rows, shop)
+    learners = context.run(tasks)
+    if not size.hidden and size.feature_rate == 1 and _for_teacher(straight) is straight:
+        learners.append(fit_linear(straight))
+    learners = [replace(o, model=o.model.widened(context.plain, rows.x.shape[1])) for o in learners]
+    return _stacked(learners, rows, context)
 
 
-def paper(shop: Workshop, rows: Examples) -> Outcome:
+def paper(context: TrainingContext, rows: Examples) -> Trained:
     """Train one forest with point weights. Folds beside it only calibrate it."""
     steps, batch = _effort(len(rows), passes=20, least=200)
-    plan = Plan(shop.size, steps, batch, kl_weight=1.0, point_weights=True, single=True)
-    return _blended(shop.run({"Training": shop.dense(rows, plan)}), rows, shop)
+    settings = VariationalSettings(
+        context.size, steps, batch, kl_weight=1.0, point_weights=True, single=True
+    )
+    return _stacked(context.run({"Training": context.dense(rows, settings)}), rows, context)
 
 
-ROUTINES = {"readable": readable, "accurate": accurate, "paper": paper}
+TRAINERS = {"readable": readable, "accurate": accurate, "paper": paper}
 
 
-def _alone(task: Task) -> Opinion[Any]:
-    with one_thread():
+def _alone(task: Task) -> BaseLearner[Any]:
+    with torch_training():
         return task(Stage())
 
 
 def _node_budget(nats: float) -> int:
-    """Return the most nodes that so much evidence earns. Past a small forest they cost more."""
+    """Return the most nodes that such a held-out gain earns. Past a small forest they cost more."""
     small = min(3 * math.sqrt(nats), _SMALL_FOREST)
     return _clip(int(max(small, 2.3 * math.sqrt(nats))), 3, MOST_READABLE_NODES)
 
@@ -188,34 +203,36 @@ def _growth(rows: Examples) -> Growth:
     )
 
 
-def _for_advisers(rows: Examples) -> Examples:
+def _for_teacher(rows: Examples) -> Examples:
     """Return the rows, or the first of them where they are many. Their order is random."""
-    most = min(_ADVISER_ROWS, max(2000, _ADVISER_NUMBERS // rows.x.shape[1]))
+    most = min(_TEACHER_ROWS, max(2000, _TEACHER_NUMBERS // rows.x.shape[1]))
     if len(rows) <= most:
         return rows
     return replace(rows.head(most), count=rows.count * most / len(rows))
 
 
-def _blended(opinions: Sequence[Opinion[Sketch]], rows: Examples, shop: Workshop) -> Outcome:
-    shares = weigh(opinions, rows, [1 / len(opinions)] * len(opinions))
-    heard = [
-        o for o, share in zip(opinions, shares, strict=True) if share > _LEAST_SHARE * sum(shares)
+def _stacked(
+    learners: Sequence[BaseLearner[AdditiveForest]], rows: Examples, context: TrainingContext
+) -> Trained:
+    shares = stacking_shares(learners, rows, [1 / len(learners)] * len(learners))
+    kept = [
+        o for o, share in zip(learners, shares, strict=True) if share > _LEAST_SHARE * sum(shares)
     ]
-    shares = weigh(heard, rows, [1 / len(heard)] * len(heard)) if heard else []
-    blended = blend(heard, shares, rows)
-    if not evidence(blended, rows):
-        return _nothing_found(rows, shop)
-    model = Sketch.blend([opinion.model for opinion in heard], shares)
+    shares = stacking_shares(kept, rows, [1 / len(kept)] * len(kept)) if kept else []
+    stacked = stack(kept, shares, rows)
+    if not held_out_gain(stacked, rows):
+        return _nothing_found(rows, context)
+    model = AdditiveForest.blend([learner.model for learner in kept], shares)
     model = replace(model, intercept=model.intercept + (1 - sum(shares)) * rows.baseline[:, None])
     few = rows.head(_CHECK_ROWS)
     # How far a prediction moves when its own row is held out shows how loosely it is tied down.
-    misfit = _misfit(few, model(few.x), blended.held_out[:, : len(few)])
-    return Outcome(model, _error(rows, blended.held_out), misfit)
+    misfit = _misfit(few, model(few.x), stacked.out_of_fold[:, : len(few)])
+    return Trained(model, _error(rows, stacked.out_of_fold), misfit)
 
 
-def _nothing_found(rows: Examples, shop: Workshop) -> Outcome:
-    model = Sketch.constant(rows.baseline, rows.x.shape[1], len(shop.root))
-    return Outcome(model, _error(rows, model.intercept), torch.zeros(len(rows.target)))
+def _nothing_found(rows: Examples, context: TrainingContext) -> Trained:
+    model = AdditiveForest.constant(rows.baseline, rows.x.shape[1], len(context.root))
+    return Trained(model, _error(rows, model.intercept), torch.zeros(len(rows.target)))
 
 
 def _error(rows: Examples, latent: Tensor) -> float:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.shape import TreeShape
-from ntk_core.training.additive_forest import Sketch
+from ntk_core.training.additive_forest import AdditiveForest
 from ntk_core.training.examples import Examples
 
 
@@ -25,16 +25,18 @@ class _Cut(NamedTuple):
 
 
 @torch.no_grad()
-def prune_nodes(sketch: Sketch, rows: Examples, price: float, most: int) -> Sketch:
+def prune_nodes(
+    additive: AdditiveForest, rows: Examples, price: float, most: int
+) -> AdditiveForest:
     """Cut each node worth less than ``price``, then the cheapest others down to ``most``.
 
     Nested cuts wait for a later call, so more than ``most`` nodes can remain. One always does.
     """
-    forest, shape = sketch.forest, sketch.forest.shape
+    forest, shape = additive.forest, additive.forest.shape
     logits = forest.gates(rows.x)
     left_share = (_row_shares(forest, logits) * logits.sigmoid()).sum(1, keepdim=True)
     blended, all_left, all_right = (
-        _costs(sketch, rows, left.expand_as(logits)).tolist()
+        _costs(additive, rows, left.expand_as(logits)).tolist()
         for left in (left_share, torch.ones(1), torch.zeros(1))
     )
     cuts = []
@@ -64,17 +66,17 @@ def prune_nodes(sketch: Sketch, rows: Examples, price: float, most: int) -> Sket
 
     trees = [shape.tree_index[tree.number] for tree in kept.trees]
     pruned = SoftForest(shape, forest.gates, values).pruned(kept)
-    result = Sketch(pruned, sketch.curves[:, trees], sketch.intercept)
-    shift = (sketch(rows.x) - result(rows.x)).mean(1, keepdim=True)
-    return replace(result, intercept=sketch.intercept + shift)
+    result = AdditiveForest(pruned, additive.curves[:, trees], additive.intercept)
+    shift = (additive(rows.x) - result(rows.x)).mean(1, keepdim=True)
+    return replace(result, intercept=additive.intercept + shift)
 
 
 @torch.no_grad()
-def prune_columns(sketch: Sketch, rows: Examples, price: float) -> None:
+def prune_columns(additive: AdditiveForest, rows: Examples, price: float) -> None:
     """Mask each node's weakest column, in place, where it is worth less than ``price``."""
-    gates = sketch.forest.gates
+    gates = additive.forest.gates
     weights = gates.input_weights
-    shares = _row_shares(sketch.forest, gates(rows.x))
+    shares = _row_shares(additive.forest, gates(rows.x))
     means = shares @ rows.x
     variances = (shares @ rows.x.square() - means.square()).clamp(min=0)
     strength = rows.by_column(weights.square().sum(1) * variances)
@@ -83,22 +85,22 @@ def prune_columns(sketch: Sketch, rows: Examples, price: float) -> None:
     lost = weights * weakest[:, None]
     shift = (lost * means[:, None]).sum(2)
     without = gates.finish(gates.start(rows.x, weights - lost) + shift[..., None])
-    cheap = ((_costs(sketch, rows, without.sigmoid()) < price) & (used.sum(1) > 1))[:, None]
+    cheap = ((_costs(additive, rows, without.sigmoid()) < price) & (used.sum(1) > 1))[:, None]
     gates.mask &= ~(weakest & cheap)
     gates.biases[0].add_(shift * cheap)
 
 
-def _costs(sketch: Sketch, rows: Examples, changed: Tensor) -> Tensor:
+def _costs(additive: AdditiveForest, rows: Examples, changed: Tensor) -> Tensor:
     """Return the rise in mean loss when each node alone takes its gates from ``changed``."""
-    trees = sketch.forest.shape.trees
+    trees = additive.forest.shape.trees
     owner, rank = torch.tensor([(t, i) for t, s in enumerate(trees) for i in range(len(s.nodes))]).T
-    left = sketch.forest.gates(rows.x).sigmoid()
-    effects = sketch.effects(left)
-    latent = effects.sum(0) + sketch.intercept
+    left = additive.forest.gates(rows.x).sigmoid()
+    effects = additive.effects(left)
+    latent = effects.sum(0) + additive.intercept
     costs = torch.empty(len(left))
     for i in range(int(rank.max()) + 1):  # Trees add, so one node of each can change at once.
         picked = rank == i
-        moved = sketch.effects(torch.where(picked[:, None], changed, left)) - effects
+        moved = additive.effects(torch.where(picked[:, None], changed, left)) - effects
         costs[picked] = rows.mean_loss(latent + moved[owner[picked]])
     return costs - rows.mean_loss(latent)
 

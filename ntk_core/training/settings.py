@@ -8,7 +8,6 @@ from numbers import Integral, Real
 from typing import Any
 
 from ntk_core.errors import InputError
-from ntk_core.training.size import ForestSize
 
 BASE_KERNELS = ["rbf", "matern", "rq"]
 MOST_DEPTH = 8
@@ -18,7 +17,21 @@ MOST_READABLE_NODES = 64
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ForestSize:
+    """The size of a forest that is yet to be trained. The fields are `NeuralForest`'s keywords."""
+
+    trees: int
+    depth: int
+    feature_rate: float = 1.0
+    hidden: tuple[int, ...] = ()
+
+    @property
+    def nodes(self) -> int:
+        return self.trees * (2**self.depth - 1)
+
+
+@dataclass(frozen=True)
+class ModelSettings:
     """A preset with the user's settings filled in. For an ensemble they describe one member."""
 
     preset: str
@@ -33,14 +46,14 @@ PRESETS = {
 }
 
 
-def choose_recipe(settings: dict[str, Any], features: int = 1) -> Recipe:
+def resolve_settings(params: dict[str, Any], features: int = 1) -> ModelSettings:
     """Check an estimator's parameters, and fill in those left at None from its preset."""
-    _require_choice("preset", settings["preset"], list(PRESETS))
-    _require_choice("base_kernel", settings["base_kernel"], BASE_KERNELS)
-    given = [settings[name] for name in ("n_trees", "depth", "feature_rate", "hidden")]
+    _require_choice("preset", params["preset"], list(PRESETS))
+    _require_choice("base_kernel", params["base_kernel"], BASE_KERNELS)
+    given = [params[name] for name in ("n_trees", "depth", "feature_rate", "hidden")]
     trees, depth, feature_rate, hidden = (
         usual if value is None else value
-        for value, usual in zip(given, astuple(PRESETS[settings["preset"]]), strict=True)
+        for value, usual in zip(given, astuple(PRESETS[params["preset"]]), strict=True)
     )
     _require_count("n_trees", trees, MOST_NODES)
     _require_count("depth", depth, MOST_DEPTH)
@@ -52,7 +65,7 @@ def choose_recipe(settings: dict[str, Any], features: int = 1) -> Recipe:
         _require_count("A width in hidden", width, 256)
     size = ForestSize(int(trees), int(depth), float(feature_rate), tuple(map(int, hidden)))
     _require_room(size, features)
-    return Recipe(settings["preset"], size, settings["base_kernel"])
+    return ModelSettings(params["preset"], size, params["base_kernel"])
 
 
 def _require_room(size: ForestSize, features: int) -> None:

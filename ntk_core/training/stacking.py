@@ -1,4 +1,4 @@
-"""Cross-validated predictors, and the weighing of one against another.
+"""Base learners with out-of-fold predictions, and their stacking.
 
 Shapes: K latents, F features, N rows.
 """
@@ -18,31 +18,33 @@ from ntk_core.training.examples import Examples
 
 # Keeps the shares near their starting values where few rows speak, in nats per squared share.
 _PULL = 5.0
-_LEAST_EVIDENCE = 4.0
+_LEAST_GAIN = 4.0
 
-Model = TypeVar("Model", bound=Callable[[Tensor], Tensor])
+Predictor = TypeVar("Predictor", bound=Callable[[Tensor], Tensor])
 
 
 @dataclass(frozen=True)
-class Opinion(Generic[Model]):
+class BaseLearner(Generic[Predictor]):
     """A predictor, with answers for its own training rows that did not use them.
 
     Attributes:
         model: Maps (N, F) features to (K, N) latents.
-        held_out: (K, N).
+        out_of_fold: (K, N).
     """
 
-    model: Model
-    held_out: Tensor
+    model: Predictor
+    out_of_fold: Tensor
 
 
-def weigh(opinions: Sequence[Opinion[Any]], rows: Examples, start: Sequence[float]) -> list[float]:
-    """Return the shares, none negative, whose blend best predicts held-out rows.
+def stacking_shares(
+    learners: Sequence[BaseLearner[Any]], rows: Examples, start: Sequence[float]
+) -> list[float]:
+    """Return the shares, none negative, whose sum best predicts held-out rows.
 
-    A share scales an opinion's departure from the baseline, so their sum also calibrates.
+    A share scales a learner's departure from the baseline, so their sum also calibrates.
     """
     baseline = rows.baseline[:, None].double()
-    departures = torch.stack([opinion.held_out for opinion in opinions]).double() - baseline
+    departures = torch.stack([learner.out_of_fold for learner in learners]).double() - baseline
     prior = torch.tensor(start, dtype=torch.float64)
 
     def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -52,31 +54,35 @@ def weigh(opinions: Sequence[Opinion[Any]], rows: Examples, start: Sequence[floa
         total = nats + _PULL * (shares - prior).square().sum()
         return total.item(), torch.autograd.grad(total, shares)[0].numpy()
 
-    bounds = [(0, 3)] * len(opinions)
+    bounds = [(0, 3)] * len(learners)
     return minimize(cost, start, jac=True, bounds=bounds, options={"maxiter": 30}).x.tolist()
 
 
-def blend(
-    opinions: Sequence[Opinion[Any]], shares: Sequence[float], rows: Examples
-) -> Opinion[Any]:
+def stack(
+    learners: Sequence[BaseLearner[Any]], shares: Sequence[float], rows: Examples
+) -> BaseLearner[Any]:
     baseline = rows.baseline[:, None]
-    heard = [(opinion, share) for opinion, share in zip(opinions, shares, strict=True) if share]
+    kept = [(learner, share) for learner, share in zip(learners, shares, strict=True) if share]
 
     def predict(x: Tensor) -> Tensor:
         start = baseline.expand(-1, len(x))
-        return sum((share * (o.model(x) - baseline) for o, share in heard), start)
+        return sum((share * (o.model(x) - baseline) for o, share in kept), start)
 
     start = baseline.expand(-1, len(rows))
-    return Opinion(predict, sum((share * (o.held_out - baseline) for o, share in heard), start))
+    return BaseLearner(
+        predict, sum((share * (o.out_of_fold - baseline) for o, share in kept), start)
+    )
 
 
-def evidence(opinion: Opinion[Any], rows: Examples) -> float:
-    """Return the nats that an opinion gains over the baseline on held-out rows, in total.
+def held_out_gain(learner: BaseLearner[Any], rows: Examples) -> float:
+    """Return the nats that a learner gains over the baseline on held-out rows, in total.
 
     A gain that chance could give counts as zero.
     """
-    baseline = rows.baseline[:, None].expand_as(opinion.held_out)
-    before, after = rows.likelihood.nats(rows.mean_loss(torch.stack([baseline, opinion.held_out])))
+    baseline = rows.baseline[:, None].expand_as(learner.out_of_fold)
+    before, after = rows.likelihood.nats(
+        rows.mean_loss(torch.stack([baseline, learner.out_of_fold]))
+    )
     gain = float(before - after) * rows.count
-    # A handful of rows cannot hold the usual amount of evidence, however clear their pattern.
-    return gain if gain > min(_LEAST_EVIDENCE, rows.count / 6) else 0.0
+    # A handful of rows cannot hold the usual gain, however clear their pattern.
+    return gain if gain > min(_LEAST_GAIN, rows.count / 6) else 0.0

@@ -17,13 +17,13 @@ from torch import Tensor, nn
 from ntk_core.kernel.forest import SoftForest, random_subsets
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape
-from ntk_core.training.additive_forest import Sketch
+from ntk_core.training.additive_forest import AdditiveForest
 from ntk_core.training.descent import NoisePool, checked
 from ntk_core.training.examples import Examples
 from ntk_core.training.head import AdditiveHead
 from ntk_core.training.progress import Stage
-from ntk_core.training.size import ForestSize
-from ntk_core.training.stacking import Opinion
+from ntk_core.training.settings import ForestSize
+from ntk_core.training.stacking import BaseLearner
 from ntk_core.training.weight_posterior import WeightPosterior
 
 _WARM_UP = 0.3
@@ -32,7 +32,7 @@ _CHECK_ROWS = 1000
 
 
 @dataclass(frozen=True)
-class Plan:
+class VariationalSettings:
     """One dense forest, and how it learns.
 
     Attributes:
@@ -54,21 +54,26 @@ class Plan:
 
 
 class Members(nn.Module):
-    """M forests of one plan, each with its own additive head."""
+    """M forests of the same settings, each with its own additive head."""
 
     def __init__(
-        self, count: int, plan: Plan, rows: Examples, root: Tensor, generator: torch.Generator
+        self,
+        count: int,
+        settings: VariationalSettings,
+        rows: Examples,
+        root: Tensor,
+        generator: torch.Generator,
     ) -> None:
         super().__init__()
-        self.count, self.plan = count, plan
-        size = plan.size
+        self.count, self.settings = count, settings
+        size = settings.size
         trees = count * size.trees
         mask = random_subsets(trees, rows.columns, size.feature_rate, generator)[:, rows.owners]
         gates = Gates.random(mask.repeat_interleave(2**size.depth - 1, 0), size.hidden, generator)
         values = 2 * torch.rand(trees * 2**size.depth, generator=generator) - 1
         self.forest = SoftForest(ForestShape.complete(trees, size.depth), gates, values)
         self.head = AdditiveHead(root, rows.baseline, count, size.trees, generator)
-        self.posterior = None if plan.point_weights else WeightPosterior(gates, count, rows)
+        self.posterior = None if settings.point_weights else WeightPosterior(gates, count, rows)
 
     def sample(self, x: Tensor, noise: NoisePool) -> tuple[Tensor, Tensor]:
         """Return one draw of the (M, K, N) latents, and each member's KL from its prior."""
@@ -89,12 +94,12 @@ class Members(nn.Module):
         return torch.cat(parts, dim=2)
 
     @torch.no_grad()
-    def sketches(self) -> list[Sketch]:
-        shape = ForestShape.complete(self.plan.size.trees, self.plan.size.depth)
+    def additive_forests(self) -> list[AdditiveForest]:
+        shape = ForestShape.complete(self.settings.size.trees, self.settings.size.depth)
         gates, nodes = self._mean_gates(), len(shape.node_index)
         values, curves = self.forest.values.view(self.count, -1), self.head.curves()
         return [
-            Sketch(
+            AdditiveForest(
                 SoftForest(shape, gates.select(range(m * nodes, (m + 1) * nodes)), values[m]),
                 curves[m],
                 self.head.intercept[m].clone(),
@@ -107,43 +112,52 @@ class Members(nn.Module):
         return gates if self.posterior is None else self.posterior.mean_gates(gates)
 
 
-def dense_opinion(
-    rows: Examples, plan: Plan, root: Tensor, device: torch.device, seed: int, stage: Stage
-) -> Opinion[Sketch]:
+def fit_dense(
+    rows: Examples,
+    folds: Tensor,
+    settings: VariationalSettings,
+    root: Tensor,
+    device: torch.device,
+    seed: int,
+    stage: Stage,
+) -> BaseLearner[AdditiveForest]:
     """Train one member per fold on ``device``. The result is on the CPU."""
     generator = torch.Generator().manual_seed(seed)
-    folds = rows.folds(generator)
-    count = int(folds.max()) + 1 + plan.single
-    members = Members(count, plan, rows, root, generator).to(device)
+    count = int(folds.max()) + 1 + settings.single
+    members = Members(count, settings, rows, root, generator).to(device)
     held_out = (folds == torch.arange(count)[:, None]).to(device)
     on_device = rows.to(device)
     _descend(members, on_device, held_out, generator, stage)
     latents = (members(on_device.x) * held_out[:, None]).sum(0).cpu()
     checked(latents.sum())
-    sketches = members.cpu().sketches()
-    model = sketches[-1] if plan.single else Sketch.blend(sketches, [1 / count] * count)
-    return Opinion(model, latents)
+    additive_forests = members.cpu().additive_forests()
+    model = (
+        additive_forests[-1]
+        if settings.single
+        else AdditiveForest.blend(additive_forests, [1 / count] * count)
+    )
+    return BaseLearner(model, latents)
 
 
 def _descend(
     members: Members, rows: Examples, held_out: Tensor, generator: torch.Generator, stage: Stage
 ) -> None:
-    plan, likelihood, device = members.plan, rows.likelihood, rows.x.device
+    settings, likelihood, device = members.settings, rows.likelihood, rows.x.device
     weights = rows.weight * ~held_out
     counts = weights.mean(1) * rows.count
     weights = weights / weights.mean(1, keepdim=True)
-    size = min(plan.batch, len(rows))
-    epochs = range(plan.steps * size // len(rows) + 1)
+    size = min(settings.batch, len(rows))
+    epochs = range(settings.steps * size // len(rows) + 1)
     order = torch.cat([torch.randperm(len(rows), generator=generator) for _ in epochs]).to(device)
     check = order[: min(len(rows), _CHECK_ROWS)]
     draws = max(members.forest.gates.biases[0].numel() * size, members.head.mean.numel())
     noise = NoisePool(draws, generator, device)
     fused = device.type in ("cpu", "cuda")
     optimiser = torch.optim.Adam(members.parameters(), betas=(0.9, 0.99), fused=fused)
-    kl_weight, losses = plan.kl_weight, []
-    for step, batch in enumerate(order.split(size)[: plan.steps], 1):
-        done = step / plan.steps
-        optimiser.param_groups[0]["lr"] = plan.rate * min(1, (1 - done) / 0.4 + 0.02)
+    kl_weight, losses = settings.kl_weight, []
+    for step, batch in enumerate(order.split(size)[: settings.steps], 1):
+        done = step / settings.steps
+        optimiser.param_groups[0]["lr"] = settings.rate * min(1, (1 - done) / 0.4 + 0.02)
         latent, divergence = members.sample(rows.x.index_select(0, batch), noise)
         loss = (likelihood.loss(latent, rows.target[:, batch]) * weights[:, batch]).mean(1)
         bound = likelihood.nats(loss) + divergence * (kl_weight * min(1, done / _WARM_UP) / counts)
@@ -154,8 +168,10 @@ def _descend(
         losses.append(loss.detach())
         if step % _CHECK_EVERY == 0:
             stage.report(done, checked(torch.stack(losses[-_CHECK_EVERY:]).mean()))
-            if plan.trust is not None and 0.1 < done < 0.85:
-                excess = _overconfidence(members, rows.take(check), held_out[:, check], plan.trust)
+            if settings.trust is not None and 0.1 < done < 0.85:
+                excess = _overconfidence(
+                    members, rows.take(check), held_out[:, check], settings.trust
+                )
                 kl_weight = min(3.0, max(0.01, kl_weight * math.exp(excess / 2)))
 
 

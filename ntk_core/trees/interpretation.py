@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from sklearn.metrics import r2_score
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
-from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.inputs import as_target
 from ntk_core.gp.tree import Routing, to_gates
 from ntk_core.metrics.splits import sample_positions
@@ -34,6 +34,9 @@ from ntk_core.trees.suggestions import free_limit, suggest_merges
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.trees.weights import NodeWeights
 
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
 FAITHFUL = 0.9
 """Below this agreement, the printed rules are a sketch of the model rather than the model."""
 
@@ -47,11 +50,7 @@ def interpret(model: Model, X: Any, y: Any, *, most_rows: int | None = None) -> 
     Args:
         most_rows: Use a fixed random sample where ``X`` has more rows. None uses them all.
     """
-    if not isinstance(model, Model):
-        raise InputError(
-            f"Cannot interpret a {type(model).__name__}. Pass a fitted NeuralTreeClassifier or "
-            "NeuralTreeRegressor; from a Pipeline, pass its last step and the rows that step sees."
-        )
+    require_model(model)
     table = model.as_table(X)
     target = as_target(y, len(table))
     positions = sample_positions(len(table), most_rows)
@@ -85,6 +84,19 @@ class Interpretation:
         shape = self.model.gp_.shape
         size = f"trees={len(shape.trees)}, nodes={len(shape.node_index)}"
         return f"Interpretation({size}, rows={len(self.cells)})"
+
+    def _repr_html_(self) -> str:
+        from ntk_core.figures.notebook import interpretation_html
+
+        return interpretation_html(self)
+
+    def plot(self, tree: int | None = None, *, dark: bool = False) -> Figure:
+        """Return one tree's Figure 2 as a Plotly figure. None takes the tree that matters most."""
+        from ntk_core.figures.notebook import tree_figure
+
+        if not self.ranking:
+            raise InputError("The model has no tree to plot. See .rules_text() for what it does.")
+        return tree_figure(self.tree(self.ranking[0] if tree is None else tree), dark)
 
     @cached_property
     def trees(self) -> pd.DataFrame:

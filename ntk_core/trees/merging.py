@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from ntk_core.errors import InputError
-from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.gp.model import ForestGP
 from ntk_core.kernel.shape import ForestShape, TreeShape
 from ntk_core.wording import listed
@@ -34,7 +33,7 @@ def merge_nodes(model: M, merges: Any) -> M:
         InputError: A row was suggested for another model, or for a part of this one that an
             earlier merge has changed.
     """
-    check_is_fitted(model)
+    require_model(model)
     rows = _as_records(merges)
     for row in rows:
         _check_fit(model.gp_, row)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +22,14 @@ from ntk_core.metrics.scores import auc, r2
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merging import merge_nodes, survivor
 from ntk_core.trees.routing import planning_sample, routings
-from ntk_core.trees.suggestions import Gauge, Plan, Suggestion, as_frame, best_plan, describe
+from ntk_core.trees.suggestions import (
+    Gauge,
+    Merge,
+    Suggestion,
+    best_merge,
+    describe,
+    suggestion_frame,
+)
 
 # Each step looks afresh at this many trees: those that were cheapest when last looked at.
 _SHORTLIST = 16
@@ -76,8 +82,10 @@ class SizeCurve:
 
 def size_curve(training: Interpretation, held_out: Interpretation | None = None) -> SizeCurve:
     """Score one model at ever smaller sizes, given its interpretations on two sets of rows."""
+    if not isinstance(training, Interpretation) or not isinstance(held_out, Interpretation | None):
+        raise InputError("size_curve takes what interpret(model, X, y) returns. Call that first.")
     model = training.model
-    merges = as_frame(list(_merge_in_turn(training)), training.rules)
+    merges = suggestion_frame(list(_merge_in_turn(training)), training.rules)
     counts = np.arange(len(merges) + 1)
     if len(counts) > _MOST_POINTS:
         # Steps grow with the nodes that are left, since the last few matter most.
@@ -102,32 +110,32 @@ class _Options:
     """
 
     routing: Routing
-    plans: tuple[Plan, ...]
+    candidates: tuple[Merge, ...]
     pulls: Floats
     costs: Floats
 
     @classmethod
     def of(cls, routing: Routing, weights: Floats) -> _Options:
-        plans, changes = zip(
-            *(best_plan(routing, node) for node in routing.shape.children), strict=True
+        candidates, changes = zip(
+            *(best_merge(routing, node) for node in routing.shape.children), strict=True
         )
         moves = _centred(np.stack(changes))
-        removes = np.array([plan.removes(routing) for plan in plans])
-        pulls = (moves * weights).reshape(len(plans), -1) / removes[:, None]
-        return cls(routing, plans, pulls, (pulls * moves.reshape(pulls.shape)).sum(1))
+        removes = np.array([merge.removes(routing) for merge in candidates])
+        pulls = (moves * weights).reshape(len(candidates), -1) / removes[:, None]
+        return cls(routing, candidates, pulls, (pulls * moves.reshape(pulls.shape)).sum(1))
 
     def cheapest(self, drift: Floats) -> tuple[float, int]:
         """Return the least cost on top of an (N, K) drift, and its index."""
         costs = self.costs + 2 * self.pulls @ drift.ravel()
         return float(costs.min()), int(costs.argmin())
 
-    def after(self, plan: Plan) -> Routing | None:
+    def after(self, merge: Merge) -> Routing | None:
         routing = self.routing
-        kept = survivor(routing.shape, plan.node, plan.becomes)
-        shape = routing.shape.replace(plan.node, kept)
+        kept = survivor(routing.shape, merge.node, merge.becomes)
+        shape = routing.shape.replace(merge.node, kept)
         if shape is None:
             return None
-        values = {shape.leaf_at(kept): plan.value} if plan.becomes == "leaf" else {}
+        values = {shape.leaf_at(kept): merge.value} if merge.becomes == "leaf" else {}
         return Routing(routing.tree.pruned(shape, values), routing.gates)
 
 
@@ -149,10 +157,10 @@ def _merge_in_turn(training: Interpretation) -> Iterator[Suggestion]:
         costs |= {n: options[n].cheapest(drift) for n in shortlist[:_SHORTLIST]}
         number = min(shortlist[:_SHORTLIST], key=costs.__getitem__)
         tree, choice = options.pop(number), costs.pop(number)[1]
-        plan = tree.plans[choice]
-        yield describe(tree.routing, plan, Gauge.of(model, latent), training.free_limit)
-        latent = latent + plan.change(tree.routing)
-        if smaller := tree.after(plan):
+        merge = tree.candidates[choice]
+        yield describe(tree.routing, merge, Gauge.of(model, latent), training.free_limit)
+        latent = latent + merge.change(tree.routing)
+        if smaller := tree.after(merge):
             options[number] = _Options.of(smaller, weights)
             costs[number] = options[number].cheapest(_centred(latent - full))
 
@@ -176,12 +184,12 @@ def _metric(model: Model) -> str:
     return "AUC" if len(model.classes_) == 2 else "Accuracy"
 
 
-def _score(model: Any, rows: Interpretation | None) -> float:
+def _score(model: Model, rows: Interpretation | None) -> float:
     if rows is None:
         return np.nan
     latent, codes = model.latent_mean(rows.cells), rows.outcomes.codes
+    if rows.outcomes.values is not None:
+        return r2(rows.outcomes.values, latent[:, 0])
     if _metric(model) == "Accuracy":
         return float(np.mean(model.decide(model.response(latent)) == codes))
-    if _metric(model) == "AUC":
-        return auc(codes == 1, latent[:, 0])
-    return r2(rows.outcomes.values, latent[:, 0])
+    return auc(codes == 1, latent[:, 0])

@@ -58,7 +58,7 @@ class Suggestion:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Merge:
     """One way to merge a node."""
 
     node: int
@@ -120,11 +120,11 @@ def suggest_merges(rules: Rulebook, cells: Floats, latent: Floats) -> pd.DataFra
         for routing in routings(model, cells[sample])
         for node in routing.shape.children
     ]
-    frame = as_frame(rows, rules)
+    frame = suggestion_frame(rows, rules)
     if len(sample) < len(cells):
-        plans = {(row.tree, row.node): Plan(row.node, row.becomes, row.value) for row in rows}
+        candidates = {(row.tree, row.node): Merge(row.node, row.becomes, row.value) for row in rows}
         frame[["max_change", "mean_change", "changed_share"]] = _measure(
-            model, cells, latent, plans
+            model, cells, latent, candidates
         )
         frame["free"] = frame["max_change"] <= limit
     return frame.sort_values("max_change", kind="stable", ignore_index=True)
@@ -133,13 +133,13 @@ def suggest_merges(rules: Rulebook, cells: Floats, latent: Floats) -> pd.DataFra
 def _suggest(routing: Routing, node: int, gauge: Gauge, limit: float) -> Suggestion:
     """An idle tree should go whole, even where keeping a part of it would change less."""
     if node == routing.shape.root:
-        drop = Plan(node, "leaf", _leaf_values(routing, node)[-1])
+        drop = Merge(node, "leaf", _leaf_values(routing, node)[-1])
         if gauge.moves(drop.change(routing))[0].max() <= limit:
             return describe(routing, drop, gauge, limit)
-    return describe(routing, best_plan(routing, node)[0], gauge, limit)
+    return describe(routing, best_merge(routing, node)[0], gauge, limit)
 
 
-def as_frame(rows: list[Suggestion], rules: Rulebook) -> pd.DataFrame:
+def suggestion_frame(rows: list[Suggestion], rules: Rulebook) -> pd.DataFrame:
     """Return the suggestions, and in ``columns`` what each node reads."""
     kinds = {f.name: "str" if f.type == "Becomes" else f.type for f in fields(Suggestion)}
     frame = pd.DataFrame(map(vars, rows), columns=list(kinds)).astype(kinds)
@@ -147,18 +147,18 @@ def as_frame(rows: list[Suggestion], rules: Rulebook) -> pd.DataFrame:
     return frame.assign(columns=pd.Series(names, dtype="str"))
 
 
-def best_plan(routing: Routing, node: int) -> tuple[Plan, Floats]:
+def best_merge(routing: Routing, node: int) -> tuple[Merge, Floats]:
     """Return the merge of a node that moves the latents least in mean square, and that move."""
-    plans = [Plan(node, "leaf", value) for value in _leaf_values(routing, node)]
+    candidates = [Merge(node, "leaf", value) for value in _leaf_values(routing, node)]
     for name, side in zip(_SIDES, routing.shape.children[node], strict=True):
         value = routing.mean_at(node, routing.outputs[side])
-        plans.append(Plan(node, "leaf" if routing.shape.is_leaf(side) else name, value))
-    plans.sort(key=lambda plan: plan.becomes != "leaf")
-    changes = [plan.change(routing) for plan in plans]
+        candidates.append(Merge(node, "leaf" if routing.shape.is_leaf(side) else name, value))
+    candidates.sort(key=lambda merge: merge.becomes != "leaf")
+    changes = [merge.change(routing) for merge in candidates]
     costs = [np.sqrt(np.mean(size_of(change) ** 2)) for change in changes]
     # Leaves come first and remove the most, so they win a near tie.
     best = next(i for i, cost in enumerate(costs) if cost <= min(costs) * 1.02 + 1e-12)
-    return plans[best], changes[best]
+    return candidates[best], changes[best]
 
 
 def _leaf_values(routing: Routing, node: int) -> tuple[float, float]:
@@ -170,27 +170,27 @@ def _leaf_values(routing: Routing, node: int) -> tuple[float, float]:
     return mean, value_for(routing.tree, effect, mean)
 
 
-def describe(routing: Routing, plan: Plan, gauge: Gauge, limit: float) -> Suggestion:
-    """Measure a plan on the routing's rows, as a suggestion that fits the gauge's model."""
-    moves, flips = gauge.moves(plan.change(routing))
-    drops_tree = plan.node == routing.shape.root and plan.becomes == "leaf"
-    if plan.becomes == "leaf":
+def describe(routing: Routing, merge: Merge, gauge: Gauge, limit: float) -> Suggestion:
+    """Measure a merge on the routing's rows, as a suggestion that fits the gauge's model."""
+    moves, changed = gauge.moves(merge.change(routing))
+    drops_tree = merge.node == routing.shape.root and merge.becomes == "leaf"
+    if merge.becomes == "leaf":
         action = "Drop the tree" if drops_tree else "Replace with one leaf"
     else:
-        action = f"Keep only its {'yes' if plan.becomes == 'left' else 'no'} side"
+        action = f"Keep only its {'yes' if merge.becomes == 'left' else 'no'} side"
     return Suggestion(
         tree=routing.shape.number,
-        node=plan.node,
-        reason=_reason(routing, plan.node, gauge, limit, drops_tree and moves.max() <= limit),
+        node=merge.node,
+        reason=_reason(routing, merge.node, gauge, limit, drops_tree and moves.max() <= limit),
         max_change=float(moves.max()),
-        changed_share=flips / len(moves),
+        changed_share=changed / len(moves),
         mean_change=float(moves.mean()),
         free=bool(moves.max() <= limit),
         action=action,
-        removes=plan.removes(routing),
-        becomes=plan.becomes,
-        value=plan.value,
-        fingerprint=gauge.model.gp_.tree(routing.shape.number).fingerprint(plan.node),
+        removes=merge.removes(routing),
+        becomes=merge.becomes,
+        value=merge.value,
+        fingerprint=gauge.model.gp_.tree(routing.shape.number).fingerprint(merge.node),
     )
 
 
@@ -221,19 +221,19 @@ def _reason(routing: Routing, node: int, gauge: Gauge, limit: float, is_idle: bo
 
 
 def _measure(
-    model: Model, cells: Floats, latent: Floats, plans: dict[tuple[int, int], Plan]
+    model: Model, cells: Floats, latent: Floats, candidates: dict[tuple[int, int], Merge]
 ) -> Floats:
-    """Return each plan's largest move, mean move and share of classes changed, (plans, 3)."""
-    totals = np.zeros((len(plans), 3))
+    """Return each merge's largest move, mean move and share of classes changed, (candidates, 3)."""
+    totals = np.zeros((len(candidates), 3))
     for rows in row_chunks(model, len(cells)):
         gauge = Gauge.of(model, latent[rows])
         changes = (
-            plans[routing.shape.number, node].change(routing)
+            candidates[routing.shape.number, node].change(routing)
             for routing in routings(model, cells[rows])
             for node in routing.shape.children
         )
         for total, change in zip(totals, changes, strict=True):
-            moves, flips = gauge.moves(change)
+            moves, changed = gauge.moves(change)
             total[0] = max(total[0], moves.max())
-            total[1:] += moves.sum() / len(cells), flips / len(cells)
+            total[1:] += moves.sum() / len(cells), changed / len(cells)
     return totals

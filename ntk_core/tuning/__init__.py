@@ -1,7 +1,7 @@
 """Bayesian optimisation with the neural tree kernel."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ntk_core.tuning.extras import require_extra
 
@@ -10,10 +10,14 @@ _HOMES_AND_EXTRAS = {
     "TextClassifier": ("text.classifier", "text"),
 }
 
+if TYPE_CHECKING:
+    from ntk_core.tuning.sampler import NeuralTreeSampler as NeuralTreeSampler
+    from ntk_core.tuning.text.classifier import TextClassifier as TextClassifier
+
 __all__ = list(_HOMES_AND_EXTRAS)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES_AND_EXTRAS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     home, extra = _HOMES_AND_EXTRAS[name]

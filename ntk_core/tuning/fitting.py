@@ -55,7 +55,7 @@ def fit_surrogate(
         owners: (D,). Each feature's parameter. A parameter's features share a lengthscale.
     """
     forest = new_forest(len(owners), seed) if with_trees else None
-    return Fit(features, losses, owners, forest, Priors()).run(EVALUATIONS)
+    return SurrogateFit(features, losses, owners, forest, Priors()).run(EVALUATIONS)
 
 
 def new_forest(width: int, seed: int) -> NeuralForest:
@@ -63,7 +63,7 @@ def new_forest(width: int, seed: int) -> NeuralForest:
         return NeuralForest(width, n_trees=N_TREES, depth=DEPTH, seed=seed).double()
 
 
-class Fit:
+class SurrogateFit:
     """The posterior density of everything learned, as a function of one flat vector.
 
     Node weights have a Laplace prior, so most are exactly zero and a node can be read. To

@@ -11,10 +11,11 @@ from optuna.trial import FrozenTrial
 from sklearn.base import clone, is_classifier
 
 from ntk_core.errors import InputError
+from ntk_core.estimators.fitted import Model
 from ntk_core.metrics.scores import log_losses
 from ntk_core.metrics.splits import Splitter, sample_positions
 from ntk_core.training.progress import Listener
-from ntk_core.training.settings import BASE_KERNELS, Recipe, choose_recipe
+from ntk_core.training.settings import BASE_KERNELS, ModelSettings, resolve_settings
 from ntk_core.tuning.record import StudyRecord
 from ntk_core.tuning.sampler import NeuralTreeSampler
 from ntk_core.tuning.studies import continue_to, join_study
@@ -28,7 +29,7 @@ _STARTUP_TRIALS = 6
 
 
 def tune_forest(
-    estimator: Any,
+    estimator: Model,
     X: pd.DataFrame,
     y: pd.Series,
     storage: BaseStorage,
@@ -41,7 +42,7 @@ def tune_forest(
     """
     rows = sample_positions(len(X), MOST_ROWS)
     X, y = X.iloc[rows], y.iloc[rows]
-    own = choose_recipe(estimator.get_params())
+    own = resolve_settings(estimator.get_params())
     metric = "cross-validated " + ("log loss" if is_classifier(estimator) else "RMSE")
     sampler = NeuralTreeSampler(seed=0, n_startup_trials=_STARTUP_TRIALS)
     setup = {"preset": own.preset, "rows": len(X)}
@@ -85,14 +86,14 @@ def estimator_settings(params: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _params_of(own: Recipe) -> dict[str, Any]:
+def _params_of(own: ModelSettings) -> dict[str, Any]:
     size = own.size
     params = {"n_trees": size.trees, "depth": size.depth, "feature_rate": size.feature_rate}
     network = {"node_layers": len(size.hidden), "node_width": max(size.hidden, default=8)}
     return {**params, "base_kernel": own.base_kernel, **network}
 
 
-def _suggest(trial: Trial, own: Recipe) -> None:
+def _suggest(trial: Trial, own: ModelSettings) -> None:
     size = own.size
     trial.suggest_int("n_trees", 1, max(size.trees, min(2 * size.trees, 32)), log=True)
     trial.suggest_int("depth", 1, max(size.depth, 4))
@@ -105,7 +106,7 @@ def _suggest(trial: Trial, own: Recipe) -> None:
 
 
 def _cross_validated(
-    estimator: Any, X: pd.DataFrame, y: pd.Series, progress: Listener | None
+    estimator: Model, X: pd.DataFrame, y: pd.Series, progress: Listener | None
 ) -> float:
     """Return the log loss or the RMSE of predictions for rows that each fit left out."""
     losses = []

@@ -151,15 +151,8 @@ def _as_regressor(surrogate: Surrogate, encoder: Encoder, cells: np.ndarray) -> 
     centred = (curves - at_trials.mean(1, keepdim=True))[..., None].numpy()
     layer = _layer_for(encoder, forest.gates)
     trees = split_forest(forest.shape, [layer], forest.values.numpy(force=True), centred)
-
-    model = NeuralTreeRegressor()
-    model.gp_ = ForestGP.certain(trees, np.zeros(1), encoder.width)
-    model.encoder_, model.background_cells_ = encoder, cells
-    model.feature_names_in_ = np.array(encoder.names, dtype=object)
-    model.n_features_in_, model.n_rows_ = len(encoder.names), len(cells)
-    model.target_name_, model.noise_variance_, model.merges_ = TARGET, surrogate.noise, ()
-    model.found_signal_ = bool(forest.shape.trees)
-    return model
+    gp = ForestGP.certain(trees, np.zeros(1), encoder.width)
+    return NeuralTreeRegressor.from_gp(gp, encoder, cells, TARGET, surrogate.noise)
 
 
 def _layer_for(encoder: Encoder, gates: Gates) -> Layer:

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.tuning.covariance import GATE_SCALE
-from ntk_core.tuning.fitting import Fit, Prior, Priors, new_forest
+from ntk_core.tuning.fitting import Prior, Priors, SurrogateFit, new_forest
 from ntk_core.tuning.surrogate import Surrogate
 
 _STARTS = 4
@@ -34,12 +34,12 @@ def fit_readable(features: np.ndarray, losses: np.ndarray, owners: np.ndarray) -
     x, finished = GATE_SCALE * torch.from_numpy(features), []
     for seed in range(_STARTS):
         forest = new_forest(len(owners), seed)
-        fit = Fit(features, losses, owners, forest, _PRIORS)
+        fit = SurrogateFit(features, losses, owners, forest, _PRIORS)
         surrogate = fit.run(_EVALUATIONS)
         _keep_one_parameter(forest, x, torch.from_numpy(owners))
         for spread in _LOGIT_SPREADS:
             _sharpen(forest, x, spread)
-            fit = Fit(features, losses, owners, forest, _PRIORS, gate_penalty=0)
+            fit = SurrogateFit(features, losses, owners, forest, _PRIORS, gate_penalty=0)
             surrogate = fit.run(_EVALUATIONS)
         finished.append((fit.cost, surrogate))
     return _pruned(min(finished, key=lambda pair: pair[0])[1], x)

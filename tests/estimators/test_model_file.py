@@ -2,11 +2,14 @@ import hashlib
 import json
 import subprocess
 import sys
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 from ntk_core import InputError, load, merge_nodes, save
 from ntk_core.estimators import model_file
@@ -86,6 +89,40 @@ def test_any_flipped_byte_or_cut_is_reported(binary):
         for damaged in (bytes(flipped), content[:at]):
             with pytest.raises(InputError, match="damaged"):
                 model_file.from_bytes(damaged)
+
+
+@pytest.mark.parametrize("fault", ["leaves", "class", "cutoff", "columns"])
+def test_a_right_checksum_over_an_unusable_model_is_reported(multiclass, fault):
+    model = copy(multiclass.model)
+    if fault == "leaves":
+        trees = tuple(replace(tree, values=tree.values * np.nan) for tree in model.gp_.trees)
+        model.gp_ = replace(model.gp_, trees=trees)
+    elif fault == "class":
+        model.classes_ = model.classes_[:-1]
+    elif fault == "cutoff":
+        model.cutoff_ = Cutoff(3, 0.5)
+    else:
+        model.encoder_ = replace(model.encoder_, columns=model.encoder_.columns[:-1])
+    with pytest.raises(InputError, match="damaged"):
+        model_file.from_bytes(model_file.to_bytes(model))
+
+
+@pytest.mark.parametrize("dtype", ["M8[D]", "M8[us]", "M8[ns]", "m8[s]"])
+def test_dates_and_durations_are_saved_as_classes(binary, dtype):
+    model = copy(binary.model)
+    model.classes_ = np.array([19_000, 19_031], dtype=dtype)
+    again = model_file.from_bytes(model_file.to_bytes(model))
+    np.testing.assert_array_equal(again.classes_, model.classes_, strict=True)
+
+
+def test_a_model_trained_on_a_gpu_can_be_refitted_without_one(binary):
+    model = copy(binary.model)
+    model.device = model.device_ = "cuda"
+    content = model_file.to_bytes(model)
+    again = model_file.from_bytes(content)
+    clone(again).check_settings()
+    assert again.device == "auto"
+    assert model_file.to_bytes(again) == content
 
 
 def test_a_newer_format_says_to_upgrade():

@@ -8,7 +8,7 @@ from gpytorch.kernels import GridInterpolationKernel
 from ntk_core import NeuralForest
 from ntk_core.gp import grid
 from ntk_core.gp.grid import GRID_SIZE, cubic_table, interpolate
-from ntk_core.training.additive_forest import Sketch
+from ntk_core.training.additive_forest import AdditiveForest
 from ntk_core.training.examples import Examples
 from ntk_core.training.head import AdditiveHead
 from ntk_core.training.interpolation import interpolation_weights
@@ -75,16 +75,16 @@ def test_the_written_derivative_matches_finite_differences():
 def test_the_posterior_variance_is_a_dense_gps(problem):
     forest, rows = problem
     curves = (3 * grid_points(GRID_SIZE)).sin().float().expand(1, 2, -1)
-    sketch = Sketch(forest, curves, torch.zeros(1, 1))
+    additive = AdditiveForest(forest, curves, torch.zeros(1, 1))
     root = prior_root(base_kernel("rbf"), GRID_SIZE)
     x, share = rows.x.double().numpy(), np.full(80, 1 / 80)
     precision = np.full((80, 1), 1 / NOISE)
-    gp = attach_uncertainty(sketch.as_gp(), x, share, precision, root.numpy(), np.zeros(1))
+    gp = attach_uncertainty(additive.as_gp(), x, share, precision, root.numpy(), np.zeros(1))
     scales = prior_scales(np.stack([routing.contribution for routing in gp.route(x)]), share)
     _, variance = dense_posterior(forest, rows, scales.tolist(), 9.0)
     deviations = gp.uncertainty.deviations(gp.outputs(x))
     np.testing.assert_allclose((deviations[:, 0] ** 2).sum(1), variance, rtol=0.05)
-    np.testing.assert_allclose(gp.mean(x).T, sketch(rows.x), atol=1e-5)
+    np.testing.assert_allclose(gp.mean(x).T, additive(rows.x), atol=1e-5)
 
 
 def test_the_variational_mean_is_a_dense_gps(problem):

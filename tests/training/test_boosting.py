@@ -1,10 +1,10 @@
 import pytest
 import torch
 
-from ntk_core.training.base_learners import boosted_opinion, linear_opinion
+from ntk_core.gp.grid import GRID_SIZE
+from ntk_core.training.base_learners import fit_boosted, fit_linear
 from ntk_core.training.boosting import Growth, boost, soften
 from ntk_core.training.examples import Examples
-from ntk_core.training.interpolation import GRID_SIZE
 from ntk_core.training.likelihoods import Gaussian, Softmax
 from ntk_core.training.progress import Stage
 from ntk_core.training.pruning import prune_nodes
@@ -42,16 +42,16 @@ def test_steep_gates_and_curves_restate_the_greedy_trees(classes):
 
 def test_pruning_keeps_only_the_node_that_matters():
     rows = examples(0, lambda x: (x[:, 1] > 0) + 0.01 * x[:, 0])
-    sketch = soften(grow(rows, 2, 4, 1.0), rows, 1e3, GRID_SIZE)
+    additive = soften(grow(rows, 2, 4, 1.0), rows, 1e3, GRID_SIZE)
     for _ in range(3):
-        sketch = prune_nodes(sketch, rows, price=1e-3, most=64)
-    assert sketch.forest.gates.input_weights[:, 0].bool().tolist() == [[False, True, False]]
-    assert rows.mean_loss(sketch(rows.x)) < 1e-3
+        additive = prune_nodes(additive, rows, price=1e-3, most=64)
+    assert additive.forest.gates.input_weights[:, 0].bool().tolist() == [[False, True, False]]
+    assert rows.mean_loss(additive(rows.x)) < 1e-3
 
 
 def test_a_one_node_tree_draws_the_ridge_line():
     rows = examples(0, lambda x: 2 * x[:, 0] - x[:, 2] + 1)
-    error = (linear_opinion(rows).model(rows.x) - rows.target).abs()
+    error = (fit_linear(rows).model(rows.x) - rows.target).abs()
     assert error.quantile(0.95) < 0.1 * rows.target.std()
 
 
@@ -59,7 +59,7 @@ def test_boosting_that_stops_early_takes_more_and_shorter_steps():
     noise = torch.randn(300, generator=torch.Generator().manual_seed(1))
     rows = examples(0, lambda x: (x[:, 0] > 0) + noise)
     growth = Growth(trees=100, leaves=8, depth=4, rate=0.3, rows=150)
-    model = boosted_opinion(rows, growth, 1.0, 0, Stage()).model
+    model = fit_boosted(rows, torch.arange(len(rows)) % 4, growth, 1.0, 0, Stage()).model
     # Cross-validation finds its first checkpoint best, at ten trees.
     assert len(model.forest.shape.trees) == 40
     step = model(torch.tensor([[1.0, 0, 0], [-1.0, 0, 0]]))[0]

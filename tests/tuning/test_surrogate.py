@@ -13,7 +13,7 @@ from scipy.optimize import approx_fprime
 from ntk_core import NeuralForest, NeuralTreeKernel
 from ntk_core.tuning.acquisition import log_expected_improvement
 from ntk_core.tuning.covariance import GATE_SCALE, TREE_LENGTHSCALE
-from ntk_core.tuning.fitting import Fit, Priors, fit_surrogate
+from ntk_core.tuning.fitting import Priors, SurrogateFit, fit_surrogate
 
 OWNERS = np.arange(3)
 FEATURES = np.random.default_rng(0).uniform(-1, 1, (90, 3))
@@ -72,7 +72,7 @@ def test_a_certain_improvement_is_its_own_size():
 
 
 def test_the_gradient_matches_finite_differences():
-    fit = Fit(
+    fit = SurrogateFit(
         FEATURES[:12], LOSSES[:12], OWNERS, NeuralForest(3, n_trees=2, depth=1).double(), Priors()
     )
     vector = np.random.default_rng(1).uniform(0.1, 0.8, len(fit.flat) + fit.n_weights)

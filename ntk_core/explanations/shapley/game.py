@@ -19,7 +19,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from ntk_core._typing import Floats, Positions
+from ntk_core._typing import Positions
 from ntk_core.explanations.shapley.coalitions import Design
 from ntk_core.gp.tree import Tree, to_gates
 
@@ -53,13 +53,13 @@ class TreeByColumn:
         """A, the number of its first-layer sums."""
         return len(self.tree.biases)
 
-    def terms(self, x: Floats) -> Floats:
+    def terms(self, x: np.ndarray) -> np.ndarray:
         """Map (N, F) features to each column's part in each first-layer sum, (A, columns, N)."""
         features = self.tree.features
         parts = self.tree.weights[:, features, None] * x.T[features]
         return np.add.reduceat(parts, self.starts, axis=1)
 
-    def moved(self, terms: Floats, moves: Floats) -> Floats:
+    def moved(self, terms: np.ndarray, moves: np.ndarray) -> np.ndarray:
         """Map (A, M, B * N) moves from the background to the tree's part, (M * B * N, K)."""
         start = terms.sum(1) + self.tree.biases[:, None]
         moves += start.repeat(moves.shape[2] // start.shape[1], 1)[:, None]
@@ -86,8 +86,8 @@ class Game:
         self,
         trees: Sequence[TreeByColumn],
         design: Design,
-        background: Floats,
-        intercept: Floats | None,
+        background: np.ndarray,
+        intercept: np.ndarray | None,
         rng: np.random.Generator,
     ) -> None:
         self.columns = columns_of(trees)
@@ -104,7 +104,7 @@ class Game:
         steps = np.diff(self._members, axis=0, prepend=self._members[:1])
         self._step_columns, self._step_signs = np.abs(steps).argmax(1), steps.sum(1, keepdims=True)
 
-    def play(self, x: Floats) -> Floats:
+    def play(self, x: np.ndarray) -> np.ndarray:
         """Map (N, F) features to Shapley values summed over the background, (N, U, K)."""
         size, rows = len(self._members), self._seats.shape[1]
         widest = max(
@@ -115,11 +115,12 @@ class Game:
         step = max(1, _BATCH_NUMBERS // (rows * max(widest, size * latents)))
         return np.concatenate([self._play(x[at : at + step]) for at in range(0, len(x), step)])
 
-    def _play(self, x: Floats) -> Floats:
+    def _play(self, x: np.ndarray) -> np.ndarray:
         (columns, rows), size = self._seats.shape, len(self._members)
         differs = np.zeros((columns, rows, len(x)), dtype=bool)
-        tables: list[Floats] = []
-        latent: Floats | float = 0.0
+        tables: list[np.ndarray] = []
+        latents = self._trees[0].tree.curve.shape[1]
+        latent = np.zeros((size * rows * len(x), latents), dtype=np.float32)
         for tree, terms, places, states in zip(
             self._trees, self._terms, self._places, self._states, strict=True
         ):
@@ -134,19 +135,19 @@ class Game:
             latent += tree.moved(terms, self._add_up(seated.reshape(tree.size, columns, -1)))
         if tables:
             latent += (self._lookup @ np.concatenate(tables)).reshape(size * rows * len(x), -1)
-        worths = self._worths(np.transpose(latent).copy()).reshape(-1, size, rows * len(x))
+        worths = self._worths(np.ascontiguousarray(latent.T)).reshape(-1, size, rows * len(x))
         # Less the empty coalition's, the worths are small where nothing moves, and so is rounding.
         worths -= worths[:, :1].copy()
-        seated = (self._weights @ worths).reshape(-1, columns, rows, len(x))
-        return (seated[:, self._seats, np.arange(rows)] * differs).sum(2, dtype=np.float64).T
+        values = (self._weights @ worths).reshape(-1, columns, rows, len(x))
+        return (values[:, self._seats, np.arange(rows)] * differs).sum(2, dtype=np.float64).T
 
-    def _add_up(self, moves: Floats) -> Floats:
+    def _add_up(self, moves: np.ndarray) -> np.ndarray:
         """Map each column's move, (A, U, pairs), to each coalition's, (A, M, pairs)."""
         if self._is_running:
             return (moves[:, self._step_columns] * self._step_signs).cumsum(1)
         return self._members @ moves
 
-    def _worths(self, latent: Floats) -> Floats:
+    def _worths(self, latent: np.ndarray) -> np.ndarray:
         """Overwrite (K, coalitions) sums of the trees with their worths."""
         if self._intercept is None:
             return latent
@@ -177,7 +178,7 @@ class Game:
         return csr_array((ones, positions.ravel(), ends), (size * rows, start))
 
 
-def _all_states(columns: int, most: int) -> Floats | None:
+def _all_states(columns: int, most: int) -> np.ndarray | None:
     """Return every coalition of some columns, in binary order, if there are few enough."""
     if 2**columns > most:
         return None

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
-from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.explanations.shapley.coalitions import choose_design
 from ntk_core.explanations.shapley.game import Game, TreeByColumn, columns_of
 
@@ -67,6 +67,7 @@ def explain(model: Model, X: Any, background: Any = None) -> shap.Explanation:
     """
     import shap
 
+    require_model(model)
     frame = model.as_table(X)
     cells = model.read_cells(frame)
     found = attribute(model, cells, None if background is None else model.read_cells(background))

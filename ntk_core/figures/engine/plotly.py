@@ -55,10 +55,10 @@ def clicked_id(points: Sequence[Mapping[str, Any]]) -> str | int | None:
     return next((point["customdata"][0] for point in points if point.get("customdata")), None)
 
 
-def _escape(lines: Iterable[str]) -> str:
+def escaped(lines: Iterable[str]) -> str:
     """Join lines so that Plotly shows them as they are, not as HTML, LaTeX or a template."""
-    escaped = "<br>".join(html.escape(printable(line), quote=False) for line in lines)
-    return escaped.replace("$", "&#36;").replace("%{", "%&#123;")
+    text = "<br>".join(html.escape(printable(line), quote=False) for line in lines)
+    return text.replace("$", "&#36;").replace("%{", "%&#123;")
 
 
 def _layout(scene: Scene, palette: Palette, width: float) -> dict[str, Any]:
@@ -98,7 +98,7 @@ def _layout(scene: Scene, palette: Palette, width: float) -> dict[str, Any]:
 
 
 def _axis(ruler: Ruler, palette: Palette) -> dict[str, Any]:
-    labels = [f"<b>{_escape(t.lines)}</b>" if t.bold else _escape(t.lines) for t in ruler.ticks]
+    labels = [f"<b>{escaped(t.lines)}</b>" if t.bold else escaped(t.lines) for t in ruler.ticks]
     title_font = {"size": SIZE + 1, "color": palette["muted"]}
     return {
         "type": "linear",
@@ -106,7 +106,7 @@ def _axis(ruler: Ruler, palette: Palette) -> dict[str, Any]:
         "fixedrange": True,
         "visible": bool(ruler.ticks or ruler.title),
         "automargin": True,
-        "title": {"text": _escape(ruler.title), "standoff": 8, "font": title_font},
+        "title": {"text": escaped(ruler.title), "standoff": 8, "font": title_font},
         "tickvals": [tick.at for tick in ruler.ticks],
         "ticktext": labels,
         "tickangle": -45 if ruler.slanted else 0,
@@ -178,7 +178,7 @@ def _responses(hover: Sequence[str] | None, ids: Ids | None) -> Trace:
 
 def _hover_text(text: str) -> str:
     lines = str(text).split("\n")
-    return _escape(lines if max(map(len, lines)) <= 60 else wrap(text, HOVER_WIDTH))
+    return escaped(lines if max(map(len, lines)) <= 60 else wrap(text, HOVER_WIDTH))
 
 
 def _is_plain(text: Text) -> bool:
@@ -196,7 +196,7 @@ def _text_traces(texts: Sequence[Text], scene: Scene) -> list[Trace]:
         "mode": "text",
         "x": [text.x + text.shift[0] * across for text in texts],
         "y": [text.y - text.shift[1] * up for text in texts],
-        "text": [_escape(text.lines) for text in texts],
+        "text": [escaped(text.lines) for text in texts],
         "textposition": [f"{_AWAY[text.anchor]} {_AWAY[text.align]}" for text in texts],
         "textfont": {
             "size": [text.size + 0.5 for text in texts],
@@ -211,7 +211,7 @@ def _annotation(text: Text) -> dict[str, Any]:
     return {
         "x": text.x,
         "y": text.y,
-        "text": _escape(text.lines),
+        "text": escaped(text.lines),
         "font": {
             "size": text.size + 0.5,
             "color": text.colour,
@@ -252,7 +252,7 @@ def _targets(texts: Sequence[Text], scene: Scene) -> list[Trace]:
 
 
 def _legend_entry(entry: Entry) -> Trace:
-    trace: Trace = {"type": "scatter", "x": [None], "y": [None], "name": _escape([entry.name])}
+    trace: Trace = {"type": "scatter", "x": [None], "y": [None], "name": escaped([entry.name])}
     if entry.sign in ("line", "dashes"):
         dash = "5px,4px" if entry.sign == "dashes" else "solid"
         return trace | {"mode": "lines", "line": {"color": entry.colour, "dash": dash}}
@@ -264,9 +264,9 @@ def _key(key: Key, palette: Palette, above: float) -> dict[str, Any]:
     """Write the colour key as one line of text; Plotly's own colour bar needs three."""
     shades = blend(list(key.stops), np.linspace(0, 1, 9))
     ramp = "".join(f'<span style="color:{shade}">■</span>' for shade in shades)
-    title = f'<span style="color:{palette["muted"]}">{_escape([key.title])}</span>'
+    title = f'<span style="color:{palette["muted"]}">{escaped([key.title])}</span>'
     return {
-        "text": f"{title}   {_escape([key.low])} {ramp} {_escape([key.high])}",
+        "text": f"{title}   {escaped([key.low])} {ramp} {escaped([key.high])}",
         "showarrow": False,
         "xref": "paper",
         "yref": "paper",

@@ -18,7 +18,7 @@ from ntk_core.files import write_atomically
 from ntk_core.tuning.studies import complete_trials, continue_to, join_study
 from ntk_core.tuning.text.classifier import read_header
 from ntk_core.tuning.text.recipe import suggest_recipe
-from ntk_core.tuning.text.task import Attempt, TextTask
+from ntk_core.tuning.text.task import FineTuned, TextTask
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class _BestFile:
             )
         return Winner(**details)
 
-    def offer(self, attempt: Attempt, trial: Trial | FrozenTrial) -> Winner:
+    def offer(self, attempt: FineTuned, trial: Trial | FrozenTrial) -> Winner:
         """Save the attempt if it beats the file's. Return whichever is in the file."""
         with FileLock(self.path.with_name(f".{self.path.name}.lock")):
             saved = self.winner()

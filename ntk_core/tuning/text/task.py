@@ -12,7 +12,7 @@ from ntk_core.tuning.text.recipe import Recipe, suggest_recipe
 
 
 @dataclass(frozen=True)
-class Attempt:
+class FineTuned:
     """A fine-tuned classifier and its accuracies."""
 
     classifier: TextClassifier
@@ -26,15 +26,15 @@ class TextTask:
     corpus: Corpus
     seed: int
 
-    def attempt(self, recipe: Recipe) -> Attempt:
+    def attempt(self, recipe: Recipe) -> FineTuned:
         classifier = fine_tune(self.pretrained, self.corpus, recipe, self.seed)
 
         def accuracy(part: Texts) -> float:
             return float((classifier.predict_proba(part.texts).argmax(1) == part.labels).mean())
 
-        return Attempt(classifier, accuracy(self.corpus.validation), accuracy(self.corpus.test))
+        return FineTuned(classifier, accuracy(self.corpus.validation), accuracy(self.corpus.test))
 
-    def run(self, trial: Trial) -> Attempt:
+    def run(self, trial: Trial) -> FineTuned:
         """Try the trial's recipe. The test score is noted on the trial, where no sampler looks."""
         attempt = self.attempt(suggest_recipe(trial))
         trial.set_user_attr(TEST_SCORE, attempt.test)
