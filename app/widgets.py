@@ -1,5 +1,8 @@
 """The pieces that every page is made of."""
 
+import hashlib
+import pickle
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,9 +13,13 @@ from app import theme
 from app.markup import literal
 from ntk_core.errors import InputError
 from ntk_core.figures.engine.chart import Chart
+from ntk_core.figures.engine.highlight import selectable_figure, selection_css, unselected
 from ntk_core.figures.engine.plotly import clicked_id, to_plotly
+from ntk_core.runs.memo import Memo
 
 __all__ = ["input_errors", "literal", "page_header", "show_chart"]
+
+_figures = Memo(size=128)
 
 
 def page_header(title: str, question: str) -> None:
@@ -42,21 +49,27 @@ def show_chart(
         on_click: Called with the clicked item's id, before the page runs again.
         width: The expected width in pixels, for wrapping labels: about 450 in half a page.
     """
-    name = key or f"chart-{chart.title}"
+    name, dark = key or f"chart-{chart.title}", theme.is_dark()
 
     def report_click() -> None:
+        # Plotly takes a second click on one point as letting go of it, and reports no point.
         clicked = clicked_id(st.session_state[name].selection.points)
+        clicked = st.session_state.get(f"{name}-clicked") if clicked is None else clicked
+        st.session_state[f"{name}-clicked"] = clicked
         if on_click is not None and clicked is not None:
             with input_errors():
                 on_click(clicked)
 
+    drawn, draw = (unselected(chart), selectable_figure) if on_click else (chart, to_plotly)
+    content = hashlib.sha256(pickle.dumps(drawn)).digest()
+    figure = _figures.get((content, draw, dark, width), lambda: draw(drawn, dark, width))
     with st.container(gap="xsmall"):
         if chart.title:
             st.markdown(f"#### {literal(chart.title)}")
         if chart.finding:
             st.markdown(literal(chart.finding))
         st.plotly_chart(
-            to_plotly(chart, dark=theme.is_dark(), width=width),
+            figure,
             key=name,
             theme=None,
             config={"displayModeBar": False},
@@ -64,5 +77,9 @@ def show_chart(
             selection_mode="points",
             alt=" ".join(filter(None, (chart.title, chart.finding))) or None,
         )
+        if on_click:
+            # The class that Streamlit gives the element with this key.
+            container = "st-key-" + re.sub(r"[^a-zA-Z0-9_-]", "-", name.strip())
+            st.html(f"<style>.{container} {{ {selection_css(chart, figure, dark)} }}</style>")
         if chart.caption:
             st.caption(literal(chart.caption))

@@ -17,13 +17,20 @@ if not result.ranking:
     st.info(report.summary.emptiness)
     st.stop()
 
+
+@st.fragment
+def figure() -> None:
+    """A click runs only this again."""
+    selection = state.selection()
+    show_figure2(
+        result,
+        tree=selection.tree,
+        selected=selection.node,
+        on_select=lambda tree, position: state.select(tree=tree, node=position),
+    )
+
+
 show_agreement(report.scored_interpretation, report.scores.basis)
-selection = state.selection()
-show_figure2(
-    result,
-    tree=selection.tree,
-    selected=selection.node,
-    on_select=lambda tree, position: state.select(tree=tree, node=position),
-)
+figure()
 st.caption(f"The figures show the {report.kind_of(report.explained)} rows.")
 page_link("Simplify", "Merge the nodes that matter little, or export the rules")

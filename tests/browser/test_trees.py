@@ -7,21 +7,40 @@ from playwright.sync_api import expect
 
 from tests.browser.driver import ROOT
 
+# The labels that show as selected, by their computed style and by lying on a visible strip.
+MARKED = """key => {
+  const all = name => [...document.querySelectorAll(`.st-key-figure2-${key} ${name}`)];
+  const middle = node => (box => box.y + box.height / 2)(node.getBoundingClientRect());
+  const strips = all(".shapelayer path").filter(path => getComputedStyle(path).opacity === "1");
+  const onStrip = tick => strips.some(strip => Math.abs(middle(strip) - middle(tick)) < 5);
+  const outlined = box => getComputedStyle(box.querySelector(".bg")).strokeWidth === "3px";
+  return [all(".ytick text").filter(onStrip), all(".annotation").filter(outlined)]
+    .flat().map(label => (label.querySelector("tspan") ?? label).textContent);
+}"""
 
-def test_a_click_selects_a_part_and_lists_its_rows(app):
-    app.open("Trees")
-    assert "Rule agreement" in app.text()
-    for label, heading in (
-        ("Leaf 1", "Rows that end in leaf 1"),
-        ("Node 1", "Rows that pass through node 1"),
-        ("Leaf 1", "Rows that end in leaf 1"),
-    ):
-        app.point_at("figure2-diagram", label)
+
+def test_a_click_marks_a_part_without_redrawing_and_lists_its_rows(app):
+    def click(chart, label, heading):
+        app.point_at(f"figure2-{chart}", label)
         app.press_mouse()
         expect(app.main.get_by_role("heading", name=heading)).to_be_visible()
         app.settle()
+
+    app.open("Trees")
+    assert "Rule agreement" in app.text()
+    app.page.evaluate("window.drawn = [...document.querySelectorAll('.js-plotly-plot')]")
+    leaves = app.page.locator(".st-key-figure2-values .ytick").all_text_contents()
+    click("diagram", "Node 1", "Rows that pass through node 1")
+    assert app.page.evaluate(MARKED, "values") == leaves
+    click("diagram", leaves[0], f"Rows that end in {leaves[0].lower()}")
+    assert app.page.evaluate(MARKED, "values") == app.page.evaluate(MARKED, "diagram") == leaves[:1]
+    app.choose("Node or leaf", leaves[1])
+    assert app.page.evaluate(MARKED, "effects") == leaves[1:2]
+    # Plotly still has this very point selected, and takes the click as letting go of it.
+    click("diagram", leaves[0], f"Rows that end in {leaves[0].lower()}")
+    assert app.page.evaluate("drawn.length >= 5 && drawn.every(plot => plot.isConnected)")
     app.reload()
-    assert "Rows that end in leaf 1" in app.text()
+    assert app.page.evaluate(MARKED, "diagram") == leaves[:1]
 
 
 def test_a_link_to_a_part_that_is_gone_falls_back(app):

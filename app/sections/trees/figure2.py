@@ -65,8 +65,10 @@ def show_figure2(
     _pickers(result, view, selected, on_select, key)
     diagram = tree_diagram(view, selected=selected, width=FULL_WIDTH)
     show_chart(diagram, f"{key}-diagram", on_click=pick, width=FULL_WIDTH)
-    if selected is not None:
-        _selection_card(view, selected)
+    # The slots stay when nothing is selected: a chart that changed its place would be redrawn.
+    with st.container():
+        if selected is not None:
+            _selection_card(view, selected)
 
     left, right = st.columns(2, gap="large")
     with left:
@@ -83,8 +85,9 @@ def show_figure2(
     st.markdown("\n".join(f"- {literal(text)}" for text in result.reading(tree).summary))
     if result.sample_note:
         st.caption(result.sample_note)
-    if selected is not None:
-        _rows(result, view, selected, noun)
+    with st.container():
+        if selected is not None:
+            _rows(result, view, selected, noun)
     if len(result.ranking) > 1:
         ranking = tree_panels.ranking_chart(result, tree)
         show_chart(ranking, f"{key}-ranking", lambda n: on_select(n, None), FULL_WIDTH)
