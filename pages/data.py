@@ -6,6 +6,7 @@ import streamlit as st
 
 from app import state
 from app.sections.data.choices import choose_columns, choose_kind, choose_target, go_on
+from app.sections.data.codes import ask_about_codes, choose_codes
 from app.sections.data.profile import (
     pick_column,
     show_columns,
@@ -16,8 +17,9 @@ from app.sections.data.profile import (
     show_warnings,
 )
 from app.sections.data.reading import read_draft
-from app.sections.data.source import choose_source, show_origin
+from app.sections.data.source import choose_shown, choose_source, show_origin
 from app.widgets import input_errors, page_header
+from ntk_core.runs.draft import Draft
 from ntk_core.tables.profile import profile_table
 
 page_header("Data", "Was the table read correctly, and what should be predicted?")
@@ -25,7 +27,8 @@ page_header("Data", "Was the table read correctly, and what should be predicted?
 with input_errors():
     choose_source()
 
-draft, run = state.draft(), state.current_run()
+shown = choose_shown(state.draft(), state.current_run())
+draft, run = (shown, None) if isinstance(shown, Draft) else (None, shown)
 if draft is not None:
     show_origin(draft)
     table = read_draft(draft)
@@ -35,6 +38,7 @@ if draft is not None:
     choose_columns(draft, profile)
     show_notes(profile.notes[len(table.notes) :])
     show_warnings(profile)
+    ask_about_codes(draft, profile)
     go_on(profile)
 elif run is not None:
     show_origin(run)
@@ -53,5 +57,7 @@ with st.container(horizontal=True):
     column = pick_column(profile)
     if draft is not None:
         choose_kind(draft, column)
+        if column.kind in ("number", "date") and column.name in profile.used:
+            choose_codes(draft, column)
 show_distribution(column)
 show_rows(table)

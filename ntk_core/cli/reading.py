@@ -4,7 +4,15 @@ import argparse
 from collections.abc import Sequence
 
 from ntk_core.errors import InputError
-from ntk_core.tables.options import DATE_ORDERS, DECIMALS, KINDS, QUOTES, SEPARATORS, ReadOptions
+from ntk_core.tables.options import (
+    DATE_ORDERS,
+    DECIMALS,
+    KINDS,
+    QUOTES,
+    SEPARATORS,
+    SHARES,
+    ReadOptions,
+)
 from ntk_core.wording import quoted
 
 
@@ -20,6 +28,7 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--decimal", metavar="{point,comma}", help="settles numbers like 1,234")
     add("--date-order", choices=DATE_ORDERS, help="settles dates like 03/04/2024")
+    add("--shares", choices=SHARES, help="settles 0.12 where training had percentages")
     add(
         "--kind",
         action="append",
@@ -58,6 +67,7 @@ def reading_options(args: argparse.Namespace) -> ReadOptions:
         decimal=_mark(args.decimal, DECIMALS),
         date_order=args.date_order,
         kinds=dict(_pair(given, "--kind", "postcode=level") for given in args.kind),
+        shares=args.shares,
         keep_rows=args.keep_rows,
         keep_columns=tuple(args.keep_column),
         special_values=special,

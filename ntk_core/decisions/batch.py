@@ -71,7 +71,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredPart:
     """Consecutive rows as comma-separated UTF-8. The first part of a file has the header."""
 
     content: bytes
@@ -86,7 +86,7 @@ def score_file(
     reasons: int = 0,
     n_jobs: int | None = None,
     chunk_rows: int | None = None,
-) -> Iterator[Scored]:
+) -> Iterator[ScoredPart]:
     """Yield the scored file part by part, in bounded memory.
 
     Args:
@@ -140,7 +140,7 @@ def added_columns(model: Model, reasons: int) -> list[str]:
     return [*names, "warnings", *(f"reason_{i + 1}" for i in range(reasons))]
 
 
-def _score_chunk(model: Model, chunk: Chunk, reasons: int) -> Scored:
+def _score_chunk(model: Model, chunk: Chunk, reasons: int) -> ScoredPart:
     added = score_rows(model, chunk.frame, reasons)
     unread = chunk.warnings != ""
     both = chunk.warnings[unread] + ". " + added.loc[unread, "warnings"]
@@ -148,7 +148,10 @@ def _score_chunk(model: Model, chunk: Chunk, reasons: int) -> Scored:
     is_first = chunk.text.index[0] == 0
     renamed = _make_way(list(chunk.text.columns), list(added.columns))
     text = StringIO(newline="")
-    write_csv(pd.concat([chunk.text.rename(columns=renamed), added], axis=1), text, header=is_first)
+    own = zip(chunk.text.columns, chunk.header, strict=True)
+    header = [renamed.get(name, name) if given in added else given for name, given in own]
+    scored = pd.concat([chunk.text.set_axis(header, axis=1), added], axis=1)
+    write_csv(scored, text, header=is_first)
     notes = [
         f"The file's own column {quoted(old)} is kept as {quoted(new)}."
         for old, new in renamed.items()
@@ -157,7 +160,7 @@ def _score_chunk(model: Model, chunk: Chunk, reasons: int) -> Scored:
     verdicts = added["verdict"].value_counts().items() if "verdict" in added else ()
     warned = int((added["warnings"] != "").sum())
     tally = Tally(len(added), tuple(verdicts), warned, (*chunk.notes, *notes))
-    return Scored(text.getvalue().encode(), tally)
+    return ScoredPart(text.getvalue().encode(), tally)
 
 
 def _make_way(given: Sequence[str], added: Sequence[str]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
 from ntk_core.tables.conform import as_levels, as_values, reading_of, with_codes
 from ntk_core.tables.levels import label_text
-from ntk_core.tables.schema import ColumnReading
+from ntk_core.tables.schema import ColumnReading, magnitude_of
 
 # A column is straight unless it reaches further from its mean, in standard deviations.
 _LONG_TAIL = 5.0
@@ -30,7 +30,13 @@ def decide_columns(
     frame: pd.DataFrame, special_values: Mapping[str, Iterable[object]]
 ) -> list[ColumnReading]:
     """Return each column's kind, unit and codes. Only what is still open is guessed."""
-    return [with_codes(reading_of(x), x, special_values.get(name)) for name, x in frame.items()]
+    readings = []
+    for name, column in frame.items():
+        reading = with_codes(reading_of(column), column, special_values.get(name))
+        if reading.kind == "number":  # The values may have been rescaled since they were read.
+            reading = replace(reading, magnitude=magnitude_of(as_values(column, reading)))
+        readings.append(reading)
+    return readings
 
 
 def learn_encoder(frame: pd.DataFrame, readings: Sequence[ColumnReading] = ()) -> Encoder:

@@ -4,7 +4,6 @@ Each visitor has one draft. It is on disk, so a reload loses neither file nor ch
 """
 
 import hashlib
-import io
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,9 @@ from filelock import FileLock
 from ntk_core.files import write_atomically
 from ntk_core.runs.disk import child, damaged, new_id, read_json, saving, to_json, write_json
 from ntk_core.runs.memo import Memo
-from ntk_core.tables.options import ReadOptions
+from ntk_core.tables.options import ReadOptions, UnknownColumnsError
 from ntk_core.tables.reading import Table, read_table
+from ntk_core.wording import listed
 
 _CHOICES = "draft.json"
 _tables = Memo(size=6)
@@ -92,11 +92,16 @@ class Draft:
 
     def _read_table(self) -> Table:
         try:
-            upload = io.BytesIO(self.path.read_bytes())
+            content = self.path.read_bytes()
         except FileNotFoundError as error:
             raise damaged(self.name) from error
-        upload.name = self.name
-        return read_table(upload, self.options)
+        try:
+            return read_table(content, self.options)
+        except UnknownColumnsError as error:
+            # Another sheet or header line has other columns. The choices wait for their return.
+            table = read_table(content, self.options.for_columns(error.names))
+            note = f"The choices made for {listed(error.unknown)} do not apply: no such column."
+            return replace(table, notes=(*table.notes, note))
 
     def update(self, **changes: Any) -> None:
         """Save new ``options``, ``target``, ``task`` or ``without``."""

@@ -19,14 +19,14 @@ from sklearn.base import is_classifier
 from ntk_core.errors import InputError
 from ntk_core.estimators.model_file import from_bytes, to_bytes
 from ntk_core.files import write_atomically
-from ntk_core.runs.disk import damaged, from_json, new_id, to_json
+from ntk_core.runs.disk import from_json, new_id, to_json
 from ntk_core.runs.edits import Edits, change_edits
 from ntk_core.runs.folder import Record, parse_record
 from ntk_core.runs.run import Run, tidy_name
 from ntk_core.runs.store import RunStore, base_name
-from ntk_core.runs.table_files import CELLS, TABLE_FILES, save_table
+from ntk_core.runs.table_files import CELLS, TABLE_FILES, check_cells, save_table
 from ntk_core.runs.training import DEFAULT_SETTINGS
-from ntk_core.tables.limits import check_bytes, check_shape
+from ntk_core.tables.limits import check_bytes
 from ntk_core.tables.reading import Table
 from ntk_core.tables.target import split_target
 from ntk_core.wording import listed, quoted
@@ -92,11 +92,7 @@ def _unpack(name: str, data: bytes) -> dict[str, bytes]:
         raise InputError(
             f'"{name}" is damaged or is not a downloaded run.\nDownload the run again.'
         ) from error
-    try:
-        cells = pq.read_metadata(io.BytesIO(files[CELLS]))
-    except (OSError, pa.ArrowException) as error:
-        raise damaged(CELLS) from error
-    check_shape(cells.num_rows, cells.num_columns)
+    check_cells(files[CELLS])
     return files
 
 

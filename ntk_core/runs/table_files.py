@@ -12,6 +12,7 @@ from ntk_core.files import write_atomically
 from ntk_core.metrics.splits import Split
 from ntk_core.runs.disk import damaged
 from ntk_core.runs.folder import Record
+from ntk_core.tables.formats.parquet import open_parquet
 from ntk_core.tables.options import ReadOptions
 from ntk_core.tables.reading import Table
 from ntk_core.tables.schema import ColumnReading, carrying
@@ -30,11 +31,22 @@ def save_table(folder: Path, table: Table, held_out: pd.Index) -> None:
         "found": table.found.to_dict(),
         "format": table.format,
         "sheets": table.sheets,
+        "options": table.options.to_dict(),
+        "digest": table.digest,
     }
     write_atomically(folder / READING, json.dumps(reading, indent=1).encode())
     mask = io.BytesIO()
     np.save(mask, table.frame.index.isin(held_out), allow_pickle=False)
     write_atomically(folder / HELD_OUT, mask.getvalue())
+
+
+def check_cells(content: bytes) -> None:
+    """Refuse cells from outside that are over the reader's limits, before any is held in memory."""
+    cells = open_parquet(io.BytesIO(content), limited=True)
+    if cells.notes:  # Lists and records, whose size cannot be told beforehand.
+        raise damaged(CELLS)
+    for _ in cells.blocks:
+        pass
 
 
 def load_table(folder: Path) -> Table:
@@ -52,6 +64,8 @@ def load_table(folder: Path) -> Table:
             found=ReadOptions.from_dict(saved["found"]),
             format=saved["format"],
             sheets=tuple(map(str, saved["sheets"])),
+            options=ReadOptions.from_dict(saved.get("options", {})),
+            digest=str(saved.get("digest", "")),
         )
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise damaged(READING) from error

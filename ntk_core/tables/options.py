@@ -1,8 +1,8 @@
 """The choices that override what the reader would guess."""
 
 import codecs
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ntk_core.errors import InputError
@@ -45,6 +45,7 @@ SEPARATORS = {
 QUOTES = {'"': "double", "'": "single", "": "none"}
 DECIMALS = {".": "point", ",": "comma"}
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+SHARES = {"fraction": "0.12 is 12%", "percent": "0.12 is 0.12%"}
 KINDS = {"number": "numbers", "date": "dates", "level": "categories", "text": "exact text"}
 
 
@@ -66,6 +67,7 @@ class ReadOptions:
         keep_columns: Columns to learn from even if they look like ids or free text.
         special_values: Column name to the numbers or dates in it that are codes, not amounts.
             An empty list says that it has none.
+        shares: "fraction" or "percent". It settles bare numbers where training had percentages.
     """
 
     encoding: str | None = None
@@ -79,12 +81,14 @@ class ReadOptions:
     keep_rows: bool = False
     keep_columns: tuple[str, ...] = ()
     special_values: dict[str, Sequence[str | float]] = field(default_factory=dict)
+    shares: str | None = None
 
     def __post_init__(self) -> None:
         chosen = [
             ("quotation mark", self.quote, QUOTES),
             ("decimal mark", self.decimal, DECIMALS),
             ("date order", self.date_order, DATE_ORDERS),
+            ("way to write shares", self.shares, SHARES),
             *(("kind of column", kind, KINDS) for kind in self.kinds.values()),
         ]
         for what, value, allowed in chosen:
@@ -102,6 +106,26 @@ class ReadOptions:
         if self.encoding is not None:
             _check_encoding(self.encoding)
 
+    def over(self, others: "ReadOptions") -> "ReadOptions":
+        """Return these options, with ``others`` in place of those that are not set."""
+        unset = vars(ReadOptions())
+        return replace(others, **{k: v for k, v in vars(self).items() if v != unset[k]})
+
+    def for_columns(self, names: Container[str]) -> "ReadOptions":
+        """Return the options without what they say about any other column."""
+        return replace(
+            self,
+            kinds={name: kind for name, kind in self.kinds.items() if name in names},
+            keep_columns=tuple(name for name in self.keep_columns if name in names),
+            special_values={name: x for name, x in self.special_values.items() if name in names},
+        )
+
+    def check_columns(self, names: list[str]) -> None:
+        """Refuse options about a column that the table lacks."""
+        named = dict.fromkeys((*self.kinds, *self.keep_columns, *self.special_values))
+        if unknown := [name for name in named if name not in names]:
+            raise UnknownColumnsError(unknown, names)
+
     def to_dict(self) -> dict[str, Any]:
         """Return JSON values. Saved runs and ``ntk inspect --json`` hold these keys."""
         return {
@@ -116,6 +140,7 @@ class ReadOptions:
             "keep_rows": self.keep_rows,
             "keep_columns": list(self.keep_columns),
             "special_values": {name: [*map(str, x)] for name, x in self.special_values.items()},
+            "shares": self.shares,
         }
 
     @classmethod
@@ -143,6 +168,20 @@ class AmbiguityError(InputError):
             for choice, meaning in self.choices.items()
         )
         return f"{self.problem} Choose with {ways} (in Python, the option {self.option})."
+
+
+class UnknownColumnsError(InputError):
+    """Options name ``unknown`` columns, and the table has only ``names``."""
+
+    def __init__(self, unknown: list[str], names: list[str]) -> None:
+        super().__init__(unknown, names)
+        self.unknown, self.names = unknown, names
+
+    def __str__(self) -> str:
+        return (
+            f"An option names {listed(self.unknown)}, but the table has no such column. "
+            f"Its columns are {listed(self.names, 30)}."
+        )
 
 
 def _check_encoding(name: str) -> None:

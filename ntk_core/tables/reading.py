@@ -1,6 +1,6 @@
 """Read a file into a typed table, noting every guess."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,20 +9,23 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ntk_core.errors import InputError
 from ntk_core.tables import limits
-from ntk_core.tables.conform import with_codes
+from ntk_core.tables.conform import as_levels, with_codes
 from ntk_core.tables.formats.header import unique_names
 from ntk_core.tables.formats.opening import no_rows, open_table
 from ntk_core.tables.formats.raw import RawTable
 from ntk_core.tables.formats.source import Source
+from ntk_core.tables.levels import label_text
 from ntk_core.tables.options import ReadOptions
+from ntk_core.tables.parsing.cells import as_text
 from ntk_core.tables.parsing.inference import TypeInference
-from ntk_core.tables.schema import ColumnReading, carrying
+from ntk_core.tables.schema import ColumnReading, TrainedReading, carrying
 from ntk_core.tables.screening import overruled
 from ntk_core.tables.special_codes import codes_text
 from ntk_core.wording import counted, listed
 
+_LIKELY = ("looks like a special code", "look like special codes")
+_DECLARED = ("is a special code, as chosen", "are special codes, as chosen")
 _LAYOUT = ("encoding", "separator", "quote", "header_line", "sheet")
 
 
@@ -37,6 +40,8 @@ class Table:
         found: The encoding, separator, header line and sheet that were used.
         format: "text", "workbook" or "parquet".
         sheets: A workbook's sheets.
+        options: The options that were given.
+        digest: A hash of the file's start, by which a model knows its training file.
     """
 
     frame: pd.DataFrame
@@ -45,11 +50,14 @@ class Table:
     found: ReadOptions = ReadOptions()  # noqa: RUF009
     format: str = "text"
     sheets: tuple[str, ...] = ()
+    options: ReadOptions = ReadOptions()  # noqa: RUF009
+    digest: str = ""
 
     @property
     def reading(self) -> dict[str, Any]:
         """JSON for ``model.reading_``, so that later files are read as this one was."""
-        return {"columns": [column.to_dict() for column in self.columns]}
+        columns = [column.to_dict() for column in self.columns]
+        return {"columns": columns, "options": self.options.to_dict(), "digest": self.digest}
 
 
 def read_table(source: Source, options: ReadOptions | None = None, *, like: Any = None) -> Table:
@@ -63,61 +71,57 @@ def read_table(source: Source, options: ReadOptions | None = None, *, like: Any 
     Raises:
         InputError: The file is no table, is damaged, is too large, or is ambiguous.
     """
-    options = options or ReadOptions()
-    trained = trained_columns(like) if like is not None else {}
-    with open_table(source, options, limited=True) as raw:
+    trained = TrainedReading() if like is None else TrainedReading.of(like)
+    with open_table(source, options or ReadOptions(), trained, scoring=False) as raw:
         text, lines = _gather(raw)
-        columns = named_columns(raw, text)
+        columns = _named_columns(raw, text)
         del text
-        check_names(options, list(columns))
-        inference = TypeInference(options, raw.found, trained)
+        raw.options.check_columns(list(columns))
+        inference = TypeInference(raw, trained.columns)
         typed = inference.type_all(columns, lines)
         frame = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
-    readings = tuple(
-        replace(x.reading, codes=trained[name].codes or ())
-        if name in trained
-        else with_codes(x.reading, frame[name], options.special_values.get(name))
+    if hasattr(like, "classes_") and (target := typed.get(like.target_name_)):
+        _spell_as_classes(frame, target.reading, like.classes_)
+    readings = {
+        name: replace(x.reading, codes=trained.columns[name].codes or ())
+        if name in trained.columns
+        else with_codes(
+            _as_before(x.reading, raw), frame[name], raw.options.special_values.get(name)
+        )
         for name, x in typed.items()
-    )
+    }
+    new = [reading for name, reading in readings.items() if name not in trained.columns]
+    frame = carrying(frame, readings.values())
     return Table(
-        overruled(carrying(frame, readings), dict.fromkeys(options.keep_columns, "")),
-        (*raw.notes, *inference.notes(), *_code_notes(readings, options, trained)),
-        readings,
-        replace(options, **{name: getattr(raw.found, name) for name in _LAYOUT}),
-        raw.format,
-        raw.sheets,
+        frame=overruled(frame, dict.fromkeys(raw.options.keep_columns, "")),
+        notes=(*raw.notes, *inference.notes(), *_code_notes(new, raw.options)),
+        columns=tuple(readings.values()),
+        found=replace(raw.options, **{name: getattr(raw.found, name) for name in _LAYOUT}),
+        format=raw.format,
+        sheets=raw.sheets,
+        options=raw.options,
+        digest=raw.digest,
     )
 
 
-def trained_columns(model: Any) -> dict[str, ColumnReading]:
-    """Return how each column that the model uses was read, and its target too if it is known."""
-    read = {x["name"]: ColumnReading.from_dict(x) for x in model.reading_.get("columns", [])}
-    columns = {}
-    for name, kind in model.encoder_.kinds.items():
-        column = read.get(name)
-        # A format 1 model may have no readings, or have learned another kind than was read.
-        agrees = column and kind == column.kind.replace("text", "level")
-        columns[name] = column if column and agrees else ColumnReading(name, kind)
-    target = model.target_name_
-    return columns | ({target: read[target]} if target in read else {})
+def _as_before(reading: ColumnReading, raw: RawTable) -> ColumnReading:
+    """A frame that was read and then saved as Parquet keeps its units and codes."""
+    before = raw.readings.get(reading.name)
+    return before if before and before.kind == reading.kind else reading
 
 
-def _code_notes(
-    readings: Iterable[ColumnReading], options: ReadOptions, trained: Container[str]
-) -> list[str]:
+def _spell_as_classes(frame: pd.DataFrame, target: ColumnReading, classes: np.ndarray) -> None:
+    if target.kind == "level":
+        labels = as_levels(frame[target.name], map(label_text, classes))
+        frame[target.name] = pd.Series(labels, dtype="str")
+
+
+def _code_notes(readings: Iterable[ColumnReading], options: ReadOptions) -> list[str]:
     names: dict[str, list[str]] = {}
     for column in readings:
-        if column.codes and column.name not in trained:
-            one = len(column.codes) == 1
-            verb = (
-                ("is", "are")
-                if column.name in options.special_values
-                else ("looks like", "look like")
-            )
-            remark = (
-                f"{codes_text(column.codes, column.kind)} {verb[not one]} "
-                f"{'a special code' if one else 'special codes'}"
-            )
+        if column.codes:
+            ways = _DECLARED if column.name in options.special_values else _LIKELY
+            remark = f"{codes_text(column.codes, column.kind)} {ways[len(column.codes) > 1]}"
             names.setdefault(remark, []).append(column.name)
     return [
         f"In {listed(columns)}, {remark}. In an input, a code gets an effect of its own."
@@ -125,23 +129,13 @@ def _code_notes(
     ]
 
 
-def check_names(options: ReadOptions, names: list[str]) -> None:
-    """Refuse options about a column that the table lacks."""
-    named = (*options.kinds, *options.keep_columns, *options.special_values)
-    if unknown := [name for name in named if name not in names]:
-        raise InputError(
-            f"An option names {listed(unknown)}, but the table has no such column. "
-            f"Its columns are {listed(names, 30)}."
-        )
-
-
-def named_columns(raw: RawTable, columns: list[pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
+def _named_columns(raw: RawTable, columns: list[pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
     """Name the columns, less the nameless ones that are empty or only number the rows."""
     kept: dict[str, pa.ChunkedArray] = {}
     numbered, empty, indexed = [], 0, False
     names = unique_names(raw.names, raw.notes)
     for given, name, column in zip(raw.names, names, columns, strict=True):
-        if not given and _is_blank(column):
+        if not given and is_blank(column):
             empty += 1
         elif not given and not kept and not indexed and any(raw.names) and _is_index(column):
             indexed = True
@@ -170,12 +164,12 @@ def _gather(raw: RawTable) -> tuple[list[pa.ChunkedArray], np.ndarray]:
     return [*map(pa.chunked_array, parts)], np.concatenate([block.lines for block in blocks])
 
 
-def _is_blank(column: pa.ChunkedArray) -> bool:
+def is_blank(column: pa.ChunkedArray) -> bool:
     if column.null_count == len(column):
         return True
-    return not pc.any(pc.match_substring_regex(column.cast(pa.string()), r"\S")).as_py()
+    return not pc.any(pc.match_substring_regex(as_text(column), r"\S")).as_py()
 
 
 def _is_index(column: pa.ChunkedArray) -> bool:
-    whole = pc.match_substring_regex(column.cast(pa.string()), r"^ *(?:0|[1-9]\d*) *$")
+    whole = pc.match_substring_regex(as_text(column), r"^ *(?:0|[1-9]\d*) *$")
     return pc.all(whole.fill_null(False)).as_py() and len(column.unique()) > len(column) / 2

@@ -6,13 +6,14 @@ its ``attrs``, so they follow its rows through slices and splits into ``fit``.
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ntk_core.tables.options import DATE_ORDERS, KINDS
+from ntk_core.tables.options import DATE_ORDERS, KINDS, ReadOptions
 
 DURATION, TIME_OF_DAY = "hours", "h:mm"
 """The units of durations and of clock times. Both are counted in hours."""
@@ -81,6 +82,33 @@ class ColumnReading:
         )
 
 
+@dataclass(frozen=True)
+class TrainedReading:
+    """How a model's training table was read. The empty one stands for no model.
+
+    Attributes:
+        columns: The model's inputs, and its target if that was read too.
+        digest: Tells the training file, which alone is read with the ``options`` chosen for it.
+    """
+
+    inputs: tuple[str, ...] = ()
+    columns: Mapping[str, ColumnReading] = field(default_factory=dict)
+    options: ReadOptions = field(default_factory=ReadOptions)
+    digest: str = ""
+
+    @classmethod
+    def of(cls, model: Any) -> "TrainedReading":
+        saved, kinds, target = model.reading_, model.encoder_.kinds, model.target_name_
+        read = {x["name"]: ColumnReading.from_dict(x) for x in saved.get("columns", [])}
+        columns = {target: read[target]} if target in read else {}
+        for name, kind in kinds.items():
+            # A format 1 model may have no readings, or have learned another kind than was read.
+            agrees = name in read and kind == read[name].kind.replace("text", "level")
+            columns[name] = read[name] if agrees else ColumnReading(name, kind)
+        options = ReadOptions.from_dict(saved.get("options", {}))
+        return cls(tuple(kinds), columns, options, saved.get("digest", ""))
+
+
 def carrying(frame: pd.DataFrame, columns: Iterable[ColumnReading]) -> pd.DataFrame:
     """Return the frame, marked so that `carried` gives these readings."""
     frame = frame.copy(deep=False)
@@ -91,10 +119,21 @@ def carrying(frame: pd.DataFrame, columns: Iterable[ColumnReading]) -> pd.DataFr
 
 def carried(column: pd.Series) -> ColumnReading | None:
     """Return how the column was read, unless it has since been converted to another kind."""
-    reading = _by_name(column.attrs.get(_KEY, "[]")).get(str(column.name))
+    reading = readings_in(column.attrs).get(str(column.name))
     return reading if reading and column.dtype.kind in _DTYPE_KINDS[reading.kind] else None
+
+
+def readings_in(attrs: Mapping[Any, Any]) -> dict[str, ColumnReading]:
+    return _by_name(attrs.get(_KEY, "[]"))
 
 
 @lru_cache(maxsize=8)
 def _by_name(text: str) -> dict[str, ColumnReading]:
     return {saved["name"]: ColumnReading.from_dict(saved) for saved in json.loads(text)}
+
+
+def magnitude_of(values: np.ndarray) -> int | None:
+    """Return the power of ten nearest to the median size of the values that have one."""
+    sizes = np.abs(values[:: max(1, len(values) // 1000)])
+    sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
+    return round(float(np.median(np.log10(sizes)))) if len(sizes) else None

@@ -1,5 +1,6 @@
 """Separate the column to predict from the rest, and tell classes from amounts."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -12,6 +13,7 @@ from ntk_core.tables.conform import as_levels, as_numbers
 from ntk_core.tables.levels import label_key, label_text
 from ntk_core.tables.limits import MAX_CLASSES
 from ntk_core.tables.naming import name_words
+from ntk_core.tables.screening import is_final, set_aside
 from ntk_core.wording import counted, listed, quoted
 
 TASKS = ("classification", "regression")
@@ -68,9 +70,17 @@ def split_target(frame: pd.DataFrame, target: str, task: str | None = None) -> L
 
 
 def likely_target(frame: pd.DataFrame) -> str:
-    """Return the column to offer first: one named like a target, or else the last."""
+    """Return the column to offer first: one named like a target, or else the last that can be."""
     named = [name for name in frame.columns if "".join(name_words(str(name))) in _TARGET_WORDS]
-    return (named or list(frame.columns))[-1]
+    for name in reversed([*frame.columns, *named]):
+        with suppress(InputError):
+            why = set_aside(frame[[name]]).get(name)
+            # A target that is empty or constant is still the target, and the error says why.
+            if not why or (name in named and is_final(why)):
+                y = _tidy(frame[name], None)
+                if types.is_numeric_dtype(y) or y.nunique() <= MAX_CLASSES:
+                    return str(name)
+    return str(frame.columns[-1])
 
 
 def _column(frame: pd.DataFrame, target: str) -> pd.Series:

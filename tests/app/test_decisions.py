@@ -70,9 +70,10 @@ def test_an_ambiguous_upload_is_asked_about_and_then_scored(open_page):
     data = fitted.X_new[:4].assign(opened="03/04/2022").to_csv(index=False).encode()
     app.file_uploader[0].upload("june.csv", data).run()
     assert not app.success
-    question = next(box for box in app.selectbox if "Which is meant" in box.label)
-    question.select_index(0).run()
-    assert app.success[0].value.startswith("Scored 4 rows")
+    press(app, "3 April 2022 (day first)")
+    switch(app, "The whole model")
+    switch(app, "Score a file")
+    assert [*app.success, *app.warning][0].value.startswith("Scored 4 rows")
     assert app.dataframe[0].value["loan_id"].tolist() == fitted.X_new["loan_id"][:4].tolist()
 
 

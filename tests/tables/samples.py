@@ -47,13 +47,18 @@ def said(table):
     return " ".join(table.notes)
 
 
-def workbook(**sheets):
+def workbook(merged=(), formats=(), **sheets):
     book = Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+    for cells in merged:
+        sheet.merge_cells(cells)
+    for column, form in dict(formats).items():
+        for cell in sheet[column]:
+            cell.number_format = form
     book.save(saved := io.BytesIO())
     return saved.getvalue()
 

@@ -185,3 +185,10 @@ def test_every_row_is_counted_once_and_drawn_as_counted():
     assert profile.column("few").labels == ("0", "1", "2")
     assert profile.column("opened").summary == "2020-01-01 to 2020-10-26, median 2020-05-29"
     assert set(frame) - set(profile.used) == {"x", "empty"}
+
+
+def test_the_first_target_offered_can_be_learned():
+    notes = [f"a remark of many words about case {i}" for i in range(N)]
+    assert (
+        likely_target(FEATURES.assign(late=ROW % 2, day=FEATURES["opened"], label=notes)) == "late"
+    )

@@ -6,12 +6,12 @@ import streamlit as st
 
 from app.navigation import go_to
 from app.sections.data.profile import show_size
-from app.sections.data.reading import change_options
+from app.sections.data.reading import change_options, try_options
 from app.widgets import input_errors, literal
 from ntk_core.errors import InputError
 from ntk_core.runs.draft import Draft
 from ntk_core.runs.memo import Memo
-from ntk_core.tables.options import KINDS, AmbiguityError
+from ntk_core.tables.options import KINDS
 from ntk_core.tables.profile import LEFT_OUT, ColumnProfile, Profile, profile_table
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import is_final
@@ -30,6 +30,9 @@ def choose_target(draft: Draft, table: Table) -> Profile:
         draft.update(
             without=[name for name in draft.without if name in names and name != draft.target]
         )
+    holds_numbers = table.frame[draft.target].dtype.kind in "iuf"
+    if draft.task and not holds_numbers:
+        draft.update(task=None)
     problem = None
     with st.spinner("Looking at the columns"):
         try:
@@ -45,7 +48,7 @@ def choose_target(draft: Draft, table: Table) -> Profile:
         key=target_key,
         on_change=lambda: _save(draft, target=st.session_state[target_key], task=None),
     )
-    if table.frame[draft.target].dtype.kind in "if":
+    if holds_numbers:
         task = draft.task or profile.task
         right.radio(
             "What does it hold?",
@@ -83,7 +86,7 @@ def choose_columns(draft: Draft, profile: Profile) -> None:
     doubted = [
         c.name for c in profile.columns if c.name not in usable and not is_final(c.set_aside)
     ]
-    kept = draft.options.keep_columns
+    kept = [name for name in draft.options.keep_columns if name in usable]
     out_key, keep_key = f"without-{draft.version}", f"keep-{draft.version}"
     left, right = st.columns([3, 2], gap="medium")
     left.multiselect(
@@ -110,16 +113,10 @@ def choose_kind(draft: Draft, column: ColumnProfile) -> None:
     key = f"kind-{draft.version}-{column.name}"
 
     def changed() -> None:
-        before = draft.options.kinds
-        change_options(draft, kinds=before | {column.name: st.session_state[key]})
-        try:
-            draft.table  # noqa: B018
-        except AmbiguityError:
-            pass  # The page asks.
-        except InputError as error:
-            change_options(draft, kinds=before)
+        kinds = draft.options.kinds | {column.name: st.session_state[key]}
+        codes = {name: x for name, x in draft.options.special_values.items() if name != column.name}
+        if not try_options(draft, kinds=kinds, special_values=codes):
             st.session_state[key] = column.kind
-            st.toast(literal(error), icon=":material/error:", duration="long")
 
     st.selectbox(
         "Read it as",

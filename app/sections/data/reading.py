@@ -1,73 +1,119 @@
 """Show the reader's guesses about a file, and let each be changed."""
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import streamlit as st
 
 from app.widgets import input_errors, literal
 from ntk_core.errors import InputError
 from ntk_core.runs.draft import Draft
+from ntk_core.tables.formats.opening import list_sheets
 from ntk_core.tables.options import (
     DATE_ORDERS,
     DECIMALS,
     ENCODINGS,
     QUOTES,
     SEPARATORS,
+    SHARES,
     AmbiguityError,
     ReadOptions,
 )
 from ntk_core.tables.reading import Table
 
+T = TypeVar("T")
+
 _NOTES_HEIGHT = 260
 _ENCODINGS = {name: f"{script} ({name})" for name, script in ENCODINGS.items()}
+_WAYS = DATE_ORDERS | {mark: f"decimal {name}" for mark, name in DECIMALS.items()}
+
+
+class Upload(Protocol):
+    """A file with the options chosen for it. ``version`` changes with them."""
+
+    @property
+    def options(self) -> ReadOptions: ...
+
+    @property
+    def version(self) -> str: ...
+
+    def update(self, *, options: ReadOptions) -> None: ...
 
 
 def read_draft(draft: Draft) -> Table | None:
     """Return the draft's table, or show what stands in the way. Either way, offer the options."""
-    table, asked = None, False
-    try:
-        with st.spinner("Reading the table"):
-            table = draft.table
-    except AmbiguityError as question:
-        _ask(draft, question)
-        asked = True
-    except InputError as error:
-        st.error(literal(error), icon=":material/error:")
-    if table and table.notes:
-        with st.container(border=True, height=_NOTES_HEIGHT if len(table.notes) > 8 else "content"):
-            notes = [f"- {literal(note)}" for note in table.notes]
-            st.markdown("\n".join(["**How the file was read**", *notes]))
-    with st.expander(
-        "Change how the file is read", expanded=not (table or asked), icon=":material/tune:"
-    ):
-        _controls(draft, table)
+    above = st.container()
+    with st.spinner("Reading the table"):
+        table, asked = attempt(draft, lambda: draft.table)
+    sheets, sheet = (table.sheets, table.found.sheet) if table else ((), None)
+    if table is None:
+        with suppress(InputError):
+            sheets, sheet = list_sheets(draft.path)
+    with above:
+        choose_sheet(draft, sheets, sheet)
+    if table:
+        show_reading_notes(table.notes)
+    form = table.format if table else "workbook" if sheets else "text"
+    found = table.found if table else ReadOptions()
+    reading_controls(draft, form, found, expanded=not (table or asked))
     return table
 
 
-def change_options(draft: Draft, **changes: Any) -> None:
+def attempt(upload: Upload, read: Callable[[], T]) -> tuple[T | None, bool]:
+    """Return what was read, or None and whether the reader has a question, which is shown."""
     with input_errors():
-        draft.update(options=replace(draft.options, **changes))
+        try:
+            return read(), False
+        except AmbiguityError as question:
+            _ask(upload, question)
+            return None, True
+    return None, False
 
 
-def _ask(draft: Draft, question: AmbiguityError) -> None:
-    with st.container(border=True):
-        st.markdown(f"**Which is meant?** {literal(question.problem)}")
-        with st.container(horizontal=True):
-            for choice, meaning in question.choices.items():
-                way = DATE_ORDERS.get(choice) or f"decimal {DECIMALS[choice]}"
-                changes = {question.option: choice}
-                st.button(
-                    f"{meaning} ({way})", on_click=change_options, args=(draft,), kwargs=changes
-                )
+def show_reading_notes(notes: Sequence[str]) -> None:
+    if notes:
+        with st.container(border=True, height=_NOTES_HEIGHT if len(notes) > 8 else "content"):
+            lines = [f"- {literal(note)}" for note in notes]
+            st.markdown("\n".join(["**How the file was read**", *lines]))
 
 
-def _controls(draft: Draft, table: Table | None) -> None:
-    form = table.format if table else "text"
-    found = table.found if table else ReadOptions()
+def change_options(upload: Upload, **changes: Any) -> None:
+    with input_errors():
+        upload.update(options=replace(upload.options, **changes))
+
+
+def try_options(draft: Draft, **changes: Any) -> bool:
+    """Change the options, unless the file then cannot be read. Return whether they changed."""
+    before = draft.options
+    change_options(draft, **changes)
+    try:
+        with suppress(AmbiguityError):  # The page asks.
+            draft.table  # noqa: B018
+    except InputError as error:
+        change_options(draft, **vars(before))
+        st.toast(literal(error), icon=":material/error:", duration="long")
+        return False
+    return True
+
+
+def choose_sheet(upload: Upload, sheets: tuple[str, ...], usual: str | None) -> None:
+    if len(sheets) > 1:
+        key = f"sheet-{upload.version}"
+        st.selectbox(
+            "Sheet",
+            sheets,
+            index=sheets.index(upload.options.sheet or usual),
+            width=420,
+            key=key,
+            on_change=lambda: change_options(upload, sheet=st.session_state[key]),
+        )
+
+
+def reading_controls(upload: Upload, form: str, found: ReadOptions, *, expanded: bool) -> None:
+    """Offer the options that apply to a file of this format. ``found`` holds the guesses."""
     pickers: list[tuple[str, str, dict[Any, str]]] = []
-    if table and len(table.sheets) > 1:
-        pickers.append(("Sheet", "sheet", {name: name for name in table.sheets}))
     if form == "text":
         pickers.append(("Encoding", "encoding", _ENCODINGS))
         pickers.append(("Separator", "separator", SEPARATORS))
@@ -77,46 +123,47 @@ def _controls(draft: Draft, table: Table | None) -> None:
         pickers.append(("Column names", "header_line", lines))
     pickers.append(("Decimal mark", "decimal", {".": "point: 1,234.5", ",": "comma: 1.234,5"}))
     pickers.append(("Order of dates", "date_order", DATE_ORDERS))
-    slots = st.columns(3)
-    for position, (label, option, names) in enumerate(pickers):
-        with slots[position % 3]:
-            _picker(draft, label, option, names, getattr(found, option))
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if form != "parquet":
-            st.checkbox(
-                "Keep rows that look like totals, units or footnotes",
-                draft.options.keep_rows,
-                key=f"keep-rows-{draft.version}",
-                on_change=change_options,
-                args=(draft,),
-                kwargs={"keep_rows": not draft.options.keep_rows},
-            )
-        if draft.options != ReadOptions():
-            st.button(
-                "Undo my changes",
-                on_click=change_options,
-                args=(draft,),
-                kwargs=vars(ReadOptions()),
-            )
+    if upload.options.shares:
+        pickers.append(("Percentages", "shares", SHARES))
+    with st.expander("Change how the file is read", expanded=expanded, icon=":material/tune:"):
+        slots = st.columns(3)
+        for position, (label, option, names) in enumerate(pickers):
+            with slots[position % 3]:
+                _picker(upload, label, option, names, getattr(found, option))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if form != "parquet":
+                st.checkbox(
+                    "Keep rows that look like totals, units or footnotes",
+                    upload.options.keep_rows,
+                    key=f"keep-rows-{upload.version}",
+                    on_change=change_options,
+                    args=(upload,),
+                    kwargs={"keep_rows": not upload.options.keep_rows},
+                )
+            if upload.options != ReadOptions():
+                unset = vars(ReadOptions())
+                st.button("Undo my changes", on_click=change_options, args=(upload,), kwargs=unset)
 
 
-def _picker(draft: Draft, label: str, option: str, names: dict[Any, str], found: Any) -> None:
-    given, key = getattr(draft.options, option), f"{option}-{draft.version}"
+def _ask(upload: Upload, question: AmbiguityError) -> None:
+    with st.container(border=True):
+        st.markdown(f"**Which is meant?** {literal(question.problem)}")
+        with st.container(horizontal=True):
+            for choice, meaning in question.choices.items():
+                label = f"{meaning} ({_WAYS[choice]})" if choice in _WAYS else meaning
+                changes = {question.option: choice}
+                st.button(label, on_click=change_options, args=(upload,), kwargs=changes)
+
+
+def _picker(upload: Upload, label: str, option: str, names: dict[Any, str], found: Any) -> None:
+    given, key = getattr(upload.options, option), f"{option}-{upload.version}"
     guess = f": {names.get(found, found)}" if given is None and found is not None else ""
     values = [None, *names]
-
-    def changed() -> None:
-        changes: dict[str, Any] = {option: values[st.session_state[key]]}
-        if option not in ("decimal", "date_order"):
-            # The columns may change, so what was chosen for the old ones no longer applies.
-            changes |= {"kinds": {}, "keep_columns": ()}
-        change_options(draft, **changes)
-
     st.selectbox(
         label,
         range(len(values)),
         index=values.index(given) if given in values else 0,
         format_func=lambda at: names[values[at]] if at else f"Automatic{guess}",
         key=key,
-        on_change=changed,
+        on_change=lambda: change_options(upload, **{option: values[st.session_state[key]]}),
     )

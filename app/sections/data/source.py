@@ -7,6 +7,7 @@ from app.widgets import input_errors, literal
 from ntk_core.runs.draft import Draft
 from ntk_core.runs.run import Run
 from ntk_core.runs.samples import SAMPLES
+from ntk_core.tables.options import ReadOptions
 
 
 def choose_source() -> None:
@@ -34,20 +35,64 @@ def choose_source() -> None:
     st.rerun()
 
 
+def choose_shown(draft: Draft | None, run: Run | None) -> Draft | Run | None:
+    """Return the upload or the selected run, whichever was picked last, and offer the other."""
+    if draft is None or run is None:
+        return draft or run
+    upload, seen_run = st.session_state.get("data-seen", (None, None))
+    if upload != draft.choices.upload:
+        st.session_state["data-shows"] = "upload"
+    elif seen_run != run.id:
+        # Once the upload has been trained on, it is still where that run's choices are changed.
+        st.session_state["data-shows"] = "upload" if run.source == draft.name else "run"
+    st.session_state["data-seen"] = draft.choices.upload, run.id
+    names = {"upload": f"The upload: {draft.name}", "run": f"The selected run: {run.name}"}
+    shown = st.segmented_control(
+        "Table shown",
+        names,
+        default=st.session_state["data-shows"],
+        format_func=lambda key: literal(names[key]),
+        required=True,
+        key=f"shows-{draft.choices.upload}-{run.id}",
+    )
+    st.session_state["data-shows"] = shown
+    return run if shown == "run" else draft
+
+
 def show_origin(source: Draft | Run) -> None:
-    is_draft = isinstance(source, Draft)
     if isinstance(source, Draft):
         name, sample = source.name, SAMPLES.get(source.choices.sample or "")
     else:
         name, sample = source.source, source.sample
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, vertical_alignment="bottom"), input_errors():
         st.subheader(literal(sample.title if sample else name), anchor=False, width="stretch")
-        if isinstance(source, Draft) and st.button("Close this table", icon=":material/close:"):
-            with input_errors():
-                source.discard()
-                st.rerun()
-    if not is_draft:
-        st.caption("This is the table of the selected run. Upload or pick one to start another.")
+        if isinstance(source, Run):
+            _offer_copy(source)
+        elif st.button("Close this table", icon=":material/close:"):
+            source.discard()
+            st.rerun()
+    if isinstance(source, Run):
+        draft = state.draft()
+        replaces = f" Doing so closes the upload {draft.name}." if draft else ""
+        st.caption(
+            literal(
+                f"This is the table of the run “{source.name}”, which cannot change. To train "
+                f"with another target or other columns, start again from it.{replaces}"
+            )
+        )
     if sample:
         st.markdown(literal(f"{sample.about} {sample.note}"))
         st.caption(literal(f"Source: {sample.credit}"))
+
+
+def _offer_copy(run: Run) -> None:
+    if st.button("Start again from this table", icon=":material/edit:"):
+        draft = state.store().new_draft(run.source, run.table.frame.to_parquet(index=False))
+        draft.update(
+            options=ReadOptions(keep_columns=run.table.found.keep_columns),
+            target=run.target,
+            task=run.task,
+            without=run.record.without,
+            sample=run.record.sample,
+        )
+        st.rerun()

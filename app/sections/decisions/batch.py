@@ -2,19 +2,28 @@
 
 from io import BytesIO
 from pathlib import PurePath
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 import streamlit as st
 
+from app.sections.data.later_file import LaterFile, read_later_file, upload_later_file
+from app.sections.data.reading import show_reading_notes
 from app.widgets import literal
 from ntk_core.decisions.batch import Tally, added_columns, score_file
 from ntk_core.runs.run import Run
-from ntk_core.tables.options import AmbiguityError, ReadOptions
+from ntk_core.tables.options import ReadOptions
 from ntk_core.wording import counted, listed
 
 _PREVIEW_ROWS = 200
 _LARGE_BYTES = 3_000_000
+
+
+class _Request(NamedTuple):
+    model: str
+    file: str
+    options: ReadOptions
+    reasons: int
 
 
 def score_upload(run: Run) -> None:
@@ -25,74 +34,60 @@ def score_upload(run: Run) -> None:
         "Other columns are passed through."
     )
     left, right = st.columns([3, 1], gap="medium")
-    upload = left.file_uploader("A table to score: CSV or other text, Excel or Parquet")
+    with left:
+        file = upload_later_file(
+            "A table to score: CSV or other text, Excel or Parquet", "to-score"
+        )
+    # The count is kept beside the result, since a widget forgets its value once it is out of view.
+    job, _ = st.session_state.get("scored", (None, None))
+    usual = 0 if file is not None and len(file.content) > _LARGE_BYTES else 3
     reasons = right.number_input(
         "Reasons for each row",
         0,
         10,
-        0 if upload is not None and upload.size > _LARGE_BYTES else 3,
+        job.reasons if job and file and job.file == file.id else usual,
         help="Reasons take most of the time, so a large file starts without them.",
+        key=f"reasons-{file and file.id}",
     )
-    if upload is None:
+    if file is None:
         st.caption("For a file too large to upload, download the model and use `ntk predict`.")
         return
-    if (result := _scored(run, upload, reasons)) is None:
+    if (result := read_later_file(file, run.model, lambda: _scored(run, file, reasons))) is None:
         return
     content, tally = result
-    st.success(literal(tally.sentence), icon=":material/check_circle:")
+    if tally.warned:
+        st.warning(literal(tally.sentence), icon=":material/warning:")
+    else:
+        st.success(literal(tally.sentence), icon=":material/check_circle:")
+    show_reading_notes(tally.notes)
     st.download_button(
         "Download the scored file",
         content,
-        f"{PurePath(upload.name).stem}_scored.csv",
+        f"{PurePath(file.name).stem}_scored.csv",
         "text/csv",
         type="primary",
         icon=":material/download:",
         on_click="ignore",
     )
     _preview(content, added_columns(run.model, reasons), tally.rows)
-    if tally.notes:
-        with st.expander("How the file was read"):
-            st.markdown("\n".join(f"- {literal(note)}" for note in tally.notes))
 
 
-def _scored(run: Run, upload: Any, reasons: int) -> tuple[bytes, Tally] | None:
-    """Score the upload once. Where it can be read in two ways, ask which is meant."""
-    questions = st.session_state.setdefault(f"score-questions-{upload.file_id}", {})
-    answers: dict[str, Any] = {}
-    for option, question in questions.items():
-        answers[option] = st.selectbox(
-            f"**Which is meant?** {literal(question.problem)}",
-            question.choices,
-            index=None,
-            format_func=question.choices.__getitem__,
-            key=f"{upload.file_id}-{option}",
-        )
-    if None in answers.values():
-        return None
-    job = (run.version, upload.file_id, reasons, answers)
-    if st.session_state.get("scored-job") != job:
-        try:
-            st.session_state["scored"] = _score(run, upload, ReadOptions(**answers), reasons)
-        except AmbiguityError as error:
-            if error.option in questions:
-                raise
-            questions[error.option] = error
-            st.rerun()
-        st.session_state["scored-job"] = job
-    return st.session_state["scored"]
-
-
-def _score(run: Run, upload: Any, options: ReadOptions, reasons: int) -> tuple[bytes, Tally]:
+def _scored(run: Run, file: LaterFile, reasons: int) -> tuple[bytes, Tally]:
+    """Score the file once for each model, way of reading it and number of reasons."""
+    wanted = _Request(run.version, file.id, file.options, reasons)
+    job, result = st.session_state.get("scored", (None, None))
+    if job == wanted:
+        return result
     parts, total = [], Tally()
-    upload.seek(0)
     with st.spinner("Scoring", show_time=True):
         count = st.empty()
-        for part in score_file(run.model, upload, options, reasons=reasons):
+        for part in score_file(run.model, file.content, file.options, reasons=reasons):
             parts.append(part.content)
             total += part.tally
             count.caption(f"{counted(total.rows, 'row')} so far")
         count.empty()
-    return b"".join(parts), total
+    st.session_state["scored"] = wanted, (b"".join(parts), total)
+    return st.session_state["scored"][1]
 
 
 def _preview(content: bytes, added: list[str], rows: int) -> None:

@@ -1,16 +1,19 @@
 """Open a downloaded run, or a model file together with a table."""
 
-from typing import Any
-
 import streamlit as st
 
 from app import state
 from app.navigation import go_to
+from app.sections.data.later_file import read_later_file, upload_later_file
+from app.sections.data.reading import show_reading_notes
 from app.widgets import literal
+from ntk_core.estimators.fitted import Model
 from ntk_core.runs import exchange
 from ntk_core.runs.run import Run
 from ntk_core.tables.reading import Table, read_table
 from ntk_core.wording import counted, listed
+
+_TABLE = "table-of-model"
 
 
 def open_file() -> None:
@@ -26,11 +29,12 @@ def open_file() -> None:
         run = _open_model(upload.name, exchange.read_model(upload.name, data))
     if run is not None:
         st.session_state["opened-files"] += 1
+        st.session_state.pop(_TABLE, None)
         state.select(run=run.id)
         go_to("Overview")
 
 
-def _open_model(file_name: str, model: Any) -> Run | None:
+def _open_model(file_name: str, model: Model) -> Run | None:
     columns = model.encoder_.names
     st.markdown(
         f"This model predicts **{literal(model.target_name_)}** from "
@@ -49,14 +53,17 @@ def _open_model(file_name: str, model: Any) -> Run | None:
     return exchange.open_model(state.store(), file_name, model, source, table, target)
 
 
-def _choose_table(model: Any) -> tuple[str, Table] | None:
+def _choose_table(model: Model) -> tuple[str, Table] | None:
     runs = {run.id: run for run in exchange.fitting_runs(state.store(), model)}
     names = {key: f"{run.source}, from the run “{run.name}”" for key, run in runs.items()}
     names[""] = "Upload a table"
     if runs and (key := st.selectbox("Table", names, format_func=names.__getitem__)):
         return runs[key].source, runs[key].table
-    upload = st.file_uploader("A table with these columns and the true outcome")
-    if upload is None:
+    file = upload_later_file("A table with these columns and the true outcome", _TABLE)
+    if file is None:
         return None
-    upload.seek(0)
-    return upload.name, read_table(upload, like=model)
+    table = read_later_file(file, model, lambda: read_table(file.content, file.options, like=model))
+    if table is None:
+        return None
+    show_reading_notes(table.notes)
+    return file.name, table

@@ -29,10 +29,10 @@ _UNICODE_FORMS = ("ascii", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32-le", "
 _MOST_LINES = 4 * limits.MAX_ROWS
 
 
-def open_delimited(stream: IO[bytes], options: ReadOptions, *, limited: bool) -> RawTable:
+def open_delimited(stream: IO[bytes], options: ReadOptions, *, scoring: bool) -> RawTable:
     """Guess the encoding, the dialect and the header, and start reading."""
-    survey = pieces(stream, limited=limited)
-    survey = _counting_lines(survey) if limited else survey
+    survey = pieces(stream, limited=not scoring)
+    survey = survey if scoring else _counting_lines(survey)
     encoding = options.encoding or _find_encoding(survey)
     for _ in survey:
         pass  # Damage and excess size must show before any row is used.
@@ -65,9 +65,8 @@ def open_delimited(stream: IO[bytes], options: ReadOptions, *, limited: bool) ->
         header_line=header.line,
         sheet=None,
     )
-    return RawTable(
-        "text", header.names, data_blocks(stream, dialect, header, found, notes), notes, found
-    )
+    blocks = data_blocks(stream, dialect, header, found, notes, scoring=scoring)
+    return RawTable("text", header.names, blocks, notes, found)
 
 
 def sample_lines(stream: IO[bytes], encoding: str, options: ReadOptions) -> list[str]:
@@ -85,7 +84,13 @@ def sample_lines(stream: IO[bytes], encoding: str, options: ReadOptions) -> list
 
 
 def data_blocks(
-    stream: IO[bytes], dialect: Dialect, header: Header, found: ReadOptions, notes: list[str]
+    stream: IO[bytes],
+    dialect: Dialect,
+    header: Header,
+    found: ReadOptions,
+    notes: list[str],
+    *,
+    scoring: bool,
 ) -> Iterator[RowBlock]:
     """Yield the rows of data, then add to ``notes`` what was skipped or filled in."""
     with _decoded(stream, found.encoding or "utf-8") as text:
@@ -94,8 +99,8 @@ def data_blocks(
         for _ in range(header.first_line - 1):
             if not read_line(text):
                 break
-        splitter = CellSplitter(text, dialect, header, notes)
-        rows = RowFilter(header.names, found.keep_rows)
+        splitter = CellSplitter(text, dialect, header, notes, keep_empty=scoring)
+        rows = RowFilter(header.names, found.keep_rows, keep_empty=scoring)
         yield from rows.apply(splitter)
     if blank := rows.blank_rows + splitter.blank_lines:
         notes.append(f"Skipped {counted(blank, 'empty row')}.")

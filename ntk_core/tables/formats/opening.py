@@ -1,34 +1,66 @@
 """Open a file of any format as names and blocks of rows."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import IO, Any
 
 from ntk_core.errors import InputError
 from ntk_core.tables.formats.delimited import open_delimited
 from ntk_core.tables.formats.parquet import open_parquet
 from ntk_core.tables.formats.raw import RawTable
-from ntk_core.tables.formats.source import Source, open_source
-from ntk_core.tables.formats.workbook import open_workbook
-from ntk_core.tables.options import ReadOptions
+from ntk_core.tables.formats.source import Source, open_source, pieces
+from ntk_core.tables.formats.workbook import find_sheets, open_workbook
+from ntk_core.tables.options import AmbiguityError, ReadOptions
+from ntk_core.tables.schema import TrainedReading
+from ntk_core.wording import quoted
 
 
 @contextmanager
-def open_table(source: Source, options: ReadOptions, *, limited: bool) -> Iterator[RawTable]:
-    """Open ``source``. ``limited`` applies the limits on the bytes and rows held in memory."""
+def open_table(
+    source: Source, options: ReadOptions, trained: TrainedReading, *, scoring: bool
+) -> Iterator[RawTable]:
+    """Open ``source``. For ``scoring``, there is no limit on the rows, and empty ones stay."""
     with ExitStack() as stack:
-        opened = stack.enter_context(open_source(source, limited=limited))
+        stream, form = stack.enter_context(open_source(source, limited=not scoring))
+        digest = _digest(stream)
+        chosen = options.over(trained.options) if digest == trained.digest else options
         try:
-            if opened.format == "workbook":
-                yield open_workbook(opened.stream, options, stack)
-            elif opened.format == "parquet":
-                yield open_parquet(opened.stream, limited=limited)
+            if form == "workbook":
+                raw = open_workbook(stream, chosen, trained.inputs, stack, scoring=scoring)
+            elif form == "parquet":
+                raw = open_parquet(stream, limited=not scoring)
             else:
-                yield open_delimited(opened.stream, options, limited=limited)
+                raw = open_delimited(stream, chosen, scoring=scoring)
+            if chosen != options:
+                raw.notes.append("This is the training file, so it is read as it was then.")
+            yield replace(raw, options=chosen, digest=digest)
+        except AmbiguityError as error:
+            if len(raw.sheets) < 2:
+                raise
+            problem = f"On the sheet {quoted(raw.found.sheet)}, i{error.problem[1:]}"
+            raise AmbiguityError(problem, error.option, error.choices) from None
         except MemoryError as error:
             raise InputError(
                 "The table is too large for the memory that is free. "
                 "Keep a sample of its rows, or fewer columns."
             ) from error
+
+
+def list_sheets(source: Source, like: Any = None) -> tuple[tuple[str, ...], str | None]:
+    """Return a workbook's sheets, and the one that is read for the model ``like`` by default."""
+    trained = TrainedReading() if like is None else TrainedReading.of(like)
+    with ExitStack() as stack:
+        stream, form = stack.enter_context(open_source(source))
+        if form != "workbook":
+            return (), None
+        sheet = trained.options.sheet if _digest(stream) == trained.digest else None
+        return find_sheets(stream, sheet, trained.inputs, stack)
+
+
+def _digest(stream: IO[bytes]) -> str:
+    return hashlib.sha256(next(pieces(stream, limited=False))).hexdigest()
 
 
 def no_rows() -> InputError:

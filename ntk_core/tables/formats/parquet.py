@@ -1,10 +1,12 @@
 """Open a Parquet file, checking its size before any of it is unpacked."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -13,13 +15,15 @@ from ntk_core.errors import InputError
 from ntk_core.tables import limits
 from ntk_core.tables.formats.raw import RawTable, RowBlock
 from ntk_core.tables.options import ReadOptions
+from ntk_core.tables.schema import ColumnReading, readings_in
 from ntk_core.wording import listed, quoted
 
 _BATCH_CELLS = 1_000_000
 
 
 def open_parquet(stream: IO[bytes], *, limited: bool) -> RawTable:
-    """Open the file. Its numbers and dates stay typed, and all else becomes text."""
+    """Open the file. Its columns keep the types that they were stored with."""
+    pd.io.parquet.get_engine("pyarrow")  # This teaches Arrow the types of pandas, such as Period.
     with _parsing():
         file = pq.ParquetFile(stream)
         schema, meta = file.schema_arrow, file.metadata
@@ -37,7 +41,13 @@ def open_parquet(stream: IO[bytes], *, limited: bool) -> RawTable:
             for chunk in chunks
             if chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page
         ]
-        file = pq.ParquetFile(stream, read_dictionary=encoded, pre_buffer=False, buffer_size=2**20)
+        file = pq.ParquetFile(
+            stream,
+            read_dictionary=encoded,
+            pre_buffer=False,
+            buffer_size=2**20,
+            coerce_int96_timestamp_unit="us",
+        )
     notes = [f"Left out {listed(nested)}: lists and records cannot be read."] if nested else []
     if index:
         notes.append("Left out the row labels that pandas saved.")
@@ -45,9 +55,21 @@ def open_parquet(stream: IO[bytes], *, limited: bool) -> RawTable:
         raise InputError("The Parquet file has no plain column. Flatten its lists and records.")
     names = list(dict.fromkeys(kept))
     in_order = tuple(name.strip() for name in names for _ in range(kept.count(name)))
-    categories = {f.name.strip(): "level" for f in schema if pa.types.is_dictionary(f.type)}
-    found = ReadOptions(kinds=categories)
-    return RawTable("parquet", in_order, _blocks(file, names, limited), notes, found)
+    readings = _saved_readings(schema)
+    kinds = {f.name.strip(): "level" for f in schema if pa.types.is_dictionary(f.type)}
+    for field in schema:
+        reading = readings.get(field.name)
+        if reading and reading.kind in ("level", "text") and "string" in str(field.type):
+            kinds[field.name] = reading.kind
+    blocks = _blocks(file, names, limited)
+    return RawTable("parquet", in_order, blocks, notes, ReadOptions(kinds=kinds), readings=readings)
+
+
+def _saved_readings(schema: pa.Schema) -> dict[str, ColumnReading]:
+    try:
+        return readings_in(json.loads((schema.metadata or {}).get(b"PANDAS_ATTRS", "{}")))
+    except (ValueError, TypeError, KeyError, AttributeError):
+        return {}  # The cells are whole, and can be judged afresh.
 
 
 def _blocks(file: pq.ParquetFile, names: list[str], limited: bool) -> Iterator[RowBlock]:
@@ -55,11 +77,13 @@ def _blocks(file: pq.ParquetFile, names: list[str], limited: bool) -> Iterator[R
     with _parsing():
         rows = min(65_536, max(1, _BATCH_CELLS // len(names)))
         for batch in file.iter_batches(rows, columns=names, use_threads=False):
+            # Asking for "a.b" also fetches that part of a record "a".
+            batch = batch.select([i for i, name in enumerate(batch.schema.names) if name in names])
             batch.validate(full=True)
             size = size * limited + sum(map(_expanded_size, batch.columns))
             limits.check_bytes(size)
             if len(batch):
-                yield RowBlock([*map(_plain, batch.columns)], np.arange(len(batch)) + row + 1)
+                yield RowBlock([*map(_decoded, batch.columns)], np.arange(len(batch)) + row + 1)
             row += len(batch)
 
 
@@ -69,23 +93,8 @@ def _expanded_size(column: pa.Array) -> int:
     return column.nbytes
 
 
-def _plain(column: pa.Array) -> pa.Array:
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    kind = column.type
-    if pa.types.is_integer(kind):
-        return column if kind == pa.uint64() else column.cast(pa.int64())
-    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        return column.cast(pa.float64(), safe=False)
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return column.cast(pa.timestamp("us"), safe=False)
-    if pa.types.is_duration(kind):
-        return column
-    try:
-        return column.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        cells = column.to_pylist()
-        return pa.array([x if x is None else str(x) for x in cells], pa.string())
+def _decoded(column: pa.Array) -> pa.Array:
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
 @contextmanager

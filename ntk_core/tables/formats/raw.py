@@ -1,12 +1,13 @@
 """What every format is turned into: names, and rows that arrive a block at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
 from ntk_core.tables.options import ReadOptions
+from ntk_core.tables.schema import ColumnReading
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class RawTable:
         notes: Grows as ``blocks`` is consumed.
         found: The options in force, guessed or given. What does not apply is ``None``.
         sheets: The sheets to choose from, in a workbook.
+        readings: How the columns were once read, where a Parquet file has kept that.
+        options: The options that were given, or that the training file was read with.
+        digest: A hash of the file's start.
     """
 
     format: str
@@ -48,3 +52,6 @@ class RawTable:
     notes: list[str]
     found: ReadOptions
     sheets: tuple[str, ...] = ()
+    readings: Mapping[str, ColumnReading] = field(default_factory=dict)
+    options: ReadOptions = field(default_factory=ReadOptions)
+    digest: str = ""

@@ -26,10 +26,13 @@ _TAIL = 12
 
 
 class RowFilter:
-    """Filters a table's blocks, and says afterwards what it dropped."""
+    """Filters a table's blocks, and says afterwards what it dropped.
 
-    def __init__(self, names: tuple[str, ...], keep_rows: bool) -> None:
-        self._names, self._keep_rows = names, keep_rows
+    ``keep_empty`` also keeps empty rows, and a last row with a name and nothing else.
+    """
+
+    def __init__(self, names: tuple[str, ...], keep_rows: bool, *, keep_empty: bool) -> None:
+        self._names, self._keep_rows, self._keep_empty = names, keep_rows, keep_empty
         self.blank_rows = 0
         self._repeats: list[int] = []
         self._blocks = 0
@@ -63,7 +66,7 @@ class RowFilter:
         return notes
 
     def _without_fillers(self, block: RowBlock) -> RowBlock:
-        blank = _rows_equal_to(block, ("",) * len(self._names))
+        blank = _rows_equal_to(block, ("",) * len(self._names))[: 0 if self._keep_empty else None]
         repeats = (
             _rows_equal_to(block, self._names) if sum(map(bool, self._names)) > 1 else blank[:0]
         )
@@ -87,10 +90,16 @@ class RowFilter:
         return found[words <= 1].tolist()
 
     def _without_tail(self, block: RowBlock) -> RowBlock:
+        """Empty rows above a total or a footnote are only its spacing, and go with it."""
         end = len(block)
-        while end > max(1, len(block) - _TAIL) and (what := self._tail_row(block, end - 1)):
-            end -= 1
-            self.skipped[int(block.lines[end])] = what
+        for position in range(len(block) - 1, max(0, len(block) - _TAIL - 1), -1):
+            if end < len(block) and not any(block.row(position)):
+                self.blank_rows += 1
+            elif what := self._tail_row(block, position):
+                self.skipped[int(block.lines[position])] = what
+            else:
+                break
+            end = position
         return block if end == len(block) else block.take(np.arange(end))
 
     def _tail_row(self, block: RowBlock, position: int) -> str | None:
@@ -107,7 +116,8 @@ class RowFilter:
             return "a row of totals"
         named = sum(map(bool, self._names)) or len(self._names)
         apart = bool((np.diff(block.lines[max(0, position - 3) : position + 1]) > 1).any())
-        odd = " " in label and (apart or not matches(column[-50:], r".*\S \S.*").any())
+        unlike = not (self._keep_empty or matches(column[-50:], r".*\S \S.*").any())
+        odd = " " in label and (apart or unlike)
         sparse = named > 1 and len(cells) <= max(1, named // 3) and label == cells[0]
         if sparse and (_FOOTNOTE.match(label) or (odd and row.index(label) < 2)):
             return f"below the table: {quoted(', '.join(cells))}"

@@ -3,14 +3,16 @@
 A few kilobytes of workbook can ask the parser for terabytes, and it aborts when it cannot have
 them. Here that ends one capped child process instead of the app.
 
-Usage: sheet_dump.py WORKBOOK OUT MEMORY_BYTES MOST_BYTES [SHEET]. Prints JSON: the sheets' names,
-and the one that was written.
+It reads the arguments of `_dump`, and the cap as "memory", as JSON. It prints JSON too: the
+sheets' names, the one that was chosen, and how many merged cells were filled.
 """
 
 import csv
 import json
+import os
 import re
 import sys
+import zipfile
 from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
@@ -20,15 +22,19 @@ from typing import Any
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 UNREADABLE = 3
+_SAMPLE_ROWS = 200
 _LOOKS_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_PERCENT_STYLE = re.compile(rb'<(?:\w+:)?xf [^>]*numFmtId="(?:9|10)"|formatCode="[^"]*%')
 
 
-def _spelled(value: object) -> str:
+def _spelled(value: object, *, is_percent: bool = False) -> str:
     """Spell a typed cell so that it can be read back in one way only."""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, timedelta):
         return f"{value.days} days {'+' * (value.days < 0)}{value - timedelta(value.days)}"
+    if isinstance(value, int | float) and is_percent:
+        return _spelled(float(f"{value * 100:.15g}")) + "%"
     if isinstance(value, float):
         text = str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
         return text + "0" if _LOOKS_GROUPED.fullmatch(text) else text
@@ -36,48 +42,103 @@ def _spelled(value: object) -> str:
     return str(value).replace("\r", "").replace("\n", " ")
 
 
-def _table_size(sheet: Any) -> int:
-    """Count the rows, up to 20, that fill two cells or more. A cover page has few."""
-    if not sheet.height:
-        return -1
-    rows = islice(sheet.iter_rows(), 200)
-    return min(20, sum(len(row) - row.count("") > 1 for row in rows))
+def _merit(sheet: Any, columns: set[str]) -> tuple[int, int]:
+    """Count the wanted columns, and up to 20 rows that fill two cells. A cover page has few."""
+    rows = list(islice(sheet.iter_rows(), _SAMPLE_ROWS)) if sheet.height else []
+    named = (columns & {_spelled(cell).strip() for cell in row} for row in rows if columns)
+    size = min(20, sum(len(row) - row.count("") > 1 for row in rows)) if rows else -1
+    return max(map(len, named), default=0), size
 
 
-def _dump(source: str, out: str, most_bytes: int, wanted: str | None) -> dict[str, Any]:
-    with Path(source).open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    names = [sheet.name for sheet in sheets]
-    if wanted is not None and wanted not in names:
+def _percent_columns(book: Path, name: str) -> dict[int, int]:
+    """Map each column whose numbers are shown in percent to the first such row, both from 0.
+
+    calamine gives no formats. openpyxl does, but slowly, so it reads only the first rows.
+    """
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(book) as archive:
+        if _PERCENT_STYLE.search(archive.read("xl/styles.xml")):
+            os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its NumPy must fit under the cap.
+            from openpyxl import load_workbook
+
+            with book.open("rb") as file:
+                sheet = load_workbook(file, read_only=True, data_only=True)[name]
+                sheet.reset_dimensions()
+                return _mostly_percent(sheet.iter_rows(max_row=_SAMPLE_ROWS))
+    return {}
+
+
+def _mostly_percent(rows: Any) -> dict[int, int]:
+    first: dict[int, int] = {}
+    votes: dict[int, int] = {}
+    for cell in (cell for row in rows for cell in row if type(cell.value) in (int, float)):
+        # A quoted or escaped sign is only a label: the number is not scaled.
+        is_percent = "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format)
+        votes[cell.column - 1] = votes.get(cell.column - 1, 0) + (1 if is_percent else -1)
+        if is_percent:
+            first.setdefault(cell.column - 1, cell.row - 1)
+    return {column: row for column, row in first.items() if votes[column] >= 0}
+
+
+def _write(sheet: Any, percent: dict[int, int], out: Path, most_bytes: int) -> int:
+    """Return how many cells took the value of a merged cell above them."""
+    left, filled = sheet.start[1], 0
+    # Cells merged across are titles and group names, which the header's finder reads.
+    starts: dict[int, list[tuple[int, int]]] = {}
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        starts.setdefault(top, []).append((column - left, bottom))
+    merged: dict[int, tuple[int, Any]] = {}
+    with out.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        for number, row in enumerate(sheet.iter_rows()):
+            merged = {at: span for at, span in merged.items() if span[0] >= number}
+            for at, (_, value) in merged.items() if row.count("") < len(row) else ():
+                row[at], filled = value, filled + 1
+            for at, bottom in starts.get(number, ()):
+                if 0 <= at < len(row) and row[at] != "":
+                    merged[at] = bottom, row[at]
+            most_bytes -= writer.writerow(
+                _spelled(cell, is_percent=percent.get(at, number + 1) <= number)
+                for at, cell in enumerate(row, left)
+            )
+            if most_bytes < 0:
+                raise MemoryError
+    return filled
+
+
+def _dump(
+    book: str, out: str | None, most_bytes: int, sheet: str | None, columns: list[str]
+) -> dict[str, Any]:
+    """Write ``sheet``, or else the first with the most of ``columns`` that holds a table."""
+    with Path(book).open("rb") as file:
+        opened = CalamineWorkbook.from_filelike(file)
+    sheets = [x for x in opened.sheets_metadata if x.typ == SheetTypeEnum.WorkSheet]
+    names = [x.name for x in sheets]
+    if sheet is not None and sheet not in names:
         return {"sheets": names, "sheet": None}
-    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    best, size = None, -2
-    for name in [wanted] if wanted is not None else visible or names:
-        sheet = book.get_sheet_by_name(name)
-        if (own := _table_size(sheet)) > size:
-            best, size = sheet, own
-        if size == 20:
+    visible = [x.name for x in sheets if x.visible == SheetVisibleEnum.Visible]
+    best, merit = None, (0, -2)
+    for name in [sheet] if sheet is not None else visible or names:
+        candidate = opened.get_sheet_by_name(name)
+        if (own := _merit(candidate, set(columns))) > merit:
+            best, merit = candidate, own
+        if merit[0] == len(columns) and (columns or merit[1] == 20):
             break
     if best is None:
         raise ValueError("it has no worksheet")
-    with Path(out).open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        for row in best.iter_rows() if best.height else ():
-            most_bytes -= writer.writerow(map(_spelled, row) if row.count("") < len(row) else ())
-            if most_bytes < 0:
-                raise MemoryError
-    return {"sheets": names, "sheet": best.name}
+    filled = 0
+    if out and best.height:
+        filled = _write(best, _percent_columns(Path(book), best.name), Path(out), most_bytes)
+    return {"sheets": names, "sheet": best.name, "filled": filled}
 
 
-def _main(source: str, out: str, memory: str, most_bytes: str, wanted: str | None = None) -> None:
+def _main(memory: int, **request: Any) -> None:
     with suppress(ImportError, ValueError, OSError):  # Not every system has or honours the cap.
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_AS, (int(memory), int(memory)))
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     try:
-        print(json.dumps(_dump(source, out, int(most_bytes), wanted)))
+        print(json.dumps(_dump(**request)))
     except MemoryError:
         raise
     except BaseException as error:  # The parser's panics are not Exceptions.
@@ -88,4 +149,4 @@ def _main(source: str, out: str, memory: str, most_bytes: str, wanted: str | Non
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    _main(**json.load(sys.stdin))

@@ -10,7 +10,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -42,17 +41,12 @@ _NOT_TABLES = {
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError)
 
 
-@dataclass(frozen=True)
-class Opened:
-    """An unpacked, seekable stream whose ``format`` is "text", "workbook" or "parquet"."""
-
-    stream: IO[bytes]
-    format: str
-
-
 @contextmanager
-def open_source(source: Source, *, limited: bool = True) -> Iterator[Opened]:
-    """Open ``source``. The name of a file is never trusted to say what is in it."""
+def open_source(source: Source, *, limited: bool = True) -> Iterator[tuple[IO[bytes], str]]:
+    """Yield an unpacked, seekable stream and its format: "text", "workbook" or "parquet".
+
+    The name of a file is never trusted to say what is in it.
+    """
     with ExitStack() as stack:
         stream = _seekable(source, stack, limited)
         head = _head(stream)
@@ -63,7 +57,7 @@ def open_source(source: Source, *, limited: bool = True) -> Iterator[Opened]:
             stream = _unzipped(stream, stack)
         elif limited:
             limits.check_bytes(stream.seek(0, os.SEEK_END))
-        yield Opened(stream, _format(_head(stream)))
+        yield stream, _format(_head(stream))
 
 
 def pieces(stream: IO[bytes], *, limited: bool) -> Iterator[bytes]:

@@ -39,9 +39,15 @@ def read_line(text: IO[str]) -> str:
 
 
 class CellSplitter:
-    """Yields the blocks below a header. ``text`` is open at the header's first line of data."""
+    """Yields the blocks below a header. ``text`` is open at the header's first line of data.
 
-    def __init__(self, text: IO[str], dialect: Dialect, header: Header, notes: list[str]) -> None:
+    With ``keep_empty``, a row of empty cells is told from a blank line, and only the line goes.
+    """
+
+    def __init__(
+        self, text: IO[str], dialect: Dialect, header: Header, notes: list[str], *, keep_empty: bool
+    ) -> None:
+        self._keep_empty = keep_empty
         self._text, self._dialect, self._header, self._notes = text, dialect, header, notes
         self._width = len(header.names)
         self._named = max(
@@ -62,6 +68,8 @@ class CellSplitter:
     def _split_even(self, stretch: str) -> RowBlock | None:
         separator, quote = self._dialect.separator, self._dialect.quote
         if separator == " " or not separator.isascii() or self._dialect.escape:
+            return None
+        if self._keep_empty and any(x in f"\n{stretch}" for x in ("\n\n", "\n\r", "\r\r")):
             return None
         if quote and quote in stretch:
             end = rf"\x{ord(separator):02x}\r\n"
@@ -146,6 +154,8 @@ class CellSplitter:
 
     def _fitted(self, row: list[str], number: int) -> list[str]:
         if not "".join(row).strip(" \t\x1a\0"):
+            if self._keep_empty and (len(row) > 1 or self._width == 1):
+                return [""] * self._width
             self.blank_lines += 1
             return []
         if row[0].startswith("#") and (len(row) == 1 or row[0].startswith("# ")):

@@ -3,10 +3,12 @@
 Spellings are worked out once for each distinct value, then spread over the rows.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -109,3 +111,17 @@ def plain_forms(text: pa.Array) -> pa.Array:
     if pc.all(pc.string_is_ascii(text)).as_py() is False:
         return pc.utf8_normalize(text, "NFKC")
     return text
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Spell a column of any type with the digits and the zone that it was stored with."""
+    kind = column.type
+    if not (pa.types.is_duration(kind) or isinstance(kind, pa.BaseExtensionType)):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            text = column.cast(pa.string())
+            if pa.types.is_temporal(kind):
+                text = pc.replace_substring_regex(text, r"\.0+($|[-+Z])", r"\1")
+                return pc.replace_substring_regex(text, " 00:00:00$", "")
+            return text
+    cells = [None if pd.isna(cell) else str(cell) for cell in column.to_pandas()]
+    return pa.chunked_array([cells], pa.string())

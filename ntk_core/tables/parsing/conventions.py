@@ -1,4 +1,4 @@
-"""Settle what 1,234 and 03/04/2024 mean in one file."""
+"""Settle what 1,234, 03/04/2024 and a share of 0.12 mean in one file."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ntk_core.tables.options import AmbiguityError, ReadOptions
 from ntk_core.tables.parsing.cells import DistinctText, Parses
-from ntk_core.tables.schema import ColumnReading
+from ntk_core.tables.schema import ColumnReading, magnitude_of
 from ntk_core.wording import quoted
 
 OPTION = {"number": "decimal", "date": "date_order"}
@@ -25,7 +25,8 @@ class Conventions:
 
     def __init__(self, options: ReadOptions, found: ReadOptions) -> None:
         self._given = {"number": options.decimal, "date": options.date_order}
-        self._separator = found.separator
+        self._separator, self._shares = found.separator, options.shares
+        self._scales: dict[tuple[str, str], float] = {}
         self._proven: dict[str, set[str]] = {"number": set(), "date": set()}
         self._earlier: dict[str, Convention] = {}
 
@@ -74,6 +75,29 @@ class Conventions:
         if choice.way and not (earlier and earlier.ground):
             self._earlier[name] = choice
         return choice
+
+    def share_scale(self, values: np.ndarray, unit: str, trained: ColumnReading) -> float:
+        """Return the factor that turns fractions into the percentages of training, or back."""
+        size, usual, key = magnitude_of(values), trained.magnitude, (trained.name, unit)
+        if {unit, trained.unit} != {"", "%"} or size is None:
+            return 1
+        if key in self._scales:
+            return self._scales[key]
+        if unit == "%":
+            scale = 0.01 if usual is not None and (usual < 0 or usual == 0 < size) else 1
+        elif self._shares:
+            scale = 100 if self._shares == "fraction" else 1
+        elif usual is None or size >= usual or np.nanmedian(np.abs(values)) > 1:
+            scale = 1
+        else:
+            value = values[np.abs(values) > 0][0]
+            meanings = {"fraction": f"{value * 100:.6g}%", "percent": f"{value:.6g}%"}
+            problem = (
+                f"In the column {quoted(trained.name)}, training had percentages, and "
+                f"{value:.6g} could be {' or '.join(meanings.values())}."
+            )
+            raise AmbiguityError(problem, "shares", meanings)
+        return self._scales.setdefault(key, scale)
 
     def _guess(
         self,

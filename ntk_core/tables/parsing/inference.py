@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ntk_core.errors import InputError
+from ntk_core.tables.formats.raw import RawTable
 from ntk_core.tables.levels import usual_spellings
 from ntk_core.tables.limits import MAX_LEVELS
-from ntk_core.tables.options import DATE_ORDERS, AmbiguityError, ReadOptions
+from ntk_core.tables.options import DATE_ORDERS, AmbiguityError
 from ntk_core.tables.parsing.cells import (
     FALSE,
     GAPS,
@@ -20,13 +21,14 @@ from ntk_core.tables.parsing.cells import (
     TRUE,
     DistinctText,
     Parses,
+    as_text,
     matches,
 )
 from ntk_core.tables.parsing.conventions import Convention, Conventions, meaning
 from ntk_core.tables.parsing.dates import CENTURY_PIVOT
 from ntk_core.tables.parsing.numbers import from_durations, is_time
 from ntk_core.tables.parsing.recognition import is_telling, plain_numbers, read_as, recognise
-from ntk_core.tables.schema import DURATION, TIME_OF_DAY, ColumnReading
+from ntk_core.tables.schema import DURATION, TIME_OF_DAY, ColumnReading, magnitude_of
 from ntk_core.wording import counted, joined, listed, quoted
 
 _FEW_LEVELS = 100
@@ -47,13 +49,11 @@ class TypeInference:
     ``trained`` holds how a model's columns were read. With it, no other column can stop the file.
     """
 
-    def __init__(
-        self, options: ReadOptions, found: ReadOptions, trained: Mapping[str, ColumnReading]
-    ) -> None:
+    def __init__(self, raw: RawTable, trained: Mapping[str, ColumnReading]) -> None:
         learned = {name: column.kind for name, column in trained.items()}
-        self._kinds = found.kinds | learned | options.kinds
-        self._chosen, self._trained = options.kinds, trained
-        self._conventions = Conventions(options, found)
+        self._kinds = raw.found.kinds | learned | raw.options.kinds
+        self._chosen, self._trained = raw.options.kinds, trained
+        self._conventions = Conventions(raw.options, raw.found)
         self._na_marks_gaps = False
         self._readable: set[str] = set()
         self._remarks: dict[str, dict[str, None]] = {}
@@ -81,19 +81,9 @@ class TypeInference:
     ) -> TypedColumn | Callable[[], TypedColumn]:
         kind = self._kinds.get(name)
         unit = self._trained[name].unit if name in self._trained else ""
-        if pa.types.is_duration(column.type):
-            durations, unit = column.to_pandas(), unit if is_time(unit) else DURATION
-            if kind in (None, "number"):
-                self._remark(name, f"durations are read as {unit}.")
-                return self._numbers(name, from_durations(durations, unit), unit=unit)
-            column = pa.chunked_array([pa.array(durations.astype("str"), pa.string())])
-        if pa.types.is_timestamp(column.type) and kind in (None, "date"):
-            return TypedColumn(column.to_numpy(), ColumnReading(name, "date"))
-        if not pa.types.is_string(column.type):
-            may_be_name = kind is None and pa.types.is_integer(column.type) and is_telling(name)
-            if kind in (None, "number") and not (pa.types.is_timestamp(column.type) or may_be_name):
-                return self._numbers(name, column.to_numpy())
-            column = column.cast(pa.string())
+        if typed := self._as_stored(name, column, kind, unit):
+            return typed
+        column = as_text(column)
         if kind in (None, "number") and (plain := plain_numbers(name, column)):
             values, has_point = plain
             if has_point:
@@ -111,6 +101,28 @@ class TypeInference:
             self._conventions.witness(kind, parses.fitting[0])
         finish = partial(self._values, name, kind, cells, parses, lines)
         return finish if parses.disputed(list(parses.under)).any() else finish()
+
+    def _as_stored(
+        self, name: str, column: pa.ChunkedArray, kind: str | None, unit: str
+    ) -> TypedColumn | None:
+        """Take the numbers, dates and durations of a typed file as they are."""
+        stored = column.type
+        if kind in (None, "date") and (pa.types.is_timestamp(stored) or pa.types.is_date(stored)):
+            stamps = column.cast(pa.timestamp("us"), safe=False)
+            return TypedColumn(stamps.to_numpy(), ColumnReading(name, "date"))
+        if kind not in (None, "number"):
+            return None
+        if pa.types.is_duration(stored):
+            unit = unit if is_time(unit) else DURATION
+            self._remark(name, f"durations are read as {unit}.")
+            return self._numbers(name, from_durations(column.to_pandas(), unit), unit=unit)
+        if pa.types.is_integer(stored) and (kind or not is_telling(name)):
+            whole = column if stored == pa.uint64() else column.cast(pa.int64())
+            return self._numbers(name, whole.to_numpy())
+        is_amount = pa.types.is_decimal(stored) and stored.scale > 0
+        if pa.types.is_floating(stored) or is_amount:
+            return self._numbers(name, column.cast(pa.float64(), safe=False).to_numpy())
+        return None
 
     def _values(
         self, name: str, kind: str, cells: DistinctText, parses: Parses, lines: np.ndarray
@@ -189,23 +201,29 @@ class TypeInference:
     def _numbers(
         self, name: str, values: np.ndarray, mark: str = "", unit: str = ""
     ) -> TypedColumn:
-        sizes = np.abs(values[:: max(1, len(values) // 1000)])
-        sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
-        magnitude = round(float(np.median(np.log10(sizes)))) if len(sizes) else None
-        trained = self._trained.get(name)
-        if trained and trained.unit == "%" and not unit and len(sizes) and sizes.max() <= 1:
-            self._remark(name, "training had percentages such as 12%, but no value here is over 1.")
-        elif trained and unit and trained.unit not in ("", unit):
-            self._remark(
-                name, f"the unit is {quoted(unit)}, but training had {quoted(trained.unit)}."
-            )
+        if trained := self._trained.get(name):
+            values, unit = self._in_trained_unit(values, unit, trained)
         if (
             values.dtype.kind == "f"
             and (np.abs(values) < 2**53).all()
             and (values == values.round()).all()
         ):
             values = values.astype(np.int64)
-        return TypedColumn(values, ColumnReading(name, "number", mark, unit, magnitude))
+        return TypedColumn(values, ColumnReading(name, "number", mark, unit, magnitude_of(values)))
+
+    def _in_trained_unit(
+        self, values: np.ndarray, unit: str, trained: ColumnReading
+    ) -> tuple[np.ndarray, str]:
+        name, scale = trained.name, self._conventions.share_scale(values, unit, trained)
+        if scale != 1:
+            read = "0.12 is read as 12%" if scale > 1 else "12% is read as 0.12"
+            self._remark(name, f"{read}, to match the training data.")
+            return values * scale, trained.unit
+        if unit and trained.unit not in ("", unit):
+            self._remark(
+                name, f"the unit is {quoted(unit)}, but training had {quoted(trained.unit)}."
+            )
+        return values, unit
 
     def _levels(self, name: str, kind: str, cells: DistinctText) -> TypedColumn:
         if kind == "digits":
