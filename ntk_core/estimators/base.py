@@ -27,6 +27,7 @@ from ntk_core.estimators.inputs import (
     match_numbered,
 )
 from ntk_core.estimators.memory import Fingerprints, synthetic_cells
+from ntk_core.estimators.reference import Reference
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import decide_columns, learn_encoder
 from ntk_core.gp.model import ForestGP
@@ -55,6 +56,7 @@ class NeuralTreeModel(BaseEstimator):
     n_rows_: int
     device_: str
     keeps_format_1_: bool
+    reference_: Reference | None = None
 
     def __init__(
         self,
@@ -170,8 +172,8 @@ class NeuralTreeModel(BaseEstimator):
         *,
         named: bool,
         progress: Listener | None,
-    ) -> FitResult:
-        """Learn from (N, K) targets. The model changes only once training has succeeded."""
+    ) -> tuple[FitResult, Floats]:
+        """Learn from (N, K) targets, and return the cells too. A failure changes nothing."""
         # Training needs PyTorch, which takes seconds to import. Nothing else here does.
         from ntk_core.training.fitting import FitTask, fit_preset
 
@@ -215,7 +217,7 @@ class NeuralTreeModel(BaseEstimator):
             self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
         else:
             del self.feature_names_in_
-        return fit
+        return fit, cells
 
 
 def target_name(y: Any) -> str:

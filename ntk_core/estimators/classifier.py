@@ -23,6 +23,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level, target_name
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.inputs import as_frame, as_input_errors, as_target, as_weights, has_names
+from ntk_core.estimators.reference import Reference
 from ntk_core.training.progress import Listener
 
 MOST_CLASSES = 100
@@ -102,7 +103,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
                 "Add rows of a second class, or choose another target."
             )
         target = np.eye(len(classes), dtype=np.float32)[codes]
-        self._train(
+        _, cells = self._train(
             frame,
             target[:, 1:] if len(classes) == 2 else target,
             weights,
@@ -112,6 +113,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         self.classes_ = classes
         self.cutoff_ = None
         self.target_name_ = target_name(y)
+        self.reference_ = Reference.of(self, cells)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

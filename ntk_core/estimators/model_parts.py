@@ -23,6 +23,7 @@ from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.memory import Fingerprints
+from ntk_core.estimators.reference import HeldOutScores, Histogram, Reference
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
@@ -62,6 +63,8 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
         description["classes"] = _write_classes(model)
     else:
         description["noise_variance"] = model.noise_variance_
+    if model.reference_ is not None:
+        description["reference"] = _write_reference(model.reference_)
     return _plain(description), _write_gp(model, version) | {
         "background": model.background_cells_,
         "row_hashes": model.fingerprints_.of_cells,
@@ -95,6 +98,8 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     model.fingerprints_ = Fingerprints(
         arrays["row_hashes"], arrays["row_and_id_hashes"], tuple(description["id_columns"])
     )
+    if "reference" in description:
+        model.reference_ = _read_reference(description["reference"])
     model.gp_ = _read_gp(description["trees"], arrays, version)
     return model
 
@@ -145,7 +150,7 @@ def _write_classes(model: NeuralTreeClassifier) -> dict[str, Any]:
             f"A model cannot be saved with a class that is a {type(strange[0]).__name__}. "
             "Convert the target to text, and fit again."
         )
-    cutoff = cut and {"positive": cut.positive, "threshold": cut.threshold, "costs": cut.costs}
+    cutoff = _write_cutoff(cut)
     return {"labels": labels, "dtype": model.classes_.dtype.str, "cutoff": cutoff}
 
 
@@ -154,11 +159,57 @@ def _read_classifier(settings: dict[str, Any], classes: dict[str, Any]) -> Neura
         settings = settings | {"class_weight": dict(settings["class_weight"])}
     model = NeuralTreeClassifier(**settings)
     model.classes_ = np.array(classes["labels"], dtype=classes["dtype"])
-    model.cutoff_ = None
-    if cut := classes["cutoff"]:
-        costs = cut["costs"] and tuple(cut["costs"])
-        model.cutoff_ = Cutoff(cut["positive"], cut["threshold"], costs)
+    model.cutoff_ = _read_cutoff(classes["cutoff"])
     return model
+
+
+def _write_cutoff(cut: Cutoff | None) -> dict[str, Any] | None:
+    return cut and {"positive": cut.positive, "threshold": cut.threshold, "costs": cut.costs}
+
+
+def _read_cutoff(cut: dict[str, Any] | None) -> Cutoff | None:
+    if cut is None:
+        return None
+    return Cutoff(cut["positive"], cut["threshold"], cut["costs"] and tuple(cut["costs"]))
+
+
+def _write_reference(reference: Reference) -> dict[str, Any]:
+    def write(found: Histogram) -> dict[str, Any]:
+        # As text, since a code may be an infinity, which JSON lacks.
+        codes = list(map(str, found.codes))
+        return {
+            "edges": found.edges,
+            "codes": codes,
+            "counts": found.counts,
+            "singletons": found.singletons,
+        }
+
+    held = reference.held_out
+    return {
+        "columns": list(map(write, reference.columns)),
+        "predictions": list(map(write, reference.predictions)),
+        "means": reference.means,
+        "probe": reference.probe,
+        "held_out": held
+        and {"basis": held.basis, "scores": held.scores, "cutoff": _write_cutoff(held.cutoff)},
+    }
+
+
+def _read_reference(saved: dict[str, Any]) -> Reference:
+    def read(found: dict[str, Any]) -> Histogram:
+        codes = tuple(map(float, found["codes"]))
+        return Histogram(tuple(found["edges"]), codes, tuple(found["counts"]), found["singletons"])
+
+    if held := saved["held_out"]:
+        scores = {key: tuple(numbers) for key, numbers in held["scores"].items()}
+        held = HeldOutScores(held["basis"], scores, _read_cutoff(held["cutoff"]))
+    return Reference(
+        columns=tuple(map(read, saved["columns"])),
+        predictions=tuple(map(read, saved["predictions"])),
+        means=tuple(saved["means"]),
+        probe=tuple(saved["probe"]),
+        held_out=held,
+    )
 
 
 def _write_column(column: Column, version: int) -> dict[str, Any]:

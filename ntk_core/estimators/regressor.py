@@ -12,6 +12,7 @@ from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level, target_name
 from ntk_core.estimators.inputs import as_frame, as_target, as_weights, has_names
+from ntk_core.estimators.reference import Reference
 from ntk_core.features.encoder import Encoder
 from ntk_core.gp.model import ForestGP
 from ntk_core.training.progress import Listener
@@ -38,10 +39,11 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         centre = float(np.average(values, weights=weights))
         unit = float(np.sqrt(np.average((values - centre) ** 2, weights=weights))) or 1.0
         target = ((values - centre) / unit)[:, None]
-        fit = self._train(frame, target, weights, named=has_names(X), progress=progress)
+        fit, cells = self._train(frame, target, weights, named=has_names(X), progress=progress)
         self.gp_ = fit.gp.rescaled(unit, centre)
         self.noise_variance_ = fit.noise_variance * unit**2
         self.target_name_ = target_name(y)
+        self.reference_ = Reference.of(self, cells)
         return self
 
     @classmethod
