@@ -8,7 +8,7 @@ from app import state
 from app.widgets import input_errors, literal
 from ntk_core.runs.run import Run
 from ntk_core.runs.samples import SAMPLE_RUNS
-from ntk_core.wording import threshold_text
+from ntk_core.wording import percent, threshold_text
 
 
 def run_picker() -> None:
@@ -49,6 +49,8 @@ def _summary(run: Run) -> None:
         lines.append(f"{merges} {'merge' if merges == 1 else 'merges'} applied")
     if run.edits.cutoff is not None:
         lines.append(f"Cut-off set to {threshold_text(run.edits.cutoff.threshold)}")
+    if (share := run.edits.referral_share) is not None:
+        lines.append(f"Refers {percent(share)} of the rows")
     st.caption("  \n".join(lines))
     if run.has_private_edits:
         st.caption("Only you see your changes to this run.")

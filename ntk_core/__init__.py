@@ -20,11 +20,13 @@ _HOMES = {
     "NeuralTreeKernel": "kernel.tree_kernel",
     "NeuralTreeRegressor": "estimators.regressor",
     "ReadOptions": "tables.options",
+    "adverse_reasons": "decisions.adverse",
     "assess_model": "evaluation.assessment",
     "cross_validate": "evaluation.folds",
     "cutoff_from_costs": "evaluation.cutoffs",
     "explain": "explanations.shapley.values",
     "group_rates": "evaluation.groups",
+    "hold_out": "estimators.validation",
     "interpret": "trees.interpretation",
     "load": "estimators.model_file",
     "measure_stability": "evaluation.stability",
@@ -36,12 +38,14 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from ntk_core.decisions.adverse import adverse_reasons as adverse_reasons
     from ntk_core.errors import InputError as InputError
     from ntk_core.estimators.classifier import NeuralTreeClassifier as NeuralTreeClassifier
     from ntk_core.estimators.cutoff import Cutoff as Cutoff
     from ntk_core.estimators.model_file import load as load
     from ntk_core.estimators.model_file import save as save
     from ntk_core.estimators.regressor import NeuralTreeRegressor as NeuralTreeRegressor
+    from ntk_core.estimators.validation import hold_out as hold_out
     from ntk_core.evaluation.assessment import assess_model as assess_model
     from ntk_core.evaluation.cutoffs import cutoff_from_costs as cutoff_from_costs
     from ntk_core.evaluation.folds import cross_validate as cross_validate

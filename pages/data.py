@@ -17,6 +17,7 @@ from app.sections.data.profile import (
     show_warnings,
 )
 from app.sections.data.reading import read_draft
+from app.sections.data.roles import choose_roles
 from app.sections.data.source import choose_shown, choose_source, show_origin
 from app.widgets import input_errors, page_header
 from ntk_core.runs.draft import Draft
@@ -36,13 +37,14 @@ if draft is not None:
         st.stop()
     profile = choose_target(draft, table)
     choose_columns(draft, profile)
+    choose_roles(draft, table.frame)
     show_notes(profile.notes[len(table.notes) :])
     show_warnings(profile)
     ask_about_codes(draft, profile)
     go_on(profile)
 elif run is not None:
     show_origin(run)
-    table, target, task, without = run.table, run.target, run.task, run.record.without
+    table, target, task, without = run.table, run.target, run.task, run.unread
     profile = state.cached(
         run, "profile", partial(profile_table, table, target, task, without), "run"
     )

@@ -14,7 +14,7 @@ summary = report_of(run).summary
 panels.introduce(run, summary)
 if summary.emptiness:
     st.warning(literal(summary.emptiness), icon=":material/search_off:")
-panels.show_scores(summary)
+panels.show_scores(summary, report_of(run).split_sentence)
 if summary.trees:
     panels.show_leading_tree(run)
 

@@ -47,7 +47,18 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add = cutoff.add_mutually_exclusive_group().add_argument
     add("--cutoff", type=float, metavar="P", help="flag it from this probability, 0 to 1")
     add("--costs", type=float, nargs=2, metavar=("MISS", "ALARM"), help="of the two errors")
-    cutoff.add_argument("--out", type=Path, metavar="M.ntk", help="save the model with it")
+    add = parser.add_argument_group("referrals and reasons", "Likewise.").add_argument
+    add("--refer", type=float, metavar="SHARE", help="of the rows, to go to a person; 0 for none")
+    add("--adverse", metavar="CLASS", help="the class whose rows are given reasons")
+    add(
+        "--reason",
+        action="append",
+        default=[],
+        nargs=3,
+        metavar=("COL", "CODE", "WORDING"),
+        help="a column's adverse reason, with {value} for the row's value; repeat for more",
+    )
+    parser.add_argument("--out", type=Path, metavar="M.ntk", help="save the model with all these")
     add_reading_flags(parser)
 
 
@@ -82,7 +93,7 @@ def run(args: argparse.Namespace) -> None:
     report = ntk_core.ModelReport(model, X, y)
     if args.stability is not None and not report.has_training_table:
         raise InputError("--stability needs the training rows.\nGive the table that was fitted.")
-    model = _with_cutoff(model, report.training, args)
+    model = _with_policy(_with_cutoff(model, report.training, args), report.explained, args)
     report = report.with_model(model)
     report.position(args.label)  # A misspelt class must fail before the refits, not after.
     if args.folds is not None:
@@ -93,9 +104,13 @@ def run(args: argparse.Namespace) -> None:
 
     out = Printout()
     _add_scores(out, report, args.label)
-    for name in dict.fromkeys(args.group):
-        rates = report.groups(name, args.label)
-        out.say(f"By {name}:", rates.frame(), rates.sentences)
+    if periods := report.periods(args.label):
+        out.say("Period by period:", periods.frame(), [periods.sentence])
+        out.data["periods"] = periods.to_dict()
+    for name in dict.fromkeys([*args.group, *X.columns.intersection(model.protected_columns)]):
+        rates, fairness = report.groups(name, args.label), report.fairness(name, args.label)
+        out.say(f"By {name}:", rates.frame(), [*rates.sentences, *fairness.sentences])
+        out.data.setdefault("fairness", {})[name] = fairness.to_dict()
         out.data.setdefault("groups", {})[name] = rates.to_dict()
     if other is not None:
         _add_comparison(out, report, other)
@@ -120,37 +135,51 @@ def _labelled(frame: pd.DataFrame, target: str) -> tuple[pd.DataFrame, pd.Series
 
 
 def _with_cutoff(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
-    from sklearn.base import is_classifier
-
-    from ntk_core.decisions.verdicts import class_position
     from ntk_core.estimators.cutoff import Cutoff
+    from ntk_core.estimators.fitted import require_classifier
     from ntk_core.evaluation.cutoffs import cutoff_from_costs
 
-    changes = args.cutoff is not None or args.costs is not None
-    if not is_classifier(model) and (changes or args.label is not None):
-        raise InputError("This model predicts a number, so it has no cut-off.\nLeave that out.")
-    if not changes:
+    if args.cutoff is None and args.costs is None:
         return model
+    model = require_classifier(model, "a cut-off")
     if args.label is None:
         raise InputError("A cut-off belongs to a class.\nName the one to flag with --class.")
     if args.costs is None:
-        return model.with_cutoff(Cutoff(class_position(model, args.label), args.cutoff))
+        return model.with_cutoff(Cutoff(model.class_position(args.label), args.cutoff))
     miss, alarm = args.costs
     return model.with_cutoff(cutoff_from_costs(model, args.label, miss, alarm, rows.X, rows.y))
+
+
+def _with_policy(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
+    from ntk_core.decisions.adverse import adverse_class
+    from ntk_core.estimators.fitted import require_classifier
+
+    if args.adverse is not None or args.reason:
+        model = require_classifier(model, "an adverse class")
+        if (label := args.adverse or adverse_class(model)) is None:
+            raise InputError("Reasons belong to an adverse class.\nName it with --adverse.")
+        codes = {name: (code, wording) for name, code, wording in args.reason}
+        model = model.with_adverse_class(label, codes)
+    share = args.refer
+    if share is None and (args.cutoff is not None or args.costs is not None):
+        share = model.referrals_.share  # Another cut-off makes other rows the least sure.
+    if share is None:
+        return model
+    return require_classifier(model, "--refer").with_referrals(share, rows.X)
 
 
 def _add_scores(out: Printout, report: ModelReport, label: str | None) -> None:
     from ntk_core.decisions.sensitive import sensitive_use
     from ntk_core.decisions.verdicts import cutoff_in_force
-    from ntk_core.evaluation.cutoffs import describe_cutoff
+    from ntk_core.evaluation.cutoffs import describe_cutoff, describe_referrals
     from ntk_core.evaluation.performance import ClassPerformance
     from ntk_core.metrics.bootstrap import INTERVAL
 
     model, ours, found = report.model, report.predictions, report.performance(label)
     scores, sensitive = found.scores, sensitive_use(model)
-    rule = [describe_cutoff(model)] if ours.classes else []
+    rule = [describe_cutoff(model), describe_referrals(model.referrals_)] if ours.classes else []
     findings = [*scores.sentences, *rule, *found.findings]
-    notes = [*scores.notes, *filter(None, [sensitive.warning])]
+    notes = [*scores.notes, *filter(None, [report.split_sentence, sensitive.warning])]
     out.say(f"On {ours.basis}, with {INTERVAL}s:", scores.frame(), [*findings, *notes])
     out.data |= {"rows": len(ours), "kind": ours.kind, **scores.to_dict()}
     if isinstance(found, ClassPerformance):

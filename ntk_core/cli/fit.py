@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +32,16 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--seed", type=int, default=0, metavar="N", help="for the split and the fit (default: 0)")
     add("--task", choices=("classification", "regression"), help="guessed if left out")
     add("--without", action="append", default=[], metavar="COL", help="leave a column out")
+    add(
+        "--protected",
+        action="append",
+        default=[],
+        metavar="COL",
+        help="never read this column, but compare its groups; repeat for more",
+    )
+    split = parser.add_mutually_exclusive_group().add_argument
+    split("--split-by-time", metavar="COL", help="hold out the latest rows by this column")
+    split("--split-by-group", metavar="COL", help="hold out whole groups, such as customers")
     add("--json", action="store_true", help="print the result as JSON")
     add("--jobs", type=int, metavar="N", help="processes for `accurate`; -1 takes every core")
     add("--device", default="cpu", help="cpu (the default), cuda, or auto")
@@ -48,8 +59,8 @@ def run(args: argparse.Namespace) -> None:
     check_destination(args.out, args.data)
 
     import ntk_core
-    from ntk_core.metrics.splits import Split, Splitter
-    from ntk_core.runs.training import fit_model, make_estimator, usable_columns
+    from ntk_core.metrics.splits import Split
+    from ntk_core.runs.training import fit_model, left_out, make_estimator, usable_columns
     from ntk_core.tables.target import split_target
 
     table = ntk_core.read_table(args.data, reading_options(args))
@@ -58,22 +69,23 @@ def run(args: argparse.Namespace) -> None:
     for note in notes:
         print(note, file=sys.stderr)
     estimator = make_estimator(labelled.task, _settings(args))
-    X = usable_columns(labelled.X, args.without)
-    splitter = Splitter.of(X, labelled.y, labelled.task == "classification")
-    split = Split(X, labelled.y, splitter.hold_out(args.seed))
+    X = usable_columns(labelled.X, left_out(args.without, estimator))
+    split = Split(X, labelled.y, ntk_core.hold_out(estimator, X, labelled.y))
     with ProgressLine() as progress:
         model = fit_model(estimator, table, split.training, (), progress)
     ntk_core.save(model, args.out)
 
     from ntk_core.evaluation.model_report import ModelReport
 
-    summary = ModelReport.of_split(model, split).summary
+    report = ModelReport.of_split(model, split)
+    summary = report.summary
     if args.json:
         result = {"model": str(args.out), "target": args.target, "task": labelled.task}
         result |= {"preset": args.preset, "seed": args.seed, **summary.to_dict()}
+        result |= {"split_by": asdict(model.validation), "protected": model.protected_columns}
         print(json.dumps(result | {"notes": [*notes, *summary.notes]}, indent=2))
     else:
-        print(_describe(summary), f"Saved {args.out}", sep="\n\n")
+        print(_describe(summary, report.split_sentence), f"Saved {args.out}", sep="\n\n")
 
 
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
@@ -85,13 +97,16 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
         "feature_rate": args.feature_rate,
         "hidden": args.hidden,
         "base_kernel": args.base_kernel,
+        "protected": args.protected or None,
+        "split_by_time": args.split_by_time,
+        "split_by_group": args.split_by_group,
         "n_jobs": args.jobs,
         "device": args.device,
     }
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def _describe(summary: Summary) -> str:
+def _describe(summary: Summary, split: str) -> str:
     lines = [summary.size]
     lines += [f'Set aside "{name}": {why}' for name, why in summary.set_aside.items()]
     lines += ["", f"On {summary.scores.basis}:"]
@@ -99,7 +114,7 @@ def _describe(summary: Summary) -> str:
     for figure in summary.headlines:
         interval = f"  ({figure.interval})" if figure.interval else ""
         lines.append(f"  {figure.name:<{width}}  {figure.text}{interval}")
-    return "\n".join([*lines, *summary.notes])
+    return "\n".join([*lines, *filter(None, [split]), *summary.notes])
 
 
 class ProgressLine:

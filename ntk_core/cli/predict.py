@@ -23,6 +23,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("data", metavar="DATA", help="a CSV, Excel or Parquet file; columns match by name")
     add("--out", required=True, type=Path, metavar="scored.csv", help="the CSV file to write")
     add("--reasons", type=int, default=0, metavar="N", help="add each row's N main reasons")
+    add("--adverse", metavar="CLASS", help="give each row of this class reasons and their codes")
     add("--jobs", type=int, metavar="N", help="processes to score with; -1 takes every core")
     add_scheduler_option(parser)
     add_reading_flags(parser)
@@ -32,9 +33,13 @@ def run(args: argparse.Namespace) -> None:
     check_destination(args.out, args.data, args.model)
 
     import ntk_core
+    from ntk_core.decisions.adverse import Borderline, adverse_class
     from ntk_core.decisions.batch import Tally, score_file
+    from ntk_core.estimators.fitted import require_classifier
 
     model = ntk_core.load(args.model)
+    if args.adverse is not None:
+        model = require_classifier(model, "--adverse").with_adverse_class(args.adverse)
     options = reading_options(args)
     total = Tally()
 
@@ -49,4 +54,6 @@ def run(args: argparse.Namespace) -> None:
             yield part.content
 
     write_atomically(args.out, parts())
+    if adverse_class(model) is not None:
+        print(Borderline.of(model).sentence, file=sys.stderr)
     print(total.sentence, f"Saved {args.out}", sep="\n")

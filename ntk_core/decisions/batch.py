@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
+from ntk_core.decisions.adverse import adverse_class, adverse_columns, adverse_reasons
 from ntk_core.decisions.verdicts import REFER, class_names, give_verdicts
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
@@ -99,7 +100,8 @@ def score_file(
     if n_jobs == 0:
         raise InputError("No job would do the work. Ask for 1 or more, or -1 for every core.")
     width = len(model.encoder_.columns) + len(added_columns(model, reasons))
-    rows = min(_CHUNK_ROWS_WITH_REASONS if reasons else _CHUNK_ROWS, _CHUNK_CELLS // width)
+    explains = reasons or adverse_class(model) is not None
+    rows = min(_CHUNK_ROWS_WITH_REASONS if explains else _CHUNK_ROWS, _CHUNK_CELLS // width)
     chunks = read_chunks(source, options, like=model, rows=chunk_rows or rows)
     # Dask would scatter a large bare argument, and lose it for good with the worker that holds it.
     tasks: Iterator[object] = (
@@ -129,6 +131,8 @@ def score_rows(model: Model, frame: pd.DataFrame, reasons: int = 0) -> pd.DataFr
         found = attribute(model, cells)
         given = give_reasons(model, cells, found, result.shown, result.chosen, reasons)
         columns += [[r[i].sentence if i < len(r) else "" for r in given] for i in range(reasons)]
+    if adverse_class(model) is not None:
+        columns += list(adverse_reasons(model, frame).to_numpy().T)
     return pd.DataFrame(dict(zip(added_columns(model, reasons), columns, strict=True)), frame.index)
 
 
@@ -137,7 +141,8 @@ def added_columns(model: Model, reasons: int) -> list[str]:
     if isinstance(model, NeuralTreeClassifier):
         kinds, classes = ("probability", "low", "high"), class_names(model)
         names = ["prediction", "verdict", *(f"{kind}_{name}" for kind in kinds for name in classes)]
-    return [*names, "warnings", *(f"reason_{i + 1}" for i in range(reasons))]
+    adverse = [] if adverse_class(model) is None else adverse_columns()
+    return [*names, "warnings", *(f"reason_{i + 1}" for i in range(reasons)), *adverse]
 
 
 def _score_chunk(model: Model, chunk: Chunk, reasons: int) -> ScoredPart:

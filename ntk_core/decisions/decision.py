@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Floats
+from ntk_core.decisions.adverse import AdverseReason, Borderline, adverse_class, find_adverse
 from ntk_core.decisions.recourse import Aim, Recourse, find_recourse
 from ntk_core.decisions.verdicts import REFER, cutoff_in_force, give_verdicts
 from ntk_core.errors import InputError
@@ -50,6 +51,8 @@ class Decision:
         label: The predicted class, for a referred row too. Empty for regression.
         base: The prediction for a typical row. With the reasons and ``rest`` it makes ``value``.
         reasons: Those for the predicted class, then those against, each the strongest first.
+        adverse: What counts against a row of the adverse class, and ``adverse_basis`` from what.
+        by_interval: Referrals follow the default rule, and not a share that the user set.
         precedents: Empty without the training rows.
     """
 
@@ -67,6 +70,9 @@ class Decision:
     cutoff: Cutoff | None
     base: float
     reasons: tuple[Reason, ...]
+    adverse: tuple[AdverseReason, ...]
+    adverse_basis: str
+    by_interval: bool
     ledger: Ledger
     recourse: Recourse
     precedents: tuple[Precedent, ...]
@@ -148,6 +154,11 @@ class Decision:
         parts = (f"{n} {'was' if n == 1 else 'were'} {quoted(label)}" for label, n in counts)
         return f"Of {start}, {joined(parts)}.{note}"
 
+    @property
+    def adverse_title(self) -> str:
+        when = "if the person decides on" if self.referred else "for"
+        return f"Reasons to give {when} {quoted(self.label)}"
+
     def outcome_text(self, outcome: Any) -> str:
         return label_text(outcome) if self.classes else self.scale.value(float(outcome))
 
@@ -193,16 +204,18 @@ class Decision:
                 )
             if self.referred:
                 return f"{label} is {rule}, but not clearly, so a person should decide."
-            return f"{label} is {rule}, by a clear margin."
+            return f"{label} is {rule}{', by a clear margin' * self.by_interval}."
+        cutoff = f"the cut-off of {self.cutoff_text}"
         if self.referred:
-            return (
-                f"The interval straddles the cut-off of {self.cutoff_text}, so a person should "
-                f"decide. The model leans to {label}."
+            why = (
+                "The interval straddles"
+                if self.by_interval
+                else "It is among the rows least clear of"
             )
+            return f"{why} {cutoff}, so a person should decide. The model leans to {label}."
         side = "above" if self.value >= self.cutoff.threshold else "below"
-        return (
-            f"All of it lies {side} the cut-off of {self.cutoff_text}, so the verdict is {label}."
-        )
+        what = "All of it lies" if self.by_interval else "The chance is"
+        return f"{what} {side} {cutoff}, so the verdict is {label}."
 
 
 def decide(
@@ -231,6 +244,7 @@ def decide(
     scale = Scale.of(model, result.shown[0])
     training = None if casebook is None else casebook.cells
     itself = frame.index[0]
+    adverse = () if adverse_class(model) is None else find_adverse(model, cells)[0]
     return Decision(
         name=name or row_name(itself),
         identity=_identity(model, frame),
@@ -253,6 +267,9 @@ def decide(
         cutoff=cutoff_in_force(model) if result.classes else None,
         base=float(found.base[scale.output]),
         reasons=give_reasons(model, cells, found, result.shown, result.chosen, _MOST_REASONS)[0],
+        adverse=adverse,
+        adverse_basis=Borderline.of(model).sentence if adverse else "",
+        by_interval=not result.classes or model.referrals_.share is None,
         ledger=trace(model, cells[0], scale),
         recourse=find_recourse(model, cells[0], scale, aim or Aim(), fixed, training),
         precedents=casebook.nearest(model, cells[0], _PRECEDENTS, itself) if casebook else (),

@@ -11,7 +11,7 @@ from scipy.special import logit
 
 from ntk_core._typing import Floats
 from ntk_core.decisions.sensitive import sensitive_columns, used_columns
-from ntk_core.decisions.verdicts import class_position, give_verdicts
+from ntk_core.decisions.verdicts import give_verdicts
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.cell_text import cell_text
@@ -123,7 +123,7 @@ def _value_goal(model: Model, row: Floats, value: float) -> Goal:
 
 def _class_goal(model: Model, row: Floats, aim: Aim) -> Goal:
     now = int(model.decide(model.response(model.latent_mean(row[None])))[0])
-    wanted = None if aim.label is None else class_position(model, aim.label)
+    wanted = None if aim.label is None else model.class_position(aim.label)
 
     def goal(cells: Floats) -> tuple[NDArray[np.bool_], Floats]:
         probabilities = model.response(model.latent_mean(cells))

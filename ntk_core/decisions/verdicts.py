@@ -9,16 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logit
 
 from ntk_core._typing import Flags, Floats, Positions
-from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.policy import margins
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.metrics.scores import LEVEL
-from ntk_core.tables.levels import known_spellings, label_text
-from ntk_core.wording import listed, quoted
+from ntk_core.tables.levels import label_text
+from ntk_core.wording import quoted
 
 REFER = "refer to a person"
 
@@ -66,7 +65,8 @@ def give_verdicts(model: Model, cells: Floats) -> Verdicts:
     if isinstance(model, NeuralTreeRegressor):
         first = np.zeros(len(cells), dtype=np.intp)
         return Verdicts(values, bounds[:, None], first, (), None, first > 0)
-    chosen, referred = model.decide(values), margins(values, bounds, model.cutoff_) < 1
+    chosen = model.decide(values)
+    referred = margins(values, bounds, model.cutoff_) < model.referrals_.margin
     shown = np.full(len(cells), positive_class(model)) if len(model.classes_) == 2 else chosen
     return Verdicts(values, bounds, shown, class_names(model), chosen, referred)
 
@@ -90,38 +90,8 @@ def telling_rows(model: Model, cells: Floats) -> dict[str, int]:
     return {what: int(rows[len(rows) // 2]) for what, rows in groups.items() if len(rows)}
 
 
-def margins(probabilities: Floats, bounds: Floats, cutoff: Cutoff | None) -> Floats:
-    """Return how many times over each row's intervals could stretch and keep its decision, (N,).
-
-    Under 1, the interval straddles the cut-off. Where the likeliest class decides, it means that
-    this class's interval overlaps a rival's, which for two classes is straddling one half.
-    """
-    odds, low, high = (_log_odds(p) for p in (probabilities, bounds[..., 0], bounds[..., 1]))
-    below, above = odds - low, high - odds
-    if cutoff is None:
-        return _lead(odds, below, above)
-    k = cutoff.positive
-    gap = odds[:, k] - _log_odds(np.array(cutoff.threshold))
-    reached = probabilities[:, k] >= cutoff.threshold
-    clearance = _ratio(np.abs(gap), np.where(reached, below[:, k], above[:, k]))
-    if cutoff.threshold == 0:
-        clearance[:] = np.inf
-    among_rest = _lead(*(np.delete(part, k, axis=1) for part in (odds, below, above)))
-    return np.where(reached, clearance, np.minimum(clearance, among_rest))
-
-
 def class_names(model: Model) -> tuple[str, ...]:
     return tuple(label_text(label) for label in model.classes_)
-
-
-def class_position(model: Model, label: object) -> int:
-    names = class_names(model)
-    (found,) = known_spellings([str(label)], names)
-    if found not in names:
-        raise InputError(
-            f"The model has no class {quoted(label)}. Choose from {listed(names, 10)}."
-        )
-    return names.index(found)
 
 
 def positive_class(model: Model) -> int:
@@ -139,20 +109,3 @@ def cutoff_in_force(model: Model) -> Cutoff | None:
     if model.cutoff_ is None and len(model.classes_) == 2:
         return Cutoff(positive_class(model), 0.5)
     return model.cutoff_
-
-
-def _lead(odds: Floats, below: Floats, above: Floats) -> Floats:
-    """Return the likeliest class's smallest lead over a rival, in units of their intervals."""
-    best = odds.argmax(1)[:, None]
-    gaps = np.take_along_axis(odds, best, 1) - odds
-    leads = _ratio(gaps, np.take_along_axis(below, best, 1) + above)
-    np.put_along_axis(leads, best, np.inf, 1)
-    return leads.min(1)
-
-
-def _ratio(gap: Floats, width: Floats) -> Floats:
-    return np.divide(gap, width, out=np.full_like(gap, np.inf), where=width > 0)
-
-
-def _log_odds(probabilities: Floats) -> Floats:
-    return logit(np.clip(probabilities, 1e-15, 1 - 1e-15))

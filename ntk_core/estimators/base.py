@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -31,7 +31,8 @@ from ntk_core.estimators.reference import Reference
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import decide_columns, learn_encoder
 from ntk_core.gp.model import ForestGP
-from ntk_core.metrics.splits import Splitter
+from ntk_core.metrics.splits import Splitter, Validation
+from ntk_core.tables.conform import require_columns
 from ntk_core.tables.screening import set_aside
 from ntk_core.training.progress import Listener
 from ntk_core.training.settings import resolve_settings
@@ -68,6 +69,9 @@ class NeuralTreeModel(BaseEstimator):
         hidden: Sequence[int] = (),
         base_kernel: str = "rbf",
         special_values: Mapping[Any, Sequence[Any]] | None = None,
+        protected: Sequence[str] = (),
+        split_by_time: str | None = None,
+        split_by_group: str | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -79,6 +83,9 @@ class NeuralTreeModel(BaseEstimator):
         self.hidden = hidden
         self.base_kernel = base_kernel
         self.special_values = special_values
+        self.protected = protected
+        self.split_by_time = split_by_time
+        self.split_by_group = split_by_group
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device
@@ -98,6 +105,32 @@ class NeuralTreeModel(BaseEstimator):
 
         resolve_settings(self.get_params(), features)
         choose_device(self.device)
+
+    @property
+    def validation(self) -> Validation:
+        names = (self.split_by_time, self.split_by_group)
+        return Validation(*(None if name is None else str(name) for name in names))
+
+    @property
+    def protected_columns(self) -> tuple[str, ...]:
+        given = () if self.protected is None else self.protected
+        return (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(str, given)))
+
+    @property
+    def unread_columns(self) -> dict[str, str]:
+        """The columns that the parameters keep from the model, each with the reason."""
+        reasons = dict.fromkeys(
+            self.protected_columns, "Protected: it only serves to compare groups."
+        )
+        if (name := self.validation.column) is not None:
+            reasons.setdefault(name, "The rows are split by it.")
+        return reasons
+
+    def splitter(self, frame: pd.DataFrame, y: ArrayLike) -> Splitter:
+        """Return the rows' splitter. Those that differ only in a protected column are copies."""
+        require_columns(frame, self.unread_columns)
+        hidden = [name for name in self.protected_columns if name != self.validation.column]
+        return Splitter.of(frame.drop(columns=hidden), y, is_classifier(self), self.validation)
 
     @property
     def background_(self) -> pd.DataFrame:
@@ -182,7 +215,9 @@ class NeuralTreeModel(BaseEstimator):
             frame, target, weights = frame[weights > 0], target[weights > 0], weights[weights > 0]
         if len(frame) < 2:
             raise InputError(f"There is nothing to learn from {len(frame)} sample. Add more rows.")
-        ignored = {str(name): why for name, why in set_aside(frame).items()} if named else {}
+        splitter = self.splitter(frame, target[:, 0] if target.shape[1] == 1 else target.argmax(1))
+        unusable = {str(name): why for name, why in set_aside(frame).items()} if named else {}
+        ignored = unusable | self.unread_columns
         if len(ignored) == frame.shape[1]:
             reasons = " ".join(f'"{name}": {why}' for name, why in list(ignored.items())[:5])
             raise InputError(
@@ -195,21 +230,21 @@ class NeuralTreeModel(BaseEstimator):
         cells = encoder.read(frame)
         with as_input_errors():
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        labels = target[:, 0] if target.shape[1] == 1 else target.argmax(1)
         task = FitTask(
             settings=resolve_settings(self.get_params(), encoder.width),
             encoder=encoder,
             cells=cells,
             target=target,
             weights=weights,
-            splitter=Splitter.of(frame, labels, is_classifier(self)),
+            splitter=splitter,
             seed=seed,
             n_jobs=self.n_jobs,
             device=self.device,
         )
         fit = fit_preset(task, progress)
         self.adopt(fit.gp, fit.encoder, cells, seed)
-        self.fingerprints_ = Fingerprints.of(cells, _telling_columns(frame, ignored))
+        ids = {name: why for name, why in unusable.items() if name not in self.protected_columns}
+        self.fingerprints_ = Fingerprints.of(cells, _telling_columns(frame, ids))
         self.set_aside_ = ignored
         self.reading_ = {"columns": [reading.to_dict() for reading in readings]}
         self.n_features_in_ = frame.shape[1]

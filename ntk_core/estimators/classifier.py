@@ -23,10 +23,17 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level, target_name
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.inputs import as_frame, as_input_errors, as_target, as_weights, has_names
+from ntk_core.estimators.policy import Adverse, Referrals, checked_codes, margins
 from ntk_core.estimators.reference import Reference
+from ntk_core.metrics.scores import LEVEL
+from ntk_core.metrics.splits import sample_positions
+from ntk_core.tables.levels import known_spellings, label_text
 from ntk_core.training.progress import Listener
+from ntk_core.wording import listed, quoted
 
 MOST_CLASSES = 100
+
+_MOST_MARGINS = 20_000
 
 
 class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
@@ -44,6 +51,10 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             act on unequal costs and keep them calibrated, set a cut-off.
         special_values: By column, the numbers or dates that are codes and not amounts. An empty
             list says that there is none. In the other columns, likely codes are found.
+        protected: Columns that the model never reads, and that reports compare groups by.
+        split_by_time: A column of dates. Training then checks itself on whole periods, and
+            `hold_out`, cross-validation and tuning test on later rows. The model never reads it.
+        split_by_group: Likewise, a column such as the customer, whose groups are never divided.
         random_state: The same seed gives the same model.
         n_jobs: Processes for an ensemble's members, as in joblib. The model does not depend on it.
         device: Where to train: "cpu", a PyTorch device such as "cuda", or "auto" for a GPU
@@ -57,6 +68,8 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
 
     classes_: np.ndarray
     cutoff_: Cutoff | None
+    referrals_: Referrals
+    adverse_: Adverse | None
 
     def __init__(
         self,
@@ -69,6 +82,9 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         base_kernel: str = "rbf",
         class_weight: Mapping[Any, float] | str | None = None,
         special_values: Mapping[Any, Sequence[Any]] | None = None,
+        protected: Sequence[str] = (),
+        split_by_time: str | None = None,
+        split_by_group: str | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -81,6 +97,9 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             hidden=hidden,
             base_kernel=base_kernel,
             special_values=special_values,
+            protected=protected,
+            split_by_time=split_by_time,
+            split_by_group=split_by_group,
             random_state=random_state,
             n_jobs=n_jobs,
             device=device,
@@ -111,7 +130,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             progress=progress,
         )
         self.classes_ = classes
-        self.cutoff_ = None
+        self.cutoff_, self.referrals_, self.adverse_ = None, Referrals(), None
         self.target_name_ = target_name(y)
         self.reference_ = Reference.of(self, cells)
         return self
@@ -143,6 +162,47 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         other = copy(self)
         other.cutoff_ = cutoff
         return other
+
+    def with_referrals(self, share: float | None, X: Any = None) -> Self:
+        """Return a copy that refers this share of rows like ``X`` to a person, least sure first.
+
+        0 refers nobody. None refers a row whose interval leaves room for another decision. The
+        share is measured under the present cut-off, so set that first.
+        """
+        check_is_fitted(self)
+        found = np.empty(0)
+        if share and X is not None and len(frame := self.as_table(X)):
+            rows = frame.iloc[sample_positions(len(frame), _MOST_MARGINS)]
+            bounds = self.predict_interval(rows, LEVEL)
+            found = margins(self.predict_proba(rows), bounds, self.cutoff_)
+        other = copy(self)
+        other.referrals_ = Referrals() if share is None else Referrals.of_share(share, found)
+        return other
+
+    def with_adverse_class(
+        self, label: object, codes: Mapping[str, Sequence[str]] | None = None
+    ) -> Self:
+        """Return a copy that gives reasons to the rows of this class, or with None to no rows.
+
+        Args:
+            codes: A code and a wording by column, beside any that the model has already.
+        """
+        check_is_fitted(self)
+        known = {} if self.adverse_ is None else self.adverse_.codes
+        codes = known | checked_codes(codes or {}, self.encoder_.names)
+        other = copy(self)
+        other.adverse_ = None if label is None else Adverse(self.class_position(label), codes)
+        return other
+
+    def class_position(self, label: object) -> int:
+        """Return a class's place in ``classes_``, however its case and spacing were typed."""
+        names = [label_text(known) for known in self.classes_]
+        (found,) = known_spellings([label_text(label)], names)
+        if found not in names:
+            raise InputError(
+                f"The model has no class {quoted(label)}. Choose from {listed(names, 10)}."
+            )
+        return names.index(found)
 
     def response(self, latent: Floats) -> Floats:
         """Map (..., K) latents to (..., classes) probabilities."""

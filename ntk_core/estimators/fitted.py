@@ -21,3 +21,10 @@ def require_model(model: object) -> None:
             "step sees."
         )
     check_is_fitted(model)
+
+
+def require_classifier(model: Model, what: str) -> NeuralTreeClassifier:
+    """Refuse a regressor, to which ``what`` does not apply."""
+    if not isinstance(model, NeuralTreeClassifier):
+        raise InputError(f"This model predicts a number, so {what} does not apply. Leave it out.")
+    return model

@@ -23,6 +23,7 @@ from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.memory import Fingerprints
+from ntk_core.estimators.policy import Adverse, Referrals
 from ntk_core.estimators.reference import HeldOutScores, Histogram, Reference
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
@@ -37,6 +38,8 @@ Arrays = dict[str, np.ndarray]
 
 def fits_format_1(model: Model) -> bool:
     """Say whether a model came from format 1, and has changed only in ways that it can hold."""
+    if isinstance(model, NeuralTreeClassifier) and _write_policy(model):
+        return False
     return model.keeps_format_1_ and all(
         tree.masked and np.array_equal(np.concatenate(np.multiply(*tree.masked)), tree.weights)
         for tree in model.gp_.trees
@@ -60,7 +63,7 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
         "merges": model.merges_,
     }
     if isinstance(model, NeuralTreeClassifier):
-        description["classes"] = _write_classes(model)
+        description["classes"] = _write_classes(model) | _write_policy(model)
     else:
         description["noise_variance"] = model.noise_variance_
     if model.reference_ is not None:
@@ -77,6 +80,7 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     model: Model
     if "classes" in description:
         model = _read_classifier(settings, description["classes"])
+        _read_policy(model, description["classes"])
     else:
         model = NeuralTreeRegressor(**settings)
         model.noise_variance_ = description["noise_variance"]
@@ -118,6 +122,12 @@ def _write_settings(model: Model, version: int) -> dict[str, Any]:
     if isinstance(model, NeuralTreeClassifier):
         weight = model.class_weight  # JSON would turn a mapping's keys into text.
         settings["class_weight"] = list(weight.items()) if isinstance(weight, Mapping) else weight
+    roles = {
+        "protected": model.protected_columns,
+        "split_by_time": model.validation.time,
+        "split_by_group": model.validation.group,
+    }
+    settings |= {key: names for key, names in roles.items() if names and version >= 2}
     if version >= 2 and model.special_values:
         settings["special_values"] = {
             str(name): [*map(_write_code, codes if is_list_like(codes) else [codes])]
@@ -152,6 +162,25 @@ def _write_classes(model: NeuralTreeClassifier) -> dict[str, Any]:
         )
     cutoff = _write_cutoff(cut)
     return {"labels": labels, "dtype": model.classes_.dtype.str, "cutoff": cutoff}
+
+
+def _write_policy(model: NeuralTreeClassifier) -> dict[str, Any]:
+    """Write only what differs from the defaults, which are all that format 1 can hold."""
+    policy: dict[str, Any] = {}
+    if (referrals := model.referrals_).share is not None:
+        policy["referrals"] = {"margin": referrals.margin, "share": referrals.share}
+    if (adverse := model.adverse_) is not None:
+        policy["adverse"] = {"position": adverse.position, "codes": adverse.codes}
+    return policy
+
+
+def _read_policy(model: NeuralTreeClassifier, saved: dict[str, Any]) -> None:
+    model.referrals_, model.adverse_ = Referrals(), None
+    if referrals := saved.get("referrals"):
+        model.referrals_ = Referrals(float(referrals["margin"]), float(referrals["share"]))
+    if adverse := saved.get("adverse"):
+        codes = {name: (code, wording) for name, (code, wording) in adverse["codes"].items()}
+        model.adverse_ = Adverse(range(len(model.classes_))[adverse["position"]], codes)
 
 
 def _read_classifier(settings: dict[str, Any], classes: dict[str, Any]) -> NeuralTreeClassifier:

@@ -28,7 +28,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.predictions import Predictions, usable_rows
 from ntk_core.metrics.scores import log_losses
-from ntk_core.metrics.splits import Splitter
+from ntk_core.metrics.splits import AT_RANDOM, Splitter
 
 BOOSTING = "Gradient boosting"
 
@@ -81,7 +81,8 @@ def fit_baselines(model: Model, X: Any, y: Any) -> Baselines:
         raise InputError("The baselines need training rows of two classes. Give the whole table.")
     latents = len(model.classes_) if classifies and len(model.classes_) > 2 else 1
     most = max(_FEWEST_SAMPLED, _MOST_WORK // (len(model.encoder_.columns) * latents))
-    splitter = Splitter.of(frame.iloc[rows], truth, classifies)
+    validation = model.validation if model.validation.column in frame else AT_RANDOM
+    splitter = Splitter.of(frame.iloc[rows], truth, classifies, validation)
     kept = splitter.sample(most / len(rows), seed=0)
     cells, truth = _cells(model, frame.iloc[rows[kept]]), truth[kept]
     notes = []
@@ -92,11 +93,9 @@ def fit_baselines(model: Model, X: Any, y: Any) -> Baselines:
         )
     levels = np.ones(cells.shape[1], dtype=bool)
     levels[: len(model.encoder_.columns)] = [x.kind == "level" for x in model.encoder_.columns]
-    # Boosting cannot bin a column that holds nothing but gaps.
-    cells[:, np.isnan(cells).all(0)] = 0
     # Its threads gain little on tables this size, and stall badly when the cores are busy.
     with threadpool_limits(1, user_api="openmp"):
-        boosting = _boosting(levels, truth, classifies).fit(cells, truth)
+        boosting = _boosting(cells, levels, truth, splitter.take(kept))
     linear = _linear(cells, levels, truth, splitter.take(kept))
     return Baselines(model, linear, boosting, tuple(notes))
 
@@ -118,23 +117,33 @@ def _cells(model: Model, X: Any) -> Floats:
     return np.column_stack([cells, *added])
 
 
-def _boosting(levels: np.ndarray, truth: np.ndarray, classifies: bool) -> Any:
-    """Stop early on a part of the rows: the default hundred rounds overfit a small table."""
-    can_split = len(truth) >= _EARLY_STOPPING_ROWS
-    if classifies:
-        counts = np.unique(truth, return_counts=True)[1]
-        can_split &= counts.min() > 1 and len(counts) < 0.1 * len(truth)
-    return (HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor)(
+def _boosting(cells: Floats, levels: np.ndarray, truth: np.ndarray, splitter: Splitter) -> Any:
+    """Stop early on a tenth of the rows: the default hundred rounds overfit a small table."""
+    fold_of = splitter.folds(10, seed=0)
+    tested = fold_of == fold_of.max()
+    stops = len(truth) >= _EARLY_STOPPING_ROWS and tested.mean() < 0.5
+    if splitter.classifies:
+        stops = stops and np.isin(truth, truth[~tested]).all()
+    kind = HistGradientBoostingClassifier if splitter.classifies else HistGradientBoostingRegressor
+    boosting = kind(
         categorical_features=levels,
         min_samples_leaf=int(np.clip(len(truth) // 10, 1, 20)),
-        early_stopping=bool(can_split),
-        max_iter=300 if can_split else 50,
+        early_stopping=bool(stops),
+        max_iter=300 if stops else 50,
         random_state=0,
     )
+    known = ~tested if stops else np.ones(len(truth), dtype=bool)
+    # It cannot bin a column that holds nothing but gaps.
+    cells = np.where(np.isnan(cells[known]).all(0), 0, cells)
+    checks = {"X_val": cells[tested], "y_val": truth[tested]} if stops else {}
+    return boosting.fit(cells[known], truth[known], **checks)
 
 
 def _linear(cells: Floats, levels: np.ndarray, truth: np.ndarray, splitter: Splitter) -> Any:
-    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    numbers = make_pipeline(
+        SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
+        StandardScaler(),
+    )
     encoder = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), levels), (numbers, ~levels), sparse_threshold=0.1
     )

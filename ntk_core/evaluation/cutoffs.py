@@ -13,10 +13,11 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.verdicts import class_names, class_position, cutoff_in_force, margins
+from ntk_core.decisions.verdicts import class_names, cutoff_in_force
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.policy import Referrals
 from ntk_core.evaluation.predictions import Predictions, predict_rows
 from ntk_core.metrics.bootstrap import FEW_ROWS, wilson
 from ntk_core.metrics.scores import LEVEL
@@ -58,6 +59,7 @@ class Referral:
         referred, error, low, high: (P,). The error is among the rows that are not referred.
         share, error_left: Those two under the rule in force. NaN is left if all are referred.
         costs: Per row, among the rest and with no referrals, where the cut-off has costs.
+        rule: The rule in force, in words.
     """
 
     referred: Floats
@@ -67,15 +69,12 @@ class Referral:
     share: float
     error_left: float
     costs: tuple[float, float] | None
+    rule: str
 
     @property
     def sentence(self) -> str:
-        if not self.share:
-            return f"No row's {LEVEL:.0%} interval leaves its decision open, so none is referred."
-        if self.share == 1:
-            return (
-                f"Every row's {LEVEL:.0%} interval leaves its decision open, so all are referred."
-            )
+        if self.share in (0, 1):
+            return f"The model refers {'all' if self.share else 'none'} of these rows to a person."
         sentence = (
             f"The model refers {self.share:.1%} of the rows to a person. It is wrong on "
             f"{self.error_left:.1%} of the rest, against {self.error[0]:.1%} with no referrals."
@@ -102,7 +101,7 @@ def cutoff_from_costs(
     """
     if not (0 < miss < np.inf and 0 < false_alarm < np.inf):
         raise InputError(f"The costs are {miss:g} and {false_alarm:g}. Give two numbers above 0.")
-    positive, threshold = class_position(model, label), _break_even((miss, false_alarm))
+    positive, threshold = model.class_position(label), _break_even((miss, false_alarm))
     if X is not None and len(X):
         training = predict_rows(model, X, y, kind="training")
         if drift := _drift(training.values[:, positive], training.truth == positive):
@@ -136,6 +135,14 @@ def describe_cutoff(model: Model) -> str:
     )
 
 
+def describe_referrals(referrals: Referrals) -> str:
+    if referrals.share is None:
+        return f"A row is referred when its {LEVEL:.0%} interval leaves room for another decision."
+    if not referrals.share:
+        return "Referrals are turned off: the model decides every row."
+    return f"Referrals were set to take the least sure {100 * referrals.share:.3g}% of the rows."
+
+
 def cutoff_curve(predictions: Predictions) -> CutoffCurve | None:
     """Trace both errors. None without a cut-off to move, or with no row on one side."""
     cutoff = predictions.cutoff
@@ -162,12 +169,11 @@ def cutoff_curve(predictions: Predictions) -> CutoffCurve | None:
 
 
 def referral(predictions: Predictions) -> Referral:
-    assert predictions.bounds is not None
-    room = margins(predictions.values, predictions.bounds, predictions.cutoff)
+    room = predictions.margins
     order, total = np.argsort(room), len(room)
     wrong = (predictions.chosen != predictions.truth)[order]
     wrong_left = wrong[::-1].cumsum()[::-1] + 0.0
-    now, spent = int((room < 1).sum()), predictions.costs
+    now, spent = int((room < predictions.referrals.margin).sum()), predictions.costs
     costs = None
     if spent is not None and now < total:
         costs = float(spent[order[now:]].mean()), float(spent.mean())
@@ -181,6 +187,7 @@ def referral(predictions: Predictions) -> Referral:
         share=now / total,
         error_left=float(wrong[now:].mean()) if now < total else np.nan,
         costs=costs,
+        rule=describe_referrals(predictions.referrals),
     )
 
 

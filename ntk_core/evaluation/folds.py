@@ -18,11 +18,17 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.evaluation.baselines import fit_baselines
 from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, usable_rows
-from ntk_core.evaluation.refits import RefitListener, as_labels, class_map, refit, run_all
+from ntk_core.evaluation.refits import (
+    RefitListener,
+    as_labels,
+    class_map,
+    refit,
+    refit_table,
+    run_all,
+)
 from ntk_core.evaluation.scores import OURS
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.metrics.splits import Splitter
-from ntk_core.tables.conform import require_columns
 from ntk_core.wording import counted
 
 FOLDS = 5
@@ -75,22 +81,28 @@ def cross_validate(
         raise InputError(f"{folds} folds cannot be run. Choose from 2 to {MOST_FOLDS}.")
     frame = model.as_table(X)
     rows, truth, notes = usable_rows(model, frame, y, MOST_ROWS)
-    require_columns(frame, model.encoder_.names)
-    table = frame[model.encoder_.names].iloc[rows]
-    splits = Splitter.of(table, truth, is_classifier(model)).splits(folds)
+    table, validation = refit_table(model, frame).iloc[rows], model.validation
+    splits = Splitter.of(table, truth, is_classifier(model), validation).splits(folds)
     tasks = [partial(_fold, model, table, truth, *split) for split in splits]
     parts = run_all(tasks, n_jobs, progress)
 
     scored = np.concatenate([part.rows for part in parts])
     order = np.argsort(scored)
+    sources = "the other folds" if validation.time is None else "the earlier periods"
     remarks = [
-        f"Each row was predicted by one of {folds} models, trained with the same settings on the "
-        "other folds. The intervals allow for the choice of rows, not for chance in training.",
+        f"Each row was predicted by one of {folds} models, trained with the same settings on "
+        f"{sources} and tested {validation.phrase}. The intervals allow for the choice of rows, "
+        "not for chance in training.",
         *notes,
         *parts[0].notes,
     ]
     if lone := len(rows) - len(scored):
-        remarks.append(f"Left out: {counted(lone, 'row')} with no other example of its class.")
+        why = (
+            "of a class that no other fold has"
+            if validation.time is None
+            else "of the first period"
+        )
+        remarks.append(f"Left out: {counted(lone, 'row')} {why}.")
     return CrossValidation(
         rows=rows[scored[order]],
         truth=truth[scored[order]],

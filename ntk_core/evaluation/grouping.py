@@ -19,6 +19,8 @@ MOST_GROUPS = 10
 BANDS = 4
 
 _MOST_VALUES = 6
+_MOST_PERIODS = 12
+_ROWS_A_PERIOD = 25
 
 Grouping = tuple[Positions, tuple[str, ...]]
 """Each row's group, (N,), and the groups' names. No group is empty."""
@@ -38,6 +40,18 @@ def in_groups(column: pd.Series) -> Grouping:
         groups[known], names = _by_day(np.floor(found)) if kind == "date" else in_bands(found)
     groups[~known] = len(names)
     return _without_empty(groups, [*names, "(missing)"])
+
+
+def in_periods(column: pd.Series) -> Grouping:
+    """Group dates by the shortest calendar unit that leaves rows enough, else as `in_groups`."""
+    if kind_of(column) == "number":
+        return in_groups(column)
+    days = pd.Series(pd.to_datetime(np.floor(as_dates(column)), unit="D"))
+    for unit in ("D", "M", "Q", "Y"):
+        groups, periods = pd.factorize(days.dt.to_period(unit), sort=True)
+        if 2 <= len(periods) <= min(_MOST_PERIODS, len(days) / _ROWS_A_PERIOD):
+            return _without_empty(groups % (len(periods) + 1), [*map(str, periods), "(missing)"])
+    return in_groups(days)
 
 
 def in_bands(values: Floats) -> Grouping:

@@ -8,7 +8,7 @@ Shapes: N rows, G groups.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -18,9 +18,6 @@ import pandas as pd
 from scipy.stats import hypergeom, ttest_ind_from_stats
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.decisions.sensitive import sensitive_columns, sensitive_use
-from ntk_core.decisions.verdicts import margins
-from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.grouping import in_groups
 from ntk_core.evaluation.predictions import Predictions
 from ntk_core.metrics.bootstrap import (
@@ -156,13 +153,6 @@ def group_rates(
     return GroupRates(str(column.name), predictions.basis, names, np.bincount(groups), rates)
 
 
-def suggested_columns(model: Model, names: Iterable[str]) -> list[str]:
-    """Order columns for grouping: sensitive ones in use, other sensitive ones, and ids last."""
-    names = list(names)
-    used, sensitive = sensitive_use(model).used, sensitive_columns(names)
-    return sorted(names, key=lambda n: (n not in used, n not in sensitive, n in model.set_aside_))
-
-
 @dataclass(frozen=True, eq=False)
 class _Measure:
     """(N,) values to average over the rows ``among``. Booleans make a share."""
@@ -194,7 +184,7 @@ def _of_classes(predictions: Predictions, positive: int) -> Iterator[_Measure]:
     wrong = predictions.chosen != predictions.truth
     yield _Measure("wrong", "Wrong", "the share of rows that get the wrong class", wrong)
     if predictions.bounds is not None:
-        unsure = margins(predictions.values, predictions.bounds, predictions.cutoff) < 1
+        unsure = predictions.margins < predictions.referrals.margin
         yield _Measure("referred", "Referred", "the share of rows that go to a person", unsure)
 
 

@@ -12,18 +12,20 @@ import pandas as pd
 
 from ntk_core.decisions.decision import Decision, decide
 from ntk_core.decisions.recourse import Aim
-from ntk_core.decisions.verdicts import class_position, positive_class
+from ntk_core.decisions.verdicts import positive_class
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
-from ntk_core.estimators.fitted import Model, require_model
+from ntk_core.estimators.fitted import Model, require_classifier, require_model
 from ntk_core.estimators.inputs import as_target
 from ntk_core.evaluation.baselines import Baselines, fit_baselines
+from ntk_core.evaluation.fairness import Fairness, measure_fairness
 from ntk_core.evaluation.folds import CrossValidation
 from ntk_core.evaluation.groups import GroupRates, group_rates
 from ntk_core.evaluation.performance import Performance, measure_performance
 from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, predict_rows
 from ntk_core.evaluation.scores import Scores, score_predictions
 from ntk_core.evaluation.summary import Summary
+from ntk_core.evaluation.validation import Periods, describe_split, score_periods
 from ntk_core.explanations.effects import Influence, measure_influence
 from ntk_core.explanations.precedents import Casebook
 from ntk_core.explanations.scale import Scale
@@ -131,11 +133,9 @@ class ModelReport:
 
     def position(self, label: object = None) -> int:
         """Return the output that is about a class. None takes the class to watch."""
-        if not self.classifies:
-            if label is not None:
-                raise InputError("This model predicts a number, so it has no class. Leave it out.")
-            return 0
-        return positive_class(self.model) if label is None else class_position(self.model, label)
+        if label is not None:
+            return require_classifier(self.model, "a class").class_position(label)
+        return positive_class(self.model) if self.classifies else 0
 
     def scale(self, label: object = None) -> Scale:
         return Scale.of(self.model, self.position(label))
@@ -185,6 +185,24 @@ class ModelReport:
         """Return the rates by any column of ``X``, whether or not the model reads it."""
         require_columns(self.split.X, [column])
         return group_rates(self.predictions, self.split.X[column], self.position(label))
+
+    def fairness(self, column: str, label: object = None) -> Fairness:
+        """Return the ratio of selection rates by a column, and what stands in for that column."""
+        require_columns(self.split.X, [column])
+        X, positive = self.split.X, self.position(label)
+        return measure_fairness(self.model, self.predictions, X, column, positive)
+
+    def periods(self, label: object = None) -> Periods | None:
+        """Return the scores period by period, where the model is validated by time."""
+        if (name := self.model.validation.time) not in self.split.X:
+            return None
+        metric = self.scores.headline.metric
+        return score_periods(self.predictions, self.split.X[name], metric, self.position(label))
+
+    @cached_property
+    def split_sentence(self) -> str:
+        """How the scored rows were kept from training. Empty where that was at random."""
+        return "" if self.folds else describe_split(self.model.validation, self.split)
 
     @cached_property
     def summary(self) -> Summary:

@@ -5,7 +5,7 @@ Shapes: N rows, K classes.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.inputs import as_target
+from ntk_core.estimators.policy import Referrals, margins
 from ntk_core.metrics.scores import class_scores, value_scores
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.conform import as_levels, as_numbers
@@ -53,6 +54,7 @@ class Predictions:
     positive: int
     kind: str
     notes: tuple[str, ...] = ()
+    referrals: Referrals = field(default_factory=Referrals)
 
     @classmethod
     def of(
@@ -79,6 +81,7 @@ class Predictions:
             positive=positive_class(model) if classifies else 0,
             kind=kind,
             notes=notes,
+            referrals=model.referrals_ if classifies else Referrals(),
         )
 
     def __len__(self) -> int:
@@ -93,6 +96,12 @@ class Predictions:
     def counts(self) -> Positions:
         """The rows of each true class, (K,)."""
         return np.bincount(self.truth, minlength=len(self.classes))
+
+    @property
+    def margins(self) -> Floats:
+        """How clear each decision is, (N,). Those under ``referrals.margin`` go to a person."""
+        assert self.bounds is not None
+        return margins(self.values, self.bounds, self.cutoff)
 
     @property
     def costs(self) -> Floats | None:

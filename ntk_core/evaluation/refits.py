@@ -13,6 +13,7 @@ from sklearn.base import clone, is_classifier
 
 from ntk_core._typing import Floats
 from ntk_core.estimators.fitted import Model
+from ntk_core.tables.conform import require_columns
 from ntk_core.training.threads import one_thread
 
 T = TypeVar("T")
@@ -21,9 +22,17 @@ RefitListener = Callable[[int, int], None]
 """Told how many refits are done, and of how many."""
 
 
+def refit_table(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns that a refit needs: those that the model reads, and any it splits by."""
+    names = [*model.encoder_.names, *filter(None, [model.validation.column])]
+    require_columns(frame, names)
+    return frame[names]
+
+
 def refit(model: Model, X: pd.DataFrame, truth: np.ndarray, seed: int) -> Model:
-    """Fit a fresh model with the same settings. Merges and the cut-off are not settings."""
-    return clone(model).set_params(random_state=seed, n_jobs=1).fit(X, as_labels(model, truth))
+    """Fit the same settings on a `refit_table`. Merges and the cut-off are not settings."""
+    fresh = clone(model).set_params(random_state=seed, n_jobs=1, protected=())
+    return fresh.fit(X, as_labels(model, truth))
 
 
 def as_labels(model: Model, truth: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from ntk_core.decisions.verdicts import class_names, cutoff_in_force
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.evaluation.predictions import MOST_ROWS, usable_rows
-from ntk_core.evaluation.refits import RefitListener, class_map, refit, run_all
+from ntk_core.evaluation.refits import RefitListener, class_map, refit, refit_table, run_all
 from ntk_core.explanations.shapley.values import attribute
 from ntk_core.metrics.splits import Splitter, sample_positions
 from ntk_core.tables.conform import require_columns
@@ -184,11 +184,10 @@ def measure_stability(
         raise InputError(f"{refits} refits cannot be run. Choose from 2 to {MOST_REFITS}.")
     frame, names = model.as_table(X), model.encoder_.names
     shown = frame if examples is None or not len(examples) else model.as_table(examples)
-    for given in (frame, shown):
-        require_columns(given, names)
+    require_columns(shown, names)
     rows, truth, notes = usable_rows(model, frame, y, MOST_ROWS)
     shown = shown[names].iloc[sample_positions(len(shown), _EXAMPLES)]
-    task = partial(_refit_and_explain, model, frame[names].iloc[rows], truth, shown)
+    task = partial(_refit_and_explain, model, refit_table(model, frame).iloc[rows], truth, shown)
     found = run_all([partial(task, turn) for turn in range(refits)], n_jobs, progress)
     method = (
         f"The model was trained {refits} more times with new seeds, {refits // 2} of them on a "
@@ -219,9 +218,8 @@ def _refit_and_explain(
 ) -> tuple[Floats, Floats]:
     seed = model.seed_ + 1 + turn
     # Not a bootstrap: training checks itself on rows it sets aside, and copies would fool it.
-    kept = Splitter.of(table, truth, is_classifier(model)).sample(
-        _RESAMPLED if turn % 2 else 1, seed
-    )
+    splitter = Splitter.of(table, truth, is_classifier(model), model.validation)
+    kept = splitter.sample(_RESAMPLED if turn % 2 else 1, seed)
     return _explain(refit(model, table.iloc[kept], truth[kept], seed), model, shown)
 
 

@@ -1,7 +1,7 @@
-"""The training rows that are most like one row, under the learned kernel.
+"""The training rows that are most like one row.
 
-The kernel is the base kernel on each tree's output, summed over the trees. So two rows are alike
-when the trees send them the same way, whatever they hold in columns that do not matter.
+The learned kernel says how alike the trees treat two rows, but it cannot tell apart values on the
+same side of a sharp gate. So it is multiplied by Gower's similarity over the columns that matter.
 
 Shapes: N training rows, C columns, T trees.
 """
@@ -24,8 +24,6 @@ from ntk_core.trees.routing import row_chunks
 
 _MOST_ROWS = 50_000
 _MOST_NUMBERS = 2_000_000
-# Sharp trees treat many rows as one. Those within this of each other are ranked by their cells.
-_TIE = 0.005
 
 
 @dataclass(frozen=True)
@@ -46,12 +44,14 @@ class Casebook:
         outcomes: (N,), indexed as the training table was.
         cells: (N, C).
         outputs: (T, N).
+        weights: (C,). Each column's share of the model's effect.
         out_of: The number of training rows, which is more than N where they were sampled.
     """
 
     outcomes: pd.Series
     cells: Floats
     outputs: Floats
+    weights: Floats
     out_of: int
 
     @classmethod
@@ -62,7 +62,7 @@ class Casebook:
         rows = sample_positions(len(frame), most)
         cells = model.read_cells(frame.iloc[rows])
         outcomes = pd.Series(np.asarray(y)[rows], index=frame.index[rows])
-        return cls(outcomes, cells, _outputs(model, cells), len(frame))
+        return cls(outcomes, cells, _outputs(model, cells), _weights(model), len(frame))
 
     @property
     def note(self) -> str:
@@ -74,34 +74,48 @@ class Casebook:
         self, model: Model, row: Floats, count: int, label: Hashable
     ) -> tuple[Precedent, ...]:
         """Return the rows most like (C,) cells, apart from that row itself, known by its label."""
-        if not model.gp_.shape.trees:
+        if not self.weights.any():
             return ()
-        alike = model.gp_.similarities(_outputs(model, row[None]), self.outputs).clip(0, 1)
-        distances = self._distances(model, row)
-        order = np.lexsort((distances, np.floor((1 - alike) / _TIE)))
-        is_itself = self.outcomes.index.isin([label]) & (distances == 0)
+        alike = 1 - self._distances(model, row)
+        if len(self.outputs):
+            alike *= model.gp_.similarities(_outputs(model, row[None]), self.outputs)
+        order = np.argsort(-alike, kind="stable")
+        is_itself = self.outcomes.index.isin([label])
+        is_itself[is_itself] = [np.array_equal(row, one, True) for one in self.cells[is_itself]]
         order = order[~is_itself[order]][:count]
         columns = model.encoder_.columns
         return tuple(
             Precedent(
                 self.outcomes.index[i],
-                float(alike[i]),
+                float(alike[i].clip(0, 1)),
                 self.outcomes.iloc[i],
                 {c.name: cell_text(c, v) for c, v in zip(columns, self.cells[i], strict=True)},
             )
-            for i in order[np.argsort(-alike[order], kind="stable")]
+            for i in order
         )
 
     def _distances(self, model: Model, row: Floats) -> Floats:
-        """Return Gower's distance to each row, (N,)."""
+        """Return (N,) distances. Two amounts are as far apart as the share of rows between them."""
         total = np.zeros(len(self.cells))
-        for column, own, others in zip(model.encoder_.columns, row, self.cells.T, strict=True):
-            apart = np.where(np.isnan(own), ~np.isnan(others), others != own)
-            if not isinstance(column, LevelColumn) and column.high > column.low:
-                steps = np.abs(column.amounts(others) - column.amounts(own))
-                apart = np.where(np.isnan(steps), apart, steps / (column.high - column.low))
-            total += apart
+        for at in np.flatnonzero(self.weights):
+            column, both = model.encoder_.columns[at], np.append(self.cells[:, at], row[at])
+            apart = np.where(np.isnan(row[at]), ~np.isnan(both), both != row[at])
+            if not isinstance(column, LevelColumn):
+                ranks = pd.Series(column.amounts(both)).rank(pct=True).to_numpy()
+                apart = np.where(np.isnan(ranks - ranks[-1]), apart, np.abs(ranks - ranks[-1]))
+            total += self.weights[at] * apart[:-1]
         return total
+
+
+def _weights(model: Model) -> Floats:
+    """Weigh a column by how far the latents move when it alone is swapped among made-up rows."""
+    rows = model.background_cells_
+    latent, moves = model.latent_mean(rows), np.zeros(rows.shape[1])
+    for at in np.unique(model.encoder_.owners[model.gp_.used_features]):
+        swapped = rows.copy()
+        swapped[:, at] = np.roll(rows[:, at], 1)
+        moves[at] = np.abs(model.latent_mean(swapped) - latent).mean()
+    return moves / (moves.sum() or 1)
 
 
 def _outputs(model: Model, cells: Floats) -> Floats:

@@ -7,7 +7,6 @@ from ntk_core.figures.engine.chart import Axis, Chart, Line, Mark, Ranges, Refer
 from ntk_core.figures.residuals import band_chart, level_chart
 from ntk_core.figures.shares import diagonal, in_force, share_axis
 from ntk_core.metrics.bootstrap import INTERVAL
-from ntk_core.metrics.scores import LEVEL
 from ntk_core.wording import brief_number, quoted, threshold_text
 
 
@@ -60,8 +59,7 @@ def referral_chart(referral: Referral) -> Chart:
         marks,
         x=share_axis("Rows referred to a person, least sure first"),
         y=share_axis("Wrong among the rest", high=float(referral.high.max())),
-        caption=f"The band is a {INTERVAL}. The diamond is the rule in force: a row is referred "
-        f"when its {LEVEL:.0%} interval leaves room for another decision.",
+        caption=f"The band is a {INTERVAL}, and the diamond the rule in force. {referral.rule}",
         finding=referral.sentence,
     )
 

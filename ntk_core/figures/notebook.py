@@ -39,7 +39,7 @@ def report_html(report: ModelReport) -> str:
     """Show the scores beside the baselines', the columns that matter and the leading trees."""
     scores, trees = report.performance().scores, report.interpretation
     parts: list[str | pd.DataFrame | Chart] = [
-        f"{report.summary.size} {scores.ours.sentence}",
+        f"{report.summary.size} {scores.ours.sentence} {report.split_sentence}",
         scores.frame(),
         *scores.sentences,
         *dict.fromkeys([*scores.notes, *report.summary.notes]),

@@ -5,6 +5,7 @@ import numpy as np
 from ntk_core.evaluation.curves import Confusion, Tradeoff
 from ntk_core.evaluation.performance import ClassPerformance, Performance
 from ntk_core.evaluation.scores import ScoreTable
+from ntk_core.evaluation.validation import Periods
 from ntk_core.figures.engine.chart import Axis, Chart, Heatmap, Line, Mark, Ranges, Reference
 from ntk_core.figures.engine.palette import Colour
 from ntk_core.figures.residuals import fit_chart, residual_chart
@@ -55,6 +56,30 @@ def score_chart(table: ScoreTable) -> Chart:
         caption=f"{metric.meaning} Each line is a {INTERVAL}.",
         finding=table.ours.sentence,
         height=260 if len(scores) > 1 else 60,
+    )
+
+
+def period_chart(periods: Periods) -> Chart:
+    metric = periods.metric
+    found = {name: scores[metric.key] for name, scores in periods.scores.items()}
+    at = np.flatnonzero([np.isfinite(score.value) for score in found.values()])
+    scores = [score for score in found.values() if np.isfinite(score.value)]
+    mark = Ranges(
+        [score.value for score in scores],
+        [score.low if score.interval else score.value for score in scores],
+        [score.high if score.interval else score.value for score in scores],
+        at=at,
+        horizontal=False,
+        hover=[str(score) for score in scores],
+    )
+    return Chart(
+        f"{metric.name}, period by period",
+        [mark] if scores else [],
+        x=Axis(periods.column, categories=list(found)),
+        y=Axis(metric.name, format=SHARE if "%" in metric.format else ""),
+        caption=f"Each line is a {INTERVAL}. A steady fall means that the model is ageing.",
+        finding=periods.sentence,
+        height=220,
     )
 
 

@@ -77,6 +77,18 @@ def wilson(hits: ArrayLike, rows: ArrayLike) -> tuple[Floats, Floats]:
         return np.clip(low, 0, hits / rows), np.clip(high, hits / rows, 1)
 
 
+def ratio_interval(hits: ArrayLike, rows: ArrayLike) -> tuple[float, float]:
+    """Return an interval for the first of two shares over the second, which must be above 0.
+
+    It joins their Wilson intervals by the method of variance estimates recovery (MOVER).
+    """
+    (p, q), ((p_low, q_low), (p_high, q_high)) = np.divide(hits, rows), wilson(hits, rows)
+    under, over = p_low * (2 * p - p_low), q_low * (2 * q - q_low)
+    low_root = np.sqrt(max((p * q) ** 2 - under * q_high * (2 * q - q_high), 0))
+    high_root = np.sqrt(max((p * q) ** 2 - over * p_high * (2 * p - p_high), 0))
+    return float(under / (p * q + low_root)) if p else 0.0, float((p * q + high_root) / over)
+
+
 def estimate_dict(value: float, low: float, high: float) -> dict[str, float | None]:
     """Return a number and its interval for JSON, which has no NaN."""
     parts = {"value": value, "low": low, "high": high}

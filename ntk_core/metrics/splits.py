@@ -43,6 +43,22 @@ class Validation:
     def column(self) -> str | None:
         return self.group if self.time is None else self.time
 
+    @property
+    def phrase(self) -> str:
+        """Such as 'on later rows, by "opened"'."""
+        if self.column is None:
+            return "on rows drawn at random"
+        return (
+            f"on {'whole groups' if self.time is None else 'later rows'}, by {quoted(self.column)}"
+        )
+
+    def groups(self, X: pd.DataFrame) -> Positions:
+        """Give rows that must stay together one number, (N,). By default, those are copies."""
+        if self.column is None:
+            return _copies(X)
+        require_columns(X, [self.column])
+        return (_members if self.time is None else _moments)(X[self.column])
+
 
 AT_RANDOM = Validation()
 
@@ -91,14 +107,8 @@ class Splitter:
     def of(
         cls, X: pd.DataFrame, y: ArrayLike, classifies: bool, validation: Validation = AT_RANDOM
     ) -> Self:
-        """Group the rows by the validation's column. Without one, copies of a row are a group."""
-        if validation.column is None:
-            groups = _copies(X)
-        else:
-            require_columns(X, [validation.column])
-            groups = (_members if validation.time is None else _moments)(X[validation.column])
         target = pd.factorize(pd.Series(y))[0] if classifies else np.asarray(y, dtype=float)
-        return cls(target, classifies, groups, validation)
+        return cls(target, classifies, validation.groups(X), validation)
 
     def take(self, rows: Positions | Flags) -> Self:
         groups = np.unique(self.groups[rows], return_inverse=True)[1]

@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from ntk_core.files import write_atomically
+from ntk_core.metrics.splits import AT_RANDOM, Validation
 from ntk_core.runs.disk import child, damaged, new_id, read_json, saving, to_json, write_json
 from ntk_core.runs.memo import Memo
 from ntk_core.tables.options import ReadOptions, UnknownColumnsError
@@ -32,6 +33,8 @@ class Choices:
     task: str | None = None
     without: tuple[str, ...] = ()
     sample: str | None = None
+    protected: tuple[str, ...] = ()
+    validation: Validation = AT_RANDOM
 
 
 class Draft:
@@ -79,6 +82,23 @@ class Draft:
     @property
     def without(self) -> tuple[str, ...]:
         return self.choices.without
+
+    @property
+    def unread(self) -> tuple[str, ...]:
+        """The columns that are left out, protected or split by."""
+        split = filter(None, [self.choices.validation.column])
+        return (*self.without, *self.choices.protected, *split)
+
+    @property
+    def roles(self) -> dict[str, Any]:
+        """The estimator's keywords for the columns that are protected or split by."""
+        validation = self.choices.validation
+        roles = {
+            "protected": list(self.choices.protected),
+            "split_by_time": validation.time,
+            "split_by_group": validation.group,
+        }
+        return {name: value for name, value in roles.items() if value}
 
     @property
     def version(self) -> str:

@@ -1,4 +1,4 @@
-"""What a visitor changed after training: merges, the cut-off and small kept results.
+"""What a visitor changed after training: merges, the decision policy and small kept results.
 
 Each visitor has an edits file of their own in the run's folder. Until they change something
 they see the owner's, so a shared link shows the owner's work and nobody can alter another's.
@@ -6,11 +6,12 @@ they see the owner's, so a shared link shows the owner's work and nobody can alt
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.policy import Adverse
 from ntk_core.runs.disk import from_json, read_json, saved_as, saving, to_json, write_json
 from ntk_core.runs.folder import RunFolder
 
@@ -20,6 +21,7 @@ Step = tuple[dict[str, Any], ...]
 _Cutoff = Annotated[
     Cutoff, saved_as(positive=int, threshold=float, costs=tuple[float, float] | None)
 ]
+_Adverse = Annotated[Adverse, saved_as(position=int, codes=dict[str, tuple[str, str]])]
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,12 @@ class Edits:
     merges: tuple[Step, ...] = ()
     cutoff: _Cutoff | None = None
     kept: dict[str, Any] = field(default_factory=dict)
+    referral_share: float | None = None
+    adverse: _Adverse | None = None
 
     def digest(self) -> str:
         """Return a short text that changes whenever the model does."""
-        return hashlib.sha256(to_json(Edits(self.merges, self.cutoff))).hexdigest()[:12]
+        return hashlib.sha256(to_json(replace(self, kept={}))).hexdigest()[:12]
 
     def as_stored(self) -> "Edits":
         """Return these edits as they would come back from the disk."""

@@ -11,6 +11,7 @@ import pandas as pd
 import ntk_core
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.policy import Adverse
 from ntk_core.metrics.splits import Rows, Split
 from ntk_core.runs.disk import saving, write_json
 from ntk_core.runs.edits import Edits, Step, change_edits, read_edits
@@ -68,6 +69,13 @@ class Run:
     @property
     def settings(self) -> dict[str, Any]:
         return dict(self.record.settings)
+
+    @property
+    def unread(self) -> tuple[str, ...]:
+        """The columns that were left out, protected or split by."""
+        settings = self.record.settings
+        roles = (settings.get("split_by_time"), settings.get("split_by_group"))
+        return (*self.record.without, *settings.get("protected", ()), *filter(None, roles))
 
     @property
     def sample(self) -> Sample | None:
@@ -147,9 +155,24 @@ class Run:
             return model
 
         model = _models.get((self.folder, Edits(edits.merges).digest()), merged)
-        if edits.cutoff is None:
+        if self.task != "classification":
             return model
-        return _models.get((self.folder, edits.digest()), lambda: model.with_cutoff(edits.cutoff))
+        return _models.get(
+            (self.folder, edits.digest(), "policy"), lambda: self._ruled(model, edits)
+        )
+
+    def _ruled(self, model: Model, edits: Edits) -> Model:
+        """Referrals come last: their share is measured under the other edits."""
+        if edits.cutoff is not None:
+            model = model.with_cutoff(edits.cutoff)
+        if (adverse := edits.adverse) is not None:
+            model = model.with_adverse_class(model.classes_[adverse.position], adverse.codes)
+        share = edits.referral_share
+        if share is None and (edits.merges or edits.cutoff):
+            share = model.referrals_.share
+        return (
+            model if share is None else model.with_referrals(share, (self.training or self.split).X)
+        )
 
     @property
     def merge_log(self) -> pd.DataFrame:
@@ -188,6 +211,14 @@ class Run:
     def set_cutoff(self, cutoff: Cutoff | None) -> None:
         """Set the probability at which the decision changes. None restores the model's own."""
         self._change(lambda current: self._checked(replace(current, cutoff=cutoff)))
+
+    def set_referral_share(self, share: float | None) -> None:
+        """Set the share of rows that go to a person. None restores the model's own rule."""
+        self._change(lambda current: self._checked(replace(current, referral_share=share)))
+
+    def set_adverse(self, adverse: Adverse | None) -> None:
+        """Set the class that gets reasons, and their codes. None restores the model's own."""
+        self._change(lambda current: self._checked(replace(current, adverse=adverse)))
 
     def _checked(self, edits: Edits) -> Edits:
         """Build the model first: an edit that it refuses must never reach the disk."""

@@ -11,9 +11,9 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import ntk_core
 from ntk_core.errors import InputError
 from ntk_core.files import write_atomically
-from ntk_core.metrics.splits import Splitter
 from ntk_core.runs import jobs
 from ntk_core.runs.disk import child, is_id, new_id, saving, staging, write_json
 from ntk_core.runs.draft import Draft
@@ -21,7 +21,14 @@ from ntk_core.runs.folder import Record, RunFolder
 from ntk_core.runs.run import Run, tidy_name
 from ntk_core.runs.samples import SAMPLE_RUNS, SAMPLES, Sample
 from ntk_core.runs.table_files import TABLE_FILES, save_table
-from ntk_core.runs.training import DEFAULT_SETTINGS, check_fit, usable_columns
+from ntk_core.runs.training import (
+    DEFAULT_SETTINGS,
+    ROLE_SETTINGS,
+    check_fit,
+    left_out,
+    make_estimator,
+    usable_columns,
+)
 from ntk_core.tables.reading import Table, read_table
 from ntk_core.tables.target import likely_target, split_target
 from ntk_core.wording import listed
@@ -153,6 +160,7 @@ class RunStore:
         """
         target = draft.target or likely_target(draft.table.frame)
         labelled = split_target(draft.table.frame, target, draft.task)
+        settings = {**DEFAULT_SETTINGS, **draft.roles, **(settings or {})}
         record = Record(
             name=tidy_name(name or draft.name),
             created=time.time(),
@@ -160,8 +168,8 @@ class RunStore:
             source=draft.name,
             target=target,
             task=labelled.task,
-            settings={**DEFAULT_SETTINGS, **(settings or {})},
-            without=draft.without,
+            settings=dict(settings),
+            without=left_out(draft.without, make_estimator(labelled.task, settings)),
             sample=draft.choices.sample,
             upload=_digest(draft),
         )
@@ -191,13 +199,15 @@ class RunStore:
                 "Upload the table on the Data page to train on it."
             )
         usual = f"{run.name} without {listed(without)}" if without else f"{run.name}, retrained"
+        roles = {key: value for key, value in run.settings.items() if key in ROLE_SETTINGS}
+        settings = run.settings if settings is None else {**DEFAULT_SETTINGS, **roles, **settings}
         record = replace(
             run.record,
             name=tidy_name(name or usual),
             created=time.time(),
             owner=self.visitor,
-            settings=run.settings if settings is None else {**DEFAULT_SETTINGS, **settings},
-            without=tuple(dict.fromkeys((*run.record.without, *without))),
+            settings=dict(settings),
+            without=left_out((*run.record.without, *without), make_estimator(run.task, settings)),
             written_by=Record.written_by,
             format=Record.format,
         )
@@ -270,9 +280,7 @@ def base_name(file_name: str) -> str:
 def _write_table(into: Path, table: Table, record: Record) -> None:
     labelled = split_target(table.frame, record.target, record.task)
     X = usable_columns(labelled.X, record.without)
-    held = Splitter.of(X, labelled.y, record.task == "classification").hold_out(
-        record.settings["random_state"]
-    )
+    held = ntk_core.hold_out(make_estimator(record.task, record.settings), X, labelled.y)
     save_table(into, table, labelled.y.index[held])
 
 

@@ -17,6 +17,8 @@ from ntk_core.training.progress import Listener
 from ntk_core.wording import listed
 
 DEFAULT_SETTINGS: Mapping[str, Any] = {"preset": "readable", "random_state": 0}
+ROLE_SETTINGS = ("protected", "split_by_time", "split_by_group")
+"""The settings that name columns. They belong to a table, and outlast a change of preset."""
 LARGEST_SEED = 2**32 - 1
 
 # Enough rows to count a table's features without making a visitor wait.
@@ -34,6 +36,11 @@ def make_estimator(task: str, settings: Mapping[str, Any]) -> Any:
         raise InputError(f"The seed is {seed}.\nChoose a whole number from 0 to {LARGEST_SEED:,}.")
     estimator.set_params(**settings).check_settings()
     return estimator
+
+
+def left_out(without: Sequence[str], estimator: Any) -> tuple[str, ...]:
+    """Return the columns to drop. One that is protected or split by stays: it is never read."""
+    return tuple(name for name in dict.fromkeys(without) if name not in estimator.unread_columns)
 
 
 def usable_columns(X: pd.DataFrame, without: Sequence[str]) -> pd.DataFrame:

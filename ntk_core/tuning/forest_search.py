@@ -13,7 +13,7 @@ from sklearn.base import clone, is_classifier
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.metrics.scores import log_losses
-from ntk_core.metrics.splits import Splitter, sample_positions
+from ntk_core.metrics.splits import sample_positions
 from ntk_core.training.progress import Listener
 from ntk_core.training.settings import BASE_KERNELS, ModelSettings, resolve_settings
 from ntk_core.tuning.record import StudyRecord
@@ -110,7 +110,7 @@ def _cross_validated(
 ) -> float:
     """Return the log loss or the RMSE of predictions for rows that each fit left out."""
     losses = []
-    for train, test in Splitter.of(X, y, is_classifier(estimator)).splits(FOLDS):
+    for train, test in estimator.splitter(X, y).splits(FOLDS):
         if is_classifier(estimator) and y.iloc[train].nunique() < 2:
             raise InputError(
                 "One class has too few training rows to cross-validate. Add more rows of it."

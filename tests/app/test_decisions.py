@@ -100,3 +100,13 @@ def test_a_what_if_outlasts_a_reload(open_page):
     assert "with changes" in again.subheader[0].value
     assert metrics(again) == metrics(app)
     assert field(again.date_input, "opened").value == date(2022, 9, 1)
+
+
+def test_naming_the_adverse_class_gives_its_rows_reasons(open_page, binary):
+    declined = binary.X_new.index[binary.model.predict(binary.X_new) == "bad"][0]
+    app, _ = open_page("binary", row=str(declined))
+    switch(app, "Adverse reasons")
+    field(app.selectbox, "Adverse class").set_value("bad").run()
+    assert not press(app, "Save the codes with the model").error
+    switch(app, "One row")
+    assert any("Reasons to give" in part.value and "R0" in part.value for part in app.markdown)

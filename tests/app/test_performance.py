@@ -2,6 +2,7 @@
 
 import pytest
 
+from ntk_core.decisions.verdicts import give_verdicts
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation import folds, stability
 from ntk_core.runs import jobs, worker
@@ -107,3 +108,13 @@ def test_comparing_starts_on_the_same_target_and_follows_every_choice(page, bina
     assert app.main.selectbox[0].value == same.id
     for run in (other, same, other):
         assert app.main.selectbox[0].set_value(run.id).run().main.selectbox[0].value == run.id
+
+
+def test_the_share_to_refer_is_kept_and_follows_the_cutoff(page, binary):
+    run, app = page(binary, "Cut-off")
+    app.number_input[-1].set_value(5.0)
+    assert "least sure 5" in text(press(app, "Use this share"))
+    run.set_cutoff(Cutoff(0, 0.1))
+    referred = give_verdicts(run.model, run.model.read_cells(binary.X)).referred
+    assert referred.mean() == pytest.approx(0.05, abs=0.005)
+    assert "leaves room" in text(press(app.run(), "Back to the default"))

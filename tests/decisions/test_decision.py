@@ -110,17 +110,31 @@ def test_each_unfamiliar_value_gets_a_warning(binary):
     assert decide(model, edge).warnings == ()
 
 
-def test_precedents_are_nearest_under_the_gpytorch_kernel(regression):
+def test_precedents_are_near_under_the_gpytorch_kernel_and_in_the_columns(regression):
     model, X, y, X_new, _ = regression
-    decision = decide(model, X_new[:1], casebook=Casebook.of(model, X, y))
+    casebook = Casebook.of(model, X, y)
+    decision = decide(model, X_new[:1], casebook=casebook)
     cells = model.read_cells(pd.concat([X_new[:1], X]))
     outputs = torch.from_numpy(model.gp_.outputs(model.encoder_.expand(cells)))[..., None]
     alike = base_kernel("rbf")(outputs[:, :1], outputs[:, 1:]).to_dense().mean(0)[0].numpy()
+    table = pd.DataFrame(cells)
+    apart = (table.rank(pct=True) - table.rank(pct=True).iloc[0]).abs().fillna(1)
+    levels = [column.kind == "level" for column in model.encoder_.columns]
+    apart.loc[:, levels] = np.sign(apart.loc[:, levels])
+    alike *= 1 - apart.to_numpy()[1:] @ casebook.weights
     rows = [precedent.row for precedent in decision.precedents]
     assert [p.similarity for p in decision.precedents] == pytest.approx(alike[rows], abs=0.02)
     assert alike[rows].min() > np.sort(alike)[-5] - 0.03
     assert [p.outcome for p in decision.precedents] == y[rows].tolist()
     assert decision.precedent_table()["Row"].tolist()[1] == f"Row {rows[0] + 1}"
+
+
+def test_precedents_that_differ_only_beyond_a_gate_are_told_apart(regression):
+    model, X, y, _, _ = regression
+    rows = X.iloc[[0] * 6].assign(amount=np.arange(30, 36) * 1000).reset_index(drop=True)
+    found = decide(model, rows[:1], casebook=Casebook.of(model, rows, y[:6])).precedents
+    assert [precedent.row for precedent in found] == [1, 2, 3, 4, 5]
+    assert found[0].similarity - found[-1].similarity > 0.05
 
 
 def test_a_training_row_is_not_its_own_precedent(binary):

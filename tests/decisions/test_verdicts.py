@@ -3,8 +3,12 @@ from copy import copy
 import numpy as np
 import pytest
 
-from ntk_core.decisions.verdicts import REFER, give_verdicts, margins, positive_class
+from ntk_core import InputError
+from ntk_core.decisions.decision import decide
+from ntk_core.decisions.verdicts import REFER, give_verdicts, positive_class
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.model_file import from_bytes, to_bytes
+from ntk_core.estimators.policy import margins
 
 
 @pytest.mark.parametrize("cutoff", [None, Cutoff(0, 1 / 6), Cutoff(1, 0.7), Cutoff(0, 0.0)])
@@ -42,3 +46,26 @@ def test_the_class_to_watch(binary):
     assert positive_class(model.with_cutoff(Cutoff(1, 0.5))) == 1
     model.classes_ = np.array(["No", "Yes"])
     assert positive_class(model) == 1
+
+
+@pytest.mark.parametrize("name", ["binary", "multiclass"])
+@pytest.mark.parametrize("share", [0, 0.05, 0.7])
+def test_a_share_refers_that_many_of_the_least_sure_rows_and_is_saved(name, share, request):
+    usual, X, *_ = request.getfixturevalue(name)
+    model = from_bytes(to_bytes(usual.with_referrals(share, X)))
+    found, by_default = (give_verdicts(m, m.read_cells(X)).referred for m in (model, usual))
+    assert share - 0.02 <= found.mean() <= share
+    assert (found <= by_default).all() or (found >= by_default).all()
+    assert model.with_referrals(None).referrals_ == usual.referrals_
+
+
+def test_without_referrals_no_sentence_says_that_the_interval_is_clear(binary):
+    unsure = binary.X[give_verdicts(binary.model, binary.model.read_cells(binary.X)).referred]
+    decision = decide(binary.model.with_referrals(0), unsure[:1])
+    assert decision.verdict == decision.label and "All of it" not in decision.summary
+
+
+@pytest.mark.parametrize(("share", "message"), [(10, "such as 0.1"), (0.1, "measured on rows")])
+def test_a_share_must_be_one_and_needs_rows(binary, share, message):
+    with pytest.raises(InputError, match=message):
+        binary.model.with_referrals(share)

@@ -7,6 +7,7 @@ import streamlit as st
 from app.navigation import go_to
 from app.sections.data.profile import show_size
 from app.sections.data.reading import change_options, try_options
+from app.sections.data.roles import forget_stale_roles
 from app.widgets import input_errors, literal
 from ntk_core.errors import InputError
 from ntk_core.runs.draft import Draft
@@ -33,6 +34,7 @@ def choose_target(draft: Draft, table: Table) -> Profile:
     holds_numbers = table.frame[draft.target].dtype.kind in "iuf"
     if draft.task and not holds_numbers:
         draft.update(task=None)
+    forget_stale_roles(draft, table.frame)
     problem = None
     with st.spinner("Looking at the columns"):
         try:
@@ -138,5 +140,5 @@ def _save(draft: Draft, **changes: Any) -> None:
 def _profile(draft: Draft, table: Table, target: str | None) -> Profile:
     return _profiles.get(
         (draft.folder, draft.version, target),
-        lambda: profile_table(table, target, draft.task, draft.without),
+        lambda: profile_table(table, target, draft.task, draft.unread),
     )

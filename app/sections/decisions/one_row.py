@@ -119,6 +119,11 @@ def _verdict(run: Run, decision: Decision, before: Decision | None, outcome: obj
 
 
 def _reasons(decision: Decision) -> None:
+    if decision.adverse:
+        with st.container(border=True, gap="xsmall"):
+            lines = (f"1. **{literal(r.code)}** {literal(r.text)}" for r in decision.adverse)
+            st.markdown("\n".join([f"**{literal(decision.adverse_title)}**", "", *lines]))
+            st.caption(literal(decision.adverse_basis))
     for heading, reasons in decision.main_reasons.items():
         lines = (f"- {literal(reason.sentence)}" for reason in reasons)
         st.markdown("\n".join([f"**{literal(heading)}**", "", *lines]))
@@ -169,7 +174,10 @@ def _precedents(run: Run, decision: Decision) -> None:
         return
     st.markdown(literal(decision.precedent_summary))
     st.dataframe(decision.precedent_table(), hide_index=True)
-    st.caption("Two rows are similar when the trees send them the same way.")
+    st.caption(
+        "Rows are similar when the trees send them the same way, and their values are close in the "
+        "columns that matter."
+    )
 
 
 def _route(run: Run, decision: Decision) -> None:

@@ -30,7 +30,7 @@ def introduce(run: Run, summary: Summary) -> None:
     )
 
 
-def show_scores(summary: Summary) -> None:
+def show_scores(summary: Summary, split: str) -> None:
     figures = [figure for figure in summary.headlines if figure.key in _HEADLINES]
     with st.container(gap="xsmall"):
         for column, figure in zip(st.columns(len(figures), border=True), figures, strict=True):
@@ -39,7 +39,8 @@ def show_scores(summary: Summary) -> None:
                 st.caption(figure.interval or _without_interval(figure.key))
         first = figures[0]
         meaning = first.meaning[0].lower() + first.meaning[1:]
-        st.caption(f"Measured on {summary.scores.basis}. {first.name}: {literal(meaning)}")
+        basis = f"Measured on {summary.scores.basis}. {split}".rstrip()
+        st.caption(literal(f"{basis} {first.name}: {meaning}"))
 
 
 def _without_interval(key: str) -> str:

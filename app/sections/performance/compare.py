@@ -13,7 +13,8 @@ from app.sections.performance.scores import show_comparison
 from app.widgets import input_errors, literal
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation.comparison import Comparison, compare
-from ntk_core.evaluation.groups import group_rates, suggested_columns
+from ntk_core.evaluation.fairness import suggested_columns
+from ntk_core.evaluation.groups import group_rates
 from ntk_core.figures.groups import comparison_charts
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run

@@ -8,7 +8,13 @@ from app.widgets import input_errors, literal
 from ntk_core.decisions.verdicts import class_names, positive_class
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation.curves import confusion
-from ntk_core.evaluation.cutoffs import cutoff_curve, cutoff_from_costs, describe_cutoff, referral
+from ntk_core.evaluation.cutoffs import (
+    cutoff_curve,
+    cutoff_from_costs,
+    describe_cutoff,
+    describe_referrals,
+    referral,
+)
 from ntk_core.figures.calibration import cutoff_charts, referral_chart
 from ntk_core.figures.performance import confusion_chart
 from ntk_core.runs.run import Run
@@ -25,10 +31,34 @@ def cutoff_view(run: Run) -> None:
     if run.training and (curve := cutoff_curve(report_of(run).training_predictions)):
         show_pairs(cutoff_charts(curve))
 
-    st.subheader("What it does to rows that the model never saw", anchor=False)
+    st.subheader("How many rows should go to a person?", anchor=False)
+    with st.container(border=True), input_errors():
+        _referral_form(run)
+
+    st.subheader("What both do to rows that the model never saw", anchor=False)
     found = choose_rows(run, st.container()).predictions
     show_pairs([confusion_chart(confusion(found)), referral_chart(referral(found))])
     show_notes(found.notes)
+
+
+def _referral_form(run: Run) -> None:
+    now = run.model.referrals_
+    st.markdown(describe_referrals(now))
+    with st.form(f"referrals-{run.version}", border=False):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            usual = 10.0 if now.share is None else round(100 * now.share, 6)
+            percent = _number("Share to refer, in percent", usual, most=99.0)
+            chosen = st.form_submit_button("Use this share", type="primary")
+            undone = st.form_submit_button(
+                "Back to the default", disabled=run.edits.referral_share is None
+            )
+        st.caption(
+            "0 refers nobody. The share is measured on the training rows, follows the cut-off, "
+            "and is saved with the model."
+        )
+    if chosen or undone:
+        run.set_referral_share(None if undone else percent / 100)
+        st.rerun()
 
 
 def _form(run: Run) -> None:

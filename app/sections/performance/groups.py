@@ -14,7 +14,7 @@ from app.sections.performance.rows import (
 )
 from app.widgets import input_errors, literal
 from ntk_core.decisions.sensitive import sensitive_use
-from ntk_core.evaluation.groups import suggested_columns
+from ntk_core.evaluation.fairness import suggested_columns
 from ntk_core.figures.groups import group_charts
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run
@@ -36,8 +36,10 @@ def groups_view(run: Run) -> None:
     )
     label = choose_class(run, report, controls)
     key = "groups", bool(report.folds), name, label
-    rates = state.cached(run, key, lambda: report.groups(name, label))
-    show_sentences(rates.sentences)
+    rates, fairness = state.cached(
+        run, key, lambda: (report.groups(name, label), report.fairness(name, label))
+    )
+    show_sentences([*rates.sentences, *fairness.sentences])
     show_table(rates.frame())
     meanings = " ".join(rate.legend for rate in rates.rates)
     st.caption(literal(f"On {rates.basis}, with {INTERVAL}s in brackets. {meanings}"))
@@ -48,10 +50,10 @@ def groups_view(run: Run) -> None:
 def _sensitive_columns(run: Run) -> None:
     use = sensitive_use(run.model)
     if not use.used:
-        if use.unused:
+        if unused := list(dict.fromkeys([*run.model.protected_columns, *use.unused])):
             st.success(
                 literal(
-                    f"The model does not use {listed(use.unused)}. Other columns can still stand "
+                    f"The model does not use {listed(unused)}. Other columns can still stand "
                     "in for a trait, so check the groups below."
                 ),
                 icon=":material/check_circle:",

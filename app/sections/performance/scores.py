@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from app import state
 from app.sections.performance.rows import (
     choose_class,
     choose_rows,
@@ -9,11 +10,11 @@ from app.sections.performance.rows import (
     show_pairs,
     show_table,
 )
-from app.widgets import literal
+from app.widgets import literal, show_chart
 from ntk_core.evaluation.cutoffs import describe_cutoff
 from ntk_core.evaluation.scores import PairedComparison
 from ntk_core.figures.calibration import calibration_charts
-from ntk_core.figures.performance import performance_charts
+from ntk_core.figures.performance import performance_charts, period_chart
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run
 
@@ -42,7 +43,8 @@ def scores_view(run: Run) -> None:
         )
     show_table(scores.frame())
     rule = describe_cutoff(run.model) if classifies else ""
-    st.caption(literal(f"On {scores.ours.basis}, with {INTERVAL}s in brackets. {rule}"))
+    basis = f"On {scores.ours.basis}, with {INTERVAL}s in brackets."
+    st.caption(literal(" ".join(filter(None, (basis, report.split_sentence, rule)))))
     show_notes(scores.notes)
     with st.expander("What the scores and the baselines are"):
         for score in scores.ours:
@@ -52,6 +54,11 @@ def scores_view(run: Run) -> None:
             "with one weight for each column or level. **Gradient boosting** is a strong model "
             "that cannot be read. Both were given the same columns as this model."
         )
+    if periods := state.cached(
+        run, ("periods", bool(report.folds), label), lambda: report.periods(label)
+    ):
+        show_chart(period_chart(periods))
+        show_table(periods.frame())
     show_pairs([*performance_charts(found), *calibration_charts(found)])
 
 

@@ -9,6 +9,7 @@ from app import state
 from app.navigation import page_link
 from app.widgets import literal
 from ntk_core.errors import InputError
+from ntk_core.metrics.splits import Validation
 from ntk_core.runs.disk import new_id
 from ntk_core.runs.draft import Draft
 from ntk_core.runs.folder import RunFolder
@@ -91,10 +92,14 @@ def _describe(source: Draft | Run) -> None:
     )
     target = source.target or likely_target(frame)
     leaving = f", leaving out {literal(listed(without))}" if without else ""
+    roles = source.roles if isinstance(source, Draft) else source.settings
+    validation = Validation(roles.get("split_by_time"), roles.get("split_by_group"))
+    if protected := roles.get("protected"):
+        leaving += f", never reading {literal(listed(protected))}"
     st.markdown(
         f"Predict **{literal(target)}** from the {counted(len(frame), 'row')} of "
         f"**{literal(file)}**{leaving}. A fifth of the rows is held out, so that the model is "
-        "scored on rows that it has never seen."
+        f"tested {literal(validation.phrase)}."
     )
     page_link("Data", "Use another table or target")
 

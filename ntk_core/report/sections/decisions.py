@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ntk_core.decisions.adverse import Borderline, adverse_class, code_table
 from ntk_core.decisions.decision import Decision, row_name
 from ntk_core.decisions.verdicts import telling_rows
 from ntk_core.errors import InputError
@@ -43,6 +44,9 @@ def decisions(report: ModelReport, brief: Brief) -> Iterator[Element]:
         known_as = f"This is {decision.identity}. " if decision.identity else ""
         verdict = Paragraph(f"{known_as}{decision.summary} The true outcome was {truth}.")
         yield Together([heading, verdict, *grounds(decision)])
+    if adverse_class(report.model) is not None:
+        yield Heading("Codes for adverse reasons")
+        yield Grid.of(code_table(report.model), note=Borderline.of(report.model).sentence, most=200)
 
 
 def grounds(decision: Decision) -> Iterator[Element]:
@@ -51,6 +55,9 @@ def grounds(decision: Decision) -> Iterator[Element]:
         yield Caution("The model was trained on this row, so it is no test of the model.")
     if decision.warnings:
         yield Caution(" ".join(decision.warnings))
+    if decision.adverse:
+        rows = [(reason.code, reason.text) for reason in decision.adverse]
+        yield Grid(("Code", "Reason"), rows, decision.adverse_title, decision.adverse_basis)
     for heading, reasons in decision.main_reasons.items():
         yield Bullets([reason.sentence for reason in reasons], heading)
     if decision.reasons:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ntk_core.decisions.sensitive import sensitive_columns, sensitive_use
-from ntk_core.evaluation.cutoffs import cutoff_curve, describe_cutoff
-from ntk_core.evaluation.groups import GroupRates, suggested_columns
+from ntk_core.evaluation.cutoffs import cutoff_curve, describe_cutoff, describe_referrals
+from ntk_core.evaluation.fairness import suggested_columns
+from ntk_core.evaluation.groups import GroupRates
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.stability import TOP_REASONS
 from ntk_core.figures.calibration import calibration_charts, cutoff_charts
 from ntk_core.figures.groups import group_charts
-from ntk_core.figures.performance import performance_charts
+from ntk_core.figures.performance import performance_charts, period_chart
 from ntk_core.figures.stability import stability_charts
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.report.brief import Brief
@@ -25,6 +26,7 @@ from ntk_core.report.document import (
     Together,
     in_pairs,
 )
+from ntk_core.wording import listed
 
 MOST_GROUP_COLUMNS = 8
 
@@ -42,14 +44,19 @@ def performance(report: ModelReport, brief: Brief) -> Iterator[Element]:
     key = "\n".join(f"{score.metric.name}: {score.metric.meaning}" for score in scores.ours)
     title = f"Scores on {scores.ours.basis}, with {INTERVAL}s"
     yield Grid.of(scores.frame(), title, note=key)
-    yield Bullets(scores.notes)
+    yield Bullets(list(filter(None, (report.split_sentence, *scores.notes))))
+    if periods := report.periods(brief.label):
+        yield Figures.wide(period_chart(periods))
+        yield Grid.of(periods.frame())
     yield from in_pairs(performance_charts(report.performance(brief.label)))
 
 
 def calibration(report: ModelReport, brief: Brief) -> Iterator[Element]:
     charts = calibration_charts(report.performance(brief.label))
     if report.classifies:
-        yield Paragraph(describe_cutoff(report.model))
+        yield Paragraph(
+            f"{describe_cutoff(report.model)} {describe_referrals(report.model.referrals_)}"
+        )
         if curve := cutoff_curve(report.predictions):
             charts += cutoff_charts(curve)
     yield from in_pairs(charts)
@@ -57,6 +64,8 @@ def calibration(report: ModelReport, brief: Brief) -> Iterator[Element]:
 
 def groups(report: ModelReport, brief: Brief) -> Iterator[Element]:
     use, compared = sensitive_use(report.model), compare_groups(report, brief)
+    if protected := report.model.protected_columns:
+        yield Paragraph(f"The model never reads what is protected: {listed(protected, 20)}.")
     if use.warning:
         yield Caution(use.warning)
     elif use.unused:
@@ -71,7 +80,8 @@ def groups(report: ModelReport, brief: Brief) -> Iterator[Element]:
         is_first = rates is compared[0]
         key = "\n".join(rate.legend for rate in rates.rates if is_first)
         table = Grid.of(rates.frame(), f"On {rates.basis}, with {INTERVAL}s", note=key)
-        yield Together([Heading(f"By {rates.column}"), Bullets(rates.sentences), table])
+        sentences = [*rates.sentences, *report.fairness(rates.column, brief.label).sentences]
+        yield Together([Heading(f"By {rates.column}"), Bullets(sentences), table])
         if is_first or any(rate.is_clear for rate in rates.rates):
             yield from in_pairs([replace(chart, finding="") for chart in group_charts(rates)])
 
@@ -82,9 +92,10 @@ def compare_groups(report: ModelReport, brief: Brief) -> list[GroupRates]:
 
 
 def default_groups(report: ModelReport) -> list[str]:
-    """Return the columns that look sensitive, first those that the model uses."""
+    """Return the protected columns, then those that look sensitive."""
     names = suggested_columns(report.model, report.split.X.columns)
-    return list(sensitive_columns(names))[:MOST_GROUP_COLUMNS]
+    wanted = {*report.model.protected_columns, *sensitive_columns(names)}
+    return [name for name in names if name in wanted][:MOST_GROUP_COLUMNS]
 
 
 def stability(report: ModelReport, brief: Brief) -> Iterator[Element]:

@@ -9,16 +9,20 @@ import numpy as np
 from sklearn.base import is_classifier
 
 import ntk_core
+from ntk_core.decisions.adverse import adverse_class
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.model_file import to_bytes
+from ntk_core.evaluation.cutoffs import describe_cutoff, describe_referrals
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.metrics.splits import Rows
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import Element, Facts, Paragraph, Signatures
 from ntk_core.tables.conform import as_levels
+from ntk_core.wording import listed, quoted
 
 _LIBRARIES = ("torch", "gpytorch", "scikit-learn", "pandas", "numpy")
+_LISTED_APART = ("preset", "random_state", "protected", "split_by_time", "split_by_group")
 _HASHED_AT_ONCE = 50_000
 
 
@@ -28,8 +32,7 @@ def record(report: ModelReport, brief: Brief) -> Iterator[Element]:
     changed = [
         f"{name} = {value}"
         for name, value in model.get_params().items()
-        if name not in ("preset", "random_state")
-        and str(value or None) != str(defaults[name] or None)
+        if name not in _LISTED_APART and str(value or None) != str(defaults[name] or None)
     ]
     given = model.random_state
     seed = str(given) if isinstance(given, int | np.integer) else "None was set"
@@ -37,6 +40,7 @@ def record(report: ModelReport, brief: Brief) -> Iterator[Element]:
     pairs = [
         ("Settings", ", ".join([f"preset = {model.preset}", *changed])),
         ("Seed", seed),
+        *_choices(model),
         ("Model hash", model_hash(model)),
         *(
             (f"Data hash, {report.kind_of(rows)} rows", data_hash(model, rows))
@@ -52,6 +56,18 @@ def record(report: ModelReport, brief: Brief) -> Iterator[Element]:
         "A data hash covers the target and the values that the model reads, row by row, whatever "
         "file format they came in."
     )
+
+
+def _choices(model: Model) -> Iterator[tuple[str, str]]:
+    validation = model.validation
+    plain = "No time or group column was named"
+    yield "Validation", f"Tested {validation.phrase}" if validation.column else plain
+    yield "Protected columns", listed(model.protected_columns, 50) or "No column was named"
+    if is_classifier(model):
+        yield "Cut-off", describe_cutoff(model)
+        yield "Referrals", describe_referrals(model.referrals_)
+    if (label := adverse_class(model)) is not None:
+        yield "Adverse class", quoted(label)
 
 
 def sign_off(report: ModelReport, brief: Brief) -> Iterator[Element]:

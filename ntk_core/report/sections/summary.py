@@ -33,6 +33,7 @@ def provenance(report: ModelReport) -> str:
             "worse on new rows. For a fair score, make the report from rows that it never saw."
         )
     fair = f"Every score in this report is from {basis}, which the model never saw in training."
+    fair = f"{fair} {report.split_sentence}".rstrip()
     if not report.training:
         return fair
     count = len(report.training)
@@ -99,6 +100,6 @@ def _limitations(report: ModelReport, brief: Brief) -> Iterator[str]:
         yield "Stability was measured before the model's latest changes."
     yield (
         "The scores hold for rows like the scored ones. They say nothing of another population or "
-        "a later time, and an interval cannot flag a value far outside the training range."
+        "period, and an interval cannot flag a value far outside the training range."
     )
     yield "Rules and reasons describe what the model does. They are not causes."

@@ -1,0 +1,56 @@
+"""Name the adverse class, and word the reasons that its rows are given."""
+
+import streamlit as st
+
+from app.widgets import input_errors, literal
+from ntk_core.decisions.adverse import (
+    MOST_REASONS,
+    VALUE,
+    Borderline,
+    adverse_class,
+    code_table,
+)
+from ntk_core.decisions.verdicts import class_names
+from ntk_core.runs.run import Run
+
+
+def adverse_view(run: Run) -> None:
+    model, names = run.model, class_names(run.model)
+    st.markdown(
+        f"Each row that gets the adverse class is given up to {MOST_REASONS} reasons that count "
+        "against it, for a letter: under One row, on its one-page PDF and in a scored file."
+    )
+    label, key = adverse_class(model), f"adverse-{run.version}"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox(
+            "Adverse class",
+            names,
+            None if label is None else names.index(label),
+            placeholder="The decision that goes against a person",
+            key=key,
+            on_change=lambda: _save(run, st.session_state[key]),
+            width=360,
+        )
+        st.button("Reset", on_click=_save, args=(run, None), disabled=run.edits.adverse is None)
+    if label is None:
+        return
+    st.caption(literal(Borderline.of(model).sentence))
+    with st.form(f"codes-{run.version}", border=False):
+        table = st.data_editor(
+            code_table(model),
+            hide_index=True,
+            disabled=["Column"],
+            column_config={"Wording": st.column_config.TextColumn(width="large")},
+        )
+        st.caption(f"Double-click a cell to change it. `{VALUE}` stands for the row's own value.")
+        if st.form_submit_button("Save the codes with the model", type="primary"):
+            rows = table.fillna("").itertuples(index=False)
+            if _save(run, label, {name: (code, wording) for name, code, wording in rows}):
+                st.rerun()
+
+
+def _save(run: Run, label: str | None, codes: dict[str, tuple[str, str]] | None = None) -> bool:
+    with input_errors():
+        run.set_adverse(run.model.with_adverse_class(label, codes).adverse_)
+        return True
+    return False

@@ -1,0 +1,116 @@
+"""What is done with a classifier's answers: who is referred to a person, and who gets reasons.
+
+Shapes: N rows, K classes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from scipy.special import logit
+
+from ntk_core._typing import Floats
+from ntk_core.errors import InputError
+from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.wording import listed, quoted
+
+_WIDEST_MARGIN = 1e12
+
+
+@dataclass(frozen=True)
+class Referrals:
+    """Refer a row whose `margins` value is under ``margin``.
+
+    Attributes:
+        share: The share of rows that ``margin`` was chosen to refer. None for the default rule.
+    """
+
+    margin: float = 1.0
+    share: float | None = None
+
+    @classmethod
+    def of_share(cls, share: float, found: Floats) -> Self:
+        """Refer at most this share of rows with the (N,) margins ``found``: ties all stay."""
+        if not 0 <= share < 1:
+            raise InputError(
+                f"The share to refer is {share:g}. Give one from 0 to under 1, such as 0.1."
+            )
+        if share and not len(found):
+            raise InputError(
+                "A share to refer is measured on rows. Give some, best the training rows."
+            )
+        margin = np.sort(found)[int(share * len(found) + 1e-9)] if share else 0.0
+        return cls(float(min(margin, _WIDEST_MARGIN)), float(share))
+
+
+@dataclass(frozen=True)
+class Adverse:
+    """The class for which a row is owed reasons.
+
+    Attributes:
+        position: Its place in ``classes_``.
+        codes: A code and a wording by column. Where either is empty, the default serves.
+    """
+
+    position: int
+    codes: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+
+def checked_codes(
+    codes: Mapping[str, Sequence[str]], columns: Collection[str]
+) -> dict[str, tuple[str, str]]:
+    """Return a code and a wording by column, each on one line."""
+    checked = {}
+    for name, pair in codes.items():
+        if name not in columns:
+            raise InputError(
+                f"The model reads no column {quoted(name)}, so it cannot be a reason. Choose from "
+                f"{listed(columns, 10)}."
+            )
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise InputError(
+                f'{quoted(name)} needs a code and a wording, such as ("R1", "Too little income").'
+            )
+        code, wording = (" ".join(str(part).split()) for part in pair)
+        checked[name] = code, wording
+    return checked
+
+
+def margins(probabilities: Floats, bounds: Floats, cutoff: Cutoff | None) -> Floats:
+    """Return how many times over each row's intervals could stretch and keep its decision, (N,).
+
+    Under 1, the interval straddles the cut-off. Where the likeliest class decides, it means that
+    this class's interval overlaps a rival's, which for two classes is straddling one half.
+    """
+    odds, low, high = (_log_odds(p) for p in (probabilities, bounds[..., 0], bounds[..., 1]))
+    below, above = odds - low, high - odds
+    if cutoff is None:
+        return _lead(odds, below, above)
+    k = cutoff.positive
+    gap = odds[:, k] - _log_odds(np.array(cutoff.threshold))
+    reached = probabilities[:, k] >= cutoff.threshold
+    clearance = _ratio(np.abs(gap), np.where(reached, below[:, k], above[:, k]))
+    if cutoff.threshold == 0:
+        clearance[:] = np.inf
+    among_rest = _lead(*(np.delete(part, k, axis=1) for part in (odds, below, above)))
+    return np.where(reached, clearance, np.minimum(clearance, among_rest))
+
+
+def _lead(odds: Floats, below: Floats, above: Floats) -> Floats:
+    """Return the likeliest class's smallest lead over a rival, in units of their intervals."""
+    best = odds.argmax(1)[:, None]
+    gaps = np.take_along_axis(odds, best, 1) - odds
+    leads = _ratio(gaps, np.take_along_axis(below, best, 1) + above)
+    np.put_along_axis(leads, best, np.inf, 1)
+    return leads.min(1)
+
+
+def _ratio(gap: Floats, width: Floats) -> Floats:
+    return np.divide(gap, width, out=np.full_like(gap, np.inf), where=width > 0)
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    return logit(np.clip(probabilities, 1e-15, 1 - 1e-15))
