@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from ntk_core.estimators.inputs import (
 )
 from ntk_core.estimators.memory import Fingerprints, synthetic_cells
 from ntk_core.estimators.reference import Reference
+from ntk_core.features.directions import directions_of, named_signs, with_declared_levels
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import decide_columns, learn_encoder
 from ntk_core.gp.model import ForestGP
@@ -35,10 +36,8 @@ from ntk_core.metrics.splits import Splitter, Validation
 from ntk_core.tables.conform import require_columns
 from ntk_core.tables.screening import set_aside
 from ntk_core.training.progress import Listener
-from ntk_core.training.settings import resolve_settings
-
-if TYPE_CHECKING:
-    from ntk_core.training.fitting import FitResult
+from ntk_core.training.settings import ModelSettings, resolve_settings
+from ntk_core.training.task import FitResult, FitTask
 
 
 class NeuralTreeModel(BaseEstimator):
@@ -53,6 +52,8 @@ class NeuralTreeModel(BaseEstimator):
     merges_: tuple[dict[str, Any], ...]
     target_name_: str
     found_signal_: bool
+    directions_: dict[str, int]
+    contradicted_: tuple[str, ...]
     seed_: int
     n_rows_: int
     device_: str
@@ -68,6 +69,7 @@ class NeuralTreeModel(BaseEstimator):
         feature_rate: float | None = None,
         hidden: Sequence[int] = (),
         base_kernel: str = "rbf",
+        monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
         special_values: Mapping[Any, Sequence[Any]] | None = None,
         protected: Sequence[str] = (),
         split_by_time: str | None = None,
@@ -82,6 +84,7 @@ class NeuralTreeModel(BaseEstimator):
         self.feature_rate = feature_rate
         self.hidden = hidden
         self.base_kernel = base_kernel
+        self.monotonic_cst = monotonic_cst
         self.special_values = special_values
         self.protected = protected
         self.split_by_time = split_by_time
@@ -101,10 +104,11 @@ class NeuralTreeModel(BaseEstimator):
 
     def check_settings(self, features: int = 1) -> None:
         """Raise `InputError` for settings that are invalid or too large for memory."""
-        from ntk_core.training.fitting import choose_device
-
         resolve_settings(self.get_params(), features)
-        choose_device(self.device)
+        if self.device not in ("cpu", "auto"):
+            from ntk_core.training.fitting import choose_device
+
+            choose_device(self.device)
 
     @property
     def validation(self) -> Validation:
@@ -179,12 +183,13 @@ class NeuralTreeModel(BaseEstimator):
     def adopt(self, gp: ForestGP, encoder: Encoder, cells: Floats, seed: int = 0) -> None:
         """Become the model ``gp``, as trained on (N, C) cells of just the encoder's columns."""
         self.gp_, self.encoder_, self.seed_ = gp, encoder, seed
-        self.found_signal_ = bool(gp.trees)
+        self.found_signal_ = bool(gp.trees or gp.terms)
         self.background_cells_ = synthetic_cells(encoder, cells, np.random.default_rng(seed))
         self.n_rows_, self.n_features_in_ = cells.shape
         self.feature_names_in_ = np.array(encoder.names, dtype=object)
         self.fingerprints_ = Fingerprints.of(cells[:0], pd.DataFrame())
         self.set_aside_, self.reading_, self.merges_ = {}, {}, ()
+        self.directions_, self.contradicted_ = {}, ()
         self.device_, self.keeps_format_1_ = str(self.device), False
 
     def _over_rows(self, function: Callable[[Floats], Floats], cells: Floats) -> Floats:
@@ -205,11 +210,10 @@ class NeuralTreeModel(BaseEstimator):
         *,
         named: bool,
         progress: Listener | None,
+        centre: float = 0.0,
+        unit: float = 1.0,
     ) -> tuple[FitResult, Floats]:
         """Learn from (N, K) targets, and return the cells too. A failure changes nothing."""
-        # Training needs PyTorch, which takes seconds to import. Nothing else here does.
-        from ntk_core.training.fitting import FitTask, fit_preset
-
         self.check_settings()
         if not weights.all():
             frame, target, weights = frame[weights > 0], target[weights > 0], weights[weights > 0]
@@ -226,23 +230,32 @@ class NeuralTreeModel(BaseEstimator):
             )
         special_values = as_special_values(self.special_values, frame)
         readings = decide_columns(frame.drop(columns=list(ignored)), special_values)
-        encoder = learn_encoder(frame, readings)
+        signs = named_signs(self.monotonic_cst, list(frame.columns))
+        encoder = with_declared_levels(learn_encoder(frame, readings), signs)
+        settings = resolve_settings(self.get_params(), encoder.width)
+        if signs:
+            _require_room_for_directions(settings, target.shape[1])
         cells = encoder.read(frame)
         with as_input_errors():
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         task = FitTask(
-            settings=resolve_settings(self.get_params(), encoder.width),
+            settings=settings,
             encoder=encoder,
             cells=cells,
             target=target,
+            centre=centre,
+            unit=unit,
             weights=weights,
+            directions=directions_of(encoder, signs),
             splitter=splitter,
             seed=seed,
             n_jobs=self.n_jobs,
             device=self.device,
         )
-        fit = fit_preset(task, progress)
-        self.adopt(fit.gp, fit.encoder, cells, seed)
+        fit = _trainer(settings)(task, progress)
+        # Where no seed moves the model, none moves its background, and so its reasons.
+        self.adopt(fit.gp, fit.encoder, cells, 0 if settings.has_tables else seed)
+        self.seed_, self.directions_, self.contradicted_ = seed, signs, fit.contradicted
         ids = {name: why for name, why in unusable.items() if name not in self.protected_columns}
         self.fingerprints_ = Fingerprints.of(cells, _telling_columns(frame, ids))
         self.set_aside_ = ignored
@@ -263,6 +276,30 @@ def target_name(y: Any) -> str:
 def check_level(level: float) -> None:
     if not 0 < level < 1:
         raise InputError(f"level is {level}. Choose a share between 0 and 1, such as 0.9.")
+
+
+def _trainer(settings: ModelSettings) -> Callable[[FitTask, Listener | None], FitResult]:
+    """Import a trainer only when it is needed. PyTorch takes seconds, and predicting needs none."""
+    if settings.has_tables:
+        from ntk_core.training.readable.fitting import fit_readable
+
+        return fit_readable
+    from ntk_core.training.fitting import fit_preset
+
+    return fit_preset
+
+
+def _require_room_for_directions(settings: ModelSettings, latents: int) -> None:
+    if not settings.has_tables:
+        raise InputError(
+            'Only the presets "readable" and "scorecard", with linear nodes, can keep to a '
+            "direction. Choose one of those, or remove the directions."
+        )
+    if latents > 1:
+        raise InputError(
+            f"A direction needs two classes or a number, and this target has {latents} classes. "
+            "Group them into two, or remove the directions."
+        )
 
 
 def _telling_columns(frame: pd.DataFrame, ignored: dict[str, str]) -> pd.DataFrame:

@@ -40,8 +40,8 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
     """A Gaussian process with a neural tree kernel, for two or more classes.
 
     Args:
-        preset: "readable" (few nodes, at most three columns in each), "accurate" (an
-            ensemble of dense forests) or "paper" (one dense forest, as published).
+        preset: "readable" (a few trees of three columns each, and one-column terms),
+            "scorecard" (terms alone), "accurate" (an ensemble of dense forests) or "paper".
         n_trees: Trees per forest. None takes the preset's, as for the next two.
         depth: The most decisions on the way to a leaf.
         feature_rate: The share of the columns that each tree may use.
@@ -49,6 +49,9 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         base_kernel: "rbf", "matern" or "rq": the kernel on each tree's output.
         class_weight: "balanced", or a weight for each class. It shifts the probabilities; to
             act on unequal costs and keep them calibrated, set a cut-off.
+        monotonic_cst: By column, 1 where higher values may never lower the probability of
+            ``classes_[1]``, and -1 where they may never raise it. Labels need an ordered
+            ``Categorical``. For "readable" and "scorecard", with two classes or a number.
         special_values: By column, the numbers or dates that are codes and not amounts. An empty
             list says that there is none. In the other columns, likely codes are found.
         protected: Columns that the model never reads, and that reports compare groups by.
@@ -63,6 +66,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
     Attributes:
         classes_: The labels, sorted.
         set_aside_: Why each unused column (an id, free text, a constant) was left out.
+        contradicted_: The columns whose direction the training rows go against.
         found_signal_: False where nothing beat the base rate, which is then the prediction.
     """
 
@@ -81,6 +85,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         hidden: Sequence[int] = (),
         base_kernel: str = "rbf",
         class_weight: Mapping[Any, float] | str | None = None,
+        monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
         special_values: Mapping[Any, Sequence[Any]] | None = None,
         protected: Sequence[str] = (),
         split_by_time: str | None = None,
@@ -96,6 +101,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             feature_rate=feature_rate,
             hidden=hidden,
             base_kernel=base_kernel,
+            monotonic_cst=monotonic_cst,
             special_values=special_values,
             protected=protected,
             split_by_time=split_by_time,

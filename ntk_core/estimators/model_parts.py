@@ -28,7 +28,9 @@ from ntk_core.estimators.reference import HeldOutScores, Histogram, Reference
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
+from ntk_core.features.points import PointsTable, Slots
 from ntk_core.gp.model import ForestGP
+from ntk_core.gp.term import Term
 from ntk_core.gp.tree import Layer, Masked, split_forest
 from ntk_core.gp.uncertainty import Uncertainty
 from ntk_core.kernel.shape import ForestShape, Node, TreeShape
@@ -62,6 +64,14 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
         "id_columns": model.fingerprints_.id_columns,
         "merges": model.merges_,
     }
+    if version >= 2:
+        starts = [span.start for span in model.encoder_.table_slices]
+        description |= {
+            "tables": [_write_table(table) for table in model.encoder_.tables],
+            "terms": [starts.index(term.features[0]) for term in model.gp_.terms],
+            "directions": model.directions_,
+            "contradicted": model.contradicted_,
+        }
     if isinstance(model, NeuralTreeClassifier):
         description["classes"] = _write_classes(model) | _write_policy(model)
     else:
@@ -97,14 +107,21 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     if description["names"] is not None:
         model.feature_names_in_ = np.array(description["names"], dtype=object)
     model.merges_ = tuple(description["merges"])
-    model.encoder_ = Encoder(tuple(_read_column(column) for column in description["columns"]))
+    model.directions_ = description.get("directions", {})
+    model.contradicted_ = tuple(description.get("contradicted", ()))
+    model.monotonic_cst = dict(model.directions_) or None
+    model.encoder_ = encoder = Encoder(
+        tuple(map(_read_column, description["columns"])),
+        tuple(map(_read_table, description.get("tables", ()))),
+    )
     model.background_cells_ = arrays["background"]
     model.fingerprints_ = Fingerprints(
         arrays["row_hashes"], arrays["row_and_id_hashes"], tuple(description["id_columns"])
     )
     if "reference" in description:
         model.reference_ = _read_reference(description["reference"])
-    model.gp_ = _read_gp(description["trees"], arrays, version)
+    terms = (Term.on(encoder.table_slices[i], encoder.width) for i in description.get("terms", ()))
+    model.gp_ = replace(_read_gp(description["trees"], arrays, version), terms=tuple(terms))
     return model
 
 
@@ -283,6 +300,25 @@ def _read_column(saved: dict[str, Any]) -> Column:
         unit=saved.get("unit", ""),
         is_format_1=saved.get("is_format_1", True),
     )
+
+
+def _write_table(table: PointsTable) -> dict[str, Any]:
+    slots = table.slots
+    return {
+        "column": table.at,
+        "knots": slots.knots,
+        "groups": [[*map(_write_code, group)] for group in slots.groups],
+        "part": slots.part,
+        "codes": [*map(_write_code, slots.codes)],
+        "points": table.points,
+    }
+
+
+def _read_table(saved: dict[str, Any]) -> PointsTable:
+    groups = tuple(tuple(map(float, group)) for group in saved["groups"])
+    slots = Slots(tuple(saved["knots"]), groups, saved["part"], tuple(map(float, saved["codes"])))
+    points = np.asarray_chkfinite(saved["points"], dtype=np.float64).reshape(len(slots), -1)
+    return PointsTable(saved["column"], slots, points)
 
 
 def _write_gp(model: Model, version: int) -> Arrays:

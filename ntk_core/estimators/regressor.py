@@ -39,9 +39,10 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         centre = float(np.average(values, weights=weights))
         unit = float(np.sqrt(np.average((values - centre) ** 2, weights=weights))) or 1.0
         target = ((values - centre) / unit)[:, None]
-        fit, cells = self._train(frame, target, weights, named=has_names(X), progress=progress)
-        self.gp_ = fit.gp.rescaled(unit, centre)
-        self.noise_variance_ = fit.noise_variance * unit**2
+        fit, cells = self._train(
+            frame, target, weights, named=has_names(X), progress=progress, centre=centre, unit=unit
+        )
+        self.noise_variance_ = fit.noise_variance
         self.target_name_ = target_name(y)
         self.reference_ = Reference.of(self, cells)
         return self

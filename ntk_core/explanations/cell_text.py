@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from ntk_core.features import printing
 from ntk_core.features.columns import UNSEEN, Column, LevelColumn
-from ntk_core.trees.rules import printing
 from ntk_core.wording import quoted
 
 

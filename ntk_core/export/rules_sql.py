@@ -21,8 +21,7 @@ from ntk_core.features.columns import Column, LevelColumn
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.trees.rules.book import Rule, Rulebook
 from ntk_core.trees.rules.conditions import Fixed, LevelSet, Threshold
-from ntk_core.trees.rules.listing import require_exportable
-from ntk_core.trees.rules.points import TIE, PointsTable, Term
+from ntk_core.trees.rules.points import TIE, PointsRule, PrintedTable
 
 # Without it a planner may paste each step into every place where the next one uses it.
 _FENCE = f"LIMIT {2**62 - 1} OFFSET 0 -- no real limit: it has this step computed once"
@@ -36,7 +35,7 @@ def write_sql(
     rules: Rulebook, rows: pd.DataFrame, table: str, keep: Sequence[str], dialect: str
 ) -> str:
     """Write the query. ``rows`` show how the table's values are spelled."""
-    require_exportable(rules)
+    rules.require_exportable()
     if dialect not in DAYS_SINCE_1970:
         raise InputError(f"dialect is {dialect!r}. Choose one of: {', '.join(DAYS_SINCE_1970)}.")
     if not isinstance(table, str) or not table.strip():
@@ -45,6 +44,11 @@ def write_sql(
     model, writer = rules.model, _Writer(rules, rows, dialect)
     trees = model.gp_.shape.trees
     leaves = [f"{writer.branch(tree, tree.root)} AS tree_{tree.number}" for tree in trees]
+    leaves += [
+        f"{writer.points(term, k)} AS term_{i}_{k + 1}"
+        for i, term in enumerate(rules.terms, start=1)
+        for k in range(len(rules.base))
+    ]
     scores = [f"{writer.score(k)} AS score_{k + 1}" for k in range(len(rules.base))]
 
     # Kept columns travel under names of their own, since a rule may need the cleaned column.
@@ -86,6 +90,7 @@ class _Writer:
             cases = zip(tree.leaves, amounts, strict=True)
             whens = " ".join(f"WHEN {leaf} THEN {sql_value(a[latent])}" for leaf, a in cases)
             parts.append(f"CASE tree_{tree.number} {whens} END")
+        parts += [f"term_{i + 1}_{latent + 1}" for i in range(len(self.rules.terms))]
         return _sum(parts, "\n    + ")
 
     def _input(self, column: Column) -> SqlInput:
@@ -94,8 +99,8 @@ class _Writer:
         return self.inputs[column.name]
 
     def _test(self, rule: Rule) -> str:
-        if isinstance(rule, PointsTable):
-            total = _sum([self._points(term) for term in rule.terms], "\n      + ")
+        if isinstance(rule, PointsRule):
+            total = _sum([self.points(table) for table in rule.tables], "\n      + ")
             return f"{total}\n      >= {rule.cut} - {TIE:f}"
         if isinstance(rule, Threshold):
             source = self._input(rule.column)
@@ -112,24 +117,28 @@ class _Writer:
         assert isinstance(rule, Fixed)
         return f"1 = {int(rule.left)}"
 
-    def _points(self, term: Term) -> str:
-        source = self._input(term.slots.column)
-        name, last = source.name, term.points[-1]
-        if isinstance(term.slots.column, LevelColumn):
-            cases = [(source.is_among([], gaps=True), str(term.gap_points))]
-            groups = term.level_groups().items()
-            cases += [(source.is_among(levels), str(p)) for p, levels in groups if p != last]
-        else:
-            knots = list(zip(map(source.cell, term.slots.knots), term.points, strict=False))
-            last = knots[-1][1]
-            cases = [(f"{name} IS NULL", str(term.gap_points))]
-            codes = zip(term.slots.column.codes, term.code_points, strict=True)
-            cases += [(source.is_code(code), str(points)) for code, (_, points) in codes]
-            cases.append((f"{name} <= {knots[0][0]}", str(knots[0][1])))
-            for (x0, y0), (x1, y1) in pairwise(knots):
-                line = f"{y0} + {y1 - y0} * ({name} - {x0}) / ({x1} - {x0})"
-                cases.append((f"{name} <= {x1}", line))
-        return _case(cases, str(last), " ")
+    def points(self, printed: PrintedTable, latent: int = 0) -> str:
+        source, slots, column = self._input(printed.column), printed.table.slots, printed.column
+        name, points = source.name, list(map(sql_value, printed.table.points[:, latent]))
+        cases = []
+        for group, own in zip(slots.groups, points[len(slots.knots) :], strict=False):
+            cells = [cell for cell in group if not math.isnan(cell)]
+            has_gap = len(cells) < len(group)
+            if isinstance(column, LevelColumn):
+                test = source.is_among([column.levels[int(cell)] for cell in cells], gaps=has_gap)
+            elif slots.part:
+                test = f"{source.part(slots.part)} IN ({', '.join(str(int(c)) for c in cells)})"
+            else:
+                test = " OR ".join([*map(source.is_code, cells), *[f"{name} IS NULL"] * has_gap])
+            cases.append((test, own))
+        unlisted = [(source.is_code(code), points[-1]) for code in slots.codes]
+        cases = unlisted + cases if slots.part else cases + unlisted
+        knots = list(zip(map(source.cell, slots.knots), points, strict=False))
+        for (x0, y0), (x1, y1) in pairwise(knots):
+            line = f"{y0} + ({y1} - {y0}) * ({name} - {x0}) / ({x1} - {x0})"
+            cases += [(f"{name} <= {x0}", y0)] * (x0 == knots[0][0]) + [(f"{name} <= {x1}", line)]
+        cases += [(f"{name} IS NOT NULL", last) for _, last in knots[-1:]]
+        return _case(cases, points[-1], " ")
 
 
 def _decision(model: Model) -> str:

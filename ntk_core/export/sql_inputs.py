@@ -13,6 +13,7 @@ from pandas.api import types
 
 from ntk_core.errors import InputError
 from ntk_core.features.columns import Column, LevelColumn, NumberColumn
+from ntk_core.features.points import CalendarPart
 from ntk_core.tables.special_codes import code_text
 from ntk_core.wording import quoted
 
@@ -76,6 +77,18 @@ class SqlInput:
         if self.column.kind != "date":
             return sql_value(float(value))
         return DAYS_SINCE_1970[self.dialect].format(sql_value(code_text(value, "date")))
+
+    def part(self, part: CalendarPart) -> str:
+        """Write a part of the date, counted as `calendar_part` counts it."""
+        seconds = f"ROUND({self.name} * 86400)"
+        if self.dialect == "sqlite":
+            code = {"weekday": "%w", "month": "%m", "hour": "%H"}[part]
+            number = f"CAST(strftime('{code}', {seconds}, 'unixepoch') AS INTEGER)"
+        else:
+            stamp = f"TIMESTAMP '1970-01-01' + {seconds} * INTERVAL '1 second'"
+            field = "dow" if part == "weekday" else part
+            number = f"CAST(EXTRACT({field} FROM {stamp}) AS INTEGER)"
+        return {"weekday": f"({number} + 6) % 7", "month": f"{number} - 1", "hour": number}[part]
 
     def is_code(self, code: float) -> str:
         if np.isinf(code):

@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ntk_core._typing import Floats
 from ntk_core.features.columns import Column, NumberColumn
+from ntk_core.features.points import PointsTable
 from ntk_core.tables.conform import require_columns
 
 _CHUNK_NUMBERS = 2_000_000
@@ -23,9 +24,13 @@ _CHUNK_NUMBERS = 2_000_000
 
 @dataclass(frozen=True)
 class Encoder:
-    """The columns that a model reads, in the order of its features."""
+    """The columns that a model reads, and the points tables that it has learned for them.
+
+    The features are each column's own, in turn, and then each table's.
+    """
 
     columns: tuple[Column, ...]
+    tables: tuple[PointsTable, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -38,14 +43,32 @@ class Encoder:
 
     @cached_property
     def slices(self) -> tuple[slice, ...]:
-        """Where each column's features lie."""
+        """Where each column's own features lie."""
         ends = accumulate((column.width for column in self.columns), initial=0)
         return tuple(slice(start, stop) for start, stop in pairwise(ends))
 
     @cached_property
     def owners(self) -> NDArray[np.int64]:
         """The index of each feature's column, (F,)."""
-        return np.repeat(np.arange(len(self.columns)), [column.width for column in self.columns])
+        positions = [*range(len(self.columns)), *(table.at for table in self.tables)]
+        spans = (*self.slices, *self.table_slices)
+        return np.repeat(positions, [span.stop - span.start for span in spans])
+
+    @cached_property
+    def table_slices(self) -> tuple[slice, ...]:
+        """Where each table's features lie."""
+        widths = (table.points.shape[1] for table in self.tables)
+        ends = accumulate(widths, initial=sum(column.width for column in self.columns))
+        return tuple(slice(start, stop) for start, stop in pairwise(ends))
+
+    @property
+    def of_tables(self) -> NDArray[np.bool_]:
+        """Which features are a table's, (F,)."""
+        return np.arange(self.width) >= self.slices[-1].stop
+
+    def table_of(self, feature: int) -> PointsTable:
+        pairs = zip(self.tables, self.table_slices, strict=True)
+        return next(table for table, span in pairs if span.start <= feature < span.stop)
 
     @property
     def ramps(self) -> NDArray[np.bool_]:
@@ -74,7 +97,14 @@ class Encoder:
         features = np.empty((len(cells), self.width), dtype=dtype)
         for i, column in enumerate(self.columns):
             features[:, self.slices[i]] = column.expand(cells[:, i])
+        for table, span in zip(self.tables, self.table_slices, strict=True):
+            features[:, span] = table.read(cells).T
         return features
+
+    def expand_column(self, at: int, cells: Floats) -> Floats:
+        """Map one column's (N,) cells to the features that it owns, its tables' included."""
+        tables = (t.slots.read(t.points, cells).T for t in self.tables if t.at == at)
+        return np.hstack([self.columns[at].expand(cells), *tables])
 
     def in_chunks(self, cells: Floats) -> list[Floats]:
         """Split cells into one or more runs of rows whose features take little memory."""

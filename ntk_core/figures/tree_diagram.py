@@ -18,7 +18,7 @@ from ntk_core.figures.engine.text_metrics import LEADING, fit, wrap
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.trees.reading import effect_text, read_tree
 from ntk_core.trees.rules.conditions import Fixed, Network
-from ntk_core.trees.rules.points import PointsTable
+from ntk_core.trees.rules.points import PointsRule
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.wording import percent
 
@@ -121,8 +121,8 @@ def _node_text(view: TreeView, node: int, room: float) -> str:
         wordings = [f"{name}\n{rule.summary()}"]
     elif isinstance(rule, Fixed):
         wordings = [f"{name}\nleans to {'yes' if rule.left else 'no'} for every row"]
-    elif isinstance(rule, PointsTable):
-        head, terms = f"{name}: {rule.headline()}?", rule.terms
+    elif isinstance(rule, PointsRule):
+        head, terms = f"{name}: {rule.headline()}?", rule.tables
         if len(terms) > 3:
             leading = "\n".join(term.summary() for term in terms[:3])
             wordings = [f"{name}: points from {len(terms):,} columns, mostly for\n{leading}"]
@@ -247,7 +247,7 @@ def _caption(view: TreeView, *, is_route: bool, is_part: bool) -> str:
         f"A leaf says what it adds to the prediction{unit} and its bar shows the true outcomes "
         "of the rows that end there.",
     ]
-    if any(isinstance(view.rule(node), PointsTable) for node in view.shape.children):
+    if any(isinstance(view.rule(node), PointsRule) for node in view.shape.children):
         sentences.append("A node on several columns adds up their points; … skips some.")
     if is_part:
         sentences.append("Only four levels are drawn.")

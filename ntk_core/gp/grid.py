@@ -6,6 +6,8 @@ Between grid points a curve follows Keys' cubic convolution, as in GPyTorch's
 Shapes: T curves, G grid points, K values of a curve at each point, N rows.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array
@@ -14,6 +16,16 @@ from ntk_core._typing import Floats
 
 GRID_SIZE = 12
 
+LENGTHSCALE = 0.45
+"""Fixed, since learning where the leaves lie in [-1, 1] already sets their distances."""
+
+BASE_KERNELS: dict[str, Callable[[Floats], Floats]] = {
+    "rbf": lambda r: np.exp(-(r**2) / 2),
+    "matern": lambda r: (1 + 5**0.5 * r + 5 / 3 * r**2) * np.exp(-(5**0.5) * r),
+    "rq": lambda r: (1 + r**2 / (2 * np.log(2))) ** -np.log(2),
+}
+"""GPyTorch's kernels of these names at its defaults, by distance in lengthscales."""
+
 KEYS = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
 """Row p holds the coefficient of offset**p in the weights of the four nearest grid points."""
 
@@ -21,6 +33,14 @@ KEYS = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) /
 def grid_points(size: int = GRID_SIZE) -> Floats:
     """Return G even steps over [-1, 1], where leaf values lie, and one more at each end."""
     return (np.arange(size) - 1) * (2 / (size - 3)) - 1
+
+
+def prior_root(base_kernel: str) -> Floats:
+    """Return a (G, G) root of a base kernel's covariance on the grid, smoothest shape first."""
+    distances = np.abs(np.subtract.outer(grid_points(), grid_points())) / LENGTHSCALE
+    variances, shapes = np.linalg.eigh(BASE_KERNELS[base_kernel](distances))
+    # An eigenvector's sign depends on the LAPACK build; fix it so that seeds travel.
+    return (shapes * np.sign(shapes[0]) * np.sqrt(variances.clip(min=0)))[:, ::-1]
 
 
 def cubic_table(curves: Floats) -> Floats:

@@ -1,6 +1,6 @@
-"""A fitted model: soft trees, and an additive GP over their outputs.
+"""A fitted model: soft trees, an additive GP over their outputs, and terms beside them.
 
-    latent(x) = intercept + sum over trees t of curve_t(output_t(x))
+    latent(x) = intercept + sum over trees t of curve_t(output_t(x)) + sum of one-column terms
 
 There is one latent for regression (in the target's units) and for two classes (the log-odds of
 the second), else one per class.
@@ -18,6 +18,7 @@ import numpy as np
 
 from ntk_core._typing import Flags, Floats, Positions
 from ntk_core.gp.grid import GRID_SIZE, cubic_table, interpolate
+from ntk_core.gp.term import Term
 from ntk_core.gp.tree import Layer, Routing, Tree, subtree_outputs, through_layers, to_gates
 from ntk_core.gp.uncertainty import Uncertainty
 from ntk_core.kernel.shape import ForestShape, TreeShape
@@ -39,6 +40,7 @@ class ForestGP:
     trees: tuple[Tree, ...]
     intercept: Floats
     uncertainty: Uncertainty
+    terms: tuple[Term, ...] = ()
 
     @classmethod
     def certain(cls, trees: Sequence[Tree], intercept: Floats, features: int) -> ForestGP:
@@ -86,7 +88,12 @@ class ForestGP:
     @property
     def used_features(self) -> Flags:
         """Which features can move a prediction, (F,)."""
-        return np.count_nonzero(self.weights, axis=0) > 0
+        return np.count_nonzero(np.vstack([self.weights, self.term_weights]), axis=0) > 0
+
+    @cached_property
+    def term_weights(self) -> Floats:
+        """What each feature adds to the latents through the terms, (K, F)."""
+        return sum((t.weights for t in self.terms), np.zeros((self.n_latents, self.n_features)))
 
     @property
     def leaf_effects(self) -> Floats:
@@ -121,9 +128,8 @@ class ForestGP:
 
     def mean(self, x: Floats) -> Floats:
         """Map (N, F) features to the latents, (N, K)."""
-        return self._in_chunks(
-            lambda rows: self.intercept + interpolate(self._cubics, self.outputs(rows)), x
-        )
+        of_trees = self._in_chunks(lambda rows: interpolate(self._cubics, self.outputs(rows)), x)
+        return self.intercept + of_trees + (x @ self.term_weights.T if self.terms else 0)
 
     def variance(self, x: Floats) -> Floats:
         """Map (N, F) features to the latents' variance, (N, K)."""
@@ -154,6 +160,7 @@ class ForestGP:
             trees=tuple(replace(tree, curve=tree.curve * unit) for tree in self.trees),
             intercept=self.intercept * unit + centre,
             uncertainty=self.uncertainty.scaled(unit),
+            terms=tuple(Term(term.weights * unit) for term in self.terms),
         )
 
     def pruned(self, shape: ForestShape, values: Mapping[tuple[int, int], float]) -> ForestGP:

@@ -95,6 +95,10 @@ class Tree:
     def number(self) -> int:
         return self.shape.number
 
+    @property
+    def n_latents(self) -> int:
+        return self.curve.shape[1]
+
     @cached_property
     def features(self) -> Positions:
         """The features that some node reads, ascending."""

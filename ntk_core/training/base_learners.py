@@ -5,12 +5,10 @@ Shapes: T trees, K latents, F features, N rows.
 
 from __future__ import annotations
 
-import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import RidgeCV
 from torch import Tensor
 
@@ -21,7 +19,7 @@ from ntk_core.kernel.shape import ForestShape
 from ntk_core.training.additive_forest import AdditiveForest
 from ntk_core.training.boosting import Growth, boost, soften
 from ntk_core.training.examples import Examples
-from ntk_core.training.likelihoods import Gaussian, Likelihood
+from ntk_core.training.likelihoods import Gaussian
 from ntk_core.training.progress import Stage
 from ntk_core.training.stacking import BaseLearner
 
@@ -92,39 +90,6 @@ def _staged(model: AdditiveForest, x: Tensor, checkpoints: Tensor) -> Tensor:
     effects = model.effects(model.forest.gates(x).sigmoid())
     totals = torch.cat([model.intercept.expand(1, -1, len(x)), effects]).cumsum(0)
     return totals[checkpoints.clamp(max=len(effects))]
-
-
-@dataclass(frozen=True)
-class BaggedTrees:
-    """A random forest, answering in latents. It only ever teaches."""
-
-    forest: RandomForestRegressor
-    likelihood: Likelihood
-    mean_target: Tensor
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return self.latents(self.forest.predict(x.numpy()))
-
-    def latents(self, estimates: np.ndarray) -> Tensor:
-        # A trace of the base rate keeps log-odds finite where all trees agree.
-        return self.likelihood.link(_as_tensor(estimates).lerp(self.mean_target[:, None], 0.02))
-
-
-def fit_bagged(rows: Examples, seed: int) -> BaseLearner[BaggedTrees]:
-    """A random forest, with its out-of-bag answers."""
-    forest = RandomForestRegressor(
-        n_estimators=int(np.clip(min(len(rows), 90_000 // len(rows)), 24, 100)),
-        max_features="sqrt",
-        max_samples=min(len(rows), 2500),
-        min_samples_leaf=2,
-        oob_score=True,
-        random_state=seed,
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Tiny tables can leave a row in every bag.
-        forest.fit(rows.x.numpy(), _target(rows), rows.weight.numpy())
-    model = BaggedTrees(forest, rows.likelihood, rows.mean_target)
-    return BaseLearner(model, model.latents(forest.oob_prediction_))
 
 
 def _target(rows: Examples) -> np.ndarray:

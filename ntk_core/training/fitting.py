@@ -1,24 +1,20 @@
-"""From cells to a finished GP, for any preset.
+"""From cells to a finished GP, for the presets that train with PyTorch.
 
 Shapes: N rows, C columns, K latents.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from ntk_core._typing import Floats, Positions
+from ntk_core._typing import Positions
 from ntk_core.errors import InputError
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import with_ramps
 from ntk_core.gp.grid import GRID_SIZE
 from ntk_core.gp.model import ForestGP
-from ntk_core.metrics.splits import Splitter
 from ntk_core.training.descent import torch_training, with_retries
 from ntk_core.training.examples import Examples
 from ntk_core.training.laplace import attach_uncertainty
@@ -26,36 +22,12 @@ from ntk_core.training.likelihoods import Bernoulli, Gaussian, Likelihood, Softm
 from ntk_core.training.presets import TRAINERS, Trained, TrainingContext
 from ntk_core.training.prior import base_kernel, prior_root
 from ntk_core.training.progress import Listener
-from ntk_core.training.settings import ModelSettings
+from ntk_core.training.task import FitResult, FitTask
 
 # Training takes a random sample past either limit, which bounds its time and memory.
 MOST_ROWS = 200_000
 _MOST_NUMBERS = 50_000_000
 _LAPLACE_ROWS = 8000
-
-
-@dataclass(frozen=True)
-class FitTask:
-    """Everything that decides a fit. ``cells`` is (N, C), ``target`` (N, K), ``weights`` (N,)."""
-
-    settings: ModelSettings
-    encoder: Encoder
-    cells: Floats
-    target: NDArray[np.floating]
-    weights: Floats
-    splitter: Splitter
-    seed: int
-    n_jobs: int | None
-    device: str
-
-
-@dataclass(frozen=True)
-class FitResult:
-    """The model and the encoding that it reads. ``noise_variance`` is 1 for classes."""
-
-    gp: ForestGP
-    encoder: Encoder
-    noise_variance: float
 
 
 def choose_device(name: str) -> torch.device:
@@ -101,7 +73,8 @@ def fit_preset(task: FitTask, listener: Listener | None) -> FitResult:
         gp = _finish(trained, sample, root, trained.error, 0 * trained.misfit)
         # The held-out error already holds the doubt about the latent, so that is taken out.
         doubt = float(gp.variance(sample.x[:2000].double().numpy()).mean())
-        return FitResult(gp, encoder, max(trained.error - doubt, trained.error / 4))
+        noise = max(trained.error - doubt, trained.error / 4) * task.unit**2
+        return FitResult(gp.rescaled(task.unit, task.centre), encoder, noise)
 
 
 def _finish(

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Flags, Floats
 from ntk_core.gp.model import ForestGP
 
 # A large ensemble keeps only each tree's smoothest shapes, and this many random blends of those.
@@ -23,7 +23,13 @@ _SLOPE_PRIOR = 0.15
 
 
 def attach_uncertainty(
-    gp: ForestGP, x: Floats, share: Floats, precision: Floats, root: Floats, misfit: Floats
+    gp: ForestGP,
+    x: Floats,
+    share: Floats,
+    precision: Floats,
+    root: Floats,
+    misfit: Floats,
+    doubted: Flags | None = None,
 ) -> ForestGP:
     """Return the finished model: the same means, with centred curves and an `Uncertainty`.
 
@@ -33,8 +39,9 @@ def attach_uncertainty(
         precision: (N, K). The curvature of the whole negative log-likelihood in each latent.
         root: (G, G). A root of the base kernel's covariance on the grid, smoothest shape first.
         misfit: (K,). See `Uncertainty.misfit_variance`.
+        doubted: (F,). The features whose slopes are in doubt. None takes those in use.
     """
-    trees = len(gp.trees)
+    trees, doubted = len(gp.trees), gp.used_features if doubted is None else doubted
     outputs = np.hstack([gp.outputs(rows) for rows in np.array_split(x, len(x) // 500 + 1)])
     effects = np.zeros((trees, *precision.shape))
     for effect, tree, output in zip(effects, gp.trees, outputs, strict=True):
@@ -57,7 +64,7 @@ def attach_uncertainty(
             prior,
             intercept_spread=spread[-1] * _INTERCEPT_PRIOR,
             curve_spread=curve_spread.reshape(trees, basis.shape[1], *spread.shape[1:]),
-            slope_variance=gp.used_features[:, None] / (x.T**2 @ precision + _SLOPE_PRIOR**-2),
+            slope_variance=doubted[:, None] / (x.T**2 @ precision + _SLOPE_PRIOR**-2),
             misfit_variance=misfit,
         ),
     )

@@ -19,25 +19,20 @@ from torch import Tensor
 
 from ntk_core.metrics.splits import Splitter
 from ntk_core.training.additive_forest import AdditiveForest
-from ntk_core.training.base_learners import fit_bagged, fit_boosted, fit_linear
+from ntk_core.training.base_learners import fit_boosted, fit_linear
 from ntk_core.training.boosting import Growth
 from ntk_core.training.descent import torch_training
-from ntk_core.training.distillation import DistillationSettings, distil
-from ntk_core.training.distillation_set import distillation_set
 from ntk_core.training.examples import Examples
 from ntk_core.training.progress import Listener, Stage
-from ntk_core.training.settings import MOST_READABLE_NODES, ForestSize
+from ntk_core.training.settings import ForestSize
 from ntk_core.training.stacking import BaseLearner, held_out_gain, stack, stacking_shares
 from ntk_core.training.variational import VariationalSettings, fit_dense
 
-_TEACHER_ROWS = 20_000
-_TEACHER_NUMBERS = 3_000_000
+_LINEAR_ROWS = 20_000
+_LINEAR_NUMBERS = 3_000_000
 _CHECK_ROWS = 2500
 _FOLDS = 4
 _LEAST_SHARE = 0.04
-_SMALL_FOREST = 28
-# The rest of the gap between student and teacher is the teacher's own noise.
-_MISFIT_SHARE = 0.6
 
 Task = Callable[[Stage], BaseLearner[Any]]
 
@@ -99,45 +94,6 @@ class TrainingContext:
         return Parallel(self.n_jobs, max_nbytes=None)(delayed(_alone)(t) for t in tasks.values())
 
 
-def readable(context: TrainingContext, rows: Examples) -> Trained:
-    """Cross-validate a teacher, then teach a forest as small as its held-out gain allows."""
-    size, few = context.size, _for_teacher(rows)
-    steps, batch = _effort(len(few), passes=6, least=200)
-    settings = VariationalSettings(
-        ForestSize(trees=8, depth=3), steps, batch, kl_weight=0.1, trust=0.8
-    )
-    (dense,) = context.run({"Finding the patterns": context.dense(few, settings)}, end=0.45)
-    learners = [dense, fit_linear(few), fit_bagged(few, context.seed)]
-    teacher = stack(learners, stacking_shares(learners, few, [0.4, 0.3, 0.4]), few)
-    if not (nats := held_out_gain(teacher, few) * rows.count / few.count):
-        return _nothing_found(rows, context)
-
-    # A faint signal is best learned gently, from a smoothed teacher.
-    clarity = min(1.0, max(0.35, nats / rows.count / 0.6))
-    generator = torch.Generator().manual_seed(context.seed)
-    taught = distillation_set(rows, teacher.model, clarity, generator)
-    nodes = _node_budget(nats)
-    student = DistillationSettings(
-        nodes=nodes,
-        # A few nodes go further in many shallow trees than in a few deep ones.
-        size=size if nodes > MOST_READABLE_NODES // 2 else replace(size, depth=min(size.depth, 2)),
-        steps=_clip(len(rows) // 20, min(400, 120 + 13 * nodes), 2000),
-        batch=_clip(len(rows) // 30, 320, 1024),
-        rate=(0.02 + 0.045 * clarity) * context.pace,
-        gate_noise=1.7 * clarity - 0.3,
-        rule_weight=1 - clarity,
-        price=0.4 * clarity,
-    )
-    stage = Stage(context.listener, "Growing small trees", 0.45, 1.0)
-    model = distil(taught, rows, student, context.root, context.seed, stage)
-    check = few.head(_CHECK_ROWS)
-    latent, taught = model(check.x), teacher.model(check.x)
-    # The student inherits part of the teacher's optimism about rows that it has seen.
-    held_out = latent + (teacher.out_of_fold[:, : len(check)] - taught) / 2
-    misfit = _MISFIT_SHARE * _misfit(check, latent, taught)
-    return Trained(model, _error(check, held_out), misfit)
-
-
 def accurate(context: TrainingContext, rows: Examples) -> Trained:
     """Stack forests of several kinds by their held-out predictions."""
     size, straight = context.size, rows.with_features(context.plain)
@@ -154,7 +110,8 @@ def accurate(context: TrainingContext, rows: Examples) -> Trained:
             fit_boosted, straight, context.folds(straight), growth, size.feature_rate, context.seed
         )
     learners = context.run(tasks)
-    if not size.hidden and size.feature_rate == 1 and _for_teacher(straight) is straight:
+    most = min(_LINEAR_ROWS, max(2000, _LINEAR_NUMBERS // straight.x.shape[1]))
+    if not size.hidden and size.feature_rate == 1 and len(straight) <= most:
         learners.append(fit_linear(straight))
     learners = [replace(o, model=o.model.widened(context.plain, rows.x.shape[1])) for o in learners]
     return _stacked(learners, rows, context)
@@ -169,18 +126,12 @@ def paper(context: TrainingContext, rows: Examples) -> Trained:
     return _stacked(context.run({"Training": context.dense(rows, settings)}), rows, context)
 
 
-TRAINERS = {"readable": readable, "accurate": accurate, "paper": paper}
+TRAINERS = {"accurate": accurate, "paper": paper}
 
 
 def _alone(task: Task) -> BaseLearner[Any]:
     with torch_training():
         return task(Stage())
-
-
-def _node_budget(nats: float) -> int:
-    """Return the most nodes that such a held-out gain earns. Past a small forest they cost more."""
-    small = min(3 * math.sqrt(nats), _SMALL_FOREST)
-    return _clip(int(max(small, 2.3 * math.sqrt(nats))), 3, MOST_READABLE_NODES)
 
 
 def _effort(rows: int, passes: int, least: int) -> tuple[int, int]:
@@ -201,14 +152,6 @@ def _growth(rows: Examples) -> Growth:
         rows=max(2, min(len(rows) // 2, 600 + len(rows) // 12)),
         split_rate=min(0.5, 2 / math.sqrt(rows.x.shape[1])),
     )
-
-
-def _for_teacher(rows: Examples) -> Examples:
-    """Return the rows, or the first of them where they are many. Their order is random."""
-    most = min(_TEACHER_ROWS, max(2000, _TEACHER_NUMBERS // rows.x.shape[1]))
-    if len(rows) <= most:
-        return rows
-    return replace(rows.head(most), count=rows.count * most / len(rows))
 
 
 def _stacked(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
@@ -38,9 +38,15 @@ class ModelSettings:
     size: ForestSize
     base_kernel: str
 
+    @property
+    def has_tables(self) -> bool:
+        """Whether the model is made of points tables, and trains without PyTorch or a seed."""
+        return self.preset in ("readable", "scorecard")
+
 
 PRESETS = {
     "readable": ForestSize(trees=16, depth=3),
+    "scorecard": ForestSize(trees=16, depth=3),
     "accurate": ForestSize(trees=8, depth=3),
     "paper": ForestSize(trees=16, depth=3, feature_rate=0.7),
 }
@@ -65,7 +71,14 @@ def resolve_settings(params: dict[str, Any], features: int = 1) -> ModelSettings
         _require_count("A width in hidden", width, 256)
     size = ForestSize(int(trees), int(depth), float(feature_rate), tuple(map(int, hidden)))
     _require_room(size, features)
-    return ModelSettings(params["preset"], size, params["base_kernel"])
+    preset = params["preset"]
+    if preset == "scorecard" and size.hidden:
+        raise InputError("A scorecard has no nodes, so hidden cannot apply. Leave it at ().")
+    if preset == "readable" and size.hidden:
+        # No points table can restate a network, so a small forest trains by the paper's method.
+        most = min(size.trees, max(1, MOST_READABLE_NODES // (2**size.depth - 1)))
+        preset, size = "paper", replace(size, trees=most)
+    return ModelSettings(preset, size, params["base_kernel"])
 
 
 def _require_room(size: ForestSize, features: int) -> None:

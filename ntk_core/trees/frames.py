@@ -21,7 +21,7 @@ from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees.outcomes import Outcomes
 from ntk_core.trees.routing import routings, row_chunks, size_of
 from ntk_core.trees.rules.book import Rule, Rulebook
-from ntk_core.trees.rules.points import PointsTable
+from ntk_core.trees.rules.points import PointsRule
 from ntk_core.trees.weights import NodeWeights
 
 _CENTRING_ROWS = 10_000
@@ -35,10 +35,12 @@ class Survey:
     Attributes:
         shares: The probability of reaching each ``(tree, leaf)``.
         mean_effects: (T,). The distance of what each tree adds from what it adds on average.
+        term_effects: The same for each term.
     """
 
     shares: dict[tuple[int, int], float]
     mean_effects: Floats
+    term_effects: Floats
 
     @classmethod
     def of(cls, model: Model, cells: Floats) -> Survey:
@@ -52,7 +54,13 @@ class Survey:
             sizes[at] += size_of(routing.contribution - centres[at]).sum() / len(cells)
             for leaf, total in zip(routing.shape.leaves, routing.paths.sum(1), strict=True):
                 shares[routing.shape.number, leaf] += float(total) / len(cells)
-        return cls(shares, sizes)
+        of_terms = (model.encoder_.table_of(t.features[0]).read(cells).T for t in model.gp_.terms)
+        return cls(shares, sizes, np.array([size_of(t - t.mean(0)).mean() for t in of_terms]))
+
+    @property
+    def total_effect(self) -> float:
+        """What importances are shares of."""
+        return float(self.mean_effects.sum() + self.term_effects.sum()) or 1.0
 
     def share(self, tree: TreeShape, position: int) -> float:
         return min(sum(self.shares[tree.number, leaf] for leaf in tree.leaves_under(position)), 1.0)
@@ -63,7 +71,7 @@ def tree_frame(model: Model, survey: Survey) -> pd.DataFrame:
     frame = pd.DataFrame(
         {
             "tree": np.array([tree.number for tree in trees], dtype=int),
-            "importance": sizes / (sizes.sum() or 1),
+            "importance": sizes / survey.total_effect,
             "mean_effect": sizes,
             "nodes": np.array([len(tree.nodes) for tree in trees], dtype=int),
             "leaves": np.array([len(tree.leaves) for tree in trees], dtype=int),
@@ -71,6 +79,17 @@ def tree_frame(model: Model, survey: Survey) -> pd.DataFrame:
     ).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
     frame.insert(0, "rank", frame.index + 1)
     return frame
+
+
+def term_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "column": pd.Series([term.column.name for term in rules.terms], dtype="str"),
+            "rule": pd.Series([term.text() for term in rules.terms], dtype="str"),
+            "importance": survey.term_effects / survey.total_effect,
+            "mean_effect": survey.term_effects,
+        }
+    ).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
 def node_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
@@ -155,5 +174,5 @@ def _leaf_keys(model: Model) -> pd.DataFrame:
 
 
 def _text(rule: Rule) -> str:
-    is_long = isinstance(rule, PointsTable) and len(rule.terms) > _MOST_COLUMNS_SPELLED
+    is_long = isinstance(rule, PointsRule) and len(rule.tables) > _MOST_COLUMNS_SPELLED
     return rule.summary() if is_long else rule.text()

@@ -30,6 +30,7 @@ from ntk_core.trees.reading import Reading, read_tree
 from ntk_core.trees.routing import gate_logits
 from ntk_core.trees.rules import listing
 from ntk_core.trees.rules.book import Rulebook
+from ntk_core.trees.rules.card import card_frame, card_text
 from ntk_core.trees.suggestions import free_limit, suggest_merges
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.trees.weights import NodeWeights
@@ -102,6 +103,17 @@ class Interpretation:
     def trees(self) -> pd.DataFrame:
         """``rank, tree, importance, mean_effect, nodes, leaves``; the first matters most."""
         return frames.tree_frame(self.model, self._survey)
+
+    @cached_property
+    def terms(self) -> pd.DataFrame:
+        """``column, rule, importance, mean_effect``: the one-column effects beside the trees."""
+        return frames.term_frame(self.rules, self._survey)
+
+    @cached_property
+    def card(self) -> pd.DataFrame:
+        """``kind, text, indent, tree, column, importance``: the whole model, line by line."""
+        survey = self._survey
+        return card_frame(self.rules, self.trees, list(survey.term_effects / survey.total_effect))
 
     @cached_property
     def nodes(self) -> pd.DataFrame:
@@ -199,9 +211,10 @@ class Interpretation:
 
     @property
     def leading_trees(self) -> list[int]:
-        """The fewest trees that carry nine tenths of the total effect."""
-        before = self.trees["importance"].cumsum() - self.trees["importance"]
-        return self.trees["tree"][before < _LEADING_IMPORTANCE].tolist()
+        """The fewest trees that carry nine tenths of the trees' effect."""
+        shares = self.trees["importance"]
+        is_leading = shares.cumsum() - shares < _LEADING_IMPORTANCE * shares.sum()
+        return self.trees["tree"][is_leading].tolist()
 
     def tree(self, number: int) -> TreeView:
         """Return what the four panels show of one tree."""
@@ -241,7 +254,7 @@ class Interpretation:
 
     def rules_text(self) -> str:
         """Return the yes-or-no model as indented text."""
-        return listing.rules_text(self.rules, self.ranking, self.agreement_sentence)
+        return card_text(self.rules, self.card, self.agreement_sentence)
 
     def rules_table(self) -> pd.DataFrame:
         """Return the yes-or-no model with one row per node and leaf, for a CSV."""

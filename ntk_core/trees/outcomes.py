@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
+from ntk_core.features.printing import round_within
 from ntk_core.tables.conform import as_levels, as_numbers
 from ntk_core.tables.levels import label_text
-from ntk_core.trees.rules.printing import round_within
 from ntk_core.wording import number_text
 
 

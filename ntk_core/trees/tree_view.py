@@ -33,7 +33,7 @@ class TreeView:
 
     Attributes:
         rank: 1 for the tree that matters most.
-        importance: Its share of all the trees' mean distance from their own average.
+        importance: Its share of all the trees' and terms' mean distance from their own average.
     """
 
     routing: Routing

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +18,10 @@ from numpy.typing import NDArray
 from ntk_core._typing import Floats
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.columns import Column, LevelColumn, NumberColumn
+from ntk_core.features.printing import cell_text, round_cell
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees.routing import row_chunks
-from ntk_core.trees.rules.printing import cell_text, round_cell
+from ntk_core.trees.rules.points import PrintedTable
 
 _GRADIENT_ROWS = 2000
 
@@ -52,6 +54,12 @@ class NodeWeights:
             own, typical = slopes[:, encoder.slices[at]], model.background_cells_[:, at]
             named += [(name, at, values) for name, values in _named(column, own, typical)]
             sway.append(_sway(column, own, typical))
+        for table, span in zip(encoder.tables, encoder.table_slices, strict=True):
+            if (own := slopes[:, span.start]).any():
+                printed = PrintedTable(encoder.columns[table.at], table)
+                cases = _table_weights(printed, model.background_cells_[:, table.at])
+                named += [(name, table.at, own * weight) for name, weight in cases]
+                sway[table.at] += np.abs(own) * max(table.read(model.background_cells_).std(), 1e-6)
         return cls(
             tuple(name for name, _, _ in named),
             np.array([at for _, at, _ in named], dtype=np.intp),
@@ -91,6 +99,21 @@ def _named(column: Column, slopes: Floats, typical: Floats) -> Iterator[tuple[st
             yield name, slopes[:, len(column.curves) + i] * _deviation(share)
     if column.gap_share > 0:
         yield f"{column.name}: missing", slopes[:, -1] * _deviation(column.gap_share)
+
+
+def _table_weights(printed: PrintedTable, typical: Floats) -> Iterator[tuple[str, float]]:
+    """Yield each stretch between knots, and each group, with its points per standard deviation."""
+    slots, points = printed.table.slots, printed.table.points[:, 0]
+    slot, onward = slots.locate(typical)
+    for i, (low, high) in enumerate(pairwise(printed.knots)):
+        ramp = np.clip(slot + onward - i, 0, 1)[slot < len(slots.knots)]
+        spread = max(ramp.std(), 0.1) if len(ramp) else 0.1
+        span = f": {low.values[0]} to {high.values[0]}" * (len(slots.knots) > 2)
+        yield printed.name + span, (high.points[0] - low.points[0]) * spread
+    for case in printed.groups:
+        share = np.mean((points[slot] == case.points[0]) & (slot >= len(slots.knots)))
+        values = case.condition(most=2).removeprefix("if ").replace('"', "")
+        yield f"{printed.name}: {values}", case.points[0] * max(_deviation(share), 0.1)
 
 
 def _sway(column: Column, slopes: Floats, typical: Floats) -> Floats:

@@ -136,7 +136,7 @@ def test_a_diverged_fit_starts_again_more_slowly(monkeypatch):
 
     monkeypatch.setattr(variational, "_descend", poisoned)
     X = np.random.default_rng(0).normal(size=(60, 2))
-    model = NeuralTreeRegressor("readable", n_trees=2, random_state=0)
+    model = NeuralTreeRegressor("paper", n_trees=2, random_state=0)
     limit = 0.02
     assert model.fit(X, X[:, 0]).score(X, X[:, 0]) > 0.5
     assert rates == pytest.approx([0.05, 0.015])
@@ -151,7 +151,7 @@ def test_a_diverged_fit_starts_again_more_slowly(monkeypatch):
     [
         ({"depth": 20}, "depth is 20"),
         ({"depth": 8, "n_trees": 100}, "too large"),
-        ({"preset": "best"}, "readable, accurate, paper"),
+        ({"preset": "best"}, "readable, scorecard, accurate, paper"),
         ({"hidden": 8}, "layer widths"),
         ({"feature_rate": 2}, "feature_rate"),
         ({"base_kernel": "linear"}, "rbf"),

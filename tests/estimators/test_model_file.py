@@ -103,6 +103,7 @@ def test_a_right_checksum_over_an_unusable_model_is_reported(multiclass, fault):
         model.cutoff_ = Cutoff(3, 0.5)
     else:
         model.encoder_ = replace(model.encoder_, columns=model.encoder_.columns[:-1])
+        model.gp_ = replace(model.gp_, terms=())
     with pytest.raises(InputError, match="damaged"):
         model_file.from_bytes(model_file.to_bytes(model))
 

@@ -7,7 +7,6 @@ from ntk_core.training.boosting import Growth, boost, soften
 from ntk_core.training.examples import Examples
 from ntk_core.training.likelihoods import Gaussian, Softmax
 from ntk_core.training.progress import Stage
-from ntk_core.training.pruning import prune_nodes
 
 
 def examples(classes, label):
@@ -38,15 +37,6 @@ def test_steep_gates_and_curves_restate_the_greedy_trees(classes):
     torch.testing.assert_close(
         soften(trees, rows, 1e6, GRID_SIZE)(rows.x), expected, atol=0.03, rtol=0
     )
-
-
-def test_pruning_keeps_only_the_node_that_matters():
-    rows = examples(0, lambda x: (x[:, 1] > 0) + 0.01 * x[:, 0])
-    additive = soften(grow(rows, 2, 4, 1.0), rows, 1e3, GRID_SIZE)
-    for _ in range(3):
-        additive = prune_nodes(additive, rows, price=1e-3, most=64)
-    assert additive.forest.gates.input_weights[:, 0].bool().tolist() == [[False, True, False]]
-    assert rows.mean_loss(additive(rows.x)) < 1e-3
 
 
 def test_a_one_node_tree_draws_the_ridge_line():

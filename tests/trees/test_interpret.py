@@ -172,7 +172,7 @@ def test_bad_input(two_trees):
         interpret(two_trees.model, X[:0], YOUNG[:0])
     with pytest.raises(InputError, match='"age" is missing'):
         interpret(two_trees.model, X.drop(columns="age"), YOUNG)
-    with pytest.raises(InputError, match="Cannot interpret a str"):
+    with pytest.raises(InputError, match="and got a str"):
         interpret("model.ntk", X, YOUNG)
     with pytest.raises(InputError, match="no tree 9"):
         two_trees.tree(9)

@@ -26,7 +26,7 @@ def test_the_chosen_model_is_the_smallest_within_the_loss(fitted, request):
     assert chosen.training >= score(model, rows, y) - 0.05
     smaller = curve.points[curve.points["nodes"] < chosen.nodes]
     assert (smaller["training"] < curve.full.training - 0.05).all()
-    assert smaller["nodes"].iloc[-1] == 0
+    assert curve.points["nodes"].iloc[-1] == 0
 
 
 def test_each_step_measures_its_own_change():

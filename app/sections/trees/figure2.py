@@ -12,8 +12,8 @@ from ntk_core.figures import tree_panels
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.reading import describe_position
-from ntk_core.trees.rules.listing import HOW_POINTS_WORK
-from ntk_core.trees.rules.points import PointsTable
+from ntk_core.trees.rules.card import HOW_POINTS_WORK
+from ntk_core.trees.rules.points import PointsRule
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.wording import counted, percent
 
@@ -127,21 +127,21 @@ def _selection_card(view: TreeView, at: int) -> None:
         if view.shape.is_leaf(at):
             return
         rule = view.rule(at)
-        if not isinstance(rule, PointsTable):
+        if not isinstance(rule, PointsRule):
             st.markdown(f"**Rule for yes:** {literal(rule.text())}")
             return
         st.markdown(f"**Rule for yes:** these add up to {rule.headline()}.")
         _points_tables(rule)
-        if any(term.slots.column.kind != "level" for term in rule.terms):
+        if any(table.knots for table in rule.tables):
             st.caption(HOW_POINTS_WORK)
 
 
-def _points_tables(rule: PointsTable) -> None:
-    if len(rule.terms) > _MOST_TERMS_SIDE_BY_SIDE:
-        rows = [(term.name, *row) for term in rule.terms for row in term.rows()]
+def _points_tables(rule: PointsRule) -> None:
+    if len(rule.tables) > _MOST_TERMS_SIDE_BY_SIDE:
+        rows = [(term.name, *row) for term in rule.tables for row in term.rows()]
         st.dataframe(pd.DataFrame(rows, columns=["Column", "Value", "Points"]), hide_index=True)
         return
-    for place, term in zip(st.columns(_MOST_TERMS_SIDE_BY_SIDE), rule.terms, strict=False):
+    for place, term in zip(st.columns(_MOST_TERMS_SIDE_BY_SIDE), rule.tables, strict=False):
         place.dataframe(
             pd.DataFrame(term.rows(), columns=["value", "Points"]),
             hide_index=True,

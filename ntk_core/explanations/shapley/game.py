@@ -21,6 +21,7 @@ from scipy.sparse import csr_array
 
 from ntk_core._typing import Positions
 from ntk_core.explanations.shapley.coalitions import Design
+from ntk_core.gp.term import Term
 from ntk_core.gp.tree import Tree, to_gates
 
 # Rows are played in batches whose largest array holds about this many numbers.
@@ -31,19 +32,19 @@ _RUNNING_FROM = 60
 
 @dataclass(frozen=True, eq=False)
 class TreeByColumn:
-    """A tree in single precision, with its first layer split by column.
+    """A tree or a term in single precision, with its first layer split by column.
 
     Attributes:
         columns: The encoder's indexes of the columns that it reads, ascending.
         starts: Where each of those begins in ``tree.features``.
     """
 
-    tree: Tree
+    tree: Tree | Term
     columns: Positions
     starts: Positions
 
     @classmethod
-    def of(cls, tree: Tree, owners: Positions) -> TreeByColumn:
+    def of(cls, tree: Tree | Term, owners: Positions) -> TreeByColumn:
         """``owners`` holds each feature's column."""
         single = tree.astype(np.float32)
         return cls(single, *np.unique(owners[single.features], return_index=True))
@@ -111,7 +112,7 @@ class Game:
             max(tree.size, 4) * (size if states is None else len(states))
             for tree, states in zip(self._trees, self._states, strict=True)
         )
-        latents = self._trees[0].tree.curve.shape[1]
+        latents = self._trees[0].tree.n_latents
         step = max(1, _BATCH_NUMBERS // (rows * max(widest, size * latents)))
         return np.concatenate([self._play(x[at : at + step]) for at in range(0, len(x), step)])
 
@@ -119,7 +120,7 @@ class Game:
         (columns, rows), size = self._seats.shape, len(self._members)
         differs = np.zeros((columns, rows, len(x)), dtype=bool)
         tables: list[np.ndarray] = []
-        latents = self._trees[0].tree.curve.shape[1]
+        latents = self._trees[0].tree.n_latents
         latent = np.zeros((size * rows * len(x), latents), dtype=np.float32)
         for tree, terms, places, states in zip(
             self._trees, self._terms, self._places, self._states, strict=True

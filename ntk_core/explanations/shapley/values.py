@@ -138,9 +138,14 @@ def _sum_games(model: Model, cells: Floats, background: Floats, rough: bool) -> 
     classify = isinstance(model, NeuralTreeClassifier)
     # A target's unit may lie beyond the range of single precision.
     unit = 1.0 if classify else sum(float(np.abs(tree.curve).sum()) for tree in gp.trees) or 1.0
-    trees = [TreeByColumn.of(tree, encoder.owners) for tree in gp.rescaled(1 / unit).trees]
+    parts = [*gp.rescaled(1 / unit).trees, *(gp.terms if classify else ())]
+    trees = [TreeByColumn.of(part, encoder.owners) for part in parts]
+    if not classify:  # A term's value is its own departure from the background.
+        for table in (encoder.table_of(term.features[0]) for term in gp.terms):
+            departure = len(background) * table.read(cells).T - table.read(background).sum()
+            values[:, table.at] += departure / unit
     if not len(cells) or not any(len(tree.columns) for tree in trees):
-        return values
+        return values * unit
     most = _MOST_FOR_CLASSES // gp.n_latents if classify else _MOST_FOR_REGRESSION
     size = _affordable_size(trees, len(background), most) // (8 if rough else 1)
     rng = np.random.default_rng(0)
@@ -171,7 +176,8 @@ def _by_columns(trees: Sequence[TreeByColumn]) -> list[list[TreeByColumn]]:
 
 def rough_work(model: Model) -> int:
     """Return about how many nodes are evaluated in a rough explanation of one row."""
-    trees = [TreeByColumn.of(tree, model.encoder_.owners) for tree in model.gp_.trees]
+    owners = model.encoder_.owners
+    trees = [TreeByColumn.of(part, owners) for part in (*model.gp_.trees, *model.gp_.terms)]
     walk = 2 * len(columns_of(trees)) if trees else 0
     return _work(trees, max(_BUDGET // 8, walk)) * len(model.background_cells_)
 

@@ -35,8 +35,8 @@ from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merge_wording import merge_table
 from ntk_core.trees.reading import effect_text
 from ntk_core.trees.rules.book import Rule
-from ntk_core.trees.rules.listing import HOW_POINTS_WORK
-from ntk_core.trees.rules.points import PointsTable, Term
+from ntk_core.trees.rules.card import HOW_POINTS_WORK
+from ntk_core.trees.rules.points import PointsRule, PrintedTable
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.wording import counted, percent
 
@@ -120,9 +120,9 @@ def _rules(result: Interpretation) -> Grid:
     for view in map(result.tree, result.ranking):
         for node, children in view.shape.children.items():
             rule = view.rule(node)
-            parts: list[Rule | Term]
-            if isinstance(rule, PointsTable) and len(rule.terms) <= _MOST_TERMS:
-                lines, parts = [f"{rule.headline()}, from"], list(rule.terms)
+            parts: list[Rule | PrintedTable]
+            if isinstance(rule, PointsRule) and len(rule.tables) <= _MOST_TERMS:
+                lines, parts = [f"{rule.headline()}, from"], list(rule.tables)
                 notes["points"] = HOW_POINTS_WORK
             else:
                 lines, parts = [], [rule]

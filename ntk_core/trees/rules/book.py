@@ -1,9 +1,9 @@
-"""The yes-or-no model: every node as a printed rule, and every leaf as a printed amount.
+"""The yes-or-no model: every node as a printed rule, every leaf as an amount, and the terms.
 
 All rounding happens here. The text, the CSV, the SQL and `Rulebook.predict` read the same
 rounded numbers, so the agreement that is measured is that of the rules as printed.
 
-Shapes: N rows, C columns, Q nodes, L leaves, K latents, S slots of all columns in points tables.
+Shapes: N rows, C columns, Q nodes, L leaves, K latents, S slots of a table.
 """
 
 from __future__ import annotations
@@ -14,17 +14,22 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ntk_core._typing import Flags, Floats
+from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
+from ntk_core.features.points import PointsTable
+from ntk_core.features.printing import round_within
 from ntk_core.trees.routing import gate_logits, row_chunks
 from ntk_core.trees.rules.conditions import Condition, Fixed, LevelSet, Network
-from ntk_core.trees.rules.points import TIE, PointsTable, Slots, Term
-from ntk_core.trees.rules.printing import round_within
-from ntk_core.trees.rules.restating import one_column_rules, points_tables, spans
+from ntk_core.trees.rules.points import TIE, PointsRule, PrintedTable
+from ntk_core.trees.rules.restating import one_column_rules, own_tally, shared_tally
 from ntk_core.trees.weights import NodeWeights
 
-Rule = Condition | PointsTable | Network
+Rule = Condition | PointsRule | Network
 
-_EFFECT_SLACK = 2e-4
+MOST_TABLES = 200_000
+
+# Leaf amounts are rounded to this share of the largest. A few trees can afford fewer digits.
+_EFFECT_SLACK, _SHARED_EFFECT_SLACK = 2e-4, 3e-3
 _COLUMNS_OF_NETWORK = 3
 
 
@@ -34,42 +39,65 @@ class Rulebook:
 
     Attributes:
         conditions: The rule of each node, by index, that needs no points table.
-        points: (S, Q). The other nodes' tables, side by side, so that one product adds them up.
+        tables: For the other nodes. Their (S, Q) points have a column for each node, so that one
+            product adds them all up.
         cuts: (Q,).
-        base: (K,). The latents before any tree.
+        base: (K,). The latents before any tree or term.
         effects: (L, K). What each leaf adds to them.
     """
 
     model: Model
     weights: NodeWeights
     conditions: dict[int, Condition]
-    slots: tuple[Slots, ...]
-    points: Floats
+    tables: tuple[PointsTable, ...]
     cuts: Floats
     base: Floats
     effects: Floats
+    terms: tuple[PrintedTable, ...]
     _rules: dict[int, Rule] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, model: Model, weights: NodeWeights) -> Rulebook:
-        gp, nodes = model.gp_, len(model.gp_.shape.node_index)
+        gp, encoder = model.gp_, model.encoder_
         conditions: dict[int, Condition] = {}
-        slots: tuple[Slots, ...] = ()
-        points, cuts = np.zeros((0, nodes)), np.zeros(nodes)
+        tables: tuple[PointsTable, ...] = ()
+        cuts = np.zeros(len(gp.shape.node_index))
         if gp.is_linear:
-            slopes, biases = gp.weights, gp.biases
-            conditions = one_column_rules(model.encoder_, slopes, biases)
-            tabled = np.array([q not in conditions for q in range(len(biases))], dtype=bool)
-            slots, points, cuts = points_tables(model.encoder_, slopes * tabled[:, None], biases)
-        effects, base = gp.leaf_effects, gp.intercept
-        slack = _EFFECT_SLACK * np.abs(effects).max(initial=0)
+            conditions = one_column_rules(encoder, gp.weights, gp.biases)
+            tabled = np.array([q not in conditions for q in range(len(cuts))], dtype=bool)
+            tally = shared_tally if encoder.tables else own_tally
+            tables, cuts = tally(encoder, gp.weights * tabled[:, None], gp.biases)
+        share = _SHARED_EFFECT_SLACK if encoder.tables else _EFFECT_SLACK
+        slack = share * np.abs(gp.leaf_effects).max(initial=0)
         rounded = np.vectorize(lambda value: round_within(value, slack), otypes=[float])
-        return cls(model, weights, conditions, slots, points, cuts, rounded(base), rounded(effects))
+        of_terms = (encoder.table_of(term.features[0]) for term in gp.terms)
+        terms = tuple(PrintedTable(encoder.columns[table.at], table) for table in of_terms)
+        base, effects = rounded(gp.intercept), rounded(gp.leaf_effects)
+        return cls(model, weights, conditions, tables, cuts, base, effects, terms)
 
     @property
     def is_printable(self) -> bool:
         """False where the nodes are networks, which are then followed by their own sign."""
         return self.model.gp_.is_linear
+
+    def require_exportable(self) -> None:
+        """Raise an `InputError` where the rules cannot be written out."""
+        if not self.is_printable:
+            raise InputError(
+                "This model's nodes are small networks, which no rule or SQL query can restate. "
+                "Train it with linear nodes (hidden=()) to export its rules."
+            )
+        if (count := sum(int(table.points.any(0).sum()) for table in self.tables)) > MOST_TABLES:
+            raise InputError(
+                f"This model's rules have {count:,} points tables, and the limit for an export is "
+                f'{MOST_TABLES:,}. Train the "readable" preset, or merge nodes first.'
+            )
+
+    def shared_tables(self, tree: int) -> list[PrintedTable]:
+        """Return the tables that are printed once for a whole tree."""
+        rules = (self.rule(tree, node) for node in self.model.gp_.shape.tree(tree).children)
+        shared = (rule.tables for rule in rules if isinstance(rule, PointsRule) and rule.is_shared)
+        return list({table.name: table for tables in shared for table in tables}.values())
 
     def rule(self, tree: int, node: int) -> Rule:
         q = self.model.gp_.shape.node_index[tree, node]
@@ -102,7 +130,7 @@ class Rulebook:
         steps = []
         for node, left in self.model.gp_.shape.tree(tree).routes[position]:
             rule = self.rule_on_route(tree, node)
-            needs_name = isinstance(rule, PointsTable | Network | Fixed)
+            needs_name = isinstance(rule, PointsRule | Network | Fixed)
             steps.append((f"at node {node}, " if needs_name else "") + rule.condition(left))
         return "; then ".join(steps)
 
@@ -111,8 +139,10 @@ class Rulebook:
         picked = slice(None) if nodes is None else list(nodes)
         if not self.is_printable:
             return gate_logits(self.model, cells)[picked] > 0
-        shares = [slots.shares(cells[:, slots.at]).T for slots in self.slots]
-        totals = self.points[:, picked].T @ np.vstack([np.zeros((0, len(cells))), *shares])
+        totals = np.zeros((len(self.cuts[picked]), len(cells)))
+        for table in self.tables:
+            if (points := table.points[:, picked]).any():
+                totals += points.T @ table.slots.read(np.eye(len(points)), cells[:, table.at])
         answers = totals >= self.cuts[picked, None] - TIE
         for row, q in enumerate(range(len(self.cuts)) if nodes is None else nodes):
             if q in self.conditions:
@@ -135,20 +165,15 @@ class Rulebook:
             routings = self.model.gp_.route_by(self.goes_left(cells[rows]))
             paths = np.vstack([cells[rows, :0].T, *(routing.paths for routing in routings)])
             added.append(paths.T @ self.effects)
-        return self.base + np.concatenate(added)
+        of_terms = sum(term.table.read(cells).T for term in self.terms)
+        return self.base + np.concatenate(added) + of_terms
 
-    def count_terms(self) -> int:
-        """Count the columns of all points tables."""
-        return sum(int(self.points[span].any(0).sum()) for span in spans(self.slots))
-
-    def _table(self, q: int) -> PointsTable | Fixed:
-        points = self.points[:, q].astype(int).tolist()
-        terms = [
-            Term(slots, tuple(points[span]))
-            for slots, span in zip(self.slots, spans(self.slots), strict=True)
-            if any(points[span])
-        ]
-        if not 0 < self.cuts[q] <= sum(max(term.points) for term in terms):
-            return Fixed(bool(self.cuts[q] <= 0))
-        terms.sort(key=lambda term: -self.weights.sway[q, term.slots.at])
-        return PointsTable(tuple(terms), int(self.cuts[q]))
+    def _table(self, q: int) -> PointsRule | Fixed:
+        columns, cut = self.model.encoder_.columns, float(self.cuts[q])
+        own = [replace(t, points=t.points[:, [q]]) for t in self.tables if t.points[:, q].any()]
+        fewest = sum(float(table.points.min()) for table in own)
+        if not fewest < cut <= sum(table.points.max() for table in own):
+            return Fixed(cut <= fewest)
+        own.sort(key=lambda table: -self.weights.sway[q, table.at])
+        tables = tuple(PrintedTable(columns[table.at], table) for table in own)
+        return PointsRule(tables, cut, is_shared=bool(self.model.encoder_.tables))

@@ -15,7 +15,7 @@ import numpy as np
 
 from ntk_core._typing import Flags, Floats
 from ntk_core.features.columns import LevelColumn, NumberColumn
-from ntk_core.trees.rules.printing import cell_text
+from ntk_core.features.printing import cell_text
 from ntk_core.wording import alternatives
 
 _LEVELS_IN_SUMMARY = 2

@@ -1,42 +1,18 @@
-"""The yes-or-no model as text and as a table."""
+"""The yes-or-no model as a table, and the words that its card shares."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
-from ntk_core._typing import Floats
-from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.tables.levels import label_text
 from ntk_core.trees.rules.book import Rulebook
-from ntk_core.trees.rules.points import PointsTable
 from ntk_core.wording import number_text
-
-MOST_TERMS = 200_000
-
-HOW_POINTS_WORK = (
-    "Between two listed values a number's points run in proportion; "
-    "beyond the first or last they stay the same."
-)
-
-
-def require_exportable(rules: Rulebook) -> None:
-    """Raise an `InputError` where the rules cannot be written out."""
-    if not rules.is_printable:
-        raise InputError(
-            "This model's nodes are small networks, which no rule or SQL query can restate. "
-            "Train it with linear nodes (hidden=()) to export its rules."
-        )
-    if (terms := rules.count_terms()) > MOST_TERMS:
-        raise InputError(
-            f"This model's rules have {terms:,} terms, and the limit for an export is "
-            f'{MOST_TERMS:,}. Train the "readable" preset, or merge nodes first.'
-        )
 
 
 def score_names(model: Model) -> list[str]:
@@ -65,28 +41,9 @@ def decision_text(model: Model) -> str:
     )
 
 
-def rules_text(rules: Rulebook, order: Sequence[int], agreement: str) -> str:
-    require_exportable(rules)
-    model = rules.model
-    lines = [
-        f"Rules for {model.target_name_}",
-        "",
-        "Start from the base score. In each tree, follow the answers to a leaf and add its amount.",
-        decision_text(model),
-        *([HOW_POINTS_WORK] if rules.slots else []),
-        agreement,
-        "",
-        f"Base score: {_amounts(model, rules.base)}",
-    ]
-    for number in order:
-        tree = model.gp_.shape.tree(number)
-        lines += ["", f"Tree {number}", *_branch(rules, tree, tree.root, "", "  ")]
-    return "\n".join(lines) + "\n"
-
-
 def rules_table(rules: Rulebook, order: Sequence[int]) -> pd.DataFrame:
-    """Return the base score, then each tree's nodes and leaves, with a column for each score."""
-    require_exportable(rules)
+    """Return the base score, each tree's nodes and leaves, and each case of each term."""
+    rules.require_exportable()
     shape = rules.model.gp_.shape
     rows: list[tuple[object, ...]] = [
         (None, "base score", decision_text(rules.model), None, None, *rules.base)
@@ -97,36 +54,18 @@ def rules_table(rules: Rulebook, order: Sequence[int]) -> pd.DataFrame:
                 amounts = rules.effects[shape.leaf_index[tree.number, tree.leaf_at(at)]]
                 rest = (rules.conditions_to(tree.number, at), None, None, *amounts)
             else:
-                sides = (_name(tree, child) for child in tree.children[at])
+                sides = (position_name(tree, child) for child in tree.children[at])
                 rest = (rules.rule(tree.number, at).text(), *sides, *rules.base * math.nan)
-            rows.append((tree.number, _name(tree, at), *rest))
+            rows.append((tree.number, position_name(tree, at), *rest))
+    for term in rules.terms:
+        rows += [
+            (None, "term", f"{term.name} {case.condition()}", None, None, *case.points)
+            for case in term.cases
+        ]
     scores = [f"adds_to_{name}" for name in score_names(rules.model)]
     frame = pd.DataFrame(rows, columns=["tree", "part", "rule", "if_yes", "if_no", *scores])
     return frame.astype({"tree": "Int64"})
 
 
-def _branch(rules: Rulebook, tree: TreeShape, at: int, answer: str, indent: str) -> Iterator[str]:
-    start = f"{indent}{answer}{_name(tree, at)}"
-    if tree.is_leaf(at):
-        index = rules.model.gp_.shape.leaf_index[tree.number, tree.leaf_at(at)]
-        yield f"{start}: add {_amounts(rules.model, rules.effects[index])}"
-        return
-    rule = rules.rule(tree.number, at)
-    if isinstance(rule, PointsTable):
-        yield f"{start}: {rule.headline()}?"
-        yield from (f"{indent}  | {term.text()}" for term in rule.terms)
-    else:
-        yield f"{start}: {rule.text()}?"
-    for word, child in zip(("yes → ", "no → "), tree.children[at], strict=True):
-        yield from _branch(rules, tree, child, word, indent + "    ")
-
-
-def _name(tree: TreeShape, at: int) -> str:
+def position_name(tree: TreeShape, at: int) -> str:
     return f"leaf {tree.leaf_at(at)}" if tree.is_leaf(at) else f"node {at}"
-
-
-def _amounts(model: Model, amounts: Floats) -> str:
-    if len(amounts) == 1:
-        return number_text(amounts[0])
-    pairs = zip(amounts, score_names(model), strict=True)
-    return ", ".join(f'{number_text(amount)} for "{name}"' for amount, name in pairs)

@@ -1,182 +1,186 @@
-"""The rule of a node that reads several columns: add up points, and compare with a cut.
+"""Points tables in words, and the rule that adds some up and compares the sum with a cut.
 
-A column's *slots* are the cases that get points of their own. For a number they are its knots,
-a gap and its codes. Between knots the points run in proportion; beyond the ends they stay level.
-For labels they are the levels that have a feature, then a gap, then any other level.
-
-Shapes: N rows, S slots of a column.
+Shapes: S slots, W numbers in a slot.
 """
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ntk_core._typing import Floats
-from ntk_core.features.columns import UNSEEN, Column, LevelColumn
-from ntk_core.trees.rules.printing import cell_text, round_cell
-from ntk_core.wording import alternatives, joined
+from ntk_core.features.columns import Column, LevelColumn
+from ntk_core.features.points import PointsTable
+from ntk_core.features.printing import cell_text
+from ntk_core.wording import joined, number_text
 
 TIE = 1e-6
 """A sum this close to the cut has reached it, whatever arithmetic added it up."""
 
-_KNOT_SLACK = 5e-4
 _COLUMNS_IN_SUMMARY = 3
+_CASES_IN_OUTLINE = 3
+# The standard library's names follow the locale, and a signed card must not.
+_CALENDAR = {
+    "weekday": [f"{day}day" for day in ("Mon", "Tues", "Wednes", "Thurs", "Fri", "Satur", "Sun")],
+    "month": [
+        *("January", "February", "March", "April", "May", "June", "July"),
+        *("August", "September", "October", "November", "December"),
+    ],
+    "hour": [f'"{hour:02}:00–{hour:02}:59"' for hour in range(24)],
+}
 
 
-@dataclass(frozen=True, eq=False)
-class Slots:
-    """One column's slots. ``cells`` (S,) holds a cell that falls in each."""
+class Case(NamedTuple):
+    """One slot of a table: a knot, or the cells that share some points."""
 
-    at: int
-    column: Column
-    cells: Floats
-
-    @classmethod
-    def of(cls, at: int, column: Column) -> Slots:
-        if isinstance(column, LevelColumn):
-            return cls(at, column, np.array([*range(len(column.shares)), np.nan, UNSEEN]))
-        knots = column.knots
-        if not column.is_whole and len(knots) > 1:
-            gaps = np.diff(knots, prepend=-np.inf, append=np.inf)
-            slack = np.minimum(gaps[:-1], gaps[1:]) * _KNOT_SLACK
-            knots = np.unique([round_cell(column, *k) for k in zip(knots, slack, strict=True)])
-        return cls(at, column, np.array([*knots, np.nan, *column.codes]))
-
-    @cached_property
-    def labels(self) -> list[str]:
-        """The text of each level or knot."""
-        if isinstance(self.column, LevelColumn):
-            return list(self.column.levels[: len(self.cells) - 2])
-        return [cell_text(self.column, knot) for knot in self.knots]
+    points: tuple[float, ...]
+    values: tuple[str, ...]
+    is_knot: bool
 
     @property
-    def knots(self) -> Floats:
-        return self.cells[: np.isnan(self.cells).argmax()]
+    def amount(self) -> str:
+        """The points. Several stand in brackets, one for each class."""
+        text = "; ".join(map(number_text, self.points))
+        return text if len(self.points) == 1 else f"({text})"
 
-    def shares(self, cells: Floats) -> Floats:
-        """Map (N,) cells to each slot's share in their points, (N, S)."""
-        gaps, count = np.isnan(cells), len(self.labels)
-        unit = np.eye(len(self.cells))
-        if isinstance(self.column, LevelColumn):
-            own = np.where((cells >= 0) & (cells < count), cells, count + 1)
-            return unit[np.where(gaps, count, own).astype(np.intp)]
-        hats = np.stack([np.interp(cells, self.knots, row[:count]) for row in unit], axis=1)
-        hats[gaps] = unit[count]
-        for slot, code in enumerate(self.column.codes, count + 1):
-            hats[cells == code] = unit[slot]
-        return hats
+    def condition(self, most: int | None = None) -> str:
+        words = list(self.values)
+        if most is not None and len(words) > most + 1:
+            words[most:] = [f"{len(words) - most:,} others"]
+        values = " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+        return f"{'at' if self.is_knot else 'if'} {values}"
+
+    def text(self, most: int | None = None) -> str:
+        return f"{self.amount} {self.condition(most)}"
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
-    """The whole points, (S,), that one column gives. The fewest is 0."""
+class PrintedTable:
+    """A points table under its column's name. Whatever it does not list gives 0."""
 
-    slots: Slots
-    points: tuple[int, ...]
+    column: Column
+    table: PointsTable
 
     @property
     def name(self) -> str:
-        return self.slots.column.name
+        part = self.table.slots.part
+        return f"{part} of {self.column.name}" if part else self.column.name
+
+    @cached_property
+    def knots(self) -> list[Case]:
+        pairs = zip(self.table.points.tolist(), self.table.slots.knots, strict=False)
+        return [Case(tuple(points), (self._word(knot),), True) for points, knot in pairs]
+
+    @cached_property
+    def groups(self) -> list[Case]:
+        """The cells that are listed one by one, from the most points to the fewest."""
+        slots, points = self.table.slots, list(map(tuple, self.table.points.tolist()))
+        words: dict[tuple[float, ...], list[str]] = {}
+        for own, group in zip(points[len(slots.knots) :], slots.groups, strict=False):
+            words.setdefault(own, []).extend(map(self._word, sorted(group, key=_gap_last)))
+        # Unless it were listed, a code would look like an amount or a date.
+        listed = set() if slots.part else {cell for group in slots.groups for cell in group}
+        for code in slots.codes:
+            if code not in listed:
+                words.setdefault(points[-1], []).append(self._word(code, is_part=False))
+        cases = [Case(own, tuple(words[own]), False) for own in sorted(words, reverse=True)]
+        return cases + [Case(points[-1], ("anything else",), False)] * any(points[-1])
 
     @property
-    def gap_points(self) -> int:
-        return self.points[len(self.slots.labels)]
+    def cases(self) -> list[Case]:
+        return self.knots + self.groups
 
-    @property
-    def code_points(self) -> list[tuple[str, int]]:
-        """The text and the points of each special code."""
-        column = self.slots.column
-        if isinstance(column, LevelColumn):
-            return []
-        points = self.points[len(self.slots.labels) + 1 :]
-        return [(cell_text(column, code), p) for code, p in zip(column.codes, points, strict=True)]
-
-    def level_groups(self) -> dict[int, list[str]]:
-        """Return the levels that give each number of points, most points first."""
-        groups: dict[int, list[str]] = {}
-        for points, level in zip(self.points, self.slots.labels, strict=False):
-            groups.setdefault(points, []).append(level)
-        return dict(sorted(groups.items(), reverse=True))
-
-    def rows(self) -> list[tuple[str, int]]:
-        """Return each slot's ``(value, points)``: numbers in order, levels from the most points."""
-        rows, gap = list(zip(self.slots.labels, self.points, strict=False)), self.gap_points
-        if not isinstance(self.slots.column, LevelColumn):
-            return [*rows, *self.code_points, ("(missing)", gap)]
-        rows.sort(key=lambda row: -row[1])
-        return [*rows, ("(another level)", self.points[-1]), ("(missing)", gap)]
+    def rows(self) -> list[tuple[str, float]]:
+        """Return each listed ``(value, points)`` of a table with one number a slot."""
+        rows = [(value, case.points[0]) for case in self.cases for value in case.values]
+        return rows + [("anything else", 0.0)] * (not self.table.points[-1].any())
 
     def text(self) -> str:
-        column = self.slots.column
-        if isinstance(column, LevelColumn):
-            parts = [f"{p} if {alternatives(levels)}" for p, levels in self.level_groups().items()]
-            parts.append(f"{self.points[-1]} if another level")
-        else:
-            steps = zip(self.points, self.slots.labels, strict=False)
-            parts = [" → ".join(f"{points} at {knot}" for points, knot in steps)]
-            parts += [f"{points} if {code}" for code, points in self.code_points]
-        return f"{self.name}: {', '.join(parts)}, {self.gap_points} if missing"
+        return f"{self.name}: {self.cases_text()}"
+
+    def cases_text(self) -> str:
+        line = " → ".join(case.text() for case in self.knots)
+        if len(self.knots) == 1:
+            line = f"{self.knots[0].amount} if any amount"
+        return ", ".join(filter(None, [line, *(case.text() for case in self.groups)]))
 
     def outline(self) -> str:
-        """Give the two ends of the table. An ellipsis stands for whatever lies between."""
-        column, labels = self.slots.column, self.slots.labels
-        if isinstance(column, LevelColumn):
-            groups = self.level_groups().items()
-            cases = [f"{points} if {alternatives(levels, 1)}" for points, levels in groups]
-        else:
-            cases = [f"{p} at {knot}" for p, knot in zip(self.points, labels, strict=False)]
-        codes = "".join(f", {points} if {code}" for code, points in self.code_points)
-        if len(set(self.points[: len(labels)])) <= 1:
-            known = f"{codes[2:]}, else " * bool(codes) + f"{self.points[0]} if known"
-            return f"{self.name}: {known}, {self.gap_points} if missing"
-        if len(cases) > 2:
-            text = f"{cases[0]} … {cases[-1]}"
-        else:
-            text = (", " if isinstance(column, LevelColumn) else " → ").join(cases)
-        name = self.name if isinstance(column, LevelColumn) else self.summary()
-        return f"{name}: {text}{codes}" + f", {self.gap_points} if missing" * (column.gap_share > 0)
+        """Give some of the cases, each true as it stands. An ellipsis stands for the others."""
+        parts = [_ends(self.knots, " → "), _ends(self.groups, ", ")]
+        if len(self.knots) == 1:
+            parts[0] = f"{self.knots[0].amount} if any amount"
+        return f"{self.name}: {', '.join(filter(None, parts))}"
 
     def summary(self, left: bool = True) -> str:
         """Say only what earns many points, or few unless ``left``."""
-        column, labels = self.slots.column, self.slots.labels
-        points = np.array(self.points[: len(labels)]) * (1 if left else -1)
-        for code, own in sorted(self.code_points, key=lambda case: case[1], reverse=left)[:1]:
-            if (own if left else -own) - points.max() > np.ptp(points):
-                return f"{self.name} at {code}"
-        if not len(points) or not np.ptp(points):
-            return f"{self.name} {'missing' if bool(self.gap_points) == left else 'known'}"
-        if isinstance(column, LevelColumn):
-            # The level that lifts the most rows, not a rare one with extreme points.
-            lift = column.shares * (points - np.average(points, weights=column.shares))
-            return f'{self.name} such as "{labels[lift.argmax()]}"'
-        low, high = ("low", "high") if column.kind == "number" else ("early", "late")
-        steps = np.diff(points)
+        sign = 1 if left else -1
+        line = np.array([sign * case.points[0] for case in self.knots])
+        best = max(self.groups, key=lambda case: sign * case.points[0], default=None)
+        if best and (not len(line) or sign * best.points[0] - line.max() > np.ptp(line)):
+            such_as = "such as " * (len(best.values) > 1)
+            return f"{self.name} {such_as}{best.values[0]}"
+        steps = np.diff(line)
+        if not steps.any():
+            return f"any amount of {self.name}"
         if steps.min() < 0 < steps.max():
-            return f"{self.name} near {labels[points.argmax()]}"
+            return f"{self.name} near {self.knots[line.argmax()].values[0]}"
+        low, high = ("early", "late") if self.column.kind == "date" else ("low", "high")
         return f"{high if steps.max() > 0 else low} {self.name}"
+
+    def _word(self, cell: float, *, is_part: bool = True) -> str:
+        column, slots = self.column, self.table.slots
+        if math.isnan(cell):
+            return "missing"
+        if isinstance(column, LevelColumn):
+            return f'"{column.levels[int(cell)]}"'
+        if slots.part and is_part:
+            return _CALENDAR[slots.part][int(cell)]
+        # Whole numbers that stand for categories are labels.
+        is_label = not slots.knots and cell not in column.codes
+        return f'"{cell_text(column, cell)}"' if is_label else cell_text(column, cell)
 
 
 @dataclass(frozen=True, eq=False)
-class PointsTable:
-    """Go left with at least ``cut`` points. The terms that sway the sum most come first."""
+class PointsRule:
+    """Go left with at least ``cut`` points. The tables that sway the sum most come first.
 
-    terms: tuple[Term, ...]
-    cut: int
+    Attributes:
+        is_shared: The tables are the whole tree's, so they are printed once, above its nodes.
+    """
+
+    tables: tuple[PrintedTable, ...]
+    cut: float
+    is_shared: bool = False
 
     def text(self) -> str:
-        return f"{self.headline()} from {'; '.join(term.text() for term in self.terms)}"
+        return f"{self.headline()} from {'; '.join(table.text() for table in self.tables)}"
 
     def headline(self, left: bool = True) -> str:
-        return f"{'at least' if left else 'under'} {self.cut} points"
+        return f"{'at least' if left else 'under'} {number_text(self.cut)} points"
+
+    def question(self, left: bool = True) -> str:
+        """Name the cut and every table, without the tables' points."""
+        return f"{self.headline(left)} from {' + '.join(table.name for table in self.tables)}"
 
     def condition(self, left: bool = True) -> str:
-        leading = joined(term.summary(left) for term in self.terms[:_COLUMNS_IN_SUMMARY])
-        is_dense = len(self.terms) > _COLUMNS_IN_SUMMARY
-        source = f" from {len(self.terms):,} columns, mostly" if is_dense else ","
+        leading = joined(table.summary(left) for table in self.tables[:_COLUMNS_IN_SUMMARY])
+        is_dense = len(self.tables) > _COLUMNS_IN_SUMMARY
+        source = f" from {len(self.tables):,} columns, mostly" if is_dense else ","
         return f"{self.headline(left)}{source} favoured by {leading}"
 
     def summary(self) -> str:
         return self.condition()
+
+
+def _ends(cases: Sequence[Case], separator: str) -> str:
+    if len(cases) <= _CASES_IN_OUTLINE:
+        return separator.join(case.text(most=1) for case in cases)
+    return f"{cases[0].text(most=1)} … {cases[-1].text(most=1)}"
+
+
+def _gap_last(cell: float) -> tuple[bool, float]:
+    return math.isnan(cell), cell

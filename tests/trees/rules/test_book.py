@@ -6,7 +6,7 @@ import pytest
 
 from ntk_core import InputError, interpret
 from ntk_core.features.learning import learn_encoder, with_ramps
-from ntk_core.trees.rules.printing import round_within
+from ntk_core.features.printing import round_within
 from ntk_core.wording import percent
 from tests.handmade import applicants, build, gate, random_model
 
@@ -72,8 +72,8 @@ def test_a_points_table_restates_the_node():
     result = stump(gate(X, -1.5, age=0.025, job={"chef": 0.78}))
     average = round(80 * (X["job"] == "chef").mean())
     assert result.nodes["rule"][0] == (
-        'at least 103 points from job: 80 if "chef", 0 if "clerk", '
-        f"{average} if another level, {average} if missing; "
+        'at least 103 points from job: 80 if "chef", '
+        f'{average} if missing, 0 if "clerk", {average} if anything else; '
         "age: 0 at 20 → 100 at 59, 49 if missing"
     )
     assert result.leaves["rule"][1] == (
@@ -84,7 +84,7 @@ def test_a_points_table_restates_the_node():
 def test_a_table_of_levels_is_small_and_exact():
     result = stump(gate(X, -700, home={"own": 701, "rent": 402, "free": 95}, job={"chef": 299}))
     rule = result.rules.rule(1, 1)
-    assert max(points for term in rule.terms for points in term.points) < 100
+    assert max(printed.table.points.max() for printed in rule.tables) < 100
     expected = (X["home"] == "own") | (X["home"] == "rent") & (X["job"] == "chef")
     assert result.rules.goes_left(result.cells)[0].tolist() == expected.tolist()
 

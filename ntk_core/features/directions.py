@@ -1,0 +1,81 @@
+"""Directions: a column that may only raise the prediction, or only lower it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ntk_core.errors import InputError
+from ntk_core.features.columns import Column, LevelColumn
+from ntk_core.features.encoder import Encoder
+from ntk_core.wording import listed, quoted
+
+
+@dataclass(frozen=True)
+class Direction:
+    """Points must rise (``sign`` 1) or fall along the amounts, or along the cells in ``order``.
+
+    Gaps, special codes and new levels have no place in the order, and are free.
+    """
+
+    sign: int
+    order: tuple[float, ...] = ()
+
+
+def named_signs(monotonic_cst: Any, names: Sequence[str]) -> dict[str, int]:
+    """Check ``monotonic_cst``: a sign by column name or, as in scikit-learn, one a column."""
+    if monotonic_cst is None:
+        return {}
+    if not isinstance(monotonic_cst, Mapping):
+        if np.ndim(monotonic_cst) != 1 or len(monotonic_cst) != len(names):
+            raise InputError(
+                f"monotonic_cst is {quoted(monotonic_cst)}. Map column names to 1 or -1, as in "
+                f'{{"income": 1}}, or list 1, -1 or 0 for each of the {len(names):,} columns.'
+            )
+        monotonic_cst = dict(zip(names, monotonic_cst, strict=True))
+    if unknown := [name for name in monotonic_cst if str(name) not in names]:
+        raise InputError(
+            f"A direction is set for {listed(unknown)}, which the table does not have. "
+            f"Its columns are {listed(names, 12)}."
+        )
+    for name, sign in monotonic_cst.items():
+        if np.ndim(sign) or isinstance(sign, bool) or sign not in (1, -1, 0):
+            raise InputError(
+                f"The direction of {quoted(name)} is {sign!r}. Choose 1 (it never lowers the "
+                "prediction), -1 (it never raises it) or 0 (no direction)."
+            )
+    return {str(name): int(sign) for name, sign in monotonic_cst.items() if sign}
+
+
+def with_declared_levels(encoder: Encoder, signs: Mapping[str, int]) -> Encoder:
+    """Make every level of a directed column's order known, so that each gets points in order."""
+
+    def completed(column: Column) -> Column:
+        if not isinstance(column, LevelColumn) or column.name not in signs:
+            return column
+        absent = (level for level in column.order if level not in column.levels)
+        return replace(column, levels=(*column.levels, *absent))
+
+    return replace(encoder, columns=tuple(map(completed, encoder.columns)))
+
+
+def directions_of(encoder: Encoder, signs: Mapping[str, int]) -> dict[int, Direction]:
+    """Return the directions by column position. A column that was set aside moves nothing."""
+    found = {}
+    for at, column in enumerate(encoder.columns):
+        if column.name not in signs:
+            continue
+        order: tuple[float, ...] = ()
+        if isinstance(column, LevelColumn):
+            if not column.order:
+                raise InputError(
+                    f"{quoted(column.name)} holds labels in no stated order, such as "
+                    f"{listed(column.levels[:3])}, so it cannot have a direction. State their "
+                    "order, lowest first: with an ordered Categorical, --order or the Train page."
+                )
+            order = tuple(float(column.levels.index(level)) for level in column.order)
+        found[at] = Direction(signs[column.name], order)
+    return found

@@ -1,0 +1,101 @@
+"""Points tables: what one column adds, in the column's own units.
+
+A table gives points to each of its *slots*. First come the knots, between which an amount's
+points run in proportion, and beyond which they stay level. Then come groups of exact cells:
+levels, special codes, a gap. A last slot takes any other cell.
+
+Shapes: N rows, S slots, W numbers in a slot.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from ntk_core._typing import Floats, Positions
+
+CalendarPart = Literal["weekday", "month", "hour"]
+
+
+@dataclass(frozen=True)
+class Slots:
+    """The cases of one column that get points of their own.
+
+    Attributes:
+        knots: Increasing. Without any, every cell is looked up in the groups.
+        groups: NaN stands for a gap.
+        part: The groups hold this part of a date, as `calendar_part` counts it.
+        codes: Cells that are never read as an amount, nor as a date.
+    """
+
+    knots: tuple[float, ...] = ()
+    groups: tuple[tuple[float, ...], ...] = ()
+    part: CalendarPart | None = None
+    codes: tuple[float, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.knots) + len(self.groups) + 1
+
+    def locate(self, cells: Floats) -> tuple[Positions, Floats]:
+        """Map (N,) cells to a slot each, and the share of the way on to the next slot."""
+        is_amount = ~np.isnan(cells)
+        if self.codes:
+            is_amount &= ~np.isin(cells, self.codes)
+        if self.part:
+            cells = np.where(is_amount, calendar_part(np.nan_to_num(cells), self.part), -1)
+        if not self.knots:
+            return self._look_up(cells), np.zeros(len(cells))
+        position = np.interp(cells, self.knots, np.arange(len(self.knots)))
+        if not is_amount.all():
+            position[~is_amount] = self._look_up(cells[~is_amount])
+        slot = position.astype(np.intp)
+        return slot, position - slot
+
+    def read(self, values: Floats, cells: Floats) -> Floats:
+        """Return the (W, N) numbers that (N,) cells get from a table of (S, W) values."""
+        slot, onward = self.locate(cells)
+        found = values.T.take(slot, axis=1)
+        if len(self.knots) > 1:
+            steps = np.diff(values, axis=0, append=values[-1:])
+            found += steps.T.take(slot, axis=1) * onward.astype(values.dtype)
+        return found
+
+    def _look_up(self, cells: Floats) -> Positions:
+        members, slots = self._index
+        nearest = members.searchsorted(cells)
+        same = (members[nearest] == cells) | np.isnan(cells)
+        return np.where(same, slots[nearest], len(self) - 1)
+
+    @cached_property
+    def _index(self) -> tuple[Floats, Positions]:
+        """Every listed cell, in order, with its slot. A gap sorts last and is always there."""
+        members = [cell for group in self.groups for cell in group]
+        slots = [slot for slot, group in enumerate(self.groups, len(self.knots)) for _ in group]
+        cells, first = np.unique([*members, np.nan], return_index=True)
+        return cells, np.array([*slots, len(self) - 1])[first]
+
+
+def calendar_part(days: Floats, part: CalendarPart) -> Floats:
+    """Map days since 1970 to the weekday (Monday is 0), month (January is 0) or hour."""
+    seconds = np.round(np.clip(days, -1e9, 1e9) * 86_400)
+    if part == "hour":
+        return seconds // 3600 % 24
+    if part == "weekday":
+        return (seconds // 86_400 + 3) % 7
+    return seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.float64) % 12
+
+
+@dataclass(frozen=True, eq=False)
+class PointsTable:
+    """The (S, W) points that the column at position ``at`` gives. Each of the W is a feature."""
+
+    at: int
+    slots: Slots
+    points: Floats
+
+    def read(self, cells: Floats) -> Floats:
+        """Map (N, C) cells of all columns to (W, N) points."""
+        return self.slots.read(self.points, cells[:, self.at])

@@ -1,0 +1,1 @@
+"""The second-order trainer of the `readable` and `scorecard` presets. It needs no PyTorch."""

@@ -1,0 +1,142 @@
+"""An additive GP with one term a column, by Laplace's approximation.
+
+Each group of shapes has a prior scale, which MacKay's updates move towards the greatest
+marginal likelihood. A hyperprior draws it to the common scale of its kind.
+
+Shapes: K latents, N rows, R shapes of all columns, S slots of one.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from ntk_core._typing import Floats, Positions
+from ntk_core.training.readable.bases import Basis, Shape
+from ntk_core.training.readable.glm import Likelihood, conjugate_gradients, gram, inverse, single
+
+_STEPS = 12
+_WIDEST_PRIOR = 100.0
+# The hyperprior counts as much as this many well-determined coefficients.
+_HYPERPRIOR_COUNT = 6.0
+
+
+@dataclass(frozen=True)
+class AdditiveFit:
+    """The posterior. The first of the R coefficients is the intercept.
+
+    Attributes:
+        likelihood: For a number, with the fitted noise.
+        coefficients: (K, R).
+        variances: (R,), of the prior.
+        latent: (K, N).
+        freedom: The effective number of coefficients, apart from the intercept.
+    """
+
+    likelihood: Likelihood
+    bases: list[Basis]
+    coefficients: Floats
+    variances: Floats
+    latent: Floats
+    freedom: float
+
+    @property
+    def spans(self) -> list[slice]:
+        ends = accumulate((len(basis.kinds) for basis in self.bases), initial=1)
+        return [slice(start, stop) for start, stop in pairwise(ends)]
+
+
+def fit_additive(bases: list[Basis], cells: Floats, likelihood: Likelihood) -> AdditiveFit:
+    reads = (basis.slots.read(single(basis.shapes), cells[:, basis.at]) for basis in bases)
+    design = np.vstack([np.ones((1, len(cells)), np.float32), *reads])
+    kinds = np.concatenate([basis.kinds for basis in bases])
+    owners = np.repeat(np.arange(len(bases)), [len(basis.kinds) for basis in bases])
+    _, first, groups = np.unique(owners * len(Shape) + kinds, True, True)
+    is_ramp = kinds[first] == Shape.RAMP
+    scales = np.where(is_ramp, 0.05, 0.3)
+    coefficients = np.zeros((len(likelihood.target), len(design)))
+    coefficients[:, 0] = likelihood.baseline()
+    latent = single(coefficients) @ design
+
+    fixed = gram(design, likelihood.count)[None] if likelihood.link == "identity" else None
+    for _ in range(_STEPS):
+        variances = np.append(_WIDEST_PRIOR, scales[groups])
+        mean = likelihood.mean(latent)
+        if fixed is None:
+            grams = np.stack([gram(design, row) for row in likelihood.curvature(mean)])
+        else:
+            grams = fixed / likelihood.noise
+        covariances = np.stack([inverse(g + np.diag(1 / variances)) for g in grams])
+        gradient = likelihood.residual(mean) @ design.T - coefficients / variances
+        step = _newton_step(likelihood, mean, design, variances, covariances, gradient)
+        coefficients, latent, gain = _search(
+            likelihood, design, variances, coefficients, latent, step
+        )
+        determined = (1 - covariances.diagonal(0, 1, 2) / variances).sum(0)[1:]
+        if likelihood.link == "softmax":  # The data cannot tell a shift of all latents.
+            determined *= 1 - 1 / len(latent)
+        freedom = float(determined.sum())
+        likelihood = likelihood.with_noise_of(latent, freedom)
+        squares = np.bincount(groups, np.square(coefficients[:, 1:]).sum(0))
+        scales, last = _mackay(squares, np.bincount(groups, determined), is_ramp, scales), scales
+        if gain < 0.3 + freedom / 60 and np.abs(np.log(scales / last)).mean() < 0.1:
+            break
+    return AdditiveFit(likelihood, bases, coefficients, variances, latent, freedom)
+
+
+def _mackay(squares: Floats, determined: Floats, families: Positions, scales: Floats) -> Floats:
+    """Return each group's prior variance, given its sum of squares and its effective size."""
+    scales, count = scales.copy(), _HYPERPRIOR_COUNT
+    for family in np.unique(families):
+        own = families == family
+        common = 1 / np.mean(1 / scales[own])
+        for _ in range(6):
+            scales[own] = (squares[own] + count * common) / (determined[own] + count)
+            common = 1 / np.mean(1 / scales[own])
+    return np.clip(scales, 1e-7, _WIDEST_PRIOR)
+
+
+def _newton_step(
+    likelihood: Likelihood,
+    mean: Floats,
+    design: Floats,
+    variances: Floats,
+    covariances: Floats,
+    gradient: Floats,
+) -> Floats:
+    """Each latent's own covariance gives the step; with several, it only preconditions."""
+    precondition = partial(np.matvec, covariances)
+    if len(gradient) == 1:
+        return precondition(gradient)
+
+    def times(vector: Floats) -> Floats:
+        change = likelihood.hessian_times(mean, single(vector) @ design)
+        return change @ design.T + vector / variances
+
+    return conjugate_gradients(times, precondition, gradient)
+
+
+def _search(
+    likelihood: Likelihood,
+    design: Floats,
+    variances: Floats,
+    start: Floats,
+    latent: Floats,
+    step: Floats,
+) -> tuple[Floats, Floats, float]:
+    """Return the coefficients and latents at a good length along ``step``, and the gain."""
+    change = single(step) @ design
+
+    def cost(length: float) -> float:
+        prior = np.sum(np.square(start + length * step) / variances) / 2
+        return likelihood.nats(latent + length * change) + prior
+
+    before, length, best = cost(0.0), 1.0, cost(1.0)
+    # Near separation Newton's step is too short, and far from the mode it can be too long.
+    factor = 1.5 if best < before else 0.5
+    while 0.01 < length < 3 and ((other := cost(length * factor)) < best or best > before):
+        length, best = length * factor, other
+    return start + length * step, latent + length * change, before - best

@@ -1,0 +1,112 @@
+"""The slots that a column starts training with, and the GP prior on their points.
+
+An amount's prior is a straight line plus a random walk over its knots. Every other slot has
+an independent effect. Each shape averages zero over the rows, and so does any sum of them.
+
+Shapes: N rows, S slots, R shapes.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from ntk_core._typing import Floats, Positions
+from ntk_core.features.columns import Column, LevelColumn, NumberColumn
+from ntk_core.features.points import Slots
+from ntk_core.features.printing import round_cell
+
+# A knot may move this share of the way to its neighbour, to become a rounder number.
+_KNOT_SLACK = 0.3
+_LEAST_LEVEL_ROWS = 4
+MOST_LEVELS = 500
+
+
+class Shape(IntEnum):
+    """The kinds of shape. Those of one kind in one column share a prior scale."""
+
+    LINE = 0
+    RAMP = 1
+    GROUP = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Shapes over the slots of the column at position ``at``.
+
+    Attributes:
+        shapes: (S, R).
+        kinds: (R,), of `Shape`.
+    """
+
+    at: int
+    slots: Slots
+    shapes: Floats
+    kinds: Positions
+
+
+def first_slots(column: Column, cells: Floats, knots: int, is_ordered: bool) -> Slots:
+    """Give an amount at most so many knots. Rare levels share the last slot, unless ordered."""
+    has_gaps = bool(np.isnan(cells).any())
+    if isinstance(column, LevelColumn):
+        counts = np.bincount(cells[cells >= 0].astype(np.intp), minlength=len(column.levels))
+        least = min(_LEAST_LEVEL_ROWS, len(cells) // 100)
+        common = np.flatnonzero((counts >= least) | is_ordered)[
+            : None if is_ordered else MOST_LEVELS
+        ]
+        own = [(cell,) for cell in common.astype(float).tolist()]
+        return Slots(groups=(*own, *[(np.nan,)] * has_gaps))
+    amounts = cells[np.isfinite(cells) & ~column.is_code(cells)]
+    seen, unseen = column.codes[: len(column.code_shares)], column.codes[len(column.code_shares) :]
+    groups = (*((code,) for code in seen), *[(np.nan, *unseen)] * has_gaps)
+    return Slots(_knots(column, amounts, knots), groups, codes=column.codes)
+
+
+def basis_on(slots: Slots, at: int, column: Column, cells: Floats, count: Floats) -> Basis:
+    mass = slot_totals(slots, cells, count)
+    mass /= mass.sum()
+    knots, unit = len(slots.knots), np.eye(len(slots))
+    # The last slot stays at zero, which is the average, unless rows fall in it.
+    fitted = len(slots) - (mass[-1] < 1e-12)
+    parts = {Shape.GROUP: unit[:, knots:fitted]}
+    if isinstance(column, NumberColumn) and knots > 1:
+        share = mass[:knots] / mass[:knots].sum()
+        line = np.interp(slots.knots, column.curves[0].knots, column.curves[0].values)
+        parts[Shape.LINE] = unit[:, :knots] @ _standardised(line[:, None], share)
+        if knots > 2:
+            parts[Shape.RAMP] = unit[:, :knots] @ _standardised(np.tri(knots, knots - 1, -1), share)
+    shapes = np.hstack(list(parts.values()))
+    shapes[:fitted] -= mass @ shapes
+    kinds = np.repeat(list(parts), [part.shape[1] for part in parts.values()])
+    return Basis(at, slots, shapes, kinds)
+
+
+def slot_totals(slots: Slots, cells: Floats, values: Floats) -> Floats:
+    """Sum (N,) values by slot, giving (S,). A row between two knots counts towards both."""
+    slot, onward = slots.locate(cells)
+    moved = np.bincount(slot, values * onward, len(slots))
+    return np.bincount(slot, values, len(slots)) - moved + np.roll(moved, 1)
+
+
+def _standardised(shapes: Floats, share: Floats) -> Floats:
+    """Centre shapes, and give their sum about the variance of an even set of levels."""
+    centred = shapes - share @ shapes
+    return centred * np.sqrt(0.7 / max((share @ centred**2).sum(), 1e-12))
+
+
+def _knots(column: NumberColumn, amounts: Floats, most: int) -> tuple[float, ...]:
+    """Return round numbers near even quantiles. A value that many rows share stays exact."""
+    values, counts = np.unique(amounts, return_counts=True)
+    if len(values) < 2:
+        return tuple(values.tolist())
+    picks = np.arange(len(values))
+    if len(values) > most:
+        # Such a value takes only one knot's worth of the rows.
+        mass = np.cumsum(np.minimum(counts, max(1, np.quantile(counts, 0.9))))
+        picks = np.unique(mass.searchsorted(np.linspace(0, mass[-1], most)))
+    gaps = np.diff(values[picks], prepend=-np.inf, append=np.inf)
+    slack = np.minimum(gaps[:-1], gaps[1:]) * _KNOT_SLACK
+    slack[counts[picks] > max(2, len(amounts) / (2 * most))] = 1e-4 * slack.min()
+    return tuple(round_cell(column, *knot) for knot in zip(values[picks], slack, strict=True))

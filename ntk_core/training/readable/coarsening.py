@@ -1,0 +1,115 @@
+"""Ways to print a table with fewer numbers, and what each costs in fit.
+
+Knots go one by one, as weights do in Optimal Brain Surgeon. Levels join by Ward's criterion.
+
+Shapes: S slots, W numbers in a slot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ntk_core._typing import Floats
+from ntk_core.features.points import Slots
+from ntk_core.training.readable.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Coarsenings:
+    """Ever coarser slots for one table.
+
+    Attributes:
+        nats: The loss of fit with each, and at last with no table at all.
+        numbers: How many numbers each of those prints.
+    """
+
+    table: Table
+    metric: Floats
+    slots: tuple[Slots, ...]
+    nats: Floats
+    numbers: Floats
+
+    @classmethod
+    def of(cls, table: Table, curvature: Floats) -> Coarsenings:
+        """``curvature`` (N,) is that of the loss in each row's points."""
+        values, metric = table.values, table.metric(curvature)
+        steps = (_without_knots if table.slots.knots else _joined_groups)(table, values, metric)
+        path = [(table.slots, 0.0), *steps]
+        slots = tuple(slots for slots, _ in path if len(slots) + values[-1].any() > 2) or (
+            table.slots,
+        )
+        nats = np.cumsum([cost for _, cost in path])[: len(slots)]
+        centred = values - metric.sum(0) @ values / metric.sum()
+        whole = np.sum(centred * (metric @ centred)) / 2
+        numbers = [printed_numbers(own, values.shape[1]) for own in slots]
+        return cls(table, metric, slots, np.append(nats, whole), np.append(numbers, 0))
+
+    def choice(self, price: float) -> int:
+        """Return the position of the best slots, where a printed number costs ``price`` nats."""
+        return int(np.argmin(self.nats + price * self.numbers))
+
+    def pays(self, price: float) -> bool:
+        return self.choice(price) < len(self.slots)
+
+    def at(self, price: float) -> Table:
+        """Return the table on the best slots, even where it does not pay."""
+        best = np.argmin((self.nats + price * self.numbers)[:-1])
+        return self.table.projected(self.slots[best], self.metric)
+
+
+def printed_numbers(slots: Slots, width: int) -> int:
+    listed = len(slots.knots) + len(slots.codes) * (slots.part is None)
+    return listed + (len(slots) - 1) * width
+
+
+def _without_knots(table: Table, values: Floats, metric: Floats) -> Iterator[tuple[Slots, float]]:
+    knots = np.array(table.slots.knots)
+    values, covariance = values[: len(knots)], np.linalg.inv(metric[: len(knots), : len(knots)])
+    while (count := len(knots)) > 1:
+        # Row i is zero where knot i lies on the line between its neighbours, or level with one.
+        before = np.concatenate([[0], (knots[2:] - knots[1:-1]) / (knots[2:] - knots[:-2]), [1]])
+        bends = np.eye(count) - np.diag(before[1:], -1) - np.diag(1 - before[:-1], 1)
+        moves, gaps = bends @ covariance, bends @ values
+        spreads = np.vecdot(moves, bends)
+        costs = np.square(gaps).sum(1) / (2 * spreads)
+        i = int(costs.argmin())
+        kept, move = np.arange(count) != i, moves[i]
+        values = (values - np.outer(move, gaps[i] / spreads[i]))[kept]
+        covariance = (covariance - np.outer(move, move / spreads[i]))[kept][:, kept]
+        knots = knots[kept]
+        yield replace(table.slots, knots=tuple(knots.tolist())), costs[i]
+
+
+def _joined_groups(table: Table, values: Floats, metric: Floats) -> Iterator[tuple[Slots, float]]:
+    groups = dict(enumerate(table.slots.groups))
+    values, weights = values.copy(), metric.diagonal().copy()
+    unlisted = len(groups)
+    allowed = ~np.eye(len(values), dtype=bool)
+    if table.direction is not None:
+        ordered = table.ordered_slots
+        neighbours = np.zeros_like(allowed)
+        neighbours[ordered[1:], ordered[:-1]] = neighbours[ordered[:-1], ordered[1:]] = True
+        allowed &= neighbours
+    elif not values[unlisted].any():
+        allowed[unlisted] = allowed[:, unlisted] = False
+
+    def costs_with(i: int) -> Floats:
+        squares = np.square(values - values[i]).sum(1)
+        return np.where(allowed[i], squares / (2 / weights + 2 / weights[i]), np.inf)
+
+    costs = np.stack([costs_with(i) for i in range(len(values))])
+    while np.isfinite(cost := costs.min()):
+        gone, kept = sorted(divmod(int(costs.argmin()), len(costs)))
+        members = groups.pop(gone)
+        if kept != unlisted:
+            groups[kept] = members + groups[kept]
+        values[kept] = np.average(values[[gone, kept]], 0, weights[[gone, kept]])
+        weights[kept] += weights[gone]
+        allowed[kept] = allowed[:, kept] = allowed[kept] | allowed[gone]
+        allowed[gone] = allowed[:, gone] = allowed[kept, kept] = False
+        costs[gone] = costs[:, gone] = np.inf
+        costs[kept] = costs[:, kept] = costs_with(kept)
+        yield replace(table.slots, groups=tuple(groups.values())), cost

@@ -1,0 +1,131 @@
+"""Choose how each column is read, and fit one term to each.
+
+Shapes: N rows, C columns, K latents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ntk_core._typing import Floats
+from ntk_core.features.columns import Column, NumberColumn
+from ntk_core.features.directions import Direction
+from ntk_core.features.points import CalendarPart, Slots, calendar_part
+from ntk_core.training.readable.additive import AdditiveFit, fit_additive
+from ntk_core.training.readable.bases import MOST_LEVELS, Basis, basis_on, first_slots, slot_totals
+from ntk_core.training.readable.candidate import Candidate
+from ntk_core.training.readable.glm import Likelihood
+from ntk_core.training.readable.table import Table
+
+_KNOT_BUDGET = 260
+# Wider tables keep only the columns that say most on their own.
+_MOST_SHAPES = 1100
+_PARTS: dict[CalendarPart, int] = {"weekday": 7, "month": 12, "hour": 24}
+_SIGNIFICANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What a model is fitted to. ``cells`` is (N, C), and ``directions`` is by column position."""
+
+    columns: Sequence[Column]
+    cells: Floats
+    likelihood: Likelihood
+    directions: Mapping[int, Direction]
+
+    def basis(self, at: int, slots: Slots) -> Basis:
+        return basis_on(slots, at, self.columns[at], self.cells[:, at], self.likelihood.count)
+
+    def first_basis(self, at: int, knots: int) -> Basis:
+        slots = first_slots(self.columns[at], self.cells[:, at], knots, at in self.directions)
+        return self.basis(at, slots)
+
+    def table(self, basis: Basis, scales: Floats, coefficients: Floats) -> Table:
+        """``scales`` is the prior standard deviation of each of the shapes' coefficients."""
+        at, root = basis.at, basis.shapes * scales
+        direction = self.directions.get(at)
+        return Table.of(at, self.cells[:, at], basis.slots, direction, root, coefficients / scales)
+
+
+def fit_terms(problem: Problem) -> tuple[AdditiveFit, Candidate]:
+    """Return the additive GP, and the same as a model with one term for each of its bases."""
+    cells, likelihood = problem.cells, problem.likelihood
+    amounts = sum(isinstance(column, NumberColumn) for column in problem.columns)
+    budget = _KNOT_BUDGET / max(amounts, 1) / (1.5 if len(likelihood.target) > 1 else 1)
+    knots = int(np.clip(min(1.2 * len(cells) ** (1 / 3), budget), 3, 24))
+    bases = (problem.first_basis(at, knots) for at in range(len(problem.columns)))
+    kept = _screened([basis for basis in bases if basis.shapes.any()], problem)
+    fit = fit_additive(kept, cells, likelihood)
+    if (reread := list(_reread(fit, problem))) != kept:
+        fit = fit_additive(_screened(reread, problem), cells, likelihood)
+    terms = (
+        problem.table(basis, np.sqrt(fit.variances[span]), fit.coefficients[:, span])
+        for basis, span in zip(fit.bases, fit.spans, strict=True)
+    )
+    return fit, Candidate(len(cells), fit.coefficients[:, 0], tuple(terms))
+
+
+def _screened(bases: list[Basis], problem: Problem) -> list[Basis]:
+    likelihood = problem.likelihood
+    most = _MOST_SHAPES / max(1, len(likelihood.target) / 4) ** 0.5
+    if sum(len(basis.kinds) for basis in bases) <= most:
+        return bases
+    latent = np.broadcast_to(likelihood.baseline()[:, None], likelihood.target.shape)
+    tests = np.array(
+        [_score_test(b.slots, problem.cells[:, b.at], likelihood, latent) for b in bases]
+    )
+    order = np.argsort((tests[:, 1] - tests[:, 0]) / np.sqrt(tests[:, 1]), kind="stable")
+    count = np.searchsorted(np.cumsum([len(bases[i].kinds) for i in order]), most)
+    return [bases[i] for i in sorted(order[: max(count, 1)])]
+
+
+def _reread(fit: AdditiveFit, problem: Problem) -> Iterator[Basis]:
+    """Read whole numbers as categories, and add a date's parts, where the residuals ask for it."""
+    curvature = fit.likelihood.curvature(fit.likelihood.mean(fit.latent))
+    for basis, span in zip(fit.bases, fit.spans, strict=True):
+        column, cells = problem.columns[basis.at], problem.cells[:, basis.at]
+        if not isinstance(column, NumberColumn) or basis.at in problem.directions:
+            yield basis
+            continue
+        for slots in _other_slots(column, cells, basis.slots):
+            statistic, freedom = _score_test(slots, cells, fit.likelihood, fit.latent)
+            if chdtrc(freedom, statistic) > _SIGNIFICANCE:
+                continue
+            if slots.part:
+                yield problem.basis(basis.at, slots)
+                continue
+            points = basis.slots.read(basis.shapes @ fit.coefficients[:, span].T, cells)
+            # An amount with a few odd values is still an amount.
+            if statistic - freedom > np.sum(curvature * points**2) / 2:
+                basis = problem.basis(basis.at, slots)
+        yield basis
+
+
+def _other_slots(column: NumberColumn, cells: Floats, slots: Slots) -> Iterator[Slots]:
+    amounts = cells[np.isfinite(cells) & ~column.is_code(cells)]
+    if column.kind == "date":
+        for part, count in _PARTS.items():
+            if len(np.unique(calendar_part(amounts, part))) > 1:
+                groups = tuple((float(i),) for i in range(count))
+                yield Slots(groups=groups, part=part, codes=column.codes)
+    elif column.is_whole:
+        values = np.unique(amounts).tolist()
+        if len(slots.knots) < len(values) <= min(MOST_LEVELS, len(amounts) / 5):
+            yield Slots(groups=(*((value,) for value in values), *slots.groups))
+
+
+def _score_test(
+    slots: Slots, cells: Floats, likelihood: Likelihood, latent: Floats
+) -> tuple[float, float]:
+    """Return the χ² statistic of the residuals' sums by slot, and its degrees of freedom."""
+    mean = likelihood.mean(latent)
+    totals, variances = (
+        np.stack([slot_totals(slots, cells, row) for row in values])
+        for values in (likelihood.residual(mean), likelihood.score_variance(mean))
+    )
+    ridged = variances + 0.5
+    return float(np.sum(totals**2 / ridged)), max(float(np.sum(variances / ridged)), 1.0)

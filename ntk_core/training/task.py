@@ -1,0 +1,57 @@
+"""What a preset is given to fit, and what it gives back.
+
+Shapes: N rows, C columns, K latents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ntk_core._typing import Floats
+from ntk_core.features.directions import Direction
+from ntk_core.features.encoder import Encoder
+from ntk_core.gp.model import ForestGP
+from ntk_core.metrics.splits import Splitter
+from ntk_core.training.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class FitTask:
+    """Everything that decides a fit. ``cells`` is (N, C), ``target`` (N, K), ``weights`` (N,).
+
+    Attributes:
+        centre, unit: A number comes standardised, and these undo that.
+        directions: By column position.
+    """
+
+    settings: ModelSettings
+    encoder: Encoder
+    cells: Floats
+    target: NDArray[np.floating]
+    centre: float
+    unit: float
+    weights: Floats
+    directions: Mapping[int, Direction]
+    splitter: Splitter
+    seed: int
+    n_jobs: int | None
+    device: str
+
+
+@dataclass(frozen=True)
+class FitResult:
+    """The model, in the target's units, and the encoding that it reads.
+
+    Attributes:
+        noise_variance: 1 for classes.
+        contradicted: The columns whose direction the rows go against.
+    """
+
+    gp: ForestGP
+    encoder: Encoder
+    noise_variance: float
+    contradicted: tuple[str, ...] = ()
