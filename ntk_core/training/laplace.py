@@ -85,10 +85,8 @@ def _blends(count: int) -> Floats:
     """Return (count, R) blends of coefficients that keep the prior variance on average."""
     if count <= _MOST_DIRECTIONS:
         return np.eye(count)
-    import torch
-
-    draws = torch.randn(count, _MOST_DIRECTIONS, generator=torch.Generator().manual_seed(0))
-    return draws.double().numpy() / _MOST_DIRECTIONS**0.5
+    draws = np.random.default_rng(0).standard_normal((count, _MOST_DIRECTIONS))
+    return draws / _MOST_DIRECTIONS**0.5
 
 
 def posterior_root(design: Floats, precision: Floats) -> Floats:

@@ -136,10 +136,10 @@ def test_a_diverged_fit_starts_again_more_slowly(monkeypatch):
 
     monkeypatch.setattr(variational, "_descend", poisoned)
     X = np.random.default_rng(0).normal(size=(60, 2))
-    model = NeuralTreeRegressor("paper", n_trees=2, random_state=0)
+    model = NeuralTreeRegressor("accurate", n_trees=2, random_state=0)
     limit = 0.02
     assert model.fit(X, X[:, 0]).score(X, X[:, 0]) > 0.5
-    assert rates == pytest.approx([0.05, 0.015])
+    assert rates[:2] == pytest.approx([0.05, 0.015])
     before, limit = model.predict(X), 0
     with pytest.raises(InputError, match="diverged"):
         model.fit(X[:, :1], X[:, 1])

@@ -10,7 +10,6 @@ from app.widgets import input_errors, literal
 from ntk_core.errors import InputError
 from ntk_core.runs.run import Run
 from ntk_core.tables.export import csv_bytes
-from ntk_core.trees.rules.listing import require_exportable
 
 _DATABASES = {"SQLite": "sqlite", "PostgreSQL": "postgresql", "DuckDB": "duckdb"}
 _MOST_TERMS_PREVIEWED = 500
@@ -22,7 +21,7 @@ def show_exports(run: Run) -> None:
     report = report_of(run)
     result, measured = report.interpretation, report.scored_interpretation
     try:
-        require_exportable(result.rules)
+        result.rules.require_exportable()
     except InputError as error:
         st.info(literal(error))
         return

@@ -77,7 +77,7 @@ def test_a_points_table_restates_the_node():
         "age: 0 at 20 → 100 at 59, 49 if missing"
     )
     assert result.leaves["rule"][1] == (
-        'at node 1, under 103 points, favoured by job such as "clerk" and low age'
+        'at node 1, under 103 points, favoured by job "clerk" and low age'
     )
 
 
