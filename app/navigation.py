@@ -16,6 +16,7 @@ _ICONS = {
     "Performance": "monitoring",
     "Decisions": "fact_check",
     "Report": "picture_as_pdf",
+    "Monitoring": "monitor_heart",
     "Tuning": "tune",
 }
 

@@ -31,6 +31,7 @@ _HOMES = {
     "load": "estimators.model_file",
     "measure_stability": "evaluation.stability",
     "merge_nodes": "trees.merging",
+    "monitor": "evaluation.monitor",
     "read_table": "tables.reading",
     "save": "estimators.model_file",
     "size_curve": "trees.simplifying",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from ntk_core.evaluation.folds import cross_validate as cross_validate
     from ntk_core.evaluation.groups import group_rates as group_rates
     from ntk_core.evaluation.model_report import ModelReport as ModelReport
+    from ntk_core.evaluation.monitor import monitor as monitor
     from ntk_core.evaluation.stability import measure_stability as measure_stability
     from ntk_core.explanations.shapley.values import explain as explain
     from ntk_core.kernel.forest import NeuralForest as NeuralForest

@@ -59,6 +59,7 @@ def run(args: argparse.Namespace) -> None:
     check_destination(args.out, args.data)
 
     import ntk_core
+    from ntk_core.evaluation.model_report import ModelReport
     from ntk_core.metrics.splits import Split
     from ntk_core.runs.training import fit_model, left_out, make_estimator, usable_columns
     from ntk_core.tables.target import split_target
@@ -72,10 +73,8 @@ def run(args: argparse.Namespace) -> None:
     X = usable_columns(labelled.X, left_out(args.without, estimator))
     split = Split(X, labelled.y, ntk_core.hold_out(estimator, X, labelled.y))
     with ProgressLine() as progress:
-        model = fit_model(estimator, table, split.training, (), progress)
+        model = fit_model(estimator, table, split, (), progress)
     ntk_core.save(model, args.out)
-
-    from ntk_core.evaluation.model_report import ModelReport
 
     report = ModelReport.of_split(model, split)
     summary = report.summary

@@ -12,6 +12,8 @@ import ntk_core
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.policy import Adverse
+from ntk_core.evaluation.model_report import ModelReport
+from ntk_core.evaluation.monitor import with_reference
 from ntk_core.metrics.splits import Rows, Split
 from ntk_core.runs.disk import saving, write_json
 from ntk_core.runs.edits import Edits, Step, change_edits, read_edits
@@ -144,8 +146,13 @@ class Run:
 
     @property
     def model(self) -> Model:
-        """The model with this visitor's merges and cut-off."""
-        return self._edited(self.edits)
+        """The model with this visitor's merges and cut-off, and the scores that go with them."""
+        if (edited := self._edited(self.edits)) is self.original_model:
+            return edited
+        return _models.get(
+            (self.folder, self.edits.digest(), "measured"),
+            lambda: with_reference(ModelReport.of_split(edited, self.split)),
+        )
 
     def _edited(self, edits: Edits) -> Model:
         def merged() -> Model:

@@ -16,7 +16,7 @@ from ntk_core.training.progress import Progress
 
 def _train(run: Run, attempt: Attempt) -> None:
     estimator = make_estimator(run.task, run.settings)
-    model = fit_model(estimator, run.table, run.training, run.record.without, attempt.follow)
+    model = fit_model(estimator, run.table, run.split, run.record.without, attempt.follow)
     attempt.report(fraction=1.0, stage="Saving the model")
     with saving():
         ntk_core.save(model, run.folder.model_file)

@@ -7,8 +7,10 @@ import pandas as pd
 
 import ntk_core
 from ntk_core.errors import InputError
+from ntk_core.evaluation.model_report import ModelReport
+from ntk_core.evaluation.monitor import with_reference
 from ntk_core.features.learning import learn_encoder
-from ntk_core.metrics.splits import Rows
+from ntk_core.metrics.splits import Split
 from ntk_core.runs.folder import Record
 from ntk_core.tables.conform import require_columns
 from ntk_core.tables.reading import Table
@@ -60,10 +62,11 @@ def check_fit(record: Record, X: pd.DataFrame) -> None:
 
 
 def fit_model(
-    estimator: Any, table: Table, rows: Rows, without: Sequence[str], progress: Listener
+    estimator: Any, table: Table, split: Split, without: Sequence[str], progress: Listener
 ) -> Any:
-    """Fit on some rows of a table, and let the model remember how the table was read."""
+    """Fit on the training rows. The model keeps its held-out scores, and how the table was read."""
+    rows = split.training
     X = screened_like(usable_columns(rows.X, without), table.frame)
     model = estimator.fit(X, rows.y, progress=progress)
     model.reading_ = table.reading
-    return model
+    return with_reference(ModelReport.of_split(model, split))

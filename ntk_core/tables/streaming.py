@@ -41,9 +41,18 @@ class Chunk:
 
 
 def read_chunks(
-    source: Source, options: ReadOptions | None = None, *, like: Any, rows: int = 50_000
+    source: Source,
+    options: ReadOptions | None = None,
+    *,
+    like: Any,
+    rows: int = 50_000,
+    target: str | None = None,
 ) -> Iterator[Chunk]:
-    """Yield every row of data in order, at most ``rows`` at a time, read for the model ``like``."""
+    """Yield every row of data in order, at most ``rows`` at a time, read for the model ``like``.
+
+    Args:
+        target: A column to type along with the model's, where the file has it.
+    """
     trained = TrainedReading.of(like)
     with open_table(source, options or ReadOptions(), trained, scoring=True) as raw:
         names = unique_names(raw.names, [])
@@ -51,6 +60,7 @@ def read_chunks(
         require_columns(pd.DataFrame(columns=names), trained.inputs)
         given = dict(zip(names, raw.names if any(raw.names) else names, strict=True))
         inference = TypeInference(raw, trained.columns)
+        wanted = [*trained.inputs, *(name for name in names if name == target)]
         told: set[str] = set()
         start = 0
         # One block behind, so that the last has all the notes.
@@ -58,7 +68,7 @@ def read_chunks(
             assert block is not None
             columns = {n: pa.chunked_array([x]) for n, x in zip(names, block.columns, strict=True)}
             # A whole block is typed at once, so that small chunks lose no evidence.
-            typed = inference.type_all({n: columns[n] for n in trained.inputs}, block.lines)
+            typed = inference.type_all({n: columns[n] for n in wanted}, block.lines)
             if not start and following is None:
                 # A nameless column may fill further down, so a long file keeps them all.
                 columns = {n: x for n, x in columns.items() if given[n] or not is_blank(x)}

@@ -6,6 +6,7 @@ import pytest
 import ntk_core
 from ntk_core import InputError
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.runs import exchange
 
 
 def suggestions(run):
@@ -65,3 +66,12 @@ def test_the_cutoff_changes_decisions_and_leaves_the_original_alone(store, run):
     np.testing.assert_array_equal(decided, chances(run.original_model, run)[:, 0] >= 0.1)
     assert again.original_model.cutoff_ is None
     assert again.trees_version == trees
+
+
+def test_an_edited_model_keeps_its_own_predictions_and_scores_for_monitoring(run):
+    run.apply_merges(ntk_core.interpret(run.model, run.training.X, run.training.y).merges.head(1))
+    run.set_cutoff(Cutoff(0, 0.2))
+    rows, model = run.held_out, exchange.read_model("m.ntk", exchange.model_bytes(run))
+    found = ntk_core.monitor(model, rows.X, rows.y)
+    assert found.held_out.scores["accuracy"][0] == pytest.approx(model.score(rows.X, rows.y))
+    assert ntk_core.monitor(model, run.training.X).predictions.psi == 0

@@ -67,6 +67,7 @@ def test_a_killed_worker_interrupts_one_run_which_restarts(tmp_path, loans_csv, 
     assert first.model.seen(first.training.X).all()
     assert not first.model.seen(X).any()
     assert first.model.reading_["columns"][0]["name"] == "loan_id"
+    assert first.model.reference_.held_out.basis == "160 held-out rows"
     assert first.progress.fraction == 1
     assert len(first.progress.curve) > 1
     wait_until(lambda: not workers_of(tmp_path))

@@ -25,8 +25,8 @@ _BADGES = {
 
 def run_list() -> None:
     store = state.store()
-    runs = store.own_runs()
-    if not runs:
+    runs, unreadable = store.own_runs(), store.unreadable()
+    if not (runs or unreadable):
         st.caption("None yet. Each model that you train is kept here, across restarts.")
     pages = -(-len(runs) // _PAGE_SIZE)
     start = (st.pagination(pages) - 1) * _PAGE_SIZE if pages > 1 else 0
@@ -40,7 +40,7 @@ def run_list() -> None:
             _row(run, now)
     if set(ACTIVE) & set(states):
         _rerun_on_change(shown, states)
-    for damaged in store.unreadable():
+    for damaged in unreadable:
         with st.container(border=True), input_errors():
             _unreadable_row(damaged)
 

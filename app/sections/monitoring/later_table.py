@@ -1,0 +1,30 @@
+"""Take a later table, and keep it while the visitor looks at other pages."""
+
+import streamlit as st
+
+from app import state
+from app.sections.data.later_file import LaterFile, read_later_file, upload_later_file
+from ntk_core.evaluation.monitor import monitor
+from ntk_core.evaluation.monitoring import Monitoring
+from ntk_core.runs.run import Run
+
+
+def later_table(run: Run) -> tuple[Monitoring, str] | None:
+    """Return what monitoring finds, and the table's name. The held-out rows stand in for one."""
+    label = "A later table with the model's columns and, where it is known, the outcome"
+    if (file := upload_later_file(label, f"to-monitor-{run.id}")) is not None:
+        found = read_later_file(file, run.model, lambda: _monitored(run, file))
+        return found and (found, file.name)
+    st.caption("For a file too large to upload, download the model and use `ntk monitor`.")
+    if not (rows := run.held_out):
+        return None
+    st.info("Until you upload a table, this page compares the run's held-out rows with training.")
+    found = state.cached(run, "monitoring", lambda: monitor(run.model, rows.X, rows.y))
+    return found, f"Held-out rows of {run.source}"
+
+
+def _monitored(run: Run, file: LaterFile) -> Monitoring:
+    with st.spinner("Comparing", show_time=True):
+        return state.cached(
+            run, file.version, lambda: monitor(run.model, file.content, options=file.options)
+        )
