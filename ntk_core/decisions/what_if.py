@@ -10,7 +10,8 @@ import pandas as pd
 
 from ntk_core.decisions.recourse import Counterfactual
 from ntk_core.estimators.fitted import Model
-from ntk_core.features.columns import UNSEEN, Column, LevelColumn
+from ntk_core.features.columns import UNSEEN, Column, LevelColumn, NumberColumn
+from ntk_core.features.printing import cell_text
 
 Entry: TypeAlias = str | float | pd.Timestamp | None
 """One cell as a form holds it. None is a gap."""
@@ -30,7 +31,9 @@ def entries_of(model: Model, row: pd.DataFrame) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     for column, cell in zip(model.encoder_.columns, model.read_cells(row)[0], strict=True):
         is_unseen = column.kind == "level" and cell == UNSEEN
-        entries[column.name] = str(row[column.name].iloc[0]) if is_unseen else _entry(column, cell)
+        entries[column.name] = (
+            str(row[column.name].iloc[0]) if is_unseen else entry_of(column, cell)
+        )
     return entries
 
 
@@ -38,7 +41,13 @@ def entries_changed(model: Model, counterfactual: Counterfactual) -> dict[str, E
     """Return the new value of each column that a counterfactual changes."""
     changed = {change.column for change in counterfactual.changes}
     cells = zip(model.encoder_.columns, counterfactual.cells, strict=True)
-    return {column.name: _entry(column, cell) for column, cell in cells if column.name in changed}
+    return {column.name: entry_of(column, cell) for column, cell in cells if column.name in changed}
+
+
+def code_entries(column: NumberColumn, own: Entry) -> dict[str, Entry]:
+    """Return a column's special codes by their text. A row's ``own`` infinity is always one."""
+    codes = (*column.codes, own) if isinstance(own, float) and np.isinf(own) else column.codes
+    return {cell_text(column, code): entry_of(column, code) for code in codes}
 
 
 def with_entries(row: pd.DataFrame, entries: Mapping[str, Entry]) -> pd.DataFrame:
@@ -49,7 +58,7 @@ def with_entries(row: pd.DataFrame, entries: Mapping[str, Entry]) -> pd.DataFram
     return changed
 
 
-def _entry(column: Column, cell: float) -> Entry:
+def entry_of(column: Column, cell: float) -> Entry:
     if np.isnan(cell):
         return None
     if isinstance(column, LevelColumn):

@@ -146,6 +146,11 @@ class NeuralTreeModel(BaseEstimator):
         frame = self.as_table(X)
         return self.fingerprints_.match(self.encoder_.read(frame), frame)
 
+    def training_rows(self, X: Any) -> NDArray[np.bool_]:
+        """Like `seen`, but in the model's own table a held-out copy of a row stays held out."""
+        frame = self.as_table(X)
+        return self.fingerprints_.locate(self.encoder_.read(frame), frame)
+
     def as_table(self, X: Any) -> pd.DataFrame:
         """Return any accepted table as a frame with the column names that the model knows."""
         check_is_fitted(self)

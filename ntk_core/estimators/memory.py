@@ -23,17 +23,29 @@ class Fingerprints:
     Attributes:
         of_cells: Over the columns that the model reads.
         with_ids: Over those and ``id_columns``, which tell apart rows that are otherwise equal.
+        with_places: Over the cells and each row's index label. Empty unless some rows were equal.
     """
 
     of_cells: NDArray[np.uint64]
     with_ids: NDArray[np.uint64]
     id_columns: tuple[str, ...]
+    with_places: NDArray[np.uint64]
 
     @classmethod
     def of(cls, cells: Floats, ids: pd.DataFrame) -> Fingerprints:
         hashes = _hash_cells(cells)
         with_ids = _add_ids(hashes, ids) if ids.shape[1] else hashes[:0]
-        return cls(np.unique(hashes), np.unique(with_ids), tuple(ids.columns))
+        distinct = np.unique(hashes)
+        with_places = _add_places(hashes, ids.index) if len(distinct) < len(hashes) else hashes[:0]
+        return cls(distinct, np.unique(with_ids), tuple(ids.columns), np.unique(with_places))
+
+    def locate(self, cells: Floats, frame: pd.DataFrame) -> NDArray[np.bool_]:
+        """Like `match`, but in the table that training drew from, leave out mere copies."""
+        if len(self.with_places):
+            places = _add_places(_hash_cells(cells), frame.index)
+            if np.isin(self.with_places, places).all():
+                return np.isin(places, self.with_places)
+        return self.match(cells, frame)
 
     def match(self, cells: Floats, frame: pd.DataFrame) -> NDArray[np.bool_]:
         """Flag the rows that equal a training row."""
@@ -75,6 +87,10 @@ def _add_ids(hashes: NDArray[np.uint64], ids: pd.DataFrame) -> NDArray[np.uint64
         texts = np.array([*(text.strip().lstrip("0") for text in found.categories), ""], object)
         hashes = _mix(hashes ^ pd.util.hash_array(texts, categorize=False)[found.codes])
     return hashes
+
+
+def _add_places(hashes: NDArray[np.uint64], index: pd.Index) -> NDArray[np.uint64]:
+    return _mix(hashes ^ pd.util.hash_pandas_object(index).to_numpy())
 
 
 def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

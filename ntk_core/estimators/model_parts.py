@@ -78,7 +78,8 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
         description["noise_variance"] = model.noise_variance_
     if model.reference_ is not None:
         description["reference"] = _write_reference(model.reference_)
-    return _plain(description), _write_gp(model, version) | {
+    places = {"row_and_place_hashes": model.fingerprints_.with_places} if version >= 2 else {}
+    return _plain(description), _write_gp(model, version) | places | {
         "background": model.background_cells_,
         "row_hashes": model.fingerprints_.of_cells,
         "row_and_id_hashes": model.fingerprints_.with_ids,
@@ -116,7 +117,10 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     )
     model.background_cells_ = arrays["background"]
     model.fingerprints_ = Fingerprints(
-        arrays["row_hashes"], arrays["row_and_id_hashes"], tuple(description["id_columns"])
+        arrays["row_hashes"],
+        arrays["row_and_id_hashes"],
+        tuple(description["id_columns"]),
+        arrays.get("row_and_place_hashes", arrays["row_hashes"][:0]),
     )
     if "reference" in description:
         model.reference_ = _read_reference(description["reference"])
@@ -272,6 +276,8 @@ def _write_column(column: Column, version: int) -> dict[str, Any]:
         "code_shares": column.code_shares,
         "unit": column.unit,
         "is_format_1": column.is_format_1,
+        "are_labels": column.are_labels,
+        "calendar": column.calendar,
     }
     return {
         "name": column.name,
@@ -299,6 +305,8 @@ def _read_column(saved: dict[str, Any]) -> Column:
         code_shares=tuple(saved.get("code_shares", ())),
         unit=saved.get("unit", ""),
         is_format_1=saved.get("is_format_1", True),
+        are_labels=saved.get("are_labels", False),
+        calendar=tuple(saved.get("calendar", ())),
     )
 
 

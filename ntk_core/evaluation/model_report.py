@@ -59,7 +59,7 @@ class ModelReport:
         if not len(frame):
             raise InputError("There are no rows to score. Give a table with at least one.")
         target = pd.Series(as_target(y, len(frame)), frame.index, name=model.target_name_)
-        self._hold(model, Split(frame, target, ~model.seen(frame)), table, source)
+        self._hold(model, Split(frame, target, ~model.training_rows(frame)), table, source)
         if self.held_out and self.training:
             seen = counted(len(self.training), "row")
             self._left_out = (f"Left out: {seen} that the model was trained on.",)

@@ -2,7 +2,8 @@
 
 A column's *cells* are float64: the number itself, a date's days since 1970, or a level's
 index. NaN is a gap. Every feature is a piecewise-linear function of the number, or an
-indicator of a level or a special code, so any weighting of them is exactly a table of points.
+indicator of a level, a special code or a part of the date. So any weighting of them is exactly a
+sum of points tables.
 
 Shapes: N rows, W features of the column.
 """
@@ -11,13 +12,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
+from itertools import accumulate, pairwise, zip_longest
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Flags, Floats
+from ntk_core.features.points import CALENDAR_SIZES, CalendarPart, calendar_part
 from ntk_core.tables.conform import as_dates, as_numbers, coded_labels
 
 UNSEEN = -1.0
@@ -26,7 +28,7 @@ UNSEEN = -1.0
 
 @dataclass(frozen=True)
 class Curve:
-    """Straight lines through ``(knots, values)``, flat beyond the ends. Both increase."""
+    """Straight lines through ``(knots, values)``, flat beyond the ends. The knots increase."""
 
     knots: tuple[float, ...]
     values: tuple[float, ...]
@@ -48,6 +50,8 @@ class NumberColumn:
             The other codes were declared but never seen, and count as gaps.
         unit: As in `ColumnReading`. Later durations are converted into it.
         is_format_1: An infinity is a gap, and a pandas duration counts in days.
+        are_labels: In place of ramps, the other curves each peak at one of the values.
+        calendar: Parts of the date with a feature for each of their values, after the codes.
     """
 
     name: str
@@ -60,6 +64,8 @@ class NumberColumn:
     code_shares: tuple[float, ...] = ()
     unit: str = ""
     is_format_1: bool = False
+    are_labels: bool = False
+    calendar: tuple[CalendarPart, ...] = ()
 
     @property
     def low(self) -> float:
@@ -76,7 +82,17 @@ class NumberColumn:
 
     @property
     def width(self) -> int:
-        return len(self.curves) + len(self.code_shares) + (self.gap_share > 0)
+        parts = sum(CALENDAR_SIZES[part] for part in self.calendar)
+        return len(self.curves) + len(self.code_shares) + parts + (self.gap_share > 0)
+
+    @property
+    def calendar_slices(self) -> dict[CalendarPart, slice]:
+        """Where each part's features lie. They are 1 or 0, and all 0 for a gap or a code."""
+        sizes = (CALENDAR_SIZES[part] for part in self.calendar)
+        ends = accumulate(sizes, initial=len(self.curves) + len(self.code_shares))
+        return {
+            part: slice(*span) for part, span in zip(self.calendar, pairwise(ends), strict=True)
+        }
 
     def is_code(self, cells: Floats) -> Flags:
         return np.isin(cells, self.codes)
@@ -105,13 +121,17 @@ class NumberColumn:
     def expand(self, cells: Floats) -> Floats:
         """Map (N,) cells to (N, W) features."""
         gaps = np.isnan(cells)
-        filled = np.where(gaps | self.is_code(cells) if self.codes else gaps, self.median, cells)
+        unknown = gaps | self.is_code(cells) if self.codes else gaps
+        filled = np.where(unknown, self.median, cells)
         features = [np.interp(filled, curve.knots, curve.values) for curve in self.curves]
         for code, share in zip_longest(self.codes, self.code_shares):
             if share:
                 features.append((cells == code) - share)
             else:
                 gaps |= cells == code
+        for part in self.calendar:
+            found = np.where(unknown, -1, calendar_part(filled, part))
+            features.extend(np.equal.outer(np.arange(CALENDAR_SIZES[part]), found))
         if self.gap_share > 0:
             features.append(gaps - self.gap_share)
         return np.stack(features).T

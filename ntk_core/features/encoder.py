@@ -75,7 +75,7 @@ class Encoder:
         """Which features are ramps over a part of a number's range, (F,)."""
         flags = np.zeros(self.width, dtype=bool)
         for column, part in zip(self.columns, self.slices, strict=True):
-            if isinstance(column, NumberColumn):
+            if isinstance(column, NumberColumn) and not column.are_labels:
                 flags[part][1 : len(column.curves)] = True
         return flags
 

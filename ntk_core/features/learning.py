@@ -51,7 +51,7 @@ def with_ramps(encoder: Encoder, cells: Floats, count: int) -> Encoder:
     columns = list(encoder.columns)
     count = min(count, _RAMP_BUDGET // max(1, sum(isinstance(c, NumberColumn) for c in columns)))
     for i, column in enumerate(columns):
-        if isinstance(column, NumberColumn) and count > 1:
+        if isinstance(column, NumberColumn) and count > 1 and not column.are_labels:
             amounts = column.amounts(cells[:, i])
             known = amounts[~np.isnan(amounts)]
             columns[i] = replace(column, curves=column.curves + _ramps(known, count))

@@ -18,6 +18,7 @@ import numpy as np
 from ntk_core._typing import Floats, Positions
 
 CalendarPart = Literal["weekday", "month", "hour"]
+CALENDAR_SIZES: dict[CalendarPart, int] = {"weekday": 7, "month": 12, "hour": 24}
 
 
 @dataclass(frozen=True)

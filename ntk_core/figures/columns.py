@@ -4,7 +4,7 @@ import numpy as np
 
 from ntk_core.figures.engine.chart import Axis, Bars, Chart
 from ntk_core.tables.profile import ColumnProfile
-from ntk_core.wording import counted
+from ntk_core.wording import counted, joined
 
 
 def distribution_chart(column: ColumnProfile) -> Chart:
@@ -29,9 +29,13 @@ def distribution_chart(column: ColumnProfile) -> Chart:
         caption, rest = "Each bar counts the rows with one value.", "with rarer values"
     hidden = [
         f"{counted(count, 'row')} {why}"
-        for count, why in ((column.rest, rest), (column.gaps, "with a gap"))
+        for count, why in (
+            (column.rest, rest),
+            (column.gaps, "with a gap"),
+            (sum(column.codes.values()), "with a code"),
+        )
         if count
     ]
     if hidden:
-        caption += f" Not drawn: {' and '.join(hidden)}."
+        caption += f" Not drawn: {joined(hidden)}."
     return Chart(column.name, [bars], x=x, y=y, caption=caption, finding=f"{column.summary}.")

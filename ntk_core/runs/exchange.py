@@ -123,7 +123,7 @@ def open_model(
     """Make a run of a model and a table. Rows that the model never saw are the held-out ones."""
     task = "classification" if is_classifier(model) else "regression"
     labelled = split_target(table.frame, target, task)
-    unseen = ~model.seen(labelled.X)
+    unseen = ~model.training_rows(labelled.X)
     if task == "classification":
         _require_known_classes(model, labelled.y)
     known = getattr(model, "feature_names_in_", model.encoder_.names)

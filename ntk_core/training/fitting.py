@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ntk_core._typing import Positions
 from ntk_core.errors import InputError
+from ntk_core.features.categories import with_categories
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import with_ramps
 from ntk_core.gp.grid import GRID_SIZE
@@ -42,7 +43,8 @@ def choose_device(name: str) -> torch.device:
 
 
 def fit_preset(task: FitTask, listener: Listener | None) -> FitResult:
-    encoder, device = task.encoder, choose_device(task.device)
+    device = choose_device(task.device)
+    encoder = with_categories(task.encoder, task.cells, task.target)
     if task.settings.preset == "accurate":
         encoder = with_ramps(encoder, task.cells, 16 if len(task.cells) > 10_000 else 8)
     with torch_training():

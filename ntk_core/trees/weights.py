@@ -21,7 +21,7 @@ from ntk_core.features.columns import Column, LevelColumn, NumberColumn
 from ntk_core.features.printing import cell_text, round_cell
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees.routing import row_chunks
-from ntk_core.trees.rules.points import PrintedTable
+from ntk_core.trees.rules.points import CALENDAR_NAMES, PrintedTable
 
 _GRADIENT_ROWS = 2000
 
@@ -84,6 +84,12 @@ def _named(column: Column, slopes: Floats, typical: Floats) -> Iterator[tuple[st
             yield f"{column.name}: {column.levels[i]}", slopes[:, i] * _deviation(share)
     elif len(column.curves) == 1:
         yield column.name, slopes[:, 0]
+    elif column.are_labels:
+        for cell, curve in zip(column.knots, column.curves[1:], strict=True):
+            own = (
+                slopes[:, : len(column.curves)] @ column.expand(cell[None])[0, : len(column.curves)]
+            )
+            yield f"{column.name}: {cell_text(column, cell)}", own * _deviation(-min(curve.values))
     else:
         # The first curve overlaps the ramps, so alone its weight could have the wrong sign.
         main, *ramps = column.curves
@@ -97,6 +103,10 @@ def _named(column: Column, slopes: Floats, typical: Floats) -> Iterator[tuple[st
         for i, share in enumerate(column.code_shares):
             name = f"{column.name}: {cell_text(column, column.codes[i])}"
             yield name, slopes[:, len(column.curves) + i] * _deviation(share)
+        for part, span in column.calendar_slices.items():
+            deviation = _deviation(1 / (span.stop - span.start))
+            for value, own in zip(CALENDAR_NAMES[part], slopes[:, span].T, strict=True):
+                yield f"{column.name}: " + value.strip('"'), own * deviation
     if column.gap_share > 0:
         yield f"{column.name}: missing", slopes[:, -1] * _deviation(column.gap_share)
 

@@ -79,3 +79,13 @@ def test_columns_named_by_numbers_match_by_name():
     assert match_numbered(years, ["2021", "2022", "2023"], 3)["2021"].item() == 1
     shuffled = pd.DataFrame([[3, 1, 2]], columns=[2, 0, 1])
     assert match_numbered(shuffled, None, 3).to_numpy().tolist() == [[1, 2, 3]]
+
+
+def test_the_whole_table_tells_training_rows_from_their_held_out_copies():
+    coarse = pd.DataFrame({"a": np.arange(90) % 3, "b": np.arange(90) % 2})
+    trained = np.arange(90) < 70
+    fitted = NeuralTreeClassifier().fit(coarse[trained], (coarse["a"] > 0)[trained])
+    again = from_bytes(to_bytes(fitted), "m.ntk")
+    assert again.seen(coarse).all()
+    assert again.training_rows(coarse).tolist() == trained.tolist()
+    assert again.training_rows(coarse[~trained]).all()

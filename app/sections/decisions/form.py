@@ -15,10 +15,10 @@ from app.reports import report_of
 from app.widgets import input_errors, literal
 from ntk_core.decisions.decision import id_column, row_name, rows_with
 from ntk_core.decisions.verdicts import give_verdicts, telling_rows
-from ntk_core.decisions.what_if import Entry
+from ntk_core.decisions.what_if import Entry, code_entries, entry_of
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.explanations.scale import Scale
-from ntk_core.features.columns import Column, LevelColumn
+from ntk_core.features.columns import Column, LevelColumn, NumberColumn
 from ntk_core.runs.run import Run
 from ntk_core.wording import quoted
 
@@ -26,6 +26,7 @@ _LISTED_ROWS = 1000
 _OPEN_FIELDS, _MOST_FIELDS = 8, 30
 _MOST_LEVELS = 1000
 _SHOWN = "fields-shown"
+_FROM_JSON: dict[str, Any] = {"number": float, "date": pd.Timestamp, "level": str}
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,20 @@ class Form:
 
     def replace(self, changes: dict[str, Entry]) -> None:
         """Keep other values. Fields that do not show them are made anew."""
-        texts = {n: v.isoformat() if isinstance(v, date) else v for n, v in changes.items()}
+        # JSON holds neither dates nor infinities.
+        texts = {
+            name: str(entry) if isinstance(entry, date) or entry in (np.inf, -np.inf) else entry
+            for name, entry in changes.items()
+        }
         with input_errors():
             self.run.keep(_kept_as(self.row), {"row": self.row, "changes": texts})
 
 
 def form_for(run: Run, row: int | None) -> Form:
     kept = run.kept(_kept_as(row), {})
-    dates = {column.name for column in run.model.encoder_.columns if column.kind == "date"}
+    kinds = run.model.encoder_.kinds
     changes = {
-        name: pd.Timestamp(value) if name in dates and value is not None else value
+        name: None if value is None else _FROM_JSON[kinds.get(name, "level")](value)
         for name, value in (kept["changes"] if kept and kept["row"] == row else {}).items()
     }
     shown, round_ = st.session_state.get(_SHOWN, (None, 0))
@@ -180,6 +185,10 @@ def _field(column: Column, form: Form, start: Entry) -> None:
     common["help"] = (
         f"In training: {cell_text(column, column.low)} to {cell_text(column, column.high)}"
     )
+    if codes := code_entries(column, start):
+        if _is_code_picked(form, column, label, codes, start):
+            return
+        common["label_visibility"] = "collapsed"
     if column.kind == "date":
         st.session_state.setdefault(key, None if value is None else pd.Timestamp(value).date())
         st.date_input(label, None, date.min, date.max, format="YYYY-MM-DD", **common)
@@ -188,6 +197,24 @@ def _field(column: Column, form: Form, start: Entry) -> None:
     step = 10.0 ** np.floor(np.log10((column.high - column.low) / 20 or 1))
     step = float(max(step, 1) if column.is_whole else step)
     st.number_input(label, value=None, step=step, format="%.12g", placeholder="missing", **common)
+
+
+def _is_code_picked(
+    form: Form, column: NumberColumn, label: str, codes: dict[str, Entry], start: Entry
+) -> bool:
+    """Offer a column's codes apart from its real values."""
+    name, key = column.name, f"code-{form.round}-{column.name}"
+    value = form.changes.get(name, start)
+    real = entry_of(column, column.median) if start in codes.values() else start
+    entries = {"a real value": real} | codes
+
+    def record() -> None:
+        changes = form.changes | {name: entries[st.session_state[key]]}
+        form.replace({n: entry for n, entry in changes.items() if n != name or entry != start})
+
+    picked = next((at for at, code in enumerate(codes.values(), 1) if code == value), 0)
+    st.selectbox(label, entries, picked, key=key, on_change=record)
+    return picked > 0
 
 
 def _list_rows(run: Run) -> tuple[pd.DataFrame, int]:

@@ -24,7 +24,7 @@ TIE = 1e-6
 _COLUMNS_IN_SUMMARY = 3
 _CASES_IN_OUTLINE = 3
 # The standard library's names follow the locale, and a signed card must not.
-_CALENDAR = {
+CALENDAR_NAMES = {
     "weekday": [f"{day}day" for day in ("Mon", "Tues", "Wednes", "Thurs", "Fri", "Satur", "Sun")],
     "month": [
         *("January", "February", "March", "April", "May", "June", "July"),
@@ -138,7 +138,7 @@ class PrintedTable:
         if isinstance(column, LevelColumn):
             return f'"{column.levels[int(cell)]}"'
         if slots.part and is_part:
-            return _CALENDAR[slots.part][int(cell)]
+            return CALENDAR_NAMES[slots.part][int(cell)]
         # Whole numbers that stand for categories are labels.
         is_label = not slots.knots and cell not in column.codes
         return f'"{cell_text(column, cell)}"' if is_label else cell_text(column, cell)

@@ -48,7 +48,7 @@ def one_column_rules(encoder: Encoder, slopes: Floats, biases: Floats) -> dict[i
 
         if isinstance(column, LevelColumn):
             found[q] = _level_set(at, column, log_odds)
-        elif not column.codes and all(table.slots.knots for table in tables):
+        elif not (column.codes or column.calendar) and all(table.slots.knots for table in tables):
             knots = np.array(tables[0].slots.knots) if tables else column.knots
             # A table's knots lie close together, so its thresholds can be rounder.
             share = _RANGE_SLACK * (20 if tables else 1)
@@ -74,14 +74,14 @@ def shared_tally(encoder: Encoder, slopes: Floats, biases: Floats) -> Tally:
 def own_tally(encoder: Encoder, slopes: Floats, biases: Floats) -> Tally:
     """Give each node tables of whole points, from 0 up, that restate its weights."""
     read = _columns_read(encoder, slopes)
-    positions = np.flatnonzero(read.any(0)).tolist()
-    if not positions:
-        return (), np.zeros(len(biases))
-    slots = [_slots(encoder.columns[at]) for at in positions]
-    odds = [
-        encoder.columns[at].expand(_examples(own)) @ slopes[:, encoder.slices[at]].T
-        for at, own in zip(positions, slots, strict=True)
+    found = [
+        (at, *table)
+        for at in np.flatnonzero(read.any(0)).tolist()
+        for table in _log_odds(encoder.columns[at], slopes[:, encoder.slices[at]])
     ]
+    if not found:
+        return (), np.zeros(len(biases))
+    positions, slots, odds = map(list, zip(*found, strict=True))
     needed = -biases - sum(column.min(0) for column in odds)
     odds = [column - column.min(0) for column in odds]
     for column, own in zip(odds, slots, strict=True):
@@ -100,6 +100,19 @@ def own_tally(encoder: Encoder, slopes: Floats, biases: Floats) -> Tally:
     points = [np.round(column * scale) for column in odds]
     most = sum(column.max(0) for column in points)
     return tuple(map(PointsTable, positions, slots, points)), np.clip(cuts, 0, most + 1)
+
+
+def _log_odds(column: Column, slopes: Floats) -> list[tuple[Slots, Floats]]:
+    """Split what a column's own features add into tables of (S, Q) log-odds."""
+    slots, parts = _slots(column), []
+    features = column.expand(_examples(slots))
+    if isinstance(column, NumberColumn):
+        for part, span in column.calendar_slices.items():
+            groups = tuple((float(value),) for value in range(span.stop - span.start))
+            odds = np.vstack([slopes[:, span].T, np.zeros(len(slopes))])
+            parts.append((Slots(groups=groups, part=part, codes=column.codes), odds))
+            features[:, span] = 0
+    return [(slots, features @ slopes.T), *parts]
 
 
 def _slots(column: Column) -> Slots:
