@@ -112,10 +112,10 @@ def find_recourse(
 
 
 def _value_goal(model: Model, row: Floats, value: float) -> Goal:
-    side = np.sign(value - model.latent_mean(row[None])[0, 0])
+    side = np.sign(value - model.response(model.latent_mean(row[None]))[0, 0])
 
     def goal(cells: Floats) -> tuple[NDArray[np.bool_], Floats]:
-        past = side * (model.latent_mean(cells)[:, 0] - value)
+        past = side * (model.response(model.latent_mean(cells))[:, 0] - value)
         return past >= 0, past
 
     return goal

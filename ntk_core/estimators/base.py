@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from ntk_core.estimators.inputs import (
     as_special_values,
     has_names,
     match_numbered,
+    truncated,
 )
 from ntk_core.estimators.memory import Fingerprints, synthetic_cells
 from ntk_core.estimators.reference import Reference
@@ -217,6 +219,7 @@ class NeuralTreeModel(BaseEstimator):
         progress: Listener | None,
         centre: float = 0.0,
         unit: float = 1.0,
+        target_name: str | None = None,
     ) -> tuple[FitResult, Floats]:
         """Learn from (N, K) targets, and return the cells too. A failure changes nothing."""
         self.check_settings()
@@ -224,7 +227,9 @@ class NeuralTreeModel(BaseEstimator):
             frame, target, weights = frame[weights > 0], target[weights > 0], weights[weights > 0]
         if len(frame) < 2:
             raise InputError(f"There is nothing to learn from {len(frame)} sample. Add more rows.")
-        splitter = self.splitter(frame, target[:, 0] if target.shape[1] == 1 else target.argmax(1))
+        labels = target[:, 0] if target.shape[1] == 1 else target.argmax(1)
+        if self.unread_columns:  # A missing or unusable one is refused before training.
+            self.splitter(frame, labels)
         unusable = {str(name): why for name, why in set_aside(frame).items()} if named else {}
         ignored = unusable | self.unread_columns
         if len(ignored) == frame.shape[1]:
@@ -233,7 +238,7 @@ class NeuralTreeModel(BaseEstimator):
                 f"No column is left to learn from. {reasons} "
                 "Add a column of numbers, dates or labels that repeat."
             )
-        special_values = as_special_values(self.special_values, frame)
+        special_values = as_special_values(self.special_values, frame, target_name)
         readings = decide_columns(frame.drop(columns=list(ignored)), special_values)
         signs = named_signs(self.monotonic_cst, list(frame.columns))
         encoder = with_declared_levels(learn_encoder(frame, readings), signs)
@@ -250,9 +255,10 @@ class NeuralTreeModel(BaseEstimator):
             target=target,
             centre=centre,
             unit=unit,
-            weights=weights,
+            weights=truncated(weights, labels if is_classifier(self) else np.zeros(len(labels))),
             directions=directions_of(encoder, signs),
-            splitter=splitter,
+            classifies=is_classifier(self),
+            make_splitter=partial(self.splitter, frame, labels),
             seed=seed,
             n_jobs=self.n_jobs,
             device=self.device,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,8 @@ from sklearn.utils.validation import check_array, column_or_1d
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.wording import listed
+
+_ENOUGH_ROWS = 250
 
 
 def has_names(X: Any) -> bool:
@@ -65,7 +68,7 @@ def _to_pandas(X: Any) -> pd.DataFrame:
         ) from error
 
 
-def as_special_values(given: Any, frame: pd.DataFrame) -> dict[str, Any]:
+def as_special_values(given: Any, frame: pd.DataFrame, target: str | None = None) -> dict[str, Any]:
     """Return the ``special_values`` parameter by column name. An array's are known by position."""
     if not isinstance(given or {}, Mapping):
         raise InputError('special_values must map columns to codes, as {"age": [-9, 999]} does.')
@@ -73,7 +76,7 @@ def as_special_values(given: Any, frame: pd.DataFrame) -> dict[str, Any]:
         f"x{name}" if str(name) not in frame and f"x{name}" in frame else str(name): codes
         for name, codes in (given or {}).items()
     }
-    if unknown := [name for name in by_name if name not in frame]:
+    if unknown := [name for name in by_name if name not in frame and name != target]:
         raise InputError(
             f"special_values names {listed(unknown)}, but X has no such column. "
             f"Its columns are {listed(frame.columns, 30)}."
@@ -110,6 +113,29 @@ def as_weights(sample_weight: Any, rows: int) -> Floats:
     if not weights.any():
         raise InputError("Every sample weight is zero. Give some rows a weight above zero.")
     return np.broadcast_to(weights, rows).copy()
+
+
+def truncated(weights: Floats, groups: np.ndarray) -> Floats:
+    """Cap the heaviest weights where a handful of rows would otherwise be all that counts.
+
+    Each group (a class) keeps its total weight, and at least a tenth of its rows' worth of
+    effective size, or `_ENOUGH_ROWS`.
+    """
+    result = weights.copy()
+    for group in np.unique(groups):
+        rows = (groups == group) & (weights > 0)
+        own = capped = weights[rows] / weights.max()
+        while capped.sum() ** 2 < min(len(own) / 10, _ENOUGH_ROWS) * np.square(capped).sum():
+            capped = np.minimum(capped / capped.max(), 0.8)
+        if capped is not own:
+            result[rows] = capped * (weights[rows].sum() / capped.sum())
+    if not np.array_equal(result, weights):
+        warnings.warn(
+            "sample_weight is so uneven that a few rows would decide the fit, so the heaviest "
+            "were capped. To follow just those rows, pass them alone.",
+            stacklevel=4,
+        )
+    return result
 
 
 @contextmanager

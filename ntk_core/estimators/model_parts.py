@@ -26,6 +26,7 @@ from ntk_core.estimators.memory import Fingerprints
 from ntk_core.estimators.policy import Adverse, Referrals
 from ntk_core.estimators.reference import HeldOutScores, Histogram, Reference
 from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.estimators.spread import Spread
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.points import PointsTable, Slots
@@ -76,6 +77,10 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
         description["classes"] = _write_classes(model) | _write_policy(model)
     else:
         description["noise_variance"] = model.noise_variance_
+        if version >= 2:
+            description["is_never_negative"] = model.floor_ == 0
+            description["spread"] = {"base": model.spread_.base, "slope": model.spread_.slope}
+            description["stray_targets"] = model.stray_targets_
     if model.reference_ is not None:
         description["reference"] = _write_reference(model.reference_)
     places = {"row_and_place_hashes": model.fingerprints_.with_places} if version >= 2 else {}
@@ -95,6 +100,10 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     else:
         model = NeuralTreeRegressor(**settings)
         model.noise_variance_ = description["noise_variance"]
+        model.floor_ = 0.0 if description.get("is_never_negative") else -np.inf
+        if spread := description.get("spread"):
+            model.spread_ = Spread(spread["base"], spread["slope"])
+        model.stray_targets_ = tuple(description.get("stray_targets", ()))
     # The machine that refits a model need not have the GPU that trained it.
     model.device_, model.device = model.device, "cpu" if model.device == "cpu" else "auto"
     model.keeps_format_1_ = version == 1

@@ -6,10 +6,13 @@ from typing import Any, Self
 from sklearn.base import is_classifier
 
 from ntk_core.decisions.sensitive import sensitive_use, used_columns
+from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.evaluation.scores import Scores
 from ntk_core.metrics.bootstrap import INTERVAL
+from ntk_core.tables.special_codes import codes_text
 from ntk_core.trees.interpretation import Interpretation
-from ntk_core.wording import counted
+from ntk_core.wording import counted, quoted
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,12 @@ class Summary:
     def of(cls, scores: Scores, rules: Interpretation) -> Self:
         """Both must be of the same rows."""
         model, shape = rules.model, rules.model.gp_.shape
-        cautions = (*scores.notes, rules.agreement_caution, sensitive_use(model).warning)
+        cautions = (
+            *scores.notes,
+            rules.agreement_caution,
+            sensitive_use(model).warning,
+            _strays(model),
+        )
         agreement = rules.agreement_text, "", rules.agreement_sentence
         return cls(
             scores=scores,
@@ -119,3 +127,14 @@ class Summary:
             "columns": list(self.columns),
             "set_aside": self.set_aside,
         }
+
+
+def _strays(model: Model) -> str:
+    if not isinstance(model, NeuralTreeRegressor) or not model.stray_targets_:
+        return ""
+    name = quoted(model.target_name_)
+    return (
+        f"Training left out the rows where {name} is {codes_text(model.stray_targets_, 'number')}, "
+        "taking that for a code or a mistake. Any such held-out row still counts in the scores. "
+        f"To train on them, declare that {name} has no special codes."
+    )

@@ -49,7 +49,7 @@ def _of_chunk(model: Model, cells: Floats, weights: Floats, outputs: NDArray[np.
 def _with_slopes(model: Model, latent: Floats, outputs: NDArray[np.intp]) -> tuple[Floats, Floats]:
     """Map (S, M, K) latents to the chosen output, (S, M), and its gradient, (S, M, K)."""
     if isinstance(model, NeuralTreeRegressor):
-        return latent[..., 0], np.ones_like(latent)
+        return model.response(latent)[..., 0], (latent > model.floor_) * 1.0
     probabilities = model.response(latent)
     chosen = np.take_along_axis(probabilities, outputs[:, None, None], axis=2)
     slopes = chosen * (np.eye(probabilities.shape[2])[outputs][:, None] - probabilities)

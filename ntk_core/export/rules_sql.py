@@ -143,7 +143,7 @@ class _Writer:
 
 def _decision(model: Model) -> str:
     if not isinstance(model, NeuralTreeClassifier):
-        return "score_1"
+        return "CASE WHEN score_1 < 0 THEN 0 ELSE score_1 END" if model.floor_ == 0 else "score_1"
     labels, cutoff = [sql_value(label) for label in model.classes_], model.cutoff_
     if cutoff is not None and cutoff.threshold == 0:
         return labels[cutoff.positive]

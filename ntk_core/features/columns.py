@@ -149,6 +149,7 @@ class LevelColumn:
         shares: The training share of each level that has a feature: the first ones.
         gap_share: Where it is above zero, a last feature marks the gaps.
         order: The levels from lowest to highest, if an ordered ``Categorical`` declared that.
+            Training need not have seen them all.
     """
 
     name: str

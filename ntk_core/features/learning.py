@@ -77,7 +77,7 @@ def _learn_levels(name: str, column: pd.Series, most: int) -> LevelColumn:
     levels = tuple(level for level, _ in ranked)
     is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
     declared = map(label_text, column.cat.categories) if is_ordered else ()
-    order = tuple(filter(set(levels).__contains__, dict.fromkeys(declared)))
+    order = tuple(dict.fromkeys(declared))
     return LevelColumn(name, "level", levels, shares, gap_share, order)
 
 

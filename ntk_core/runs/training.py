@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+from sklearn.base import is_classifier
 
 import ntk_core
 from ntk_core.errors import InputError
@@ -67,6 +68,11 @@ def fit_model(
     """Fit on the training rows. The model keeps its held-out scores, and how the table was read."""
     rows = split.training
     X = screened_like(usable_columns(rows.X, without), table.frame)
+    if (target := str(rows.y.name)) in table.options.special_values and not is_classifier(
+        estimator
+    ):
+        # The inputs carry their own codes; only the target's must be handed over.
+        estimator.set_params(special_values={target: table.options.special_values[target]})
     model = estimator.fit(X, rows.y, progress=progress)
     model.reading_ = table.reading
     return with_reference(ModelReport.of_split(model, split))

@@ -16,6 +16,9 @@ _MOST_AT_AN_END = 9
 _LEAST_ROWS = 3
 # The gap between a code and the real values, in units of their range.
 _APART, _APART_FROM_A_SCALE, _FAR_APART = 0.2, 2.0, 10.0
+# An absurd target lies this many times as far from the median as any ordinary one.
+_ABSURD = 15
+_LEAST_ORDINARY_ROWS = 50
 # So few different values are steps of a scale, which may well start at -2 or end at 99.
 _SCALE_STEPS = 10
 # -1 to -9; 99, 998, 99996, 999.9, 8888 and the like; and the ends of the integer types.
@@ -37,6 +40,19 @@ def likely_codes(values: Floats, kind: str) -> tuple[float, ...]:
     if kind == "number":
         low = max(low, _negative_codes(distinct[real], counts[real]))
     return (*distinct[:low].tolist(), *distinct[len(distinct) - high :].tolist())
+
+
+def stray_targets(values: Floats) -> tuple[float, ...]:
+    """Return the values of a target that are likely codes, or few and absurdly far out."""
+    codes = likely_codes(values, "number")
+    rest = values[~np.isin(values, codes)]
+    distances = np.abs(rest / 2 - np.median(rest) / 2)
+    outer = np.sort(distances)[::-1][: 1 + max(2, len(rest) // 100)]
+    # A few values beside a constant, such as rare claims, are the signal.
+    (gaps,) = np.nonzero((outer[:-1] / _ABSURD > outer[1:]) & (outer[1:] > 0))
+    if len(rest) < _LEAST_ORDINARY_ROWS or not len(gaps):
+        return codes
+    return tuple(sorted({*codes, *rest[distances >= outer[gaps[-1]]].tolist()}))
 
 
 def code_text(code: float, kind: str) -> str:

@@ -5,8 +5,9 @@ Shapes: N rows, C columns, K latents.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,10 +37,16 @@ class FitTask:
     unit: float
     weights: Floats
     directions: Mapping[int, Direction]
-    splitter: Splitter
+    classifies: bool
+    make_splitter: Callable[[], Splitter]
     seed: int
     n_jobs: int | None
     device: str
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        """Made on first use: finding copies of rows takes time, and some presets need no folds."""
+        return self.make_splitter()
 
 
 @dataclass(frozen=True)

@@ -166,9 +166,10 @@ class Interpretation:
         if isinstance(model, NeuralTreeClassifier):
             soft, hard = (model.decide(model.response(z)) for z in (self.latent, by_rules))
             return float(np.mean(soft == hard))
-        if np.ptp(self.latent) <= 1e-12 * np.abs(self.latent).max():
-            return float(np.allclose(self.latent, by_rules, rtol=1e-3, atol=0))
-        return float(r2_score(self.latent, by_rules))
+        soft, hard = model.response(self.latent), model.response(by_rules)
+        if np.ptp(soft) <= 1e-12 * np.abs(soft).max():
+            return float(np.allclose(soft, hard, rtol=1e-3, atol=0))
+        return float(r2_score(soft, hard))
 
     @property
     def agreement_text(self) -> str:

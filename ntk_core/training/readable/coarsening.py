@@ -16,6 +16,8 @@ from ntk_core._typing import Floats
 from ntk_core.features.points import Slots
 from ntk_core.training.readable.table import Table
 
+_MOST_GROUPS = 16
+
 
 @dataclass(frozen=True, eq=False)
 class Coarsenings:
@@ -42,6 +44,10 @@ class Coarsenings:
             table.slots,
         )
         nats = np.cumsum([cost for _, cost in path])[: len(slots)]
+        # With one number a slot, so many groups hold nearly all that a column can say.
+        nats[
+            [len(own.groups) > _MOST_GROUPS * values.shape[1] and not own.knots for own in slots]
+        ] = np.inf
         centred = values - metric.sum(0) @ values / metric.sum()
         whole = np.sum(centred * (metric @ centred)) / 2
         numbers = [printed_numbers(own, values.shape[1]) for own in slots]

@@ -37,7 +37,7 @@ _DOUBT = 1.3
 def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
     rows, count = _sample(task)
     link: Link = "identity"
-    if task.splitter.classifies:
+    if task.classifies:
         link = "logit" if task.target.shape[1] == 1 else "softmax"
     likelihood = Likelihood(link, single(np.ascontiguousarray(task.target[rows].T)), single(count))
     cells = np.asfortranarray(task.cells[rows])
@@ -70,7 +70,7 @@ def _sample(task: FitTask) -> tuple[Positions, Floats]:
     rows, chances = np.arange(size), np.ones(size)
     if size > most:
         classes = np.zeros(size, np.intp)
-        if task.splitter.classifies:
+        if task.classifies:
             classes = (task.target @ np.arange(1, task.target.shape[1] + 1)).astype(np.intp)
         # Rare classes keep all their rows, and the common ones share what is left.
         counts, cap = np.bincount(classes), float(most)

@@ -95,15 +95,14 @@ def _subsets(columns: int) -> Flags:
 
 def _cuts(sums: Floats) -> tuple[Positions, Floats]:
     """Return each candidate's row of ``sums``, and a cut midway between two of its values."""
-    which, cuts = [], []
-    for i, ordered in enumerate(np.sort(sums)):
-        (steps,) = np.nonzero(np.diff(ordered) > 1e-5)
-        if len(steps) > len(_QUANTILES):
-            nearest = steps.searchsorted(_QUANTILES * len(ordered))
-            steps = steps[np.unique(nearest.clip(max=len(steps) - 1))]
-        which.append(np.full(len(steps), i))
-        cuts.append((ordered[steps] + ordered[steps + 1]) / 2)
-    return np.concatenate(which), np.concatenate(cuts)
+    ordered, count = np.sort(sums), sums.shape[1]
+    values = ordered[:, (_QUANTILES * count).astype(np.intp)] + np.float32(1e-5)
+    above = np.stack(
+        [row.searchsorted(own, "right") for row, own in zip(ordered, values, strict=True)]
+    )
+    which, picks = np.nonzero((above < count) & (np.diff(above, prepend=0) > 0))
+    above = above[which, picks]
+    return which, (ordered[which, above - 1] + ordered[which, above]) / 2
 
 
 def _gains(

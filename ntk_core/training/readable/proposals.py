@@ -40,15 +40,19 @@ def with_main_tree(
     """
     mean, terms = likelihood.mean(model.latent), model.terms
     curvature = likelihood.curvature(mean).mean(0)
-    nats = np.array([np.square(term.points).sum(0) @ curvature / 2 for term in terms])
+    points = np.stack([term.points for term in terms])
+    moments = ((points * curvature) @ points.mT).astype(np.float64)
+    # A column speaks most clearly along some direction, and the strongest few set the tree's.
+    leading = np.argsort(-moments.trace(axis1=1, axis2=2), kind="stable")[:columns]
+    loading = np.linalg.eigh(moments[leading].sum(0))[1][:, -1]
+    loading *= np.sign(loading[np.abs(loading).argmax()])
+    nats = loading @ moments @ loading / 2
     positions, picks = np.array([term.at for term in terms]), list[int]()
     while len(picks) < min(columns, len(terms)):
         worth = nats + _INTERACTION_WEIGHT * together[positions[picks]][:, positions].sum(0)
         worth[picks] = -1
         picks.append(int(worth.argmax()))
-    total = np.sum([terms[i].points for i in picks], axis=0)
-    loading = np.linalg.eigh((total @ total.T).astype(np.float64))[1][:, -1]
-    loading *= np.sign(loading[np.abs(loading).argmax()])
+    total = points[picks].sum(0)
     tables = [replace(terms[i], coefficients=loading[None] @ terms[i].coefficients) for i in picks]
     along = floored(likelihood.curvature_along(mean, loading))
     gradient = single(loading) @ (along * total + likelihood.residual(mean))

@@ -24,7 +24,7 @@ AGREEMENT = 0.976
 """The rule agreement that training aims at, on its own rows."""
 
 _MOST_COLUMNS = 3
-_MOST_MAIN_TREES = 4
+_MOST_MAIN_TREES = 3
 _TREE_SHARE = 0.54
 _SCORECARD_NUMBERS = 130
 _READABLE_NUMBERS = 450
@@ -35,6 +35,7 @@ _RELATIVE_PRICE = 6e-5
 # What each number of a new tree would gain from noise alone, in nats.
 _CHANCE_GAIN = 0.3
 _LEAST_EVIDENCE = 4.0
+_CONTRADICTION = 3.0
 _LEAST_TRUST = 0.08
 _FIRST_LEVEL = 0.02
 _LATER_LEVEL = 1.0
@@ -57,7 +58,9 @@ class Search:
         self.additive, free = fit_terms(problem)
         self.likelihood, self.freedom = self.additive.likelihood, self.additive.freedom
         self.model = refine(free, self.likelihood, 0, 5, 0.1) if problem.directions else free
-        self.contradicted = self._contradicted(free)
+        curvature = floored(self.likelihood.curvature(self.likelihood.mean(free.latent))[0])
+        costs = {term.at: term.cost_of_direction(curvature) for term in free.terms}
+        self.contradicted = tuple(at for at, nats in costs.items() if nats > _CONTRADICTION)
         self.teacher, self.trust, self.rule_weight = self.model.latent, _LEAST_TRUST, 0.1
         self.report(0.3)
 
@@ -130,7 +133,7 @@ class Search:
         """Move the strongest terms into trees, until those carry over half of the importance."""
         before, is_single = self.model, len(self.teacher) == 1
         # A small forest keeps room for the interactions.
-        most = min(_MOST_MAIN_TREES if is_single else 1, max(1, size.trees - bool(together.any())))
+        most = min(_MOST_MAIN_TREES, max(1, size.trees - bool(together.any())))
         trusted = replace(
             self.likelihood.towards(self.teacher, self.trust), noise=self.likelihood.noise
         )
@@ -217,15 +220,6 @@ class Search:
         together = np.zeros((len(self.problem.columns),) * 2, np.float32)
         np.add.at(together, np.ix_(positions, positions), nats.sum(0))
         return together
-
-    def _contradicted(self, free: Candidate) -> tuple[int, ...]:
-        """Return the columns whose direction moves their term further than chance would."""
-        curvature = floored(self.likelihood.curvature(self.likelihood.mean(free.latent))[0])
-        return tuple(
-            term.at
-            for term, held in zip(free.terms, self.model.terms, strict=True)
-            if term.direction and np.square(term.points - held.points)[0] @ curvature > 6
-        )
 
     def _give_up(self) -> None:
         self.model, self.freedom = Candidate(self.model.rows, self.likelihood.baseline(), ()), 0

@@ -13,7 +13,7 @@ from ntk_core._typing import Floats, Positions
 from ntk_core.features.directions import Direction
 from ntk_core.features.points import Slots
 from ntk_core.training.readable.bases import slot_totals
-from ntk_core.training.readable.glm import single
+from ntk_core.training.readable.glm import constrained_step, gram, single
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +83,14 @@ class Table:
             return self.root[:0]
         rises = np.diff(self.root[self.ordered_slots], axis=0)
         return self.direction.sign * rises[np.abs(rises).max(1, initial=0) > 1e-12]
+
+    def cost_of_direction(self, curvature: Floats) -> float:
+        """Return the nats that these points would lose by keeping to their direction."""
+        if not len(rows := self.constraints()):
+            return 0.0
+        hessian = gram(self.design, curvature) + np.eye(len(self.design))
+        step = constrained_step(hessian, np.zeros(len(hessian)), rows, rows @ self.coefficients[0])
+        return float(step @ hessian @ step) / 2
 
     def metric(self, weights: Floats) -> Floats:
         """Return the (S, S) matrix that turns a change of points into its weighted square sum."""

@@ -25,7 +25,8 @@ def score_names(model: Model) -> list[str]:
 def decision_text(model: Model) -> str:
     """Say how the scores become a prediction."""
     if not isinstance(model, NeuralTreeClassifier):
-        return f"The score is the predicted {model.target_name_}."
+        floor = ", or zero where it is negative" * (model.floor_ == 0)
+        return f"The score is the predicted {model.target_name_}{floor}."
     names, cutoff = [f'"{label_text(label)}"' for label in model.classes_], model.cutoff_
     if len(names) == 2:
         chance = f"The probability of {names[1]} is 1 / (1 + exp(-score))."

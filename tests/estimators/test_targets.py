@@ -1,0 +1,70 @@
+"""Targets that are never negative, long-tailed or absurd, and weights that are very uneven."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor, explain, interpret
+from ntk_core.estimators.inputs import truncated
+from ntk_core.estimators.model_file import from_bytes, to_bytes
+from ntk_core.tables.special_codes import stray_targets
+
+rng = np.random.default_rng(0)
+X = pd.DataFrame(rng.normal(size=(3000, 3)), columns=list("abc"))
+SIZE = np.exp(X["a"] + 0.7 * X["b"] - 1)
+AMOUNTS = {"counts": rng.poisson(SIZE), "claims": SIZE * rng.lognormal(0, 0.5, len(X))}
+NOISE = rng.normal(size=len(X))
+
+
+@pytest.mark.parametrize("kind", AMOUNTS)
+def test_an_amount_is_never_negative_and_its_intervals_grow_with_it(kind):
+    y = np.asarray(AMOUNTS[kind])
+    model = from_bytes(to_bytes(NeuralTreeRegressor("scorecard").fit(X[:1000], y[:1000])))
+    new, truth = X[1000:], y[1000:]
+    values, (low, high) = model.predict(new), model.predict_interval(new).T
+    assert model.latent_mean(model.read_cells(new)).min() < 0 == values.min() == low.min()
+    assert values.mean() == pytest.approx(truth.mean(), rel=0.25)
+    inside = (low <= truth) & (truth <= high)
+    assert inside.mean() > 0.86
+    assert inside[values.argsort()[-200:]].mean() > 0.78
+    shap = explain(model, new[:40])
+    np.testing.assert_allclose(shap.base_values + shap.values.sum(1), values[:40], atol=1e-9)
+    assert "or zero where it is negative" in interpret(model, new, truth).rules_text()
+
+
+def test_even_noise_keeps_even_intervals_and_a_signed_target_has_no_floor():
+    assert NeuralTreeRegressor("scorecard").fit(X, 20 + X["a"] + NOISE).spread_.slope == 0
+    assert NeuralTreeRegressor("scorecard").fit(X, X["a"] + NOISE).predict(X).min() < 0
+
+
+def test_absurd_targets_are_named_and_left_out_unless_declared_real():
+    y = (50 + 10 * X["a"] + NOISE).rename("price")
+    y[[3, 70]] = 1_234_567.0, -88_000.5
+    model = from_bytes(to_bytes(NeuralTreeRegressor("scorecard").fit(X, y)))
+    assert model.stray_targets_ == (-88_000.5, 1_234_567)
+    assert model.score(X[100:], y[100:]) > 0.98
+    kept = NeuralTreeRegressor("scorecard", special_values={"price": []}).fit(X, y)
+    assert (kept.stray_targets_, kept.n_rows_) == ((), len(X))
+
+
+@pytest.mark.parametrize(
+    "values", [np.exp(2 * NOISE), np.where(NOISE > 2.8, 1e5 * NOISE, 0), AMOUNTS["counts"]]
+)
+def test_long_tails_and_rare_claims_are_no_strays(values):
+    assert stray_targets(np.asarray(values, dtype=float)) == ()
+
+
+def test_very_uneven_weights_do_not_make_the_model_give_up():
+    y = rng.random(len(X)) < expit(2 * X["a"] - X["b"])
+    with pytest.warns(UserWarning, match="heaviest were capped"):
+        model = NeuralTreeClassifier("scorecard").fit(X, y, sample_weight=np.exp(4 * NOISE))
+    assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.85
+
+
+def test_weights_that_balance_classes_or_favour_a_subgroup_are_kept():
+    rare = np.arange(2000) < 10
+    for weights, groups in [(1 + 199.0 * rare, rare), (1 + 999.0 * (X["a"] > 1), X["a"] > 99)]:
+        weights = np.asarray(weights)
+        np.testing.assert_array_equal(truncated(weights, np.asarray(groups)), weights)

@@ -1,0 +1,91 @@
+"""The trainer's numerical parts, each against an independent computation."""
+
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import LinearConstraint, approx_fprime, minimize
+from sklearn.linear_model import LogisticRegression
+
+from ntk_core.features.learning import learn_encoder
+from ntk_core.training.readable.coarsening import Coarsenings
+from ntk_core.training.readable.glm import Likelihood, constrained_step
+from ntk_core.training.readable.growth import Growth, grow
+from ntk_core.training.readable.refinement import refine
+from ntk_core.training.readable.terms import Problem, fit_terms
+
+ROWS = 400
+rng = np.random.default_rng(0)
+X = pd.DataFrame({"a": rng.normal(size=ROWS), "b": rng.normal(size=ROWS)})
+X["c"] = rng.choice(list("pqrst"), ROWS)
+SIGNAL = (np.abs(X["a"]) + 0.5 * X["b"] + X["c"].isin(["p", "q"]) - 1.2).to_numpy()
+NOISY = SIGNAL + 0.5 * rng.normal(size=ROWS)
+
+
+def fitted(link, target):
+    encoder = learn_encoder(X)
+    likelihood = Likelihood(link, np.float32(target), np.ones(ROWS, np.float32))
+    return fit_terms(Problem(encoder.columns, encoder.read(X), likelihood, {}))
+
+
+def test_the_additive_fit_is_a_dense_gps_posterior_mean():
+    fit, model = fitted("identity", NOISY[None])
+    model = refine(model, fit.likelihood, 0, 3, 0)
+    design = np.vstack([term.design for term in model.terms]).astype(float)
+    kernel = design.T @ design + 1e4
+    dense = kernel @ np.linalg.solve(kernel + fit.likelihood.noise * np.eye(ROWS), NOISY)
+    np.testing.assert_allclose(model.latent[0], dense, atol=2e-3)
+    assert fit.likelihood.noise == pytest.approx(0.25, rel=0.2)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_terms_of_classes_are_a_penalised_logistic_regression(classes):
+    labels = pd.qcut(NOISY, classes, labels=False)
+    target = np.eye(classes)[labels].T[classes == 2 :]
+    fit, model = fitted("logit" if classes == 2 else "softmax", target)
+    model = refine(model, fit.likelihood, 0, 10, 0)
+    design = np.vstack([term.design for term in model.terms]).T.astype(float)
+    expected = LogisticRegression(tol=1e-9, max_iter=2000).fit(design, labels).predict_proba(design)
+    np.testing.assert_allclose(fit.likelihood.mean(model.latent)[-1], expected[:, -1], atol=3e-3)
+
+
+def test_a_trees_jacobian_matches_finite_differences():
+    _, model = fitted("identity", NOISY[None])
+    ones = np.ones(ROWS, np.float32)
+    tree, _ = grow(list(model.terms), np.ones(1), np.float32(NOISY), ones, Growth(3, 7, 0, True))
+    numeric = approx_fprime(tree.parameters, lambda p: tree.with_parameters(p).output, 2e-4)
+    np.testing.assert_allclose(tree.jacobian()[0], numeric.T, atol=0.02, rtol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_constrained_step_solves_its_quadratic_programme(seed):
+    rng = np.random.default_rng(seed)
+    root, gradient, rows = rng.normal(size=(9, 6)), rng.normal(size=6) * 5, rng.normal(size=(4, 6))
+    hessian, slack = root.T @ root, rng.normal(size=4)
+    expected = minimize(
+        lambda x: x @ hessian @ x / 2 - gradient @ x,
+        np.zeros(6),
+        constraints=LinearConstraint(rows, -slack),
+        tol=1e-12,
+    )
+    step = constrained_step(hessian, gradient, rows, slack)
+    np.testing.assert_allclose(step, expected.x, atol=1e-4)
+
+
+@pytest.mark.parametrize("column", [0, 2])
+def test_a_coarser_table_costs_what_it_promises_and_the_first_step_is_the_cheapest(column):
+    term, weights = fitted("identity", NOISY[None])[1].terms[column], np.ones(ROWS)
+    options = Coarsenings.of(term, weights)
+
+    def cost(slots):
+        return np.square(term.projected(slots, options.metric).points - term.points).sum() / 2
+
+    np.testing.assert_allclose(list(map(cost, options.slots)), options.nats[:-1], 1e-3, 1e-4)
+    knots, groups = term.slots.knots, term.slots.groups
+    others = [replace(term.slots, knots=own) for own in combinations(knots, max(len(knots) - 1, 1))]
+    for one, other in combinations(groups, 2):
+        rest = (group for group in groups if group not in (one, other))
+        others.append(replace(term.slots, groups=(one + other, *rest)))
+    assert options.nats[1] == pytest.approx(min(map(cost, others)), rel=1e-2, abs=1e-5)
