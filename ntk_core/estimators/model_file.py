@@ -40,6 +40,11 @@ def load(path: str | os.PathLike[str]) -> Model:
     return from_bytes(content, Path(path).name)
 
 
+def model_hash(model: Model) -> str:
+    """Return the SHA-256 of the model's file, by which reports and exports name it."""
+    return hashlib.sha256(to_bytes(model)).hexdigest()
+
+
 def to_bytes(model: Model) -> bytes:
     require_model(model)
     version = 1 if fits_format_1(model) else FORMAT

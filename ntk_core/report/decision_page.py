@@ -4,10 +4,11 @@ from datetime import date
 
 from ntk_core.decisions.decision import Decision
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.model_file import model_hash
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.report.document import Caution, Document, Element, Facts, Paragraph, Tile, Tiles
 from ntk_core.report.sections.decisions import grounds
-from ntk_core.report.sections.record import model_hash, names_of
+from ntk_core.report.sections.record import names_of
 from ntk_core.report.typesetting import Pdf, typeset
 from ntk_core.wording import joined, quoted
 

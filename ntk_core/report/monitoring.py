@@ -3,6 +3,7 @@
 from datetime import date
 
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.model_file import model_hash
 from ntk_core.evaluation.monitoring import Monitoring
 from ntk_core.figures.drift import distribution_chart, overview_charts
 from ntk_core.report.document import (
@@ -15,7 +16,6 @@ from ntk_core.report.document import (
     Section,
     in_pairs,
 )
-from ntk_core.report.sections.record import model_hash
 from ntk_core.report.typesetting import Pdf, typeset
 
 _MOST_DRAWN, _MOST_LISTED = 4, 25

@@ -51,11 +51,13 @@ def reading_of(series: pd.Series) -> ColumnReading:
     if types.is_bool_dtype(series) or isinstance(series.dtype, pd.CategoricalDtype):
         return ColumnReading(name, "level")
     if _holds_numbers(series) or _holds_durations(series):
-        return ColumnReading(name, "number", unit=DURATION * _holds_durations(series))
+        resolution = series.dt.unit if series.dtype.kind == "m" else ""
+        return ColumnReading(name, "number", resolution, DURATION * _holds_durations(series))
     cells = _cells(series)
     kind, parses = recognise(name, cells)
     if parses and (parses.readable | cells.among(GAPS_AMONG_VALUES)).all():
-        return ColumnReading(name, kind, unit=parses.unit)
+        is_settled = 0 < len(parses.fitting) < len(parses.under)
+        return ColumnReading(name, kind, parses.fitting[0] if is_settled else "", parses.unit)
     return ColumnReading(name, "level")
 
 

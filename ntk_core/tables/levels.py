@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
 from ntk_core.tables.parsing.cells import FALSE, SPACES, TRUE
 
-_STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
+STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0{1,2})?")
 
 
@@ -21,7 +21,7 @@ def label_text(value: object) -> str:
 
 def label_key(label: str) -> str:
     """Return what is left of a label without its case, spacing, typography or full stop."""
-    key = " ".join(unicodedata.normalize("NFKC", label).lower().translate(_STRAIGHT).split())
+    key = " ".join(unicodedata.normalize("NFKC", label).lower().translate(STRAIGHT).split())
     return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 
@@ -37,29 +37,31 @@ def usual_spellings(labels: Sequence[str], counts: Iterable[int]) -> list[str]:
 
 
 def known_spellings(labels: Sequence[str], known: Iterable[str]) -> list[str]:
-    """Respell each label as the one known level that it stands for, if there is one.
+    """Respell each label as the one known level that it stands for, if there is one."""
+    levels = set(known)
+    if not levels or levels.issuperset(labels):
+        return list(labels)
+    by_key = levels_by_key(levels)
+    return [label if label in levels else by_key.get(loose_key(label), label) for label in labels]
+
+
+def levels_by_key(levels: Collection[str]) -> dict[str, str]:
+    """Map each `loose_key` that stands for just one of the levels to that level.
 
     Besides case and spacing, this undoes what spreadsheets and databases do: 1067 for 01067, and
     1 for true.
     """
-    levels = set(known)
-    if not levels or levels.issuperset(labels):
-        return list(labels)
     by_key: dict[str, list[str]] = {}
     for level in levels:
-        by_key.setdefault(_loose_key(level), []).append(level)
-    yes, no = ([level for level in levels if _loose_key(level) in x] for x in (TRUE, FALSE))
+        by_key.setdefault(loose_key(level), []).append(level)
+    yes, no = ([level for level in levels if loose_key(level) in x] for x in (TRUE, FALSE))
     # Alone among other levels, "F" is female and "N" is north.
     if (yes and no) or len(yes + no) == len(levels):
         by_key = dict.fromkeys(TRUE, yes) | dict.fromkeys(FALSE, no) | by_key
-
-    def respell(label: str) -> str:
-        candidates = [] if label in levels else by_key.get(_loose_key(label), [])
-        return candidates[0] if len(candidates) == 1 else label
-
-    return [respell(label) for label in labels]
+    return {key: found[0] for key, found in by_key.items() if len(found) == 1}
 
 
-def _loose_key(label: str) -> str:
+def loose_key(label: str) -> str:
+    """Like `label_key`, and a whole number loses its leading zeros and its ".0"."""
     key = label_key(label)
     return number[1] if len(key) < 30 and (number := _WHOLE_NUMBER.fullmatch(key)) else key

@@ -28,12 +28,14 @@ class ColumnReading:
 
     Attributes:
         kind: A key of `options.KINDS`.
-        convention: The decimal mark or the order of a date, or "" if none showed.
+        convention: The decimal mark, the order of a date or the resolution of pandas durations.
+            It is "" if none showed.
         unit: The currency, percent sign or unit that was taken off its numbers.
         magnitude: The power of ten nearest to its median size.
         na_is_gap: Whether "NA" among its levels is a gap.
         codes: Finite numbers, or dates as days since 1970, that are no amounts. ``None`` where
             none was found and nobody has said that there is none.
+        strays: The first texts that were no number or date, and became gaps.
     """
 
     name: str
@@ -43,6 +45,7 @@ class ColumnReading:
     magnitude: int | None = None
     na_is_gap: bool = False
     codes: tuple[float, ...] | None = None
+    strays: tuple[str, ...] = ()
 
     @property
     def how(self) -> str:
@@ -63,7 +66,7 @@ class ColumnReading:
             "magnitude": self.magnitude,
             "na_is_gap": self.na_is_gap,
             "codes": None if self.codes is None else list(self.codes),
-        }
+        } | ({"strays": list(self.strays)} if self.strays else {})
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> "ColumnReading":
@@ -79,6 +82,7 @@ class ColumnReading:
             saved["magnitude"],
             saved["na_is_gap"],
             None if codes is None else tuple(map(float, codes)),
+            tuple(saved.get("strays", ())),
         )
 
 

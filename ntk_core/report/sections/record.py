@@ -12,7 +12,7 @@ import ntk_core
 from ntk_core.decisions.adverse import adverse_class
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.estimators.fitted import Model
-from ntk_core.estimators.model_file import to_bytes
+from ntk_core.estimators.model_file import model_hash
 from ntk_core.evaluation.cutoffs import describe_cutoff, describe_referrals
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.metrics.splits import Rows
@@ -76,10 +76,6 @@ def sign_off(report: ModelReport, brief: Brief) -> Iterator[Element]:
         choices=("Approved", "Approved with conditions", "Not approved"),
         roles=("Prepared by", "Reviewed by", "Approved by"),
     )
-
-
-def model_hash(model: Model) -> str:
-    return hashlib.sha256(to_bytes(model)).hexdigest()
 
 
 def names_of(model: Model) -> list[str]:

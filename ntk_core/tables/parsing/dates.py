@@ -30,7 +30,7 @@ _MONTH_NAMES = (
     "november novembre noviembre novembro",
     "december dezember decembre diciembre dicembre dezembro",
 )
-_MONTHS = {
+MONTHS = {
     name[:length]: month
     for month, names in enumerate(_MONTH_NAMES, 1)
     for name in names.split()
@@ -143,9 +143,9 @@ def _named_day(text: str) -> float:
     tokens = re.findall(r"[0-9]{1,4}|[a-z]+|[^-/., ]", text)
     digits = [token for token in tokens if token.isascii() and token.isdigit()]
     words = [token for token in tokens if token not in digits]
-    if len(words) != 1 or words[0] not in _MONTHS:
+    if len(words) != 1 or words[0] not in MONTHS:
         return np.nan
-    month = _MONTHS[words[0]]
+    month = MONTHS[words[0]]
     if len(digits) == 1 and len(digits[0]) == 4:
         return _days(_year(digits[0]), month, 1)
     if len(digits) != 2:

@@ -1,7 +1,7 @@
 """Turn columns of text into numbers, dates and levels, and say how."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -32,6 +32,7 @@ from ntk_core.tables.schema import DURATION, TIME_OF_DAY, ColumnReading, magnitu
 from ntk_core.wording import counted, joined, listed, quoted
 
 _FEW_LEVELS = 100
+_MOST_STRAYS = 100
 
 
 @dataclass(frozen=True)
@@ -137,11 +138,15 @@ class TypeInference:
         values = parses.settled(choice.way or next(iter(parses.under)))
         self._explain(name, kind, cells, parses, choice)
         unreadable = self._unreadable(name, kind, cells, parses, lines)
+        strays = tuple(
+            cells.values.take(np.unique(cells.indices[unreadable])[:_MOST_STRAYS]).to_pylist()
+        )
         if kind == "number":
             typed = self._numbers(name, values[cells.indices], choice.way, parses.unit)
-            return TypedColumn(typed.values, typed.reading, unreadable)
+            return TypedColumn(typed.values, replace(typed.reading, strays=strays), unreadable)
         stamps = np.where(np.isnan(values), -(2.0**63), values).astype(np.int64).view("M8[us]")
-        return TypedColumn(stamps[cells.indices], ColumnReading(name, kind, choice.way), unreadable)
+        reading = ColumnReading(name, kind, choice.way, strays=strays)
+        return TypedColumn(stamps[cells.indices], reading, unreadable)
 
     def _explain(
         self, name: str, kind: str, cells: DistinctText, parses: Parses, choice: Convention

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from ntk_core.tables.parsing.cells import Parses, floats, matches, plain_forms
 from ntk_core.tables.schema import DURATION, TIME_OF_DAY
 
-_HOURS_IN = {
+HOURS_IN = {
     **dict.fromkeys(("d", "day", "days"), 24.0),
     **dict.fromkeys((DURATION, TIME_OF_DAY, "h", "hr", "hrs", "hour"), 1.0),
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 1 / 60),
@@ -16,7 +16,7 @@ _HOURS_IN = {
     "ms": 1 / 3_600_000,
 }
 _CLOCK = r"-?\d{1,5}:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?[aApP][mM])?"
-_PART = rf"-?\d{{1,9}}(?:\.\d+)? ?(?:{'|'.join(_HOURS_IN)}|m)"
+_PART = rf"-?\d{{1,9}}(?:\.\d+)? ?(?:{'|'.join(HOURS_IN)}|m)"
 # As pandas, Python and PostgreSQL print them, "2h 30m", and ISO 8601.
 _DURATION = (
     rf"-?\d{{1,6}} days?,? \+?\d\d?:\d\d:[\d.]+|(?:{_PART},? ?){{2,4}}|"
@@ -46,7 +46,7 @@ def read_numbers(text: pa.Array, expected: str = "") -> Parses:
     body, sign, unit = text, np.ones(len(text)), ""
     dressed = ~matches(text, rf"[-+]?[\d.,]*{_EXPONENT}")
     if dressed.any() and (unit := _unit_of_time(text, expected)):
-        hours = _hours(text) / _HOURS_IN[unit]
+        hours = _hours(text) / HOURS_IN[unit]
         return Parses({mark: np.fmax(hours, _read(text, mark)) for mark in ".,"}, unit)
     if dressed.any():
         bare, sign[dressed], unit = _undress(text.filter(dressed))
@@ -56,12 +56,12 @@ def read_numbers(text: pa.Array, expected: str = "") -> Parses:
 
 def from_durations(durations: pd.Series | pd.TimedeltaIndex, unit: str) -> np.ndarray:
     """Count durations in ``unit`` if that is one of time, or else in hours. A gap is NaN."""
-    step = pd.Timedelta(hours=_HOURS_IN.get(unit, 1.0)).round("us").as_unit("us")
+    step = pd.Timedelta(hours=HOURS_IN.get(unit, 1.0)).round("us").as_unit("us")
     return np.asarray(pd.TimedeltaIndex(durations) / step, dtype=np.float64)
 
 
 def is_time(unit: str) -> bool:
-    return unit in _HOURS_IN
+    return unit in HOURS_IN
 
 
 def is_money_or_share(unit: str) -> bool:
