@@ -1,4 +1,4 @@
-"""Widgets whose values are kept with the run, so that they outlast a reload."""
+"""Values that are kept with the run, so that they outlast a reload."""
 
 from typing import Any
 
@@ -9,16 +9,24 @@ from ntk_core.runs.run import Run
 
 
 def kept_with(run: Run, name: str, default: Any) -> dict[str, Any]:
-    """Return the arguments that make a widget start from, save to and follow the run."""
-    key, stored = f"{name}-{run.id}", run.kept(name, default)
-    # Writing the widget at every rerun would overwrite what is being typed into it.
-    if key not in st.session_state or st.session_state.get(f"stored-{key}") != stored:
-        st.session_state[f"stored-{key}"] = stored
-        if key not in st.session_state or st.session_state[key] != stored:
-            st.session_state[key] = stored
+    """Return the arguments that make a widget start from, and save to, the run."""
+    key = kept_key(run, name)
+    st.session_state.setdefault(key, run.kept(name, default))
 
     def save() -> None:
         with input_errors():
             run.keep(name, st.session_state[key])
 
     return {"key": key, "on_change": save}
+
+
+def kept_key(run: Run, name: str) -> str:
+    return f"kept-{run.id}-{name}"
+
+
+def discard_edits(run: Run) -> None:
+    """Forget a visitor's changes, on the disk and on the screen."""
+    with input_errors():
+        run.discard_edits()
+        for key in [key for key in st.session_state if str(key).startswith(kept_key(run, ""))]:
+            del st.session_state[key]

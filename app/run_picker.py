@@ -5,7 +5,8 @@ from collections import Counter
 import streamlit as st
 
 from app import state
-from app.widgets import input_errors, literal
+from app.kept import discard_edits
+from app.widgets import literal
 from ntk_core.runs.run import Run
 from ntk_core.runs.samples import SAMPLE_RUNS
 from ntk_core.wording import percent, threshold_text
@@ -54,7 +55,4 @@ def _summary(run: Run) -> None:
     st.caption("  \n".join(lines))
     if run.has_private_edits:
         st.caption("Only you see your changes to this run.")
-        if st.button("Discard my changes", icon=":material/undo:"):
-            with input_errors():
-                run.discard_edits()
-                st.rerun()
+        st.button("Discard my changes", icon=":material/undo:", on_click=discard_edits, args=(run,))

@@ -286,6 +286,7 @@ def row_name(label: Hashable) -> str:
 def id_column(model: Model, names: Iterable[Hashable]) -> str | None:
     """Return the column of a table that tells its rows apart, by its name or by its values."""
     spare = [str(name) for name in names if name not in model.encoder_.names]
+    spare.sort(key=lambda name: name not in model.fingerprints_.id_columns)
     found = (name for name in spare if model.set_aside_.get(name, "").startswith("An id"))
     return next(found, None) or next(filter(is_named_id, spare), None)
 

@@ -12,7 +12,7 @@ from ntk_core.decisions.sensitive import sensitive_trait
 from ntk_core.evaluation.grouping import in_periods
 from ntk_core.evaluation.predictions import Predictions
 from ntk_core.evaluation.scores import Scores, score_predictions
-from ntk_core.metrics.bootstrap import INTERVAL
+from ntk_core.metrics.bootstrap import INTERVAL, Score
 from ntk_core.metrics.scores import Metric
 from ntk_core.metrics.splits import Split, Validation
 from ntk_core.tables.naming import is_named_id
@@ -89,13 +89,17 @@ class Periods:
     outcomes: dict[str, tuple[float, float]]
 
     @property
-    def sentence(self) -> str:
+    def headlines(self) -> dict[str, Score]:
+        """The headline score of each period that has rows enough to resample."""
         found = {name: scores[self.metric.key] for name, scores in self.scores.items()}
-        known = sorted(
-            (n for n in found if np.isfinite(found[n].value)), key=lambda n: found[n].value
-        )
+        return {name: score for name, score in found.items() if np.isfinite(score.draws).any()}
+
+    @property
+    def sentence(self) -> str:
+        found = self.headlines
+        known = sorted(found, key=lambda name: found[name].value)
         if len(known) < 2:
-            return "Too few periods can be scored to compare them."
+            return "Too few periods have rows enough to compare them."
         low, high = found[known[0]], found[known[-1]]
         reading = "do not overlap" if low.high < high.low else "leave room for chance"
         return (
@@ -105,9 +109,15 @@ class Periods:
 
     def frame(self) -> pd.DataFrame:
         """Return a row per period, as text with intervals in brackets."""
+        found = self.headlines
         show = brief_number if self.label is None else "{:.1%}".format
         rows = [
-            (name, f"{s.rows:,}", str(s[self.metric.key]), *map(show, self.outcomes[name]))
+            (
+                name,
+                f"{s.rows:,}",
+                str(found.get(name, "too few rows")),
+                *map(show, self.outcomes[name]),
+            )
             for name, s in self.scores.items()
         ]
         outcomes = ["True mean", "Predicted mean"]

@@ -60,10 +60,8 @@ def score_chart(table: ScoreTable) -> Chart:
 
 
 def period_chart(periods: Periods) -> Chart:
-    metric = periods.metric
-    found = {name: scores[metric.key] for name, scores in periods.scores.items()}
-    at = np.flatnonzero([np.isfinite(score.value) for score in found.values()])
-    scores = [score for score in found.values() if np.isfinite(score.value)]
+    metric, found = periods.metric, periods.headlines
+    at, scores = np.flatnonzero([name in found for name in periods.scores]), list(found.values())
     mark = Ranges(
         [score.value for score in scores],
         [score.low if score.interval else score.value for score in scores],
@@ -75,7 +73,7 @@ def period_chart(periods: Periods) -> Chart:
     return Chart(
         f"{metric.name}, period by period",
         [mark] if scores else [],
-        x=Axis(periods.column, categories=list(found)),
+        x=Axis(periods.column, categories=list(periods.scores)),
         y=Axis(metric.name, format=SHARE if "%" in metric.format else ""),
         caption=f"Each line is a {INTERVAL}. A steady fall means that the model is ageing.",
         finding=periods.sentence,

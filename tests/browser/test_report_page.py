@@ -18,11 +18,13 @@ def test_the_choices_survive_a_reload_and_reach_the_pdf(app):
 
     app.reload()
     assert purpose.input_value() == PURPOSE
+    purpose.fill(f"{PURPOSE} Typed last.")
     app.click("Make the report")
     text = pdf_text(app.download("Download the PDF"))
-    assert PURPOSE in text and f"Rule agreement {agreement}" in text
+    assert f"{PURPOSE} Typed last." in text and f"Rule agreement {agreement}" in text
     assert "Row 3: chosen" in text and "Trees and merges" not in text
 
-    assert purpose.is_disabled()
+    assert not purpose.count()
     app.click("Edit the report")
+    assert purpose.input_value().endswith("Typed last.")
     assert not app.button("Download the PDF").count()

@@ -10,9 +10,11 @@ import ntk_core
 from ntk_core import InputError, ModelReport
 from ntk_core.cli.main import main
 from ntk_core.evaluation import folds, stability
-from ntk_core.evaluation.validation import suggest_validation
+from ntk_core.evaluation.validation import score_periods, suggest_validation
+from ntk_core.metrics.scores import METRICS
 from ntk_core.metrics.splits import Splitter, Validation
 from tests.browser.driver import pdf_text
+from tests.evaluation.made_up import calibrated, of_classes
 
 
 @pytest.fixture(scope="module")
@@ -136,3 +138,11 @@ def test_the_choices_go_from_fit_to_the_scores_and_the_record(loans, tmp_path, m
         "period by period",
     ):
         assert words in text
+
+
+def test_a_period_of_a_few_rows_is_listed_but_not_judged():
+    truth, chances = calibrated(204)
+    days = pd.Series(pd.to_datetime(["2024-01-31"] * 4 + ["2024-02-10", "2024-03-10"] * 100))
+    periods = score_periods(of_classes(truth, chances), days, METRICS["auc"], 1)
+    assert list(periods.frame().iloc[0][:3]) == ["2024-01", "4", "too few rows"]
+    assert periods.sentence.startswith("Over 2 periods") and "2024-01" not in periods.sentence

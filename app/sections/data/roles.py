@@ -42,7 +42,7 @@ def choose_roles(draft: Draft, frame: pd.DataFrame) -> None:
         "Protected columns",
         sorted(X.columns, key=lambda name: name not in sensitive),
         draft.choices.protected,
-        placeholder=f"None. {listed(sensitive, 2)} may be" if sensitive else "None",
+        placeholder=f"None. Consider {listed(sensitive, 3)}" if sensitive else "None",
         help="The model never reads them. They stay with the run, to compare their groups.",
         key=protected_key,
         on_change=lambda: save(protected=tuple(st.session_state[protected_key])),

@@ -13,6 +13,8 @@ from ntk_core.decisions.adverse import (
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.runs.run import Run
 
+_MOST_ROWS_UNSCROLLED = 30
+
 
 def adverse_view(run: Run) -> None:
     model, names = run.model, class_names(run.model)
@@ -35,10 +37,12 @@ def adverse_view(run: Run) -> None:
     if label is None:
         return
     st.caption(literal(Borderline.of(model).sentence))
+    codes = code_table(model)
     with st.form(f"codes-{run.version}", border=False):
         table = st.data_editor(
-            code_table(model),
+            codes,
             hide_index=True,
+            height="content" if len(codes) <= _MOST_ROWS_UNSCROLLED else "auto",
             disabled=["Column"],
             column_config={"Wording": st.column_config.TextColumn(width="large")},
         )

@@ -1,8 +1,9 @@
 """Choose the row to decide on, and change or type its values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from app import state
+from app.kept import kept_key
 from app.reports import report_of
 from app.widgets import input_errors, literal
 from ntk_core.decisions.decision import id_column, row_name, rows_with
@@ -25,46 +27,41 @@ from ntk_core.wording import quoted
 _LISTED_ROWS = 1000
 _OPEN_FIELDS, _MOST_FIELDS = 8, 30
 _MOST_LEVELS = 1000
-_SHOWN = "fields-shown"
+_rounds = count()
 _FROM_JSON: dict[str, Any] = {"number": float, "date": pd.Timestamp, "level": str}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Form:
-    """The values typed over one row, or over a typical one. They are kept with the run.
-
-    Attributes:
-        round: Part of each field's key. A new round makes new fields, which start from ``changes``.
-    """
+    """The values typed over one row, or over a typical one. They are kept with the run."""
 
     run: Run
     row: int | None
     changes: dict[str, Entry]
-    round: int
+    round: int = field(default_factory=_rounds.__next__)
 
     def replace(self, changes: dict[str, Entry]) -> None:
-        """Keep other values. Fields that do not show them are made anew."""
-        # JSON holds neither dates nor infinities.
-        texts = {
-            name: str(entry) if isinstance(entry, date) or entry in (np.inf, -np.inf) else entry
-            for name, entry in changes.items()
-        }
+        """Set all values at once. A new round makes new widgets, which start from them."""
+        self.changes, self.round = changes, next(_rounds)
+        self.keep()
+
+    def keep(self) -> None:
+        texts = {n: v.isoformat() if isinstance(v, date) else v for n, v in self.changes.items()}
         with input_errors():
             self.run.keep(_kept_as(self.row), {"row": self.row, "changes": texts})
 
 
 def form_for(run: Run, row: int | None) -> Form:
-    kept = run.kept(_kept_as(row), {})
-    kinds = run.model.encoder_.kinds
-    changes = {
-        name: None if value is None else _FROM_JSON[kinds.get(name, "level")](value)
-        for name, value in (kept["changes"] if kept and kept["row"] == row else {}).items()
-    }
-    shown, round_ = st.session_state.get(_SHOWN, (None, 0))
-    round_ += shown != (run.id, row, changes)
-    # A field changes this same dict, so typing starts no new round.
-    st.session_state[_SHOWN] = (run.id, row, changes), round_
-    return Form(run, row, changes, round_)
+    key = kept_key(run, _kept_as(row))
+    if key not in st.session_state or st.session_state[key].row != row:
+        kept = run.kept(_kept_as(row), {})
+        dates = {column.name for column in run.model.encoder_.columns if column.kind == "date"}
+        changes = {
+            name: pd.Timestamp(value) if name in dates and value is not None else value
+            for name, value in (kept["changes"] if kept and kept["row"] == row else {}).items()
+        }
+        st.session_state[key] = Form(run, row, changes)
+    return st.session_state[key]
 
 
 def _kept_as(row: int | None) -> str:
@@ -171,7 +168,7 @@ def _field(column: Column, form: Form, start: Entry) -> None:
         form.changes[name] = entry
         if entry == start:
             del form.changes[name]
-        form.replace(form.changes)
+        form.keep()
 
     label = f"**{literal(name)}** :orange[(changed)]" if name in form.changes else literal(name)
     common: dict[str, Any] = {"key": key, "on_change": record}

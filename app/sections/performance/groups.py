@@ -62,7 +62,7 @@ def _sensitive_columns(run: Run) -> None:
     st.warning(literal(use.warning), icon=":material/warning:")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         # The unused ones start chosen too, or the new model may simply turn to them.
-        suspects = [*use.used, *use.unused]
+        suspects = [name for name in (*use.used, *use.unused) if name not in run.unread]
         columns = dict.fromkeys([*suspects, *run.model.encoder_.names])
         without = st.multiselect("Leave out", list(columns), suspects, key=f"without-{run.id}")
         st.button(

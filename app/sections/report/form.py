@@ -1,12 +1,13 @@
 """The choices behind a report, kept with the run, and the PDF that they make."""
 
 import re
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import streamlit as st
 
 from app import state
-from app.kept import kept_with
+from app.kept import kept_key, kept_with
 from app.reports import report_of
 from app.sections.performance.rows import performance_link
 from app.widgets import literal
@@ -20,40 +21,41 @@ from ntk_core.runs.refit_results import STABILITY
 from ntk_core.runs.run import Run
 
 _LONGEST_PURPOSE = 10_000
-_MADE = "report"
 
 
 class _Made(NamedTuple):
-    inputs: tuple[str, str]
+    inputs: Hashable
+    brief: Brief
     pdf: Pdf
 
 
 def report_form(run: Run) -> None:
-    """Show the choices, then the PDF that they made.
+    """Show the choices or, in their place, the PDF that they made.
 
-    While a PDF is on offer the choices are locked. A browser would otherwise hand out the old
-    one to whoever types and clicks at once, before the server has heard of the new text.
+    With both on the screen, a browser would hand the old PDF to whoever types and clicks at
+    once, before the server has heard of the new text.
     """
-    made = st.session_state.get(_MADE)
-    brief = _choices(run, locked=made is not None)
-    if made is not None:
-        if made.inputs != (run.version, repr(brief)):
-            del st.session_state[_MADE]
-            st.rerun()
-        _download(run, made.pdf)
-    elif brief is None:
+    made = st.session_state.get(kept_key(run, "pdf"))
+    if made is not None and made.inputs == _inputs(run):
+        _download(run, made.brief, made.pdf)
+    elif (brief := _choices(run)) is None:
         st.info("Pick at least one section.")
     elif (slot := st.empty()).button(
         "Make the report", type="primary", icon=":material/description:"
     ):
         pdf = report_pdf(report_of(run), brief, slot.progress)
-        st.session_state[_MADE] = _Made((run.version, repr(brief)), pdf)
+        st.session_state[kept_key(run, "pdf")] = _Made(_inputs(run), brief, pdf)
         st.rerun()
 
 
-def _choices(run: Run, locked: bool) -> Brief | None:
+def _inputs(run: Run) -> Hashable:
+    """Return what a report takes from the other pages."""
+    return run.version, state.selection().row, repr([run.kept("fixed"), run.kept(STABILITY)])
+
+
+def _choices(run: Run) -> Brief | None:
     def kept(name: str, default: Any) -> dict[str, Any]:
-        return {"disabled": locked, **kept_with(run, f"report-{name}", default)}
+        return kept_with(run, f"report-{name}", default)
 
     report = report_of(run)
     stability = Stability.from_dict(found) if (found := run.kept(STABILITY)) else None
@@ -82,7 +84,7 @@ def _choices(run: Run, locked: bool) -> Brief | None:
                 classes,
                 **kept("class", classes[report.position()]),
             )
-        rows = _chosen_rows(run, locked)
+        rows = _chosen_rows(run)
     with contents, st.container(border=True, gap="xsmall"):
         st.markdown("**Sections**")
         sections = []
@@ -101,7 +103,12 @@ def _choices(run: Run, locked: bool) -> Brief | None:
     return Brief(title, purpose, sections, groups, rows, run.kept("fixed"), stability, label)
 
 
-def _download(run: Run, pdf: Pdf) -> None:
+def _download(run: Run, brief: Brief, pdf: Pdf) -> None:
+    titles = (section_title(key, run.task == "classification") for key in brief.sections)
+    with st.container(border=True):
+        st.subheader(literal(brief.title.strip() or "The report"), anchor=False)
+        st.markdown(literal(brief.purpose.strip() or "No purpose was stated."))
+        st.caption(" · ".join(titles))
     with st.container(horizontal=True):
         st.download_button(
             "Download the PDF",
@@ -116,15 +123,15 @@ def _download(run: Run, pdf: Pdf) -> None:
             "Edit the report",
             icon=":material/edit:",
             on_click=st.session_state.pop,
-            args=(_MADE, None),
+            args=(kept_key(run, "pdf"), None),
         )
     if pdf.font_advice:
         st.warning(literal(pdf.font_advice), icon=":material/font_download_off:")
 
 
-def _chosen_rows(run: Run, locked: bool) -> list[int]:
+def _chosen_rows(run: Run) -> list[int]:
     row = state.selection().row
     if row is None or row not in run.split.X.index:
         return []
     label = f"Add {row_name(row)}, which is open on the Decisions page, to the sample decisions"
-    return [row] if st.checkbox(label, True, key=f"add-{run.id}-{row}", disabled=locked) else []
+    return [row] if st.checkbox(label, True, key=f"add-{run.id}-{row}") else []
