@@ -21,10 +21,10 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.reasons import give_reasons
 from ntk_core.explanations.shapley.values import attribute
 from ntk_core.explanations.unfamiliar import find_unfamiliar
-from ntk_core.tables.export import write_csv
 from ntk_core.tables.formats.source import Source
 from ntk_core.tables.options import ReadOptions
 from ntk_core.tables.streaming import Chunk, read_chunks
+from ntk_core.tables.writing import write_csv
 from ntk_core.wording import counted, joined, quoted
 
 MOST_REASONS = 100

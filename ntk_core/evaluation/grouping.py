@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of
+from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of, reading_of, with_codes
+from ntk_core.tables.special_codes import code_text
 from ntk_core.wording import number_text
 
 MOST_GROUPS = 10
@@ -27,19 +28,22 @@ Grouping = tuple[Positions, tuple[str, ...]]
 
 
 def in_groups(column: pd.Series) -> Grouping:
-    """Group by level, commonest first, or by quarters of a number or date. Gaps come last."""
+    """Group by level, commonest first, or by quarters of a number or date. Then codes and gaps."""
     kind = kind_of(column)
     if kind == "level" or column.dtype.kind == "b":
         return _by_level(column)
     values = as_dates(column) if kind == "date" else as_numbers(column)
-    known = np.isfinite(values)
+    codes = (-np.inf, *(with_codes(reading_of(column), column).codes or ()), np.inf)
+    known = np.isfinite(values) & ~np.isin(values, codes)
     groups = np.zeros(len(values), dtype=np.intp)
     names: tuple[str, ...] = ()
     if known.any():
         found = values[known]
         groups[known], names = _by_day(np.floor(found)) if kind == "date" else in_bands(found)
-    groups[~known] = len(names)
-    return _without_empty(groups, [*names, "(missing)"])
+    groups[~known] = len(names) + len(codes)
+    for group, code in enumerate(codes, len(names)):
+        groups[values == code] = group
+    return _without_empty(groups, [*names, *(code_text(x, kind) for x in codes), "(missing)"])
 
 
 def in_periods(column: pd.Series) -> Grouping:

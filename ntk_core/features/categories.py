@@ -24,7 +24,7 @@ _LEAST_ROWS = 5
 _BUDGET = 2000
 
 
-def with_categories(encoder: Encoder, cells: Floats, target: Floats) -> Encoder:
+def with_categories(encoder: Encoder, cells: Floats, target: np.ndarray) -> Encoder:
     """Add such features, judging by (N, C) cells and their (N, K) target."""
     columns, room = [], _BUDGET
     for column, values in zip(encoder.columns, cells.T, strict=True):

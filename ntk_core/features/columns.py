@@ -21,6 +21,10 @@ import pandas as pd
 from ntk_core._typing import Flags, Floats
 from ntk_core.features.points import CALENDAR_SIZES, CalendarPart, calendar_part
 from ntk_core.tables.conform import as_dates, as_numbers, coded_labels
+from ntk_core.tables.parsing.numbers import HOURS_IN, is_time
+from ntk_core.tables.schema import carried
+
+_LARGEST_FRACTION = 2.0
 
 UNSEEN = -1.0
 """The cell of a level that training never saw."""
@@ -106,10 +110,23 @@ class NumberColumn:
         """Return the cells of a column of any dtype."""
         if self.kind == "date":
             return as_dates(column)
-        if not self.is_format_1:
-            return as_numbers(column, self.unit)
-        cells = as_numbers(column, "days" if column.dtype.kind == "m" else "")
-        return np.where(np.isfinite(cells), cells, np.nan)
+        if self.is_format_1:
+            cells = as_numbers(column, "days" if column.dtype.kind == "m" else "")
+            cells = np.where(np.isfinite(cells), cells, np.nan)
+        else:
+            cells = as_numbers(column, self.unit)
+        return cells * self._conversion(column, cells)
+
+    def _conversion(self, column: pd.Series, cells: Floats) -> float:
+        """A table that was read without the model in mind may be in another unit."""
+        reading = carried(column)
+        unit = reading.unit if reading else ""
+        if is_time(unit) and is_time(self.unit):
+            return HOURS_IN[unit] / HOURS_IN[self.unit]
+        are_fractions = not self.unit and max(-self.low, self.high) <= _LARGEST_FRACTION
+        if unit == "%" and are_fractions and (np.abs(cells) > _LARGEST_FRACTION).any():
+            return 0.01
+        return 1.0
 
     def write(self, cells: Floats) -> pd.Series:
         """Undo `read`."""

@@ -102,15 +102,18 @@ class TrainedReading:
 
     @classmethod
     def of(cls, model: Any) -> "TrainedReading":
-        saved, kinds, target = model.reading_, model.encoder_.kinds, model.target_name_
+        saved, target = model.reading_, model.target_name_
         read = {x["name"]: ColumnReading.from_dict(x) for x in saved.get("columns", [])}
         columns = {target: read[target]} if target in read else {}
-        for name, kind in kinds.items():
-            # A format 1 model may have no readings, or have learned another kind than was read.
-            agrees = name in read and kind == read[name].kind.replace("text", "level")
-            columns[name] = read[name] if agrees else ColumnReading(name, kind)
+        for column in model.encoder_.columns:
+            name, kind = column.name, column.kind
+            if name in read and kind == read[name].kind.replace("text", "level"):
+                columns[name] = read[name]
+            else:  # A format 1 model may have no readings, or another kind than was read.
+                size = magnitude_of(np.array([column.median])) if kind == "number" else None
+                columns[name] = ColumnReading(name, kind, magnitude=size)
         options = ReadOptions.from_dict(saved.get("options", {}))
-        return cls(tuple(kinds), columns, options, saved.get("digest", ""))
+        return cls(tuple(model.encoder_.names), columns, options, saved.get("digest", ""))
 
 
 def carrying(frame: pd.DataFrame, columns: Iterable[ColumnReading]) -> pd.DataFrame:

@@ -100,7 +100,7 @@ def _warnings(typed: dict[str, TypedColumn], frame: pd.DataFrame, text: pd.DataF
                     f"{name}: {quoted(cell)} is not a {column.reading.kind}, so it counts as a gap"
                 )
                 found.setdefault(row, []).append(problem)
-    for row in np.flatnonzero(frame.isna().all(axis=1)):
+    for row in np.flatnonzero(frame.isna().all(axis=1)).tolist():
         found.setdefault(row, ["The row has no value in any of the model's columns"])
     warnings = np.full(len(text), "", dtype=object)
     warnings[list(found)] = ["; ".join(problems) for problems in found.values()]

@@ -7,17 +7,9 @@ from sklearn.metrics import r2_score, roc_auc_score
 from streamlit.testing.v1 import AppTest
 
 from ntk_core.runs import exchange, jobs
-from ntk_core.runs.store import RunStore
 from ntk_core.tables.reading import read_table
 
 ROOT = Path(__file__).resolve().parents[2]
-
-
-@pytest.fixture
-def store(tmp_path, monkeypatch):
-    monkeypatch.setenv("NTK_HOME", str(tmp_path))
-    monkeypatch.setattr(jobs, "keep_moving", lambda home: None)
-    return RunStore(tmp_path.resolve())
 
 
 def add_run(store, fitted, loans):

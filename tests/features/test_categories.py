@@ -23,7 +23,7 @@ CELLS = PLAIN.read(FRAME)
 EFFECTS = {
     "branch": RNG.normal(size=200)[BRANCH],
     "region": RNG.normal(size=30)[FRAME["region"]],
-    "day": np.asarray(DAYS.dayofweek >= 5),
+    "day": np.asarray(DAYS.day_of_week >= 5),
 }
 
 

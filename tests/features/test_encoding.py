@@ -87,4 +87,17 @@ def test_some_rows_are_the_kind_that_the_whole_column_was():
 
 def test_an_ordered_categorical_keeps_its_order():
     sizes = pd.Categorical(["L", "L", "S", "M"], ["XS", "S", "M", "L"], ordered=True)
-    assert learn_encoder(pd.DataFrame({"a": sizes})).columns[0].order == ("S", "M", "L")
+    assert learn_encoder(pd.DataFrame({"a": sizes})).columns[0].order == ("XS", "S", "M", "L")
+
+
+@pytest.mark.parametrize(
+    ("training", "later", "cell"),
+    [
+        ([0.05, 0.3], "12%", 0.12),
+        (["5%", "30%"], "12%", 12),
+        (["1 days 01:00:00", "0 days 02:00:00"], "2 days", 48),
+    ],
+)
+def test_a_frame_in_another_unit_is_converted(training, later, cell):
+    encoder = learn_encoder(read_column(training).frame[["x"]])
+    assert encoder.read(read_column([later], kinds={"x": "number"}).frame) == pytest.approx(cell)

@@ -2,11 +2,13 @@ import io
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ntk_core import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.runs import exchange
+from ntk_core.tables import limits
 from ntk_core.tables.reading import read_table
 
 
@@ -83,3 +85,11 @@ def test_other_names_in_a_zip_are_not_unpacked(stranger, run, tmp_path):
 def test_a_download_has_a_safe_name(run):
     run.rename('../Prêts "juin": 2024')
     assert exchange.download_name(run, ".ntk") == "Prêts-juin-2024.ntk"
+
+
+def test_cells_that_unpack_past_the_limit_are_refused(stranger, run, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_BYTES", 5_000_000)
+    cells = pd.DataFrame({"a": ["x" * 10_000] * 1000}).to_parquet()
+    download = repacked(exchange.run_bytes(run), {"table.parquet": cells})
+    with pytest.raises(InputError, match="too large"):
+        exchange.open_run(stranger, "run.zip", download)

@@ -7,6 +7,7 @@ import pandas as pd
 from openpyxl import Workbook
 
 from ntk_core import read_table
+from ntk_core.features.learning import learn_encoder
 from ntk_core.tables.options import ReadOptions
 
 NAMES = ["id", "age", "income", "purpose", "opened", "outcome"]
@@ -65,6 +66,6 @@ def workbook(merged=(), formats=(), **sheets):
 
 def model_of(table, **kinds):
     """All that the reader asks of a model that was trained on these columns of the table."""
-    return SimpleNamespace(
-        encoder_=SimpleNamespace(kinds=kinds), reading_=table.reading, target_name_=""
-    )
+    encoder = learn_encoder(table.frame[list(kinds)])
+    assert encoder.kinds == kinds
+    return SimpleNamespace(encoder_=encoder, reading_=table.reading, target_name_="")

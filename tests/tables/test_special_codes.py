@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from ntk_core import InputError
+from ntk_core.evaluation.grouping import in_groups
 from ntk_core.tables.profile import profile_table
 from ntk_core.tables.special_codes import likely_codes
 from tests.tables.samples import read_column, said
@@ -65,3 +66,8 @@ def test_codes_can_be_declared_or_rejected():
     assert profile_table(read_column(cells, special_values={"x": []})).column("x").codes == {}
     with pytest.raises(InputError, match='"none of it" cannot be a code of "x"'):
         read_column(cells, special_values={"x": ["none of it"]})
+
+
+def test_a_code_is_a_group_of_its_own():
+    groups, names = in_groups(pd.Series([1, 2, 3, 999, np.inf, np.nan]))
+    assert [names[group] for group in groups] == ["1", "2", "3", "999", "infinity", "(missing)"]

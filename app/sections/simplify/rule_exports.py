@@ -9,7 +9,7 @@ from app.sections.trees.figure2 import show_agreement
 from app.widgets import input_errors, literal
 from ntk_core.errors import InputError
 from ntk_core.runs.run import Run
-from ntk_core.tables.export import csv_bytes
+from ntk_core.tables.writing import csv_bytes
 
 _DATABASES = {"SQLite": "sqlite", "PostgreSQL": "postgresql", "DuckDB": "duckdb"}
 _MOST_TERMS_PREVIEWED = 500

@@ -10,7 +10,7 @@ from app.widgets import literal, show_chart
 from ntk_core.errors import InputError
 from ntk_core.figures.tuning import importance_chart, setting_chart, value_text
 from ntk_core.runs.memo import Memo
-from ntk_core.tables.export import csv_bytes
+from ntk_core.tables.writing import csv_bytes
 from ntk_core.trees.interpretation import Interpretation, interpret
 from ntk_core.tuning.insight import Insight, study_insight
 from ntk_core.tuning.record import StudyRecord

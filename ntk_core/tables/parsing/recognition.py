@@ -15,7 +15,7 @@ from ntk_core.tables.parsing.cells import (
     plain_forms,
 )
 from ntk_core.tables.parsing.dates import dates_from_numbers, read_dates
-from ntk_core.tables.parsing.numbers import is_money_or_share, read_numbers
+from ntk_core.tables.parsing.numbers import is_money_or_share, is_time, read_numbers
 
 # A column stays numbers or dates with up to this share of stray words in it...
 STRAY_SHARE = 0.1
@@ -50,7 +50,9 @@ def recognise(name: str, cells: DistinctText) -> tuple[str, Parses | None]:
             return "digits", None
         numbers = read_numbers(cells.values)
         varied = numbers.readable.sum() > _FEW_VALUES
-        plain = not numbers.unit or is_money_or_share(numbers.unit)
+        # A few values with a unit, such as "36 months", are categories. A clock's are never.
+        has_clock = is_time(numbers.unit) and matches(probe, ".*:.*").any()
+        plain = not numbers.unit or has_clock or is_money_or_share(numbers.unit)
         if (plain or varied) and _fits(cells, present, numbers):
             return "number", numbers
         return "mixed" if varied and plain else "level", None

@@ -4,7 +4,7 @@ import io
 import pandas as pd
 import pytest
 
-from ntk_core.tables.export import csv_bytes
+from ntk_core.tables.writing import csv_bytes
 
 
 def cells(frame):
