@@ -51,6 +51,9 @@ class ModelReport:
         source: That file's name.
     """
 
+    notes: tuple[str, ...]
+    """How the rows were sorted, where a reader of the scores should know."""
+
     def __init__(
         self, model: Model, X: Any, y: Any, *, table: Table | None = None, source: str = ""
     ) -> None:
@@ -62,7 +65,7 @@ class ModelReport:
         self._hold(model, Split(frame, target, ~model.training_rows(frame)), table, source)
         if self.held_out and self.training:
             seen = counted(len(self.training), "row")
-            self._left_out = (f"Left out: {seen} that the model was trained on.",)
+            self.notes = (f"Left out: {seen} that the model was trained on.",)
 
     @classmethod
     def of_split(
@@ -76,20 +79,20 @@ class ModelReport:
     def with_model(self, model: Model) -> Self:
         """Report on an edited version of the model, sharing what the edit cannot change."""
         other = self.of_split(model, self.split, self.table, self.source)
-        other._before, other._left_out, other.folds = self, self._left_out, self.folds
+        other._before, other.notes, other.folds = self, self.notes, self.folds
         return other
 
     def with_folds(self, folds: CrossValidation) -> Self:
         """Score a cross-validation of all these rows, in place of the held-out ones."""
         other = self.with_model(self.model)
-        other.folds, other._left_out = folds, ()
+        other.folds, other.notes = folds, ()
         return other
 
     def _hold(self, model: Model, split: Split, table: Table | None, source: str) -> None:
         self.model, self.split, self.table, self.source = model, split, table, source
         self.folds: CrossValidation | None = None
         self._before: Self | None = None
-        self._left_out: tuple[str, ...] = ()
+        self.notes = ()
         self._performances: dict[int, Performance] = {}
 
     def __repr__(self) -> str:
@@ -177,7 +180,7 @@ class ModelReport:
                 rivals = self.folds.baselines(self.model)
             elif self.baselines:
                 rivals = self.baselines.beside(self.model, ours, self.split.X)
-            ours = replace(ours, notes=(*self._left_out, *ours.notes))
+            ours = replace(ours, notes=(*self.notes, *ours.notes))
             self._performances[positive] = measure_performance(ours, rivals, positive)
         return self._performances[positive]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -21,7 +20,7 @@ from ntk_core.evaluation.scores import OURS, ScoreTable, score_against
 
 
 @dataclass(frozen=True, eq=False)
-class Performance(ABC):
+class _Scored:
     """What is measured for either kind of model."""
 
     predictions: Predictions
@@ -32,14 +31,9 @@ class Performance(ABC):
         """Another name for ``scores``."""
         return self.scores
 
-    @property
-    @abstractmethod
-    def findings(self) -> tuple[str, ...]:
-        """What the curves show, in sentences."""
-
 
 @dataclass(frozen=True, eq=False)
-class ClassPerformance(Performance):
+class ClassPerformance(_Scored):
     """A classifier's results. The curves are about one class against the rest.
 
     Attributes:
@@ -57,7 +51,7 @@ class ClassPerformance(Performance):
 
 
 @dataclass(frozen=True, eq=False)
-class QuantityPerformance(Performance):
+class QuantityPerformance(_Scored):
     """A regressor's results."""
 
     residuals: Residuals
@@ -73,6 +67,9 @@ class QuantityPerformance(Performance):
             self.by_level.sentence,
             self.by_prediction.sentence,
         )
+
+
+Performance = ClassPerformance | QuantityPerformance
 
 
 def measure_performance(

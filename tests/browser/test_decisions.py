@@ -30,6 +30,7 @@ def test_from_a_declined_row_through_a_what_if_and_a_new_cutoff_to_the_pdf(app):
     name = f"Row {int(app.selection['row']) + 1}"
     assert f"{name}: bad" in app.text()
     declined = shown(app)
+    assert app.main.get_by_text("Cut-off: 50.0%").is_visible()
     assert min(percents(declined[1])) > 50 == percents(declined[2])[0]
     assert 'raises the chance of "bad"' in declined[3]
 

@@ -63,3 +63,11 @@ def test_a_notebook_gets_inline_figures_and_literal_text(report):
 def test_a_pipeline_is_refused_with_the_remedy(binary):
     with pytest.raises(InputError, match="pass its last step"):
         assess_model(make_pipeline(binary.model), binary.X_new, binary.y_new)
+
+
+def test_new_rows_of_a_coarse_table_are_not_taken_for_training_rows(loans):
+    X, y = loans[["sex", "purpose"]], loans["outcome"]
+    model = ntk_core.NeuralTreeClassifier(random_state=0).fit(X[:200], y[:200])
+    new = assess_model(model, X[600:750], y[600:750]).scores
+    assert new.ours.basis == "150 held-out rows" and "taken to be new" in new.notes[0]
+    assert assess_model(model, X[:200], y[:200]).scores.ours.basis == "200 training rows"

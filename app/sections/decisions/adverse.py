@@ -1,5 +1,7 @@
 """Name the adverse class, and word the reasons that its rows are given."""
 
+from typing import Any
+
 import streamlit as st
 
 from app.widgets import input_errors, literal
@@ -23,17 +25,20 @@ def adverse_view(run: Run) -> None:
         "against it, for a letter: under One row, on its one-page PDF and in a scored file."
     )
     label, key = adverse_class(model), f"adverse-{run.version}"
+    index: Any = None if label is None else names.index(label)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox(
             "Adverse class",
             names,
-            None if label is None else names.index(label),
+            index=index,
             placeholder="The decision that goes against a person",
             key=key,
-            on_change=lambda: _save(run, st.session_state[key]),
+            on_change=lambda: _set_class(run, st.session_state[key]),
             width=360,
         )
-        st.button("Reset", on_click=_save, args=(run, None), disabled=run.edits.adverse is None)
+        st.button(
+            "Reset", on_click=_set_class, args=(run, None), disabled=run.edits.adverse is None
+        )
     if label is None:
         return
     st.caption(literal(Borderline.of(model).sentence))
@@ -49,12 +54,12 @@ def adverse_view(run: Run) -> None:
         st.caption(f"Double-click a cell to change it. `{VALUE}` stands for the row's own value.")
         if st.form_submit_button("Save the codes with the model", type="primary"):
             rows = table.fillna("").itertuples(index=False)
-            if _save(run, label, {name: (code, wording) for name, code, wording in rows}):
+            with input_errors():
+                typed = {name: (code, wording) for name, code, wording in rows}
+                run.set_adverse(model.with_adverse_class(label, typed).adverse_)
                 st.rerun()
 
 
-def _save(run: Run, label: str | None, codes: dict[str, tuple[str, str]] | None = None) -> bool:
+def _set_class(run: Run, label: str | None) -> None:
     with input_errors():
-        run.set_adverse(run.model.with_adverse_class(label, codes).adverse_)
-        return True
-    return False
+        run.set_adverse(run.model.with_adverse_class(label).adverse_)

@@ -191,11 +191,13 @@ def _text_traces(texts: Sequence[Text], scene: Scene) -> list[Trace]:
         return []
     across = (scene.x.end - scene.x.start) / scene.x.length
     up = (scene.y.end - scene.y.start) / scene.y.length
+    # Plotly hides a text whose point is outside the plot, as a label above a line's end would be.
+    bottom, top = sorted((scene.y.start, scene.y.end))
     trace = {
         "type": "scatter",
         "mode": "text",
         "x": [text.x + text.shift[0] * across for text in texts],
-        "y": [text.y - text.shift[1] * up for text in texts],
+        "y": [min(max(text.y - text.shift[1] * up, bottom), top) for text in texts],
         "text": [escaped(text.lines) for text in texts],
         "textposition": [f"{_AWAY[text.anchor]} {_AWAY[text.align]}" for text in texts],
         "textfont": {
