@@ -7,11 +7,11 @@ import pytest
 
 from app.markup import literal
 from ntk_core.wording import percent_text
-from tests.app.test_shell import add_run, metrics, press, show, store  # noqa: F401
+from tests.app.test_shell import add_run, metrics, press, show
 
 
 @pytest.fixture
-def open_page(store, loans, request):  # noqa: F811
+def open_page(store, loans, request):
     def open_(name, **link):
         fitted = request.getfixturevalue(name)
         return show("decisions", run=add_run(store, fitted, loans).id, **link), fitted

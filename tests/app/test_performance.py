@@ -6,11 +6,11 @@ from ntk_core.decisions.verdicts import give_verdicts
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.evaluation import folds, stability
 from ntk_core.runs import jobs, worker
-from tests.app.test_shell import add_run, press, show, store  # noqa: F401
+from tests.app.test_shell import add_run, press, show
 
 
 @pytest.fixture
-def page(store, loans):  # noqa: F811
+def page(store, loans):
     def open_view(fitted, view="Scores"):
         run = add_run(store, fitted, loans)
         return run, turn_to(show("performance", run=run.id), view)
@@ -19,7 +19,7 @@ def page(store, loans):  # noqa: F811
 
 
 @pytest.fixture
-def instant_refits(store, monkeypatch):  # noqa: F811
+def instant_refits(store, monkeypatch):
     """Do a job at once and in this process, with the model itself for each refit."""
     monkeypatch.setattr(
         jobs, "keep_moving", lambda home: [worker.work(home, k) for k in jobs.KINDS[1:]]
@@ -82,7 +82,7 @@ def test_stability_is_shown_and_goes_stale_with_a_new_cutoff(page, binary, insta
     assert "out of date" in text(app.run())
 
 
-def test_retraining_without_sensitive_columns_leads_to_the_comparison(page, binary, store):  # noqa: F811
+def test_retraining_without_sensitive_columns_leads_to_the_comparison(page, binary, store):
     run, app = page(binary, "Groups")
     press(app, "Retrain without them and compare")
     queued = store.own_runs()[0]

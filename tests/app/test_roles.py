@@ -1,9 +1,9 @@
 """Protected columns and the split, from the Data page to a run."""
 
-from tests.app.test_shell import press, show, store  # noqa: F401
+from tests.app.test_shell import press, show
 
 
-def test_the_suggested_split_and_protection_reach_the_run_and_its_retrains(store, loans):  # noqa: F811
+def test_the_suggested_split_and_protection_reach_the_run_and_its_retrains(store, loans):
     store.new_draft("loans.csv", loans.to_csv(index=False).encode()).update(target="outcome")
     app = press(show("data"), "Split by time")
     next(box for box in app.multiselect if box.label == "Protected columns").select("sex").run()
