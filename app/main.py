@@ -10,11 +10,15 @@ ROOT = Path(__file__).resolve().parents[1]
 if str(ROOT) not in sys.path:
     sys.path.insert(0, str(ROOT))
 
-from app import navigation, serve, state, theme, visitor  # noqa: E402
+from app import serve  # noqa: E402
+
+serve.stay_offline()
+serve.wait_until_warm()
+
+from app import navigation, state, theme, visitor  # noqa: E402
 from app.run_picker import run_picker  # noqa: E402
 from app.widgets import input_errors  # noqa: E402
 
-serve.stay_offline()
 theme.apply()
 page = navigation.current_page()
 st.set_page_config(page_title=f"{page.title} · {theme.NAME}")

@@ -1,28 +1,50 @@
 """Time the dashboard in a real browser, on German Credit.
 
-    python -m benchmarks.app_speed [--visitors 10] [--repeats 9]
+    python -m benchmarks.app_speed [--only ratios] [--visitors 10] [--repeats 9]
 
-It starts its own server on loopback, in an empty folder, and stops by itself. Chromium runs on
-the same cores as the server, so its drawing is part of every time.
+It starts its own servers on loopback, in empty folders, and stops by itself. Chromium runs on
+the same cores as the server, so its drawing is part of every time. The ratios need git, to
+unpack the first release, and take their two sides in turns.
 """
 
 import argparse
+import compileall
+import io
 import os
 import platform
+import shutil
 import statistics
+import subprocess
+import sys
+import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import cycle, islice
+from pathlib import Path
 from typing import Any
 
 from ntk_core.runs import jobs
+from ntk_core.runs.samples import DEFAULT_SAMPLE
 from tests.browser import driver
 from tests.browser.driver import Server, chromium
 
 Row = tuple[str, float | None, list[float]]
 """What was timed, its target in seconds, and the times."""
+
+Ratio = tuple[str, str, float, list[tuple[float, float]]]
+"""What was timed, against what, the target ratio, and pairs of times."""
+
+RELEASE = "f2afffc"
+
+_BARE_PAGE = """import plotly.graph_objects as go
+import streamlit as st
+
+st.title("Bare")
+n = st.session_state["n"] = st.session_state.get("n", 0) + st.button("Redraw")
+st.plotly_chart(go.Figure(go.Bar(y=[1, 2, 3 + n], text=["a", "b", f"Draw {n}."])))
+"""
 
 _DRAWN = """([selector, text]) =>
   [...document.querySelectorAll(selector)].some(found => found.textContent.includes(text))"""
@@ -42,6 +64,16 @@ FIRST_FIGURE = (".st-key-leading .annotation-text", "Node")
 REASONS = (".st-key-reasons .main-svg text", "")
 TREE = (".st-key-figure2-diagram .annotation-text", "Node")
 SELECTIONS = (("Node 1", "Rows that pass through node 1"), ("Leaf 1", "Rows that end in leaf 1"))
+
+
+class BareServer(Server):
+    """Streamlit with the dashboard's settings, serving a button and one small chart."""
+
+    def command(self) -> list[str]:
+        shutil.copytree(driver.ROOT / "app" / ".streamlit", self.home / ".streamlit")
+        (self.home / "bare.py").write_text(_BARE_PAGE)
+        flags = [f"--server.port={self.port}", "--server.headless=true"]
+        return ["-m", "streamlit", "run", str(self.home / "bare.py"), *flags]
 
 
 class Dashboard(driver.Dashboard):
@@ -96,14 +128,66 @@ def decisions(app: Dashboard, count: int) -> Iterator[float]:
         yield timed(app, lambda field=field: field.press("Enter"), ("h3", f"Row {row}"))
 
 
-def first_start(browser: Any, home: str) -> Iterator[Row]:
-    launched = time.perf_counter()
-    with Server(home, "--shared") as server:
-        yield "`ntk app` until the server is up", None, [time.perf_counter() - launched]
-        with Dashboard(browser, server.url) as app:
-            progress, figure = opening(app, ("[role=progressbar], .main-svg", ""), FIRST_FIGURE)
-    yield "Very first start: progress shown", None, [progress]
-    yield "Very first start: first figure", 20, [figure]
+def first_start(browser: Any, home: Path, root: Path = driver.ROOT) -> float:
+    """Return the seconds from the very first ``ntk app`` until the first figure."""
+    with Dashboard(browser, "") as app:
+        launched = time.perf_counter()
+        with Server(home, root=root) as server:
+            app.page.goto(server.url, wait_until="commit")
+            wait_for(app, FIRST_FIGURE)
+            return time.perf_counter() - launched
+
+
+def start_ratio(browser: Any, folder: Path, repeats: int) -> Ratio:
+    released = folder / "released"
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=driver.ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(released, filter="data")
+    for root in (released, driver.ROOT):
+        compileall.compile_dir(root / "ntk_core", quiet=1)
+    pairs = [
+        (
+            first_start(browser, folder / f"new-{n}"),
+            first_start(browser, folder / f"old-{n}", released),
+        )
+        for n in range(repeats)
+    ]
+    return "The very first `ntk app` to the first figure", f"The same at {RELEASE}", 0.5, pairs
+
+
+def predict_ratio(folder: Path, repeats: int) -> Ratio:
+    def python(*arguments: str | Path) -> float:
+        start = time.perf_counter()
+        subprocess.run(
+            [sys.executable, *arguments], cwd=driver.ROOT, check=True, capture_output=True
+        )
+        return time.perf_counter() - start
+
+    model, rows, sample = folder / "credit.ntk", folder / "ten.csv", DEFAULT_SAMPLE
+    rows.write_bytes(b"".join(sample.path.read_bytes().splitlines(keepends=True)[:11]))
+    python("-m", "ntk_core", "fit", sample.path, "--target", sample.target, "--out", model)
+    ours = ("-m", "ntk_core", "predict", model, rows, "--out", folder / "scored.csv")
+    peer = ("-c", "import sys, pandas, sklearn.ensemble; pandas.read_csv(sys.argv[1])", rows)
+    pairs = [(python(*ours), python(*peer)) for _ in range(repeats)]
+    against = "Importing pandas and `sklearn.ensemble`, and reading the file"
+    return "`ntk predict` on ten rows, as a new process", against, 1.3, pairs
+
+
+def click_ratio(browser: Any, folder: Path, repeats: int) -> Ratio:
+    def redraw(number: int) -> float:
+        bare.button("Redraw").hover()
+        return timed(bare, bare.press_mouse, (".main-svg text", f"Draw {number}."))
+
+    with (
+        Server(folder / "clicks") as server,
+        BareServer(folder / "bare") as bare_server,
+        Dashboard(browser, server.url) as app,
+        Dashboard(browser, bare_server.url) as bare,
+    ):
+        app.open("Trees")
+        bare.open()
+        pairs = [(ours, redraw(n)) for n, ours in enumerate(clicks(app, repeats), start=1)]
+    return "A click on a node or leaf", "A bare Streamlit page redrawing one small chart", 2, pairs
 
 
 def alone(browser: Any, server: Server, repeats: int) -> Iterator[Row]:
@@ -116,7 +200,6 @@ def alone(browser: Any, server: Server, repeats: int) -> Iterator[Row]:
     with Dashboard(browser, server.url) as app:
         app.open()
         yield "Opening the Trees page", None, [switch(app, "Trees", TREE)]
-        yield "A click on a node or leaf", 0.5, list(clicks(app, repeats))
         yield "Opening the Decisions page", None, [switch(app, "Decisions", REASONS)]
         yield "A decision with its reasons", 1, list(decisions(app, repeats))
         app.go("Report")
@@ -156,18 +239,33 @@ def show(rows: Iterator[Row]) -> None:
         print(f"| {name} | {target or ''} | {times} | {len(seconds)} |", flush=True)
 
 
+def show_ratio(name: str, against: str, target: float, pairs: list[tuple[float, float]]) -> None:
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    times = f"{ours:.2f} | {against} | {theirs:.2f} | {ours / theirs:.2f}"
+    print(f"| {name} | {times} | {target} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time the dashboard in a real browser.")
     parser.add_argument("--visitors", type=int, default=10, choices=range(1, 21), metavar="N")
     parser.add_argument("--repeats", type=int, default=9, choices=range(1, 51), metavar="N")
+    parser.add_argument("--only", choices=("ratios", "pages"))
     args = parser.parse_args()
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
-    print("| What | Target, s | Median, s | Slowest, s | Times |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as home, chromium() as browser:
-        show(first_start(browser, home))
-        with Server(home, "--shared") as server:
-            show(alone(browser, server, args.repeats))
-            show(crowded(browser, server, args.visitors, args.repeats))
+    with tempfile.TemporaryDirectory() as name, chromium() as browser:
+        folder = Path(name)
+        if args.only != "pages":
+            print("| What | Median, s | Against | Median, s | Ratio | Target |")
+            print("|---|--:|---|--:|--:|--:|")
+            show_ratio(*predict_ratio(folder, args.repeats))
+            show_ratio(*click_ratio(browser, folder, args.repeats))
+            show_ratio(*start_ratio(browser, folder, -(-args.repeats // 3)))
+        if args.only != "ratios":
+            print("\n| What | Target, s | Median, s | Slowest, s | Times |\n|---|---|---|---|---|")
+            first_start(browser, folder / "home")
+            with Server(folder / "home", "--shared") as server:
+                show(alone(browser, server, args.repeats))
+                show(crowded(browser, server, args.visitors, args.repeats))
 
 
 if __name__ == "__main__":

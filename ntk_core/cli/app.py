@@ -7,15 +7,18 @@ import socket
 import sys
 from importlib import import_module
 from runpy import run_path
+from threading import Lock, Thread
 
 from ntk_core.errors import InputError
 
-# Loaded before the server starts, so that no visitor waits for PyTorch.
+warming_up = Lock()
+"""Held until the libraries and the first sample are ready. Two threads must not import at once."""
+
 _PRELOADED = (
     "ntk_core.estimators.model_file",
-    "ntk_core.decisions.decision",
-    "ntk_core.figures.engine.plotly",
-    "ntk_core.report.writing",
+    "ntk_core.figures.engine.highlight",
+    "ntk_core.figures.influence",
+    "ntk_core.figures.tree_diagram",
 )
 
 
@@ -51,21 +54,7 @@ def run(args: argparse.Namespace) -> None:
     if args.storage:
         os.environ["NTK_STORAGE"] = args.storage
 
-    from ntk_core.runs.disk import default_home
-    from ntk_core.runs.samples import DEFAULT_SAMPLE, bundle
-    from ntk_core.runs.store import RunStore
-
-    home = default_home()
-    print(f"Runs are kept in {home}", file=sys.stderr)
-    try:
-        RunStore(home).resume(DEFAULT_SAMPLE)
-    except InputError as error:
-        # On a full disk, finished runs can still be read.
-        print(error, file=sys.stderr)
-    for module in _PRELOADED:
-        import_module(module)
-    # These objects live as long as the server, and scanning them would slow every collection.
-    gc.freeze()
+    from ntk_core.runs.samples import bundle
 
     # Streamlit's other settings, telemetry among them, are in app/.streamlit/config.toml.
     sys.argv = ["streamlit", "run", str(bundle() / "app" / "main.py")]
@@ -76,7 +65,33 @@ def run(args: argparse.Namespace) -> None:
         sys.argv.append(f"--server.port={args.port}")
     if args.no_browser:
         sys.argv.append("--server.headless=true")
-    run_path(str(bundle() / "app" / "serve.py"), run_name="__main__")
+    # Every collection would scan the modules loaded so far, and find nothing.
+    gc.disable()
+    serve = run_path(str(bundle() / "app" / "serve.py"))["serve"]
+    # The server answers at once, so the browser loads its scripts while this process loads its own.
+    warming_up.acquire()
+    Thread(target=_warm_up, daemon=True).start()
+    serve()
+
+
+def _warm_up() -> None:
+    try:
+        from ntk_core.runs.disk import default_home
+        from ntk_core.runs.samples import DEFAULT_SAMPLE
+        from ntk_core.runs.store import RunStore
+
+        for module in _PRELOADED:
+            import_module(module)
+        # These objects live as long as the server.
+        gc.freeze()
+        print(f"Runs are kept in {default_home()}", file=sys.stderr)
+        RunStore(default_home()).resume(DEFAULT_SAMPLE)
+    except InputError as error:
+        # On a full disk, finished runs can still be read.
+        print(error, file=sys.stderr)
+    finally:
+        gc.enable()
+        warming_up.release()
 
 
 def _check_address(host: str, port: int | None) -> None:

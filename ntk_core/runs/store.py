@@ -14,7 +14,7 @@ from typing import Any
 import ntk_core
 from ntk_core.errors import InputError
 from ntk_core.files import write_atomically
-from ntk_core.runs import jobs
+from ntk_core.runs import jobs, worker
 from ntk_core.runs.disk import child, is_id, new_id, saving, staging, write_json
 from ntk_core.runs.draft import Draft
 from ntk_core.runs.folder import Record, RunFolder
@@ -65,13 +65,21 @@ class RunStore:
         """Open a run. A sample is made and queued the first time that anyone asks for it."""
         folder = RunFolder(self.home, run_id)
         if run_id in SAMPLE_RUNS and not folder.path.exists():
-            self._create_sample(SAMPLE_RUNS[run_id])
+            self._create_sample(SAMPLE_RUNS[run_id], self._queue)
         return Run(folder, self.visitor)
 
     def resume(self, sample: Sample) -> None:
-        """After a start: see that a sample is trained or on its way, and wake the queue."""
-        self.open(sample.run_id).restart()
+        """After a start: see that a sample is trained or on its way, and wake the queue.
+
+        A new sample is trained here, in less time than a worker would take to start.
+        """
         self.wake_queue()
+        job = jobs.Job(RunFolder(self.home, sample.run_id))
+        if not job.path.exists():
+            self._create_sample(sample, self.add)
+            with saving(), job.lock:
+                worker.do(jobs.Attempt(job, goal=0))
+        self.open(sample.run_id).restart()
 
     def wake_queue(self) -> None:
         """Start workers for jobs that wait with nobody to do them, as after a crash."""
@@ -257,7 +265,7 @@ class RunStore:
         run.job().submit()
         return run
 
-    def _create_sample(self, sample: Sample) -> None:
+    def _create_sample(self, sample: Sample, add: Callable[..., Run]) -> None:
         table = read_table(sample.path)
         record = Record(
             name=sample.title,
@@ -269,7 +277,7 @@ class RunStore:
             settings=dict(DEFAULT_SETTINGS),
             sample=sample.key,
         )
-        self._queue(sample.run_id, record, lambda into: _write_table(into, table, record))
+        add(sample.run_id, record, lambda into: _write_table(into, table, record))
 
 
 def base_name(file_name: str) -> str:

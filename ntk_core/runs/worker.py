@@ -39,11 +39,11 @@ def _serve(job: Job) -> bool:
         except FileNotFoundError:
             return False
         if not job.finished:
-            _attempt(Attempt(job, int(goal or 0)))
+            do(Attempt(job, int(goal or 0)))
         return True
 
 
-def _attempt(attempt: Attempt) -> None:
+def do(attempt: Attempt) -> None:
     """Run a job's task, and leave the cause of any failure where the page finds it."""
     job = attempt.job
     try:

@@ -6,6 +6,7 @@ from streamlit.testing.v1 import AppTest
 from streamlit.web.server.server_util import is_url_from_allowed_origins
 
 from app.visitor import is_local
+from ntk_core.cli.app import warming_up
 from ntk_core.cli.main import main
 
 
@@ -30,7 +31,7 @@ def test_only_a_direct_request_to_a_loopback_server_is_local(listening_on, heade
     assert is_local(listening_on, direct | headers) == local
 
 
-def test_ntk_app_refuses_a_foreign_page_without_looking_up_an_address(monkeypatch, tmp_path):
+def test_ntk_app_refuses_a_foreign_page_without_looking_up_an_address(monkeypatch):
     look_up, allowed = Mock(return_value=None), []
     monkeypatch.setattr(net_util, "get_external_ip", look_up)
     monkeypatch.setattr(net_util, "get_internal_ip", lambda: None)
@@ -40,9 +41,8 @@ def test_ntk_app_refuses_a_foreign_page_without_looking_up_an_address(monkeypatc
 
     connect()
     look_up.assert_called_once()
-    monkeypatch.setenv("NTK_HOME", str(tmp_path))
-    monkeypatch.setattr("ntk_core.runs.jobs.keep_moving", lambda home: None)
-    monkeypatch.setattr("gc.freeze", lambda: None)
+    monkeypatch.setattr("ntk_core.cli.app._warm_up", warming_up.release)
+    monkeypatch.setattr("gc.disable", lambda: None)
     monkeypatch.setattr("sys.argv", [])
     monkeypatch.setattr("streamlit.web.cli.main", connect)
     assert main(["app", "--no-browser"]) == 0

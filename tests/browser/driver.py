@@ -53,7 +53,8 @@ def chromium():
 class Server:
     """``ntk app`` on a free loopback port, with its runs in ``home``."""
 
-    def __init__(self, home, *flags, env=None):
+    def __init__(self, home, *flags, env=None, root=ROOT):
+        self.root = root
         self.home, self.flags, self.env = Path(home), flags, env or {}
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
@@ -71,7 +72,7 @@ class Server:
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 [sys.executable, *self.command()],
-                cwd=ROOT,
+                cwd=self.root,
                 env={**os.environ, "NTK_HOME": str(self.home), **self.env},
                 stdout=log,
                 stderr=log,

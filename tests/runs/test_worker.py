@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from ntk_core.runs import jobs, tasks, worker
+from ntk_core.runs.samples import DEFAULT_SAMPLE
 from ntk_core.runs.store import RunStore
 from ntk_core.training.progress import Progress
 
@@ -137,3 +138,12 @@ def test_a_full_disk_loses_nothing(tmp_path, run, loans_csv):
         text=True,
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_the_first_start_trains_its_sample_without_a_worker(store, stub_fit):
+    states = []
+    stub_fit(lambda progress: states.append(store.open(DEFAULT_SAMPLE.run_id).state))
+    for _ in range(2):
+        store.resume(DEFAULT_SAMPLE)
+    assert (states, jobs.waiting(store.home)) == (["running"], [])
+    assert store.open(DEFAULT_SAMPLE.run_id).finished
