@@ -19,11 +19,12 @@ def stay_offline() -> None:
 
 def wait_until_warm() -> None:
     """Hold a page until the server has warmed up, and let the browser load Plotly meanwhile."""
+    # The slot is there in every run: a page whose parts moved would lose what is unfolded.
+    notice = st.empty()
     if not warming_up.locked():
         return
     scripts = (Path(st.__file__).parent / "static" / "static" / "js").glob("PlotlyChart.*.js")
     imports = ";".join(f'import("./static/js/{script.name}")' for script in scripts)
-    notice = st.empty()
     notice.html(f"<p>Starting…</p><script>{imports}</script>", unsafe_allow_javascript=True)
     with warming_up:
         notice.empty()
