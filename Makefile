@@ -19,7 +19,9 @@ check: .venv/installed-dev
 	$(BIN)/lint-imports
 
 ## Add the peers that benchmarks/ compares with.
+## optbinning's solver needs an older protobuf than the pinned one, so it goes in last.
 benchmark-setup: .venv/installed-benchmarks
+	$(BIN)/python -m pip install $(PIP_FLAGS) optbinning==1.0.0
 
 clean:
 	rm -rf .venv build dist .mypy_cache .ruff_cache .pytest_cache .hypothesis .import_linter_cache

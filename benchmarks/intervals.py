@@ -46,7 +46,7 @@ def trial(preset: str, truth: str, rows: int, seed: int) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--presets", nargs="+", default=["readable", "accurate"])
+    parser.add_argument("--presets", nargs="+", default=["readable", "scorecard", "accurate"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()

@@ -31,7 +31,7 @@ def trial(preset: str, target: str, rows: int, seed: int) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--presets", nargs="+", default=["readable", "accurate"])
+    parser.add_argument("--presets", nargs="+", default=["readable", "scorecard", "accurate"])
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()

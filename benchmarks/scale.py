@@ -11,7 +11,6 @@ import time
 
 import numpy as np
 import pandas as pd
-import torch
 
 from ntk_core import NeuralTreeClassifier
 
@@ -23,8 +22,7 @@ def table(rows: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def main() -> None:
-    torch.set_num_threads(1)
-    NeuralTreeClassifier(random_state=0).fit(*table(100, seed=2))  # Pays for PyTorch's start-up.
+    NeuralTreeClassifier(random_state=0).fit(*table(100, seed=2))  # Pays for the imports.
     X_new, y_new = table(200_000, seed=1)
     print("| rows | fit, CPU s | peak memory, GiB | accuracy | nodes | predicted rows a second |")
     print("| --- | --- | --- | --- | --- | --- |")

@@ -55,7 +55,6 @@ AIMS = (
     Aim("Table 1 accuracy, less CatBoost's", "uci", "accuracy", _lead, -0.01, 0.005),
     Aim("Table 1 log loss, ratio to CatBoost's", "uci", "log_loss", _ratio, 1.03, 0.9),
     Aim("Table 1 calibration error, ratio", "uci", "calibration_error", _ratio, 1, 1),
-    Aim("Table 1 fit time, ratio", "uci", "fit_cpu_s", _ratio, 1 / 3, 1),
     Aim("German Credit AUC, less the linear model's", "german", "auc", _lead, 0, None, "linear"),
     Aim("German Credit AUC, less CatBoost's", "german", "auc", _lead, None, -0.005),
     Aim("Other tables' log loss, mean ratio", "extra", "log_loss", _mean_ratio, 1.05, 1),

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegressionCV, RidgeCV
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from benchmarks.accuracy.datasets import Dataset
 from benchmarks.accuracy.gps import Design, VariationalClassifier
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
 
-PRESETS = ("readable", "accurate", "paper")
+PRESETS = ("readable", "scorecard", "accurate", "paper")
 BASELINES = {
     "rbf": Design("none", "joint", stop_early=True),
     "dkl": Design("network", "additive", stop_early=True),
@@ -28,7 +28,7 @@ ABLATIONS = {
     "all-rows": Design("forest", "additive"),
     "weight-posterior": Design("forest", "additive", weight_posterior=True),
 }
-MODELS = (*PRESETS, "catboost", "linear", "ebm", *BASELINES, *ABLATIONS)
+MODELS = (*PRESETS, "catboost", "xgboost", "linear", "ebm", "optbinning", *BASELINES, *ABLATIONS)
 
 
 def splits_for(model: str, data: Dataset, ebm_size: int) -> int:
@@ -38,6 +38,8 @@ def splits_for(model: str, data: Dataset, ebm_size: int) -> int:
             return 0
         # It takes minutes on some small sets, so only German Credit gets every split.
         return data.splits if data.folder.name == "german" else 1
+    if model == "optbinning" and data.entry["classes"] != 2:
+        return 0
     if model in (*BASELINES, *ABLATIONS, "paper") and data.folder.name != "uci":
         return 0
     return 1 if model in ABLATIONS else data.splits
@@ -49,7 +51,8 @@ def build(model: str, data: Dataset, seed: int) -> Any:
         return ours(model, random_state=seed)
     if design := (BASELINES | ABLATIONS).get(model):
         return VariationalClassifier(design, seed)
-    return {"catboost": _catboost, "linear": _linear, "ebm": _ebm}[model](data, seed)
+    peers = {"catboost": _catboost, "xgboost": _xgboost, "linear": _linear, "ebm": _ebm}
+    return (peers | {"optbinning": _optbinning})[model](data, seed)
 
 
 def _catboost(data: Dataset, seed: int) -> Any:
@@ -69,6 +72,47 @@ def _catboost(data: Dataset, seed: int) -> Any:
 
 def _name_gaps(X: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return X.fillna(dict.fromkeys(columns, "(gap)"))
+
+
+def _xgboost(data: Dataset, seed: int) -> Any:
+    from xgboost import XGBClassifier, XGBRegressor
+
+    text = data.entry["categorical"]
+    numbered = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan)
+    encode = make_column_transformer((numbered, text), remainder="passthrough")
+    kinds = ["c"] * len(text) + ["q"] * (len(data.split(seed).X.columns) - len(text))
+    booster = (XGBRegressor if data.is_regression else XGBClassifier)(
+        enable_categorical=True, feature_types=kinds, random_state=seed, n_jobs=1
+    )
+    model = make_pipeline(encode, booster)
+    return model if data.is_regression else NumberedClasses(model)
+
+
+def _optbinning(data: Dataset, seed: int) -> Any:
+    from optbinning import BinningProcess, Scorecard
+
+    names = list(data.split(seed).X.columns)
+    bins = BinningProcess(names, categorical_variables=data.entry["categorical"])
+    card = Scorecard(bins, LogisticRegression(max_iter=500))
+    as_objects = FunctionTransformer(_as_objects, kw_args={"columns": data.entry["categorical"]})
+    return NumberedClasses(card, as_objects)
+
+
+def _as_objects(X: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    return X.astype(dict.fromkeys(columns, object))
+
+
+class NumberedClasses:
+    """Adapts a classifier that wants its classes as 0, 1, 2 and so on."""
+
+    def __init__(self, model: Any, prepare: FunctionTransformer | None = None) -> None:
+        self.model, self.prepare = model, prepare or FunctionTransformer()
+
+    def fit(self, X: pd.DataFrame, y: pd.Series) -> None:
+        self.model.fit(self.prepare.transform(X), np.unique(y, return_inverse=True)[1])
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        return self.model.predict_proba(self.prepare.transform(X))
 
 
 def _linear(data: Dataset, seed: int) -> Any:

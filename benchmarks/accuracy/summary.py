@@ -43,20 +43,25 @@ def _tables(trials: pd.DataFrame, datasets: list[Dataset]) -> Iterator[tuple[str
     yield "Regression: R²", _by_set(others, "r2")
     yield "Regression: RMSE", _by_set(others, "rmse", "{:.5g}")
     yield "Regression: coverage of 90% intervals", _by_set(others, "coverage")
-    sizes = trials[trials["model"] == "readable"].groupby("data", sort=False)
-    yield (
-        "Size and rule agreement of `readable`",
-        pd.DataFrame(
-            {
-                "nodes": sizes["nodes"].mean().map("{:.0f}".format),
-                "most nodes": sizes["nodes"].max().map("{:.0f}".format),
-                "columns per node": sizes["columns_per_node"].mean().map("{:.1f}".format),
-                "rule agreement": sizes["rule_agreement"].mean().map("{:.3f}".format),
-            }
-        ),
-    )
+    yield "What there is to read", _reading_load(trials)
     yield "Beside InterpretML's EBM", _beside_ebm(trials)
     yield "Ablation on Table 1", _overall(ablations)
+
+
+def _reading_load(trials: pd.DataFrame) -> pd.DataFrame:
+    readable, scorecard = (
+        trials[trials["model"] == model].groupby("data") for model in ("readable", "scorecard")
+    )
+    columns = {
+        "numbers": (readable["numbers"].mean(), "{:.0f}"),
+        "trees": (readable["trees"].mean(), "{:.1f}"),
+        "most nodes": (readable["nodes"].max(), "{:.0f}"),
+        "trees' importance": (readable["tree_importance"].mean(), "{:.2f}"),
+        "rule agreement": (readable["rule_agreement"].mean(), "{:.3f}"),
+        "stable reasons": (readable["stable_reasons"].mean().dropna(), "{:.2f}"),
+        "`scorecard`: numbers": (scorecard["numbers"].mean(), "{:.0f}"),
+    }
+    return pd.DataFrame({name: own.map(form.format) for name, (own, form) in columns.items()})
 
 
 def _overall(trials: pd.DataFrame) -> pd.DataFrame:
@@ -72,7 +77,6 @@ def _overall(trials: pd.DataFrame) -> pd.DataFrame:
             "accuracy": _spread(by_seed["accuracy"], "{:.4f}"),
             "log loss": _spread(by_seed["log_loss"], "{:.4f}"),
             "calibration error": _spread(by_seed["calibration_error"], "{:.4f}"),
-            "fit, CPU s": _spread(by_seed["fit_cpu_s"], "{:#.3g}"),
         }
         if model != "catboost" and not peer.empty:
             lead = own.groupby("data")["accuracy"].mean() - peer

@@ -7,11 +7,12 @@ import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import metrics
 
 from benchmarks.accuracy.contenders import PRESETS, build
 from benchmarks.accuracy.datasets import Dataset, Split
-from ntk_core import interpret
+from benchmarks.accuracy.reading_load import reading_load, stable_reasons
 from ntk_core.metrics.scores import calibration_error
 from ntk_core.training.descent import torch_training
 
@@ -19,22 +20,30 @@ FIELDS = (
     *("data", "model", "seed", "fit_cpu_s"),
     *("accuracy", "log_loss", "calibration_error", "auc", "r2", "rmse", "coverage"),
     *("nodes", "columns_per_node", "rule_agreement"),
+    *("numbers", "trees", "tree_importance", "stable_reasons"),
 )
+
+
+def timed_fit(model: Any, X: pd.DataFrame, y: pd.Series) -> float:
+    """Fit on one thread, and return the CPU seconds."""
+    with torch_training(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        start = time.process_time()
+        model.fit(X, y)
+        return time.process_time() - start
 
 
 def run_trial(name: str, data: Dataset, seed: int) -> dict[str, Any]:
     split = data.split(seed)
     model = build(name, data, seed)
-    with torch_training(), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        start = time.process_time()
-        model.fit(split.X, split.y)
-        scores = {"fit_cpu_s": time.process_time() - start}
-        scores |= _regression(model, split) if data.is_regression else _classes(model, split)
-        if name in PRESETS:
-            scores["nodes"] = len(model.gp_.shape.node_index)
-        if name == "readable":
-            scores |= _readability(model, split)
+    scores = {"fit_cpu_s": timed_fit(model, split.X, split.y)}
+    scores |= _regression(model, split) if data.is_regression else _classes(model, split)
+    if name in PRESETS:
+        scores["nodes"] = len(model.gp_.shape.node_index)
+    if name in ("readable", "scorecard"):
+        scores |= reading_load(model, split)
+        if data.entry["classes"] == 2 and (not seed or data.folder.name == "german"):
+            scores["stable_reasons"] = stable_reasons(model, split, seed)
     return {"data": data.name, "model": name, "seed": seed} | {
         key: float(f"{value:.5g}") for key, value in scores.items()
     }
@@ -62,9 +71,3 @@ def _regression(model: Any, split: Split) -> dict[str, float]:
     if hasattr(model, "predict_interval"):
         scores["coverage"] = split.y_test.between(*model.predict_interval(split.X_test).T).mean()
     return scores
-
-
-def _readability(model: Any, split: Split) -> dict[str, float]:
-    reading = interpret(model, split.X_test, split.y_test)
-    columns = reading.weights.groupby(["tree", "node"])["column"].nunique()
-    return {"rule_agreement": reading.rule_agreement, "columns_per_node": columns.mean()}

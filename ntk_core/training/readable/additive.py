@@ -1,7 +1,7 @@
 """An additive GP with one term a column, by Laplace's approximation.
 
 Each group of shapes has a prior scale, which MacKay's updates move towards the greatest
-marginal likelihood. A hyperprior draws it to the common scale of its kind.
+marginal likelihood. A hyperprior draws it to the groups' common scale.
 
 Shapes: K latents, N rows, R shapes of all columns, S slots of one.
 """
@@ -14,14 +14,14 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from ntk_core._typing import Floats, Positions
+from ntk_core._typing import Floats
 from ntk_core.training.readable.bases import Basis, Shape
 from ntk_core.training.readable.glm import Likelihood, conjugate_gradients, gram, inverse, single
 
 _STEPS = 12
 _WIDEST_PRIOR = 100.0
 # The hyperprior counts as much as this many well-determined coefficients.
-_HYPERPRIOR_COUNT = 6.0
+_HYPERPRIOR_COUNT = 12.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class AdditiveFit:
         variances: (R,), of the prior.
         latent: (K, N).
         freedom: The effective number of coefficients, apart from the intercept.
+        evidence: The log Bayes factor over a constant model.
     """
 
     likelihood: Likelihood
@@ -42,6 +43,7 @@ class AdditiveFit:
     variances: Floats
     latent: Floats
     freedom: float
+    evidence: float
 
     @property
     def spans(self) -> list[slice]:
@@ -54,14 +56,15 @@ def fit_additive(bases: list[Basis], cells: Floats, likelihood: Likelihood) -> A
     design = np.vstack([np.ones((1, len(cells)), np.float32), *reads])
     kinds = np.concatenate([basis.kinds for basis in bases])
     owners = np.repeat(np.arange(len(bases)), [len(basis.kinds) for basis in bases])
-    _, first, groups = np.unique(owners * len(Shape) + kinds, True, True)
-    is_ramp = kinds[first] == Shape.RAMP
-    scales = np.where(is_ramp, 0.05, 0.3)
+    groups = np.unique(owners * len(Shape) + kinds, return_inverse=True)[1]
+    scales = np.full(groups.max(initial=-1) + 1, 0.2)
     coefficients = np.zeros((len(likelihood.target), len(design)))
     coefficients[:, 0] = likelihood.baseline()
     latent = single(coefficients) @ design
 
     fixed = gram(design, likelihood.count)[None] if likelihood.link == "identity" else None
+    # With several classes, the data cannot tell a shift of all latents.
+    identified = 1 - (likelihood.link == "softmax") / len(latent)
     for _ in range(_STEPS):
         variances = np.append(_WIDEST_PRIOR, scales[groups])
         mean = likelihood.mean(latent)
@@ -75,27 +78,30 @@ def fit_additive(bases: list[Basis], cells: Floats, likelihood: Likelihood) -> A
         coefficients, latent, gain = _search(
             likelihood, design, variances, coefficients, latent, step
         )
-        determined = (1 - covariances.diagonal(0, 1, 2) / variances).sum(0)[1:]
-        if likelihood.link == "softmax":  # The data cannot tell a shift of all latents.
-            determined *= 1 - 1 / len(latent)
+        determined = identified * (1 - covariances.diagonal(0, 1, 2) / variances).sum(0)[1:]
         freedom = float(determined.sum())
         likelihood = likelihood.with_noise_of(latent, freedom)
         squares = np.bincount(groups, np.square(coefficients[:, 1:]).sum(0))
-        scales, last = _mackay(squares, np.bincount(groups, determined), is_ramp, scales), scales
+        scales, last = _mackay(squares, np.bincount(groups, determined), scales), scales
         if gain < 0.3 + freedom / 60 and np.abs(np.log(scales / last)).mean() < 0.1:
             break
-    return AdditiveFit(likelihood, bases, coefficients, variances, latent, freedom)
+
+    null, fitted = likelihood.null_nats(), likelihood.nats(latent)
+    gain = null - fitted
+    if fixed is not None:  # The constant model would have a noise of its own.
+        gain = float(likelihood.count.sum()) / 2 * np.log((null + 1e-9) / (fitted + 1e-9))
+    narrowing = np.log(variances[1:]).sum() - np.linalg.slogdet(covariances[:, 1:, 1:])[1]
+    occam = narrowing.sum() + np.sum(coefficients[:, 1:] ** 2 / variances[1:])
+    return AdditiveFit(
+        likelihood, bases, coefficients, variances, latent, freedom, gain - occam / 2
+    )
 
 
-def _mackay(squares: Floats, determined: Floats, families: Positions, scales: Floats) -> Floats:
+def _mackay(squares: Floats, determined: Floats, scales: Floats) -> Floats:
     """Return each group's prior variance, given its sum of squares and its effective size."""
-    scales, count = scales.copy(), _HYPERPRIOR_COUNT
-    for family in np.unique(families):
-        own = families == family
-        common = 1 / np.mean(1 / scales[own])
-        for _ in range(6):
-            scales[own] = (squares[own] + count * common) / (determined[own] + count)
-            common = 1 / np.mean(1 / scales[own])
+    for _ in range(6):
+        common = 1 / np.mean(1 / scales)
+        scales = (squares + _HYPERPRIOR_COUNT * common) / (determined + _HYPERPRIOR_COUNT)
     return np.clip(scales, 1e-7, _WIDEST_PRIOR)
 
 

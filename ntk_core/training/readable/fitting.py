@@ -89,9 +89,9 @@ def _with_uncertainty(
 ) -> tuple[ForestGP, float]:
     """Return the model with its `Uncertainty`, and the noise variance in the target's units."""
     model, given = search.model, search.problem.likelihood
-    total, error = float(given.count.sum()), 1.0
+    total, error, doubt = float(given.count.sum()), 1.0, search.doubt()
     if given.link == "identity":
-        error = _error(given, model.latent, search.freedom + 1) * task.unit**2
+        error = _error(given, model.latent, doubt + 1) * task.unit**2
     curvature = given.curvature(given.mean(model.latent)).astype(np.float64) / error
     rows = slice(None, None, 1 + int(model.rows * len(curvature) ** 0.5) // _LAPLACE_ROWS)
     x, share = encoder.expand(search.problem.cells[rows]), given.count[rows].astype(np.float64)
@@ -103,7 +103,7 @@ def _with_uncertainty(
     )
 
     # On average over the curvature, a Laplace posterior's variance is freedom over curvature.
-    wanted = _DOUBT * (search.freedom / len(curvature) + 1) / (curvature.sum(1) + 1e-9)
+    wanted = _DOUBT * (doubt / len(curvature) + 1) / (curvature.sum(1) + 1e-9)
     held = np.average(gp.variance(x), 0, precision + 1e-300)
     misfit = np.clip(wanted - held, 0, 4 * task.unit**2) * bool(gp.used_features.any())
     gp = replace(gp, uncertainty=replace(gp.uncertainty, misfit_variance=misfit))

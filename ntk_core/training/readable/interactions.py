@@ -76,10 +76,11 @@ class Bins:
             ridged = variances + (
                 2 * variance.mean() + 1e-9 if likelihood.link == "identity" else 0.5
             )
-            statistics.append(owners @ (totals**2 / ridged) @ owners.T)
-            # The terms, being shrunk, take up only about half of the margins' freedom.
-            filled = variances / ridged
-            margins = owners @ filled.diagonal()
-            freedoms.append(owners @ filled @ owners.T - (margins[:, None] + margins - 1) / 2)
-        statistic = np.stack(statistics) * (1 - np.eye(len(owners)))
-        return PairEvidence(statistic, np.maximum(freedoms, 1))
+            statistics.append(_beyond_margins(owners @ (totals**2 / ridged) @ owners.T))
+            freedoms.append(_beyond_margins(owners @ (variances / ridged) @ owners.T) + 1)
+        return PairEvidence(np.stack(statistics), np.maximum(freedoms, 1))
+
+
+def _beyond_margins(sums: Floats) -> Floats:
+    """Take from each pair's (C, C) sum what either column has alone, which is on the diagonal."""
+    return sums - sums.diagonal() - sums.diagonal()[:, None]

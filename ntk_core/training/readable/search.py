@@ -6,6 +6,7 @@ Shapes: K latents, N rows.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,7 +26,7 @@ AGREEMENT = 0.976
 
 _MOST_COLUMNS = 3
 _MOST_MAIN_TREES = 3
-_TREE_SHARE = 0.54
+_TREE_SHARE = 0.52
 _SCORECARD_NUMBERS = 130
 _READABLE_NUMBERS = 450
 _SEARCHED_BASES = 100
@@ -34,7 +35,7 @@ _LEAST_PRICE = 0.03
 _RELATIVE_PRICE = 6e-5
 # What each number of a new tree would gain from noise alone, in nats.
 _CHANCE_GAIN = 0.3
-_LEAST_EVIDENCE = 4.0
+_LEAST_EVIDENCE = 3.5
 _CONTRADICTION = 3.0
 _LEAST_TRUST = 0.08
 _FIRST_LEVEL = 0.02
@@ -64,6 +65,14 @@ class Search:
         self.teacher, self.trust, self.rule_weight = self.model.latent, _LEAST_TRUST, 0.1
         self.report(0.3)
 
+    @cached_property
+    def bins(self) -> Bins:
+        """The bases that are searched for interactions: on a wide table, the strongest."""
+        fit = self.additive
+        sizes = [-np.square(fit.coefficients[:, span]).sum() for span in fit.spans]
+        strongest = np.sort(np.argsort(sizes, kind="stable")[:_SEARCHED_BASES])
+        return Bins.of([fit.bases[i] for i in strongest], self.problem.cells)
+
     @property
     def price(self) -> float:
         """The nats that a printed number must gain. A line of K numbers costs as much as one."""
@@ -72,18 +81,27 @@ class Search:
 
     @property
     def has_additive_signal(self) -> bool:
-        """Whether the terms would gain more on new rows than chance could give, by AIC."""
-        null, fitted = self.likelihood.null_nats(), self.likelihood.nats(self.teacher)
-        count = float(self.likelihood.count.sum())
-        gain = null - fitted
-        if self.likelihood.link == "identity":
-            gain = count / 2 * np.log((null + 1e-9) / (fitted + 1e-9))
         # A handful of rows cannot hold the usual evidence, however clear their pattern.
-        return gain - self.freedom > min(_LEAST_EVIDENCE, count / 6)
+        return self.additive.evidence > min(_LEAST_EVIDENCE, self.model.rows / 10)
 
     @property
     def agreement(self) -> float:
         return rule_agreement(self.likelihood, self.model.latent, self.model.rule_latent)
+
+    def doubt(self) -> float:
+        """Return about how many coefficients' worth of error the latents hold.
+
+        To the fitted ones it adds what the trees lose of the teacher, and, for classes, the
+        interactions that the residuals still show.
+        """
+        likelihood, latent = self.likelihood, self.model.latent
+        moved = latent - self.teacher
+        gap = float(np.sum(moved * likelihood.hessian_times(likelihood.mean(latent), moved)))
+        doubt = self.freedom + min(gap, 3 * self.model.nodes)
+        if likelihood.link != "identity" and self.freedom:
+            evidence = self.bins.evidence(likelihood, latent)
+            doubt += float(evidence.nats[evidence.significant(_LATER_LEVEL / 5)].sum())
+        return doubt
 
     def refined(self, model: Candidate, steps: int, patience: float = 1.0) -> Candidate:
         likelihood = self.likelihood.towards(self.teacher, self.trust)
@@ -101,7 +119,7 @@ class Search:
     def find_forest(self, size: ForestSize) -> None:
         if not self.model.terms:
             return self._give_up()
-        bins = self._bins()
+        bins = self.bins
         evidence = bins.evidence(self.likelihood, self.teacher)
         interacting = evidence.significant(_FIRST_LEVEL)
         if not (interacting.any() or self.has_additive_signal):
@@ -139,7 +157,11 @@ class Search:
         )
         while len(self.model.trees) < most and self.model.terms:
             growth = self._growth(size, self.price * len(self.teacher), look_ahead=False)
-            model = with_main_tree(self.model, trusted, together, columns, growth)
+            # A later tree takes no more columns than it needs to.
+            for count in range(min(2, columns) if self.model.trees else columns, columns + 1):
+                model = with_main_tree(self.model, trusted, together, count, growth)
+                if model and model.tree_share >= _TREE_SHARE:
+                    break
             if model is None:
                 break
             self.model = model
@@ -147,7 +169,7 @@ class Search:
                 break
         self.model = self.refined(self.model, 5)
         lost = self.likelihood.nats(self.model.latent) - self.likelihood.nats(before.latent)
-        if is_single and lost > _LEAST_EVIDENCE + 0.015 * self.likelihood.null_nats():
+        if is_single and lost > 4 + 0.015 * self.likelihood.null_nats():
             # Trees that can be read as rules are too coarse here, so their terms come back.
             present = {(term.at, term.slots) for term in self.model.terms}
             gone = (term for term in before.terms if (term.at, term.slots) not in present)
@@ -173,7 +195,7 @@ class Search:
                 failures, tried = failures + 1, tried | fresh
                 continue
             self.model = larger
-            self.freedom += sum(len(tree.parameters) for tree in trees) / 2
+            self.freedom += sum(len(tree.parameters) for tree in trees)
             if self.agreement < AGREEMENT - 0.01:
                 self.rule_weight *= 1.5
             self.report(0.45 + 0.4 * larger.nodes / MOST_READABLE_NODES)
@@ -209,11 +231,6 @@ class Search:
 
     def _growth(self, size: ForestSize, price: float, *, look_ahead: bool) -> Growth:
         return Growth(size.depth, MOST_READABLE_NODES - self.model.nodes, price, look_ahead)
-
-    def _bins(self) -> Bins:
-        sizes = [-float(np.square(term.points).mean()) for term in self.model.terms]
-        strongest = np.sort(np.argsort(sizes, kind="stable")[:_SEARCHED_BASES])
-        return Bins.of([self.additive.bases[i] for i in strongest], self.problem.cells)
 
     def _by_column(self, bins: Bins, nats: Floats) -> Floats:
         positions = [basis.at for basis in bins.bases]
