@@ -5,7 +5,7 @@ Shapes: T trees, G grid points, K latents, F features, N rows.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -16,7 +16,7 @@ from ntk_core.gp.model import ForestGP
 from ntk_core.gp.tree import Layer, split_forest
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.gates import Gates
-from ntk_core.kernel.shape import ForestShape, TreeShape
+from ntk_core.kernel.shape import ForestShape
 from ntk_core.training.interpolation import interpolation_weights
 
 
@@ -56,6 +56,17 @@ class AdditiveForest:
             torch.stack([member.intercept * share for member, share in pairs]).sum(0),
         )
 
+    @classmethod
+    def split(cls, forest: SoftForest, curves: Tensor, intercepts: Tensor) -> list[AdditiveForest]:
+        """Part M models of complete trees, given (M, K, T, G) curves and (M, K, 1) intercepts."""
+        shape = ForestShape.complete(curves.shape[2], forest.shape.height)
+        nodes = torch.arange(len(forest.shape.node_index)).view(len(curves), -1).tolist()
+        values = forest.values.view(len(curves), -1)
+        return [
+            cls(SoftForest(shape, forest.gates.select(own), leaves), curve, intercept.clone())
+            for own, leaves, curve, intercept in zip(nodes, values, curves, intercepts, strict=True)
+        ]
+
     def weights(self, left: Tensor) -> Tensor:
         """Map (Q, N) probabilities of going left to (T, G, N) interpolation weights."""
         return interpolation_weights(self.forest.outputs(left), self.curves.shape[2])
@@ -71,8 +82,8 @@ class AdditiveForest:
     @torch.no_grad()
     def __call__(self, x: Tensor) -> Tensor:
         """Map (N, F) features to (K, N) latents."""
-        chunks = x.split(max(64, 200_000 // max(1, len(self.forest.values))))
-        return torch.cat([self.latent(self.forest.gates(c).sigmoid()) for c in chunks], dim=1)
+        size = max(64, 200_000 // max(1, len(self.forest.values)))
+        return in_chunks(lambda rows: self.latent(self.forest.gates(rows).sigmoid()), x, size)
 
     def as_gp(self) -> ForestGP:
         """Return the same mean function as a fitted model, with no uncertainty yet."""
@@ -94,18 +105,18 @@ class AdditiveForest:
         wide = Gates([weights, *rest], list(gates.biases), mask)
         return replace(self, forest=SoftForest(self.forest.shape, wide, self.forest.values))
 
-    def renumbered(self) -> AdditiveForest:
-        """Return the same model, numbered as if it had been grown in its present shape."""
-        shape = self.forest.shape
-        trees, order = [], []
-        for number, tree in enumerate(shape.trees, 1):
-            fresh, old_numbers, _ = TreeShape.linking(number, tree.root, tree.children)
-            trees.append(fresh)
-            order += [shape.node_index[tree.number, node] for node in old_numbers]
-        gates = self.forest.gates.select(order)
-        return replace(
-            self, forest=SoftForest(ForestShape(tuple(trees)), gates, self.forest.values)
-        )
+
+def in_chunks(function: Callable[[Tensor], Tensor], x: Tensor, size: int) -> Tensor:
+    """Map (N, F) features to (..., N), ``size`` rows at a time.
+
+    The result is filled in place. Small results that wait to be joined would lie between the
+    large temporaries, and keep the allocator from using their memory again.
+    """
+    first = function(x[:size])
+    result = first.new_empty(*first.shape[:-1], len(x))
+    for start in range(0, len(x), size):
+        result[..., start : start + size] = function(x[start : start + size]) if start else first
+    return result
 
 
 def _array(tensor: Tensor) -> Floats:

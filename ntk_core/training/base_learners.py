@@ -28,7 +28,7 @@ _BOOSTED_SLOPE = 60.0
 _MOST_STRETCH = 4
 
 
-def fit_linear(rows: Examples) -> BaseLearner[AdditiveForest]:
+def fit_linear(rows: Examples) -> BaseLearner:
     """Ridge regression, leaving one row out, restated as a one-node tree per latent."""
     ridge = RidgeCV(_PENALTIES, store_cv_results=True, scoring="neg_mean_squared_error")
     ridge.fit(rows.x.double().numpy(), _target(rows), rows.weight.double().numpy())
@@ -37,7 +37,7 @@ def fit_linear(rows: Examples) -> BaseLearner[AdditiveForest]:
     estimates = _as_tensor(ridge.cv_results_[..., np.abs(_PENALTIES - ridge.alpha_).argmin()])
     held_out = rows.baseline[:, None] + gain * (estimates - rows.mean_target[:, None])
 
-    slopes = gain * torch.tensor(ridge.coef_, dtype=torch.float32).view(len(rows.target), -1)
+    slopes = gain * torch.tensor(ridge.coef_).to(rows.x).view(len(rows.target), -1)
     fitted = slopes @ rows.x.T
     unit = fitted.std(1, keepdim=True).clamp(min=1e-9)
     gates = Gates(
@@ -47,7 +47,7 @@ def fit_linear(rows: Examples) -> BaseLearner[AdditiveForest]:
     )
     values = torch.tensor([1.0, -1.0]).repeat(len(slopes))
     # Such a tree's output is tanh(log-odds / 2). The curve undoes that, short of the extremes.
-    line = 2 / 0.95 * (0.95 * torch.from_numpy(grid_points()).float()).clamp(-0.99, 0.99).atanh()
+    line = 2 / 0.95 * (0.95 * torch.from_numpy(grid_points()).to(rows.x)).clamp(-0.99, 0.99).atanh()
     forest = SoftForest(ForestShape.complete(len(slopes), 1), gates, values)
     return BaseLearner(
         AdditiveForest(forest, unit[:, 0].diag()[..., None] * line, rows.baseline[:, None]),
@@ -57,7 +57,7 @@ def fit_linear(rows: Examples) -> BaseLearner[AdditiveForest]:
 
 def fit_boosted(
     rows: Examples, folds: Tensor, growth: Growth, feature_rate: float, seed: int, stage: Stage
-) -> BaseLearner[AdditiveForest]:
+) -> BaseLearner:
     """Boost on all rows, as far as cross-validation finds useful."""
     generator = torch.Generator().manual_seed(seed)
 
@@ -98,4 +98,4 @@ def _target(rows: Examples) -> np.ndarray:
 
 def _as_tensor(estimates: np.ndarray) -> Tensor:
     """Map scikit-learn's (N,) or (N, K) to (K, N)."""
-    return torch.tensor(estimates, dtype=torch.float32).view(len(estimates), -1).T
+    return torch.tensor(estimates, dtype=torch.get_default_dtype()).view(len(estimates), -1).T

@@ -66,7 +66,7 @@ def boost(
 ) -> list[HardTree]:
     """Fit each tree to what those before it left, on its own row of (T, F) ``allowed``."""
     rng = np.random.RandomState(int(torch.randint(2**31 - 1, (), generator=generator)))
-    x = np.ascontiguousarray(rows.x.numpy())
+    x = np.ascontiguousarray(rows.x.numpy(), dtype=np.float32)
     latent = rows.baseline[:, None].repeat(1, len(rows))
     trees: list[HardTree] = []
     for features in allowed:
@@ -128,4 +128,4 @@ def _place_leaves(effects: Tensor, size: int) -> tuple[Tensor, Tensor]:
     weights = interpolation_weights(values[None].double(), size)[0]
     bends = torch.eye(size, dtype=torch.float64).diff(n=2, dim=0)
     system = weights @ weights.T + 1e-4 * bends.T @ bends + 1e-9 * torch.eye(size)
-    return values, torch.linalg.solve(system, weights @ effects.T.double()).T.float()
+    return values, torch.linalg.solve(system, weights @ effects.T.double()).T.to(effects)

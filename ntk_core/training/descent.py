@@ -42,6 +42,16 @@ def with_retries(train: Callable[[float], Result]) -> Result:
     )
 
 
+def adam(model: torch.nn.Module, device: torch.device) -> torch.optim.Adam:
+    fused = device.type in ("cpu", "cuda")
+    return torch.optim.Adam(model.parameters(), betas=(0.9, 0.99), fused=fused)
+
+
+def decayed(rate: float, done: float) -> float:
+    """Hold a learning rate, then let it fall to nearly nothing over the last 40% of the steps."""
+    return rate * min(1, (1 - done) / 0.4 + 0.02)
+
+
 class NoisePool:
     """Standard normal noise, drawn once and read from random offsets.
 

@@ -19,7 +19,7 @@ class Examples:
     """Rows to learn from.
 
     Attributes:
-        x: (N, F), float32.
+        x: (N, F), in PyTorch's default dtype, as every tensor of training is.
         target: (K, N), as the likelihood takes it.
         weight: (N,), averaging 1.
         owners: (F,). The column behind each feature.
@@ -69,6 +69,13 @@ class Examples:
             self.count,
         )
 
+    def batches(self, steps: int, most: int, generator: torch.Generator) -> Tensor:
+        """Return the rows of each step, (steps, at most ``most``), from shuffled passes."""
+        size = min(most, len(self))
+        passes = range(steps * size // len(self) + 1)
+        order = torch.cat([torch.randperm(len(self), generator=generator) for _ in passes])
+        return order[: steps * size].view(steps, size).to(self.x.device)
+
     def head(self, most: int) -> Examples:
         """Return the first rows, which still stand for all of them."""
         return self if len(self) <= most else self.take(torch.arange(most))
@@ -77,12 +84,6 @@ class Examples:
         if len(features) == len(self.owners):
             return self
         return replace(self, x=self.x[:, features], owners=self.owners[features])
-
-    def sample(self, most: int, generator: torch.Generator) -> Examples:
-        """Return these rows, or ``most`` of them at random."""
-        if len(self) <= most:
-            return self
-        return self.take(torch.randperm(len(self), generator=generator)[:most].to(self.x.device))
 
     def to(self, device: torch.device | str) -> Examples:
         x, target, weight, owners = (

@@ -14,14 +14,12 @@ from ntk_core.errors import InputError
 from ntk_core.features.categories import with_categories
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import with_ramps
-from ntk_core.gp.grid import GRID_SIZE
 from ntk_core.gp.model import ForestGP
 from ntk_core.training.descent import torch_training, with_retries
 from ntk_core.training.examples import Examples
 from ntk_core.training.laplace import attach_uncertainty
 from ntk_core.training.likelihoods import Bernoulli, Gaussian, Likelihood, Softmax
 from ntk_core.training.presets import TRAINERS, Trained, TrainingContext
-from ntk_core.training.prior import base_kernel, prior_root
 from ntk_core.training.progress import Listener
 from ntk_core.training.task import FitResult, FitTask
 
@@ -51,15 +49,13 @@ def fit_preset(task: FitTask, listener: Listener | None) -> FitResult:
         most = min(MOST_ROWS, _MOST_NUMBERS // max(encoder.width, task.target.shape[1]))
         kept = np.random.default_rng(task.seed).permutation(len(task.cells))[:most]
         rows, splitter = _examples(task, encoder, kept), task.splitter.take(kept)
-        root = prior_root(base_kernel(task.settings.base_kernel), GRID_SIZE)
         plain = torch.from_numpy(~encoder.ramps).nonzero()[:, 0]
 
         def train(pace: float) -> Trained:
             context = TrainingContext(
-                task.settings.size,
+                task.settings,
                 splitter,
                 plain,
-                root,
                 task.seed,
                 pace,
                 task.n_jobs,
@@ -71,22 +67,22 @@ def fit_preset(task: FitTask, listener: Listener | None) -> FitResult:
         trained = with_retries(train)
         sample = rows.head(max(2500, _LAPLACE_ROWS // len(rows.target)))
         if task.splitter.classifies:
-            return FitResult(_finish(trained, sample, root, 1.0, trained.misfit), encoder, 1.0)
-        gp = _finish(trained, sample, root, trained.error, 0 * trained.misfit)
+            return FitResult(_finish(trained, sample, 1.0, trained.misfit), encoder, 1.0)
+        gp = _finish(trained, sample, trained.error, 0 * trained.misfit)
         # The held-out error already holds the doubt about the latent, so that is taken out.
         doubt = float(gp.variance(sample.x[:2000].double().numpy()).mean())
         noise = max(trained.error - doubt, trained.error / 4) * task.unit**2
         return FitResult(gp.rescaled(task.unit, task.centre), encoder, noise)
 
 
-def _finish(
-    trained: Trained, rows: Examples, root: Tensor, noise_variance: float, misfit: Tensor
-) -> ForestGP:
+def _finish(trained: Trained, rows: Examples, noise_variance: float, misfit: Tensor) -> ForestGP:
     gp, x = trained.model.as_gp(), rows.x.double().numpy()
     share = (rows.weight / rows.weight.sum()).double().numpy()
     curvature = rows.likelihood.curvature(torch.from_numpy(gp.mean(x).T)).numpy()
     precision = (curvature * share * rows.count / noise_variance).T
-    return attach_uncertainty(gp, x, share, precision, root.numpy(), misfit.double().numpy())
+    return attach_uncertainty(
+        gp, x, share, precision, trained.root.numpy(), misfit.double().numpy()
+    )
 
 
 def _likelihood(task: FitTask) -> Likelihood:
@@ -98,10 +94,11 @@ def _likelihood(task: FitTask) -> Likelihood:
 def _examples(task: FitTask, encoder: Encoder, kept: Positions) -> Examples:
     weights = task.weights[kept] / task.weights.max()
     weights = weights / weights.mean()
+    dtype = torch.get_default_dtype()
     return Examples(
-        x=torch.from_numpy(encoder.expand(task.cells[kept], np.float32)),
-        target=torch.tensor(task.target[kept].T, dtype=torch.float32).contiguous(),
-        weight=torch.tensor(weights, dtype=torch.float32).clamp(min=1e-12),
+        x=torch.from_numpy(encoder.expand(task.cells[kept], np.float32)).to(dtype),
+        target=torch.tensor(task.target[kept].T, dtype=dtype).contiguous(),
+        weight=torch.tensor(weights, dtype=dtype).clamp(min=1e-12),
         owners=torch.from_numpy(encoder.owners),
         likelihood=_likelihood(task),
         count=float(len(kept) / np.square(weights).mean()),  # Kish's effective sample size.

@@ -26,12 +26,12 @@ class AdditiveHead(nn.Module):
         self, root: Tensor, baseline: Tensor, members: int, trees: int, generator: torch.Generator
     ) -> None:
         super().__init__()
-        self.register_buffer("root", root.float())
+        self.register_buffer("root", root.to(baseline.dtype))
         # Straight curves pass gradients to the gates from the first step.
         grid = torch.from_numpy(grid_points(len(root)))
         line = torch.linalg.solve(root.T @ root + 0.01 * torch.eye(len(root)), root.T @ grid)
         slopes = torch.randn(members, len(baseline), trees, 1, generator=generator)
-        self.mean = nn.Parameter(slopes * line.float() * 0.5 / trees**0.5)
+        self.mean = nn.Parameter(slopes * line.to(slopes) * 0.5 / trees**0.5)
         self.log_std = nn.Parameter(torch.full_like(self.mean, -3.0))
         self.intercept = nn.Parameter(baseline.cpu().expand(members, -1)[..., None].clone())
 

@@ -8,8 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -17,14 +16,17 @@ from joblib import Parallel, delayed, effective_n_jobs
 from scipy.special import ndtri
 from torch import Tensor
 
+from ntk_core.gp.grid import GRID_SIZE
 from ntk_core.metrics.splits import Splitter
 from ntk_core.training.additive_forest import AdditiveForest
 from ntk_core.training.base_learners import fit_boosted, fit_linear
 from ntk_core.training.boosting import Growth
-from ntk_core.training.descent import torch_training
+from ntk_core.training.descent import checked, torch_training
 from ntk_core.training.examples import Examples
+from ntk_core.training.paper.fitting import PaperSettings, fit_paper
+from ntk_core.training.prior import base_kernel, prior_root
 from ntk_core.training.progress import Listener, Stage
-from ntk_core.training.settings import ForestSize
+from ntk_core.training.settings import ModelSettings
 from ntk_core.training.stacking import BaseLearner, held_out_gain, stack, stacking_shares
 from ntk_core.training.variational import VariationalSettings, fit_dense
 
@@ -34,7 +36,7 @@ _CHECK_ROWS = 2500
 _FOLDS = 4
 _LEAST_SHARE = 0.04
 
-Task = Callable[[Stage], BaseLearner[Any]]
+Task = Callable[[Stage], BaseLearner]
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,13 @@ class Trained:
     """A trained model.
 
     Attributes:
+        root: (G, G). A root of the prior covariance of its curves.
         error: For regression, the variance whose normal 90% interval holds 90% of new rows.
         misfit: (K,). The variance of what the trees miss in the latents.
     """
 
     model: AdditiveForest
+    root: Tensor
     error: float
     misfit: Tensor
 
@@ -61,15 +65,19 @@ class TrainingContext:
         pace: Scales the learning rates.
     """
 
-    size: ForestSize
+    settings: ModelSettings
     splitter: Splitter
     plain: Tensor
-    root: Tensor
     seed: int
     pace: float
     n_jobs: int | None
     device: torch.device
     listener: Listener | None
+
+    @cached_property
+    def root(self) -> Tensor:
+        """A (G, G) root of the base kernel's covariance on the grid."""
+        return prior_root(base_kernel(self.settings.base_kernel), GRID_SIZE)
 
     def dense(self, rows: Examples, settings: VariationalSettings, number: int = 0) -> Task:
         settings = replace(settings, rate=settings.rate * self.pace)
@@ -82,11 +90,11 @@ class TrainingContext:
         splitter = replace(self.splitter.take(np.arange(len(rows))), classifies=False)
         return torch.from_numpy(splitter.folds(_FOLDS, self.seed + number))
 
-    def run(self, tasks: dict[str, Task], end: float = 1.0) -> list[BaseLearner[Any]]:
-        """Run named tasks through joblib, filling the progress bar up to ``end``."""
+    def run(self, tasks: dict[str, Task]) -> list[BaseLearner]:
+        """Run named tasks through joblib."""
         here = effective_n_jobs(self.n_jobs) == 1 and self.listener is not None
         stages = [
-            Stage(self.listener, name, end * i / len(tasks), end * (i + 1) / len(tasks))
+            Stage(self.listener, name, i / len(tasks), (i + 1) / len(tasks))
             for i, name in enumerate(tasks)
         ]
         if here:
@@ -96,7 +104,7 @@ class TrainingContext:
 
 def accurate(context: TrainingContext, rows: Examples) -> Trained:
     """Stack forests of several kinds by their held-out predictions."""
-    size, straight = context.size, rows.with_features(context.plain)
+    size, straight = context.settings.size, rows.with_features(context.plain)
     settings = VariationalSettings(size, *_effort(len(rows), passes=24, least=320), kl_weight=0.03)
     cautious = replace(settings, kl_weight=0.3, trust=1.0, steps=min(settings.steps, 320))
     tasks = {
@@ -118,18 +126,27 @@ def accurate(context: TrainingContext, rows: Examples) -> Trained:
 
 
 def paper(context: TrainingContext, rows: Examples) -> Trained:
-    """Train one forest with point weights. Folds beside it only calibrate it."""
-    steps, batch = _effort(len(rows), passes=20, least=200)
-    settings = VariationalSettings(
-        context.size, steps, batch, kl_weight=1.0, point_weights=True, single=True
-    )
-    return _stacked(context.run({"Training": context.dense(rows, settings)}), rows, context)
+    """Train one forest on all rows. Fits without a fold set its temperature and its noise."""
+    own, effort = context.settings, _effort(len(rows), passes=20, least=200)
+    settings = PaperSettings(own.size, own.base_kernel, *effort, rate=0.05 * context.pace)
+    folds = context.folds(rows)
+    # No row is in the last fold, so the last model trains on them all.
+    trains = folds != torch.arange(int(folds.max()) + 2)[:, None]
+    stage = Stage(context.listener, "Training")
+    gp = fit_paper(rows, trains, settings, context.device, context.seed, stage)
+    *others, model = gp.posterior_means()
+    latents = torch.empty_like(rows.target)
+    for fold, other in enumerate(others):
+        latents[:, folds == fold] = other(rows.x[folds == fold])
+    checked(latents.sum())
+    trained = _stacked([BaseLearner(model, latents)], rows, context)
+    return replace(trained, root=prior_root(gp.covar_module.base_kernel[-1].double(), GRID_SIZE))
 
 
 TRAINERS = {"accurate": accurate, "paper": paper}
 
 
-def _alone(task: Task) -> BaseLearner[Any]:
+def _alone(task: Task) -> BaseLearner:
     with torch_training():
         return task(Stage())
 
@@ -154,9 +171,7 @@ def _growth(rows: Examples) -> Growth:
     )
 
 
-def _stacked(
-    learners: Sequence[BaseLearner[AdditiveForest]], rows: Examples, context: TrainingContext
-) -> Trained:
+def _stacked(learners: Sequence[BaseLearner], rows: Examples, context: TrainingContext) -> Trained:
     shares = stacking_shares(learners, rows, [1 / len(learners)] * len(learners))
     kept = [
         o for o, share in zip(learners, shares, strict=True) if share > _LEAST_SHARE * sum(shares)
@@ -169,13 +184,15 @@ def _stacked(
     model = replace(model, intercept=model.intercept + (1 - sum(shares)) * rows.baseline[:, None])
     few = rows.head(_CHECK_ROWS)
     # How far a prediction moves when its own row is held out shows how loosely it is tied down.
-    misfit = _misfit(few, model(few.x), stacked.out_of_fold[:, : len(few)])
-    return Trained(model, _error(rows, stacked.out_of_fold), misfit)
+    misfit = _misfit(few, model(few.x), stacked[:, : len(few)])
+    return Trained(model, context.root, _error(rows, stacked), misfit)
 
 
 def _nothing_found(rows: Examples, context: TrainingContext) -> Trained:
     model = AdditiveForest.constant(rows.baseline, rows.x.shape[1], len(context.root))
-    return Trained(model, _error(rows, model.intercept), torch.zeros(len(rows.target)))
+    return Trained(
+        model, context.root, _error(rows, model.intercept), torch.zeros(len(rows.target))
+    )
 
 
 def _error(rows: Examples, latent: Tensor) -> float:

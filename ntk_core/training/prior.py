@@ -9,19 +9,19 @@ from torch import Tensor
 
 from ntk_core.gp.grid import grid_points
 
-# Fixed, since learning where the leaves lie in [-1, 1] already sets their distances.
+# `paper` starts here. `accurate` stays, since learning the leaves already sets their distances.
 LENGTHSCALE = 0.45
 
-_KERNELS: dict[str, Callable[[], Kernel]] = {
+_KERNELS: dict[str, Callable[..., Kernel]] = {
     "rbf": RBFKernel,
     "matern": partial(MaternKernel, nu=2.5),
     "rq": RQKernel,
 }
 
 
-def base_kernel(name: str, lengthscale: float = LENGTHSCALE) -> Kernel:
-    kernel = _KERNELS[name]().double().requires_grad_(False)
-    kernel.lengthscale = lengthscale
+def base_kernel(name: str, batch: tuple[int, ...] = ()) -> Kernel:
+    kernel = _KERNELS[name](batch_shape=torch.Size(batch)).double().requires_grad_(False)
+    kernel.lengthscale = LENGTHSCALE
     return kernel
 
 

@@ -17,8 +17,8 @@ from torch import Tensor, nn
 from ntk_core.kernel.forest import SoftForest, random_subsets
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape
-from ntk_core.training.additive_forest import AdditiveForest
-from ntk_core.training.descent import NoisePool, checked
+from ntk_core.training.additive_forest import AdditiveForest, in_chunks
+from ntk_core.training.descent import NoisePool, adam, checked, decayed
 from ntk_core.training.examples import Examples
 from ntk_core.training.head import AdditiveHead
 from ntk_core.training.progress import Stage
@@ -39,8 +39,6 @@ class VariationalSettings:
         kl_weight: The weight of the KL terms in the bound.
         trust: If given, the KL weight adapts until held-out rows bear out this share of the
             model's confidence. An average of members can afford less than 1.
-        point_weights: Node weights are point estimates, as in the paper.
-        single: Return one more member, trained on all rows, in place of the folds' average.
     """
 
     size: ForestSize
@@ -48,8 +46,6 @@ class VariationalSettings:
     batch: int
     kl_weight: float
     trust: float | None = None
-    point_weights: bool = False
-    single: bool = False
     rate: float = 0.05
 
 
@@ -65,7 +61,7 @@ class Members(nn.Module):
         generator: torch.Generator,
     ) -> None:
         super().__init__()
-        self.count, self.settings = count, settings
+        self.settings = settings
         size = settings.size
         trees = count * size.trees
         mask = random_subsets(trees, rows.columns, size.feature_rate, generator)[:, rows.owners]
@@ -73,43 +69,25 @@ class Members(nn.Module):
         values = 2 * torch.rand(trees * 2**size.depth, generator=generator) - 1
         self.forest = SoftForest(ForestShape.complete(trees, size.depth), gates, values)
         self.head = AdditiveHead(root, rows.baseline, count, size.trees, generator)
-        self.posterior = None if settings.point_weights else WeightPosterior(gates, count, rows)
+        self.posterior = WeightPosterior(gates, count, rows)
 
     def sample(self, x: Tensor, noise: NoisePool) -> tuple[Tensor, Tensor]:
         """Return one draw of the (M, K, N) latents, and each member's KL from its prior."""
-        gates, divergence = self.forest.gates, self.head.divergence()
-        if self.posterior is None:
-            logits = gates(x)
-        else:
-            logits, of_weights = self.posterior.sample(gates, x, noise)
-            divergence = divergence + of_weights
+        logits, of_weights = self.posterior.sample(self.forest.gates, x, noise)
         outputs = self.forest.outputs(logits.sigmoid())
-        return self.head(outputs, noise.like(self.head.mean)), divergence
+        return self.head(outputs, noise.like(self.head.mean)), self.head.divergence() + of_weights
 
     @torch.no_grad()
     def forward(self, x: Tensor) -> Tensor:
         """Map (N, F) features to each member's (M, K, N) mean latents."""
-        gates = self._mean_gates()
-        parts = [self.head(self.forest.outputs(gates(rows).sigmoid())) for rows in x.split(512)]
-        return torch.cat(parts, dim=2)
+        gates = self.posterior.mean_gates(self.forest.gates)
+        return in_chunks(lambda rows: self.head(self.forest.outputs(gates(rows).sigmoid())), x, 512)
 
     @torch.no_grad()
     def additive_forests(self) -> list[AdditiveForest]:
-        shape = ForestShape.complete(self.settings.size.trees, self.settings.size.depth)
-        gates, nodes = self._mean_gates(), len(shape.node_index)
-        values, curves = self.forest.values.view(self.count, -1), self.head.curves()
-        return [
-            AdditiveForest(
-                SoftForest(shape, gates.select(range(m * nodes, (m + 1) * nodes)), values[m]),
-                curves[m],
-                self.head.intercept[m].clone(),
-            )
-            for m in range(self.count)
-        ]
-
-    def _mean_gates(self) -> Gates:
-        gates = self.forest.gates
-        return gates if self.posterior is None else self.posterior.mean_gates(gates)
+        gates = self.posterior.mean_gates(self.forest.gates)
+        forest = SoftForest(self.forest.shape, gates, self.forest.values)
+        return AdditiveForest.split(forest, self.head.curves(), self.head.intercept)
 
 
 def fit_dense(
@@ -120,22 +98,17 @@ def fit_dense(
     device: torch.device,
     seed: int,
     stage: Stage,
-) -> BaseLearner[AdditiveForest]:
+) -> BaseLearner:
     """Train one member per fold on ``device``. The result is on the CPU."""
     generator = torch.Generator().manual_seed(seed)
-    count = int(folds.max()) + 1 + settings.single
+    count = int(folds.max()) + 1
     members = Members(count, settings, rows, root, generator).to(device)
     held_out = (folds == torch.arange(count)[:, None]).to(device)
     on_device = rows.to(device)
     _descend(members, on_device, held_out, generator, stage)
     latents = (members(on_device.x) * held_out[:, None]).sum(0).cpu()
     checked(latents.sum())
-    additive_forests = members.cpu().additive_forests()
-    model = (
-        additive_forests[-1]
-        if settings.single
-        else AdditiveForest.blend(additive_forests, [1 / count] * count)
-    )
+    model = AdditiveForest.blend(members.cpu().additive_forests(), [1 / count] * count)
     return BaseLearner(model, latents)
 
 
@@ -146,18 +119,17 @@ def _descend(
     weights = rows.weight * ~held_out
     counts = weights.mean(1) * rows.count
     weights = weights / weights.mean(1, keepdim=True)
-    size = min(settings.batch, len(rows))
-    epochs = range(settings.steps * size // len(rows) + 1)
-    order = torch.cat([torch.randperm(len(rows), generator=generator) for _ in epochs]).to(device)
-    check = order[: min(len(rows), _CHECK_ROWS)]
-    draws = max(members.forest.gates.biases[0].numel() * size, members.head.mean.numel())
+    batches = rows.batches(settings.steps, settings.batch, generator)
+    check = batches.flatten()[: min(len(rows), _CHECK_ROWS)]
+    draws = max(
+        members.forest.gates.biases[0].numel() * batches.shape[1], members.head.mean.numel()
+    )
     noise = NoisePool(draws, generator, device)
-    fused = device.type in ("cpu", "cuda")
-    optimiser = torch.optim.Adam(members.parameters(), betas=(0.9, 0.99), fused=fused)
+    optimiser = adam(members, device)
     kl_weight, losses = settings.kl_weight, []
-    for step, batch in enumerate(order.split(size)[: settings.steps], 1):
+    for step, batch in enumerate(batches, 1):
         done = step / settings.steps
-        optimiser.param_groups[0]["lr"] = settings.rate * min(1, (1 - done) / 0.4 + 0.02)
+        optimiser.param_groups[0]["lr"] = decayed(settings.rate, done)
         latent, divergence = members.sample(rows.x.index_select(0, batch), noise)
         loss = (likelihood.loss(latent, rows.target[:, batch]) * weights[:, batch]).mean(1)
         bound = likelihood.nats(loss) + divergence * (kl_weight * min(1, done / _WARM_UP) / counts)

@@ -36,7 +36,10 @@ class WeightPosterior(nn.Module):
         super().__init__()
         features = gates.mask.shape[1]
         seen = (
-            gates.mask[:, None].expand_as(gates.weights[0]).reshape(members, -1, features).float()
+            gates.mask[:, None]
+            .expand_as(gates.weights[0])
+            .reshape(members, -1, features)
+            .to(rows.x)
         )
         self.sees_all = bool(seen.all())
         self.log_unit_std = nn.Parameter(torch.zeros(members, seen.shape[1], 1))

@@ -8,6 +8,7 @@ from sklearn.base import clone
 from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor, interpret, read_table
 from ntk_core.runs.samples import DEFAULT_SAMPLE
 from ntk_core.training import variational
+from ntk_core.training.paper import fitting as paper
 
 
 def columns_per_node(model):
@@ -125,21 +126,20 @@ def test_readable_takes_networks_and_feature_subsets(loans):
     assert max(columns_per_node(model)) <= 2
 
 
-def test_a_diverged_fit_starts_again_more_slowly(monkeypatch):
-    descend, rates = variational._descend, []
+@pytest.mark.parametrize(("preset", "trainer"), [("accurate", variational), ("paper", paper)])
+def test_a_diverged_fit_starts_again_more_slowly(preset, trainer, monkeypatch):
+    rates = {}
 
-    def poisoned(members, *arguments):
-        rates.append(members.settings.rate)
-        if members.settings.rate > limit:
-            members.forest.gates.weights[0].data[0] = torch.nan
-        descend(members, *arguments)
+    def poisoned(rate, done):
+        rates[rate] = None
+        return np.nan if rate > limit else rate
 
-    monkeypatch.setattr(variational, "_descend", poisoned)
+    monkeypatch.setattr(trainer, "decayed", poisoned)
     X = np.random.default_rng(0).normal(size=(60, 2))
-    model = NeuralTreeRegressor("accurate", n_trees=2, random_state=0)
+    model = NeuralTreeRegressor(preset, n_trees=2, random_state=0)
     limit = 0.02
     assert model.fit(X, X[:, 0]).score(X, X[:, 0]) > 0.5
-    assert rates[:2] == pytest.approx([0.05, 0.015])
+    assert list(rates) == pytest.approx([0.05, 0.015])
     before, limit = model.predict(X), 0
     with pytest.raises(InputError, match="diverged"):
         model.fit(X[:, :1], X[:, 1])

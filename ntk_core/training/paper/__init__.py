@@ -1,0 +1,1 @@
+"""The `paper` preset: the published method, as a GPyTorch model."""
