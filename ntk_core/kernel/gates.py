@@ -82,6 +82,6 @@ class Gates(nn.Module):
     def select(self, nodes: Sequence[int]) -> Gates:
         """Return a copy with only the nodes at these indexes."""
         index = torch.tensor(nodes, dtype=torch.long, device=self.mask.device)
-        return Gates(
+        return type(self)(
             [w[index] for w in self.weights], [b[index] for b in self.biases], self.mask[index]
         )

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
 import torch
 from gpytorch.kernels import Kernel, RBFKernel
+from gpytorch.priors import Prior
 from torch import Tensor
 
 from ntk_core.errors import InputError
 from ntk_core.kernel.forest import NeuralForest
+from ntk_core.kernel.priors import register_priors
 
 
 class NeuralTreeKernel(Kernel):
@@ -22,6 +24,9 @@ class NeuralTreeKernel(Kernel):
         base_kernel: A kernel on ``n_trees`` dimensions. By default, RBF with one
             lengthscale per tree.
         n_trees, depth, feature_rate, hidden, seed: As for `NeuralForest`.
+        priors: True registers those that keep the kernel from memorising its rows. A mapping
+            replaces some of "weights" (on their sizes), "biases", "hidden", "leaves" and
+            "lengthscale", or with None drops them. False gives a free `NeuralForest`.
         **kwargs: ``active_dims`` and ``batch_shape``, as for any GPyTorch kernel. A batch
             of kernels shares one forest.
     """
@@ -36,6 +41,7 @@ class NeuralTreeKernel(Kernel):
         feature_rate: float = 1.0,
         hidden: Sequence[int] = (),
         seed: int | None = 0,
+        priors: bool | Mapping[str, Prior | None] = True,
         **kwargs: Any,
     ) -> None:
         batch_shape = kwargs.get("batch_shape") or torch.Size()
@@ -56,6 +62,8 @@ class NeuralTreeKernel(Kernel):
                 f"output per tree. Set its ard_num_dims to {n_trees}."
             )
         self.base_kernel = base_kernel
+        if isinstance(priors, Mapping) or priors:
+            register_priors(self, priors if isinstance(priors, Mapping) else {})
 
     @property
     def is_stationary(self) -> bool:

@@ -88,6 +88,9 @@ class TrainingContext:
         """Return the fold of each of the first rows, (N,). Every row is held out once."""
         # Dealt as quantities, classes are shared out alike, and a rare one is held out too.
         splitter = replace(self.splitter.take(np.arange(len(rows))), classifies=False)
+        if splitter.validation.column is None:
+            # Where a table repeats rows, new rows repeat them too, and a model should profit.
+            splitter = replace(splitter, groups=np.arange(len(rows)))
         return torch.from_numpy(splitter.folds(_FOLDS, self.seed + number))
 
     def run(self, tasks: dict[str, Task]) -> list[BaseLearner]:

@@ -126,6 +126,21 @@ def test_readable_takes_networks_and_feature_subsets(loans):
     assert max(columns_per_node(model)) <= 2
 
 
+@pytest.fixture
+def float64():
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("preset", ["accurate", "paper"])
+def test_training_works_where_pytorch_defaults_to_float64(preset, float64):
+    X = np.random.default_rng(0).normal(size=(45, 2))
+    y = np.digitize(X[:, 0], [-0.5, 0.5])
+    model = NeuralTreeClassifier(preset, n_trees=2, depth=1, random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.8
+
+
 @pytest.mark.parametrize(("preset", "trainer"), [("accurate", variational), ("paper", paper)])
 def test_a_diverged_fit_starts_again_more_slowly(preset, trainer, monkeypatch):
     rates = {}

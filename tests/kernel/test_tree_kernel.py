@@ -1,15 +1,19 @@
+import pickle
 import unittest
 
 import gpytorch
+import pytest
 import torch
 from botorch.acquisition import LogExpectedImprovement
 from botorch.fit import fit_gpytorch_mll
 from botorch.models import SingleTaskGP
 from botorch.optim import optimize_acqf
+from botorch.optim.utils import sample_all_priors
 from gpytorch.kernels import MaternKernel, ScaleKernel
+from gpytorch.priors import GammaPrior, HalfNormalPrior
 from gpytorch.test.base_kernel_test_case import BaseKernelTestCase
 
-from ntk_core import NeuralTreeKernel
+from ntk_core import InputError, NeuralForest, NeuralTreeKernel
 
 
 class TestContract(unittest.TestCase, BaseKernelTestCase):
@@ -91,3 +95,66 @@ def test_in_botorch():
     bounds = torch.tensor([[0.0] * 3, [1.0] * 3]).double()
     best, _ = optimize_acqf(LogExpectedImprovement(model, 0.0), bounds, 1, 2, raw_samples=16)
     assert best[0, 0] > 0.5
+
+
+def test_its_defaults_find_a_step_and_give_honest_intervals():
+    torch.manual_seed(0)
+    x, truth = (tensor.double() for tensor in steps(560, seed=0))
+    y = truth + 0.2 * torch.randn_like(truth)
+    errors = []
+    for kernel in (None, NeuralTreeKernel(3)):
+        model = SingleTaskGP(x[:60], y[:60, None], covar_module=kernel)
+        fit_gpytorch_mll(gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model))
+        posterior = model.posterior(x[60:], observation_noise=True)
+        errors.append((posterior.mean[:, 0] - truth[60:]).abs().mean())
+    misses = (posterior.mean[:, 0] - y[60:]).abs() / posterior.variance[:, 0].sqrt()
+    assert (misses < 1.645).double().mean() > 0.8
+    assert errors[1] < errors[0] / 2
+
+
+def priors_of(kernel):
+    return {name: prior for name, _, prior, _, _ in kernel.named_priors()}
+
+
+def test_priors_can_be_changed_or_turned_off():
+    own = HalfNormalPrior(1.0)
+    changed = priors_of(NeuralTreeKernel(3, priors={"weights": own, "leaves": None}))
+    assert list(changed) == ["weights_prior", "biases_prior", "base_kernel_lengthscale_prior"]
+    assert changed["weights_prior"] is own
+    free, x = NeuralTreeKernel(3, seed=5, priors=False), torch.rand(4, 3)
+    assert not priors_of(free)
+    assert torch.equal(free.forest(x), NeuralForest(3, seed=5)(x))
+    with pytest.raises(InputError, match='no prior on "weight"'):
+        NeuralTreeKernel(3, priors={"weight": own})
+
+
+def test_a_base_kernel_keeps_a_lengthscale_prior_of_its_own():
+    base = MaternKernel(lengthscale_prior=GammaPrior(3.0, 6.0)) + ScaleKernel(MaternKernel())
+    assert [name for name in priors_of(NeuralTreeKernel(3, base)) if "lengthscale" in name] == [
+        "base_kernel_kernels_1_base_kernel_lengthscale_prior",
+        "base_kernel.kernels.0.lengthscale_prior",
+    ]
+
+
+def test_what_is_drawn_from_a_prior_is_what_it_then_reads():
+    """BoTorch starts again from such draws when a fit fails."""
+    kernel = pickle.loads(pickle.dumps(NeuralTreeKernel(3, hidden=(2,)).double()))
+    for _, module, _, read, write in kernel.named_priors():
+        values = torch.rand_like(read(module)) + 0.1
+        write(module, values)
+        torch.testing.assert_close(read(module), values)
+    sample_all_priors(kernel)
+    assert kernel(torch.rand(5, 3).double()).to_dense().isfinite().all()
+
+
+@pytest.mark.parametrize("batch", [(), (3,)])
+def test_each_model_of_a_batch_meets_the_whole_prior(batch):
+    x, y = (tensor.double() for tensor in steps(10, seed=0))
+
+    def likelihood(outputs, batch):
+        kernel = NeuralTreeKernel(3, batch_shape=torch.Size(batch))
+        model = SingleTaskGP(x, y[:, None].expand(-1, outputs), covar_module=kernel)
+        objective = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+        return objective(model(*model.train_inputs), model.train_targets)
+
+    torch.testing.assert_close(likelihood(3, batch), likelihood(1, ()).expand(3))
