@@ -21,6 +21,7 @@ from ntk_core.features.printing import round_cell
 # A knot may move this share of the way to its neighbour, to become a rounder number.
 _KNOT_SLACK = 0.3
 _LEAST_LEVEL_ROWS = 4
+_STEP_STATISTIC = 18.0
 MOST_LEVELS = 500
 
 
@@ -81,6 +82,27 @@ def basis_on(slots: Slots, at: int, column: Column, cells: Floats, count: Floats
     shapes[:fitted] -= mass @ shapes
     kinds = np.repeat(list(parts), [part.shape[1] for part in parts.values()])
     return Basis(at, slots, shapes, kinds)
+
+
+def step_knots(
+    column: NumberColumn, slots: Slots, cells: Floats, residual: Floats, variance: Floats
+) -> tuple[float, ...]:
+    """Return the knots with a pair more around each step that they blur, or none if there is none.
+
+    Between two knots, a step differs from their straight line by a sawtooth. Each place for one
+    gets a score test, from the (N,) residuals and their variances.
+    """
+    slot, onward = slots.locate(cells)
+    inside = np.flatnonzero(onward)
+    inside, added = inside[np.argsort(-cells[inside], kind="stable")], []
+    for rows in np.split(inside, np.flatnonzero(np.diff(slot[inside])) + 1):
+        values, line, g, v = cells[rows], onward[rows], residual[rows], variance[rows]
+        score, size = g.cumsum() - g @ line, (v * (1 - 2 * line)).cumsum() + v @ line**2
+        statistic = (score**2 / (size + 0.5))[:-1] * (np.diff(values) < 0)
+        if statistic.max(initial=0) > _STEP_STATISTIC:
+            high, low = values[statistic.argmax() :][:2]
+            added += [round_cell(column, value, 0.45 * (high - low)) for value in (low, high)]
+    return tuple(sorted({*slots.knots, *added})) if added else ()
 
 
 def slot_totals(slots: Slots, cells: Floats, values: Floats) -> Floats:

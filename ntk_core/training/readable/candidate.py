@@ -49,6 +49,11 @@ class Candidate:
         return sum(len(tree.cuts) for tree in self.trees)
 
     @property
+    def has_directions(self) -> bool:
+        tables = (*self.terms, *(table for tree in self.trees for table in tree.tables))
+        return any(table.direction for table in tables)
+
+    @property
     def numbers(self) -> int:
         """About how many numbers the model prints."""
         width = len(self.intercept)

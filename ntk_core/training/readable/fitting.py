@@ -17,8 +17,9 @@ from ntk_core.gp.grid import prior_root
 from ntk_core.gp.model import ForestGP
 from ntk_core.training.laplace import attach_uncertainty
 from ntk_core.training.progress import Listener, Stage
-from ntk_core.training.readable.finishing import as_fitted, with_whole_points
+from ntk_core.training.readable.finishing import as_fitted
 from ntk_core.training.readable.glm import Likelihood, Link, single
+from ntk_core.training.readable.presets import readable, scorecard
 from ntk_core.training.readable.search import Search
 from ntk_core.training.readable.terms import Problem
 from ntk_core.training.task import FitResult, FitTask
@@ -44,13 +45,9 @@ def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
     problem = Problem(task.encoder.columns, cells, likelihood, task.directions)
     search = Search(problem, Stage(listener, "Finding the patterns"))
     if task.settings.preset == "scorecard":
-        search.find_scorecard()
+        scorecard(search)
     else:
-        search.find_forest(task.settings.size)
-    if search.model.trees:
-        whole = tuple(map(with_whole_points, search.model.trees))
-        search.model = search.refined(replace(search.model, trees=whole), 2)
-        search.steepen()
+        readable(search, task.settings.size)
     search.report(1.0)
 
     # A step of the terms' points is a small part of the noise, or a hundredth of a log-odds.

@@ -12,11 +12,11 @@ from itertools import product
 import numpy as np
 
 from ntk_core._typing import Floats
-from ntk_core.training.readable.bases import Shape
+from ntk_core.training.readable.bases import Basis, Shape
 from ntk_core.training.readable.candidate import Candidate, floored
 from ntk_core.training.readable.glm import Likelihood, single
 from ntk_core.training.readable.growth import Growth, grow
-from ntk_core.training.readable.interactions import Bins
+from ntk_core.training.readable.search import Search
 from ntk_core.training.readable.soft_tree import SoftTree
 from ntk_core.training.readable.table import Table
 from ntk_core.training.readable.terms import Problem
@@ -29,7 +29,7 @@ _INTERACTION_WEIGHT = 2.0
 
 def with_main_tree(
     model: Candidate, likelihood: Likelihood, together: Floats, columns: int, growth: Growth
-) -> Candidate | None:
+) -> Candidate:
     """Move the strongest terms into a new tree, along with the residuals that they leave.
 
     With several latents the tree takes their leading direction, and the terms keep the rest.
@@ -58,7 +58,7 @@ def with_main_tree(
     gradient = single(loading) @ (along * total + likelihood.residual(mean))
     tree, _ = grow(tables, loading, gradient, along, growth)
     if tree is None:
-        return None
+        return model
     rest = list(terms)
     for i, table in zip(picks, tables, strict=True):
         if table in tree.tables:
@@ -69,15 +69,10 @@ def with_main_tree(
 
 
 def interaction_tree(
-    problem: Problem,
-    bins: Bins,
-    picks: Sequence[int],
-    likelihood: Likelihood,
-    latent: Floats,
-    leading: int,
-    growth: Growth,
+    search: Search, picks: Sequence[int], leading: int, growth: Growth
 ) -> SoftTree | None:
     """Grow a tree on the residuals of the latent ``leading``, from the bases at ``picks``."""
+    likelihood, latent, bins = search.likelihood, search.model.latent, search.bins
     mean = likelihood.mean(latent)
     loading = np.eye(len(latent))[leading]
     if len(latent) > 1:  # Against the classes that it is confused with.
@@ -89,7 +84,7 @@ def interaction_tree(
     tables = []
     for pick in picks:
         others = bins.indicators[bins.owners[[i for i in picks if i != pick]].any(0)]
-        tables.append(_first_table(problem, bins, pick, others, gradient, curvature))
+        tables.append(_first_table(search.problem, bins.bases[pick], others, gradient, curvature))
     # Nodes only add points up, so which way each column's points run must be tried.
     ways = [(1,) if table.direction or table is tables[0] else (1, -1) for table in tables]
     grown = (
@@ -100,10 +95,9 @@ def interaction_tree(
 
 
 def _first_table(
-    problem: Problem, bins: Bins, pick: int, others: Floats, gradient: Floats, curvature: Floats
+    problem: Problem, basis: Basis, others: Floats, gradient: Floats, curvature: Floats
 ) -> Table:
     """Start an amount as a line, and levels as the contrast that the other columns sway most."""
-    basis = bins.bases[pick]
     if basis.slots.knots:
         basis = problem.first_basis(basis.at, _KNOTS)
     start, direction = (basis.kinds == Shape.LINE) * 1.0, problem.directions.get(basis.at)

@@ -8,8 +8,9 @@ Shapes: K latents, N rows, R linear coefficients of each latent, P parameters of
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -24,6 +25,7 @@ from ntk_core.training.readable.glm import (
     inverse,
     single,
 )
+from ntk_core.training.readable.soft_tree import SoftTree
 
 _FIRST_DAMPING = 0.3
 # Damping follows the prior, and this much of the data's curvature.
@@ -53,6 +55,41 @@ def refine(
     return model
 
 
+@dataclass(frozen=True, eq=False)
+class _TreeBlock:
+    """One tree's part of the objective's quadratic model.
+
+    Attributes:
+        jacobian: (P, N), of its output.
+        curvature: (N,), of the likelihood in its output.
+        gradient: (P,), pointing downhill.
+        penalty: (P, P). The Hessian of its prior and of the gap to its rules.
+    """
+
+    tree: SoftTree
+    jacobian: Floats
+    curvature: Floats
+    gradient: Floats
+    penalty: Floats
+
+    @classmethod
+    def of(cls, tree: SoftTree, residual: Floats, curvature: Floats, weight: float) -> _TreeBlock:
+        jacobian, _ = tree.jacobian()
+        of_gap = jacobian.copy()
+        of_gap[-len(tree.leaves) :] -= tree.reach(tree.logits >= 0)[len(tree.cuts) :]
+        precision, gap = tree.prior_scale**-2, tree.output - tree.rule_output
+        gradient = jacobian @ residual - weight * (of_gap @ (curvature * gap))
+        gradient = gradient - precision * (tree.parameters - tree.prior_mean)
+        penalty = weight * gram(of_gap, curvature) + np.diag(precision)
+        return cls(tree, jacobian, curvature, gradient, penalty)
+
+    def damped(self, damping: float, of_data: Floats) -> Floats:
+        """Return the penalty with damping added. ``of_data`` (P, P) is the likelihood's Hessian."""
+        variance = self.tree.prior_scale**2
+        own = _DAMPED_CURVATURE * of_data.diagonal() * variance
+        return self.penalty + np.diag(damping * (1 + own + own.mean()) / variance)
+
+
 class _System:
     """The objective's quadratic model at one point.
 
@@ -61,55 +98,44 @@ class _System:
     """
 
     def __init__(self, model: Candidate, likelihood: Likelihood, rule_weight: float) -> None:
-        self.model, self.likelihood, trees = model, likelihood, model.trees
+        self.model, self.likelihood, self.rule_weight = model, likelihood, rule_weight
         self.mean = likelihood.mean(model.latent)
         self.is_single = len(self.mean) == 1
+        terms, trees = model.terms, model.trees
         loaded = () if self.is_single else trees
-        ones = np.ones((1, model.rows), np.float32)
-        self.design = np.vstack(
-            [ones, *(t.design for t in model.terms), *(t.output for t in loaded)]
-        )
-        self.loadings = np.array([tree.loading for tree in trees]).reshape(-1, len(self.mean)).T
-        terms = [term.coefficients for term in model.terms]
-        self.linear = np.hstack([model.intercept[:, None], *terms, self.loadings[:, : len(loaded)]])
+        ones = np.ones(model.rows, np.float32)
+        self.design = np.vstack([ones, *(t.design for t in terms), *(t.output for t in loaded)])
+        coefficients = [*(term.coefficients for term in terms), *(tree.loading for tree in loaded)]
+        self.linear = np.column_stack([model.intercept, *coefficients])
         self.ends = np.cumsum([self.linear.size, *(len(tree.parameters) for tree in trees)])
-        self.ridge = np.ones(len(self.design))
-        self.ridge[0] = 1e-3
-        penalised = np.zeros(len(self.design))
-        penalised[1 : len(penalised) - len(loaded)] = 1
 
+        # Only the terms have a prior. The ridge on the others just steadies the step.
+        self.ridge, prior = np.ones(len(self.design)), np.zeros(len(self.design))
+        self.ridge[0], prior[1 : len(prior) - len(loaded)] = 1e-3, 1
         residual = likelihood.residual(self.mean)
-        gradients = [(residual @ self.design.T - penalised * self.linear).ravel()]
-        self.jacobians, self.curvatures, self.penalties = [], [], []
-        for tree in trees:
-            loading = single(tree.loading)
-            curvature = likelihood.curvature_along(self.mean, loading)
-            jacobian, _ = tree.jacobian()
-            of_gap = jacobian.copy()
-            of_gap[-len(tree.leaves) :] -= tree.reach(tree.logits >= 0)[len(tree.cuts) :]
-            pull = rule_weight * (of_gap @ (curvature * (tree.output - tree.rule_output)))
-            pull = pull + (tree.parameters - tree.prior_mean) / tree.prior_scale**2
-            gradients.append(jacobian @ (loading @ residual) - pull)
-            self.jacobians.append(jacobian)
-            self.curvatures.append(curvature)
-            self.penalties.append(
-                rule_weight * gram(of_gap, curvature) + np.diag(tree.prior_scale**-2)
+        self.blocks = [
+            _TreeBlock.of(
+                tree,
+                single(tree.loading) @ residual,
+                likelihood.curvature_along(self.mean, tree.loading),
+                rule_weight,
             )
-        self.rule_weight, self.gradient = rule_weight, np.concatenate(gradients)
+            for tree in trees
+        ]
+        of_linear = residual @ self.design.T - prior * self.linear
+        self.gradient = np.concatenate([of_linear.ravel(), *(b.gradient for b in self.blocks)])
 
         self.constraints = np.zeros((0, len(self.gradient)))
-        tables = [*model.terms, *(table for tree in trees for table in tree.tables)]
-        if any(table.direction for table in tables):
-            blocks = (part.constraints() for part in (*model.terms, *trees))
-            self.constraints = block_diag(np.zeros((0, 1)), *blocks)
-        self.slack = self.constraints @ np.concatenate(
-            [self.linear.ravel(), *(t.parameters for t in trees)]
-        )
+        if model.has_directions:
+            parts = (*(term.constraints() for term in terms), *(t.constraints() for t in trees))
+            self.constraints = block_diag(np.zeros((0, 1)), *parts)
+        point = np.concatenate([self.linear.ravel(), *(tree.parameters for tree in trees)])
+        self.slack = self.constraints @ point
         self.is_feasible = self.slack.min(initial=0) > -1e-6
 
     def objective(self, model: Candidate) -> float:
-        pairs = zip(model.trees, self.curvatures, strict=True)
-        gap = sum(float(np.square(tree.output - tree.rule_output) @ c) for tree, c in pairs)
+        pairs = zip(model.trees, self.blocks, strict=True)
+        gap = sum(float(np.square(t.output - t.rule_output) @ b.curvature) for t, b in pairs)
         return self.likelihood.nats(model.latent) + model.prior_nats + self.rule_weight * gap / 2
 
     def moved(self, step: Floats) -> Candidate:
@@ -131,38 +157,31 @@ class _System:
         """``damping`` holds back the trees' parameters, in proportion to their curvature."""
         return self._exact_step(damping) if self.is_single else self._truncated_step(damping)
 
-    def _damped(self, damping: float, blocks: list[Floats]) -> list[Floats]:
-        damped = []
-        for tree, penalty, block in zip(self.model.trees, self.penalties, blocks, strict=True):
-            own = _DAMPED_CURVATURE * block.diagonal() * tree.prior_scale**2
-            damped.append(penalty + np.diag(damping * (1 + own + own.mean()) / tree.prior_scale**2))
-        return damped
-
     @cached_property
     def _joint_gram(self) -> Floats:
-        design = np.vstack([self.design, *self.jacobians])
+        design = np.vstack([self.design, *(block.jacobian for block in self.blocks)])
         return gram(design, self.likelihood.curvature(self.mean)[0])
 
     def _exact_step(self, damping: float) -> Floats:
-        joint = self._joint_gram
-        blocks = [joint[a:b, a:b] for a, b in zip(self.ends[:-1], self.ends[1:], strict=True)]
-        hessian = joint + block_diag(np.diag(self.ridge), *self._damped(damping, blocks))
+        joint, spans = self._joint_gram, zip(self.blocks, pairwise(self.ends), strict=True)
+        penalties = (block.damped(damping, joint[a:b, a:b]) for block, (a, b) in spans)
+        hessian = joint + block_diag(np.diag(self.ridge), *penalties)
         return constrained_step(hessian, self.gradient, self.constraints, self.slack)
 
     @cached_property
-    def _blocks(self) -> tuple[Floats, list[Floats]]:
+    def _diagonal_blocks(self) -> tuple[Floats, list[Floats]]:
         """The inverse Hessian of each latent's linear coefficients, and each tree's Gram matrix."""
         rows = self.likelihood.curvature(self.mean)
         linear = np.stack([inverse(gram(self.design, row) + np.diag(self.ridge)) for row in rows])
-        return linear, list(map(gram, self.jacobians, self.curvatures))
+        return linear, [gram(block.jacobian, block.curvature) for block in self.blocks]
 
     def _truncated_step(self, damping: float) -> Floats:
-        covariances, blocks = self._blocks
-        penalties = self._damped(damping, blocks)
-        inverses = [
-            inverse(block + penalty) for block, penalty in zip(blocks, penalties, strict=True)
-        ]
-        loadings, first = single(self.loadings), len(self.design) - len(blocks)
+        """With several latents the Hessian is too large to form, so its blocks precondition."""
+        covariances, grams = self._diagonal_blocks
+        penalties = [b.damped(damping, own) for b, own in zip(self.blocks, grams, strict=True)]
+        inverses = list(map(inverse, map(np.add, grams, penalties)))
+        jacobians, first = [block.jacobian for block in self.blocks], len(self.design) - len(grams)
+        loadings = self.linear[:, first:]
 
         def split(vector: Floats) -> tuple[Floats, list[Floats]]:
             linear, *trees = np.split(vector, self.ends[:-1])
@@ -171,7 +190,7 @@ class _System:
         def turning(linear: Floats) -> Floats:
             """A loading may only turn: its length would repeat the scale of the leaves."""
             linear = linear.copy()
-            linear[:, first:] -= self.loadings * (self.loadings * linear[:, first:]).sum(0)
+            linear[:, first:] -= loadings * (loadings * linear[:, first:]).sum(0)
             return linear
 
         def precondition(vector: Floats) -> Floats:
@@ -182,12 +201,10 @@ class _System:
         def times(vector: Floats) -> Floats:
             linear, trees = split(vector)
             change = single(linear) @ self.design
-            if trees:
-                change += loadings @ np.stack(
-                    list(map(np.matmul, map(single, trees), self.jacobians))
-                )
+            if outputs := list(map(np.matmul, map(single, trees), jacobians)):
+                change += single(loadings) @ np.stack(outputs)
             bent = self.likelihood.hessian_times(self.mean, change)
-            parts = zip(self.jacobians, loadings.T @ bent, penalties, trees, strict=True)
+            parts = zip(jacobians, single(loadings.T) @ bent, penalties, trees, strict=True)
             own = (jacobian @ row + penalty @ part for jacobian, row, penalty, part in parts)
             return np.concatenate([(bent @ self.design.T + self.ridge * linear).ravel(), *own])
 

@@ -6,7 +6,7 @@ Shapes: N rows, C columns, K latents.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
@@ -16,7 +16,14 @@ from ntk_core.features.columns import Column, NumberColumn
 from ntk_core.features.directions import Direction
 from ntk_core.features.points import CalendarPart, Slots, calendar_part
 from ntk_core.training.readable.additive import AdditiveFit, fit_additive
-from ntk_core.training.readable.bases import MOST_LEVELS, Basis, basis_on, first_slots, slot_totals
+from ntk_core.training.readable.bases import (
+    MOST_LEVELS,
+    Basis,
+    basis_on,
+    first_slots,
+    slot_totals,
+    step_knots,
+)
 from ntk_core.training.readable.candidate import Candidate
 from ntk_core.training.readable.glm import Likelihood
 from ntk_core.training.readable.table import Table
@@ -84,21 +91,28 @@ def _screened(bases: list[Basis], problem: Problem) -> list[Basis]:
 
 
 def _reread(fit: AdditiveFit, problem: Problem) -> Iterator[Basis]:
-    """Read whole numbers as categories, and add a date's parts, where the residuals ask for it."""
-    curvature = fit.likelihood.curvature(fit.likelihood.mean(fit.latent))
+    """Add steps and a date's parts, or read numbers as categories, where the residuals ask."""
+    mean = fit.likelihood.mean(fit.latent)
+    curvature = fit.likelihood.curvature(mean)
+    scores = fit.likelihood.residual(mean)[0], fit.likelihood.score_variance(mean)[0]
     for basis, span in zip(fit.bases, fit.spans, strict=True):
         column, cells = problem.columns[basis.at], problem.cells[:, basis.at]
-        if not isinstance(column, NumberColumn) or basis.at in problem.directions:
+        if not isinstance(column, NumberColumn):
             yield basis
             continue
-        for slots in _other_slots(column, cells, basis.slots):
+        first = basis
+        if len(mean) == 1 and (knots := step_knots(column, first.slots, cells, *scores)):
+            basis = problem.basis(first.at, replace(first.slots, knots=knots))
+        for slots in (
+            () if first.at in problem.directions else _other_slots(column, cells, first.slots)
+        ):
             statistic, freedom = _score_test(slots, cells, fit.likelihood, fit.latent)
             if chdtrc(freedom, statistic) > _SIGNIFICANCE:
                 continue
             if slots.part:
                 yield problem.basis(basis.at, slots)
                 continue
-            points = basis.slots.read(basis.shapes @ fit.coefficients[:, span].T, cells)
+            points = first.slots.read(first.shapes @ fit.coefficients[:, span].T, cells)
             # An amount with a few odd values is still an amount.
             if statistic - freedom > np.sum(curvature * points**2) / 2:
                 basis = problem.basis(basis.at, slots)

@@ -41,6 +41,15 @@ def test_an_exclusive_or_among_noise_is_found():
     assert model.score(X[2000:], y[2000:]) > 0.92
 
 
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_step_between_knots_stays_sharp(preset):
+    X, rng = normal(2000, 2)
+    y = 3.0 * (X["x0"] > 0.37) + 0.3 * rng.normal(size=len(X))
+    near = pd.DataFrame({"x0": [0.33, 0.41], "x1": 0.0})
+    model = NeuralTreeRegressor(preset).fit(X, y)
+    np.testing.assert_allclose(model.predict(near), [0, 3], atol=0.35)
+
+
 def test_the_size_settings_are_limits():
     X, rng = normal(800, 6)
     y = X["x0"] * X["x1"] + X["x2"] * X["x3"] + X["x4"] + 0.1 * rng.normal(size=len(X))
