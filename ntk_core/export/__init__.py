@@ -1,1 +1,4 @@
-"""A model in other languages."""
+"""A model in other languages.
+
+`arithmetic` and `rules` restate a model as a `program`, which `python_file` and `sql` write out.
+"""

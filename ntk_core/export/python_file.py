@@ -1,0 +1,124 @@
+"""A program as one Python file that needs only the standard library."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+
+from ntk_core.estimators.fitted import Model, require_model
+from ntk_core.export import standalone
+from ntk_core.export.arithmetic import model_program
+from ntk_core.export.header import about_columns, about_model, comment
+from ntk_core.export.program import (
+    Among,
+    Cell,
+    Choice,
+    Expression,
+    Formula,
+    Part,
+    Step,
+    Sum,
+    ordered_steps,
+)
+from ntk_core.export.spellings import Spellings
+
+_USE = [
+    "predict(row) takes a dict of text, numbers or None, as csv.DictReader or JSON gives it.",
+    "It needs Python 3.9 or later, and only the standard library.",
+]
+# Written out in full, the sums of a dense model would take Python a minute to compile.
+_LONGEST_SUM = 30
+
+
+def export_python(model: Model) -> str:
+    """Return the source of a module whose ``predict(row)`` gives the model's own answers."""
+    require_model(model)
+    program, spellings, writer = model_program(model), Spellings.of(model), _Writer()
+    steps = ordered_steps(program.values())
+    cells = [(step, step.value) for step in steps if isinstance(step.value, Cell)]
+    readers = {step.name.upper(): spellings.reader(cell.column) for step, cell in cells}
+    for step in steps:
+        writer.assign(step)
+    results = [f"        {name!r}: {writer.write(x, 3)}," for name, x in program.items()]
+    return "\n".join(
+        [
+            comment([*about_model(model), "", *_USE, "", *about_columns(readers.values())], "#"),
+            _standalone_source(),
+            "",
+            *(f"{name} = {reader!r}" for name, reader in readers.items()),
+            "\n\ndef predict(row):",
+            *writer.statements,
+            "    return {",
+            *results,
+            "    }\n",
+        ]
+    )
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.statements: list[str] = []
+        self._tuples: dict[str, str] = {}
+
+    def assign(self, step: Step) -> None:
+        is_cell = isinstance(step.value, Cell)
+        value = f"cell(row, {step.name.upper()})" if is_cell else self.write(step.value, 2)
+        self.statements.append(f"    {step.name} = {value}")
+
+    def write(self, expression: Expression, depth: int) -> str:
+        line = "\n" + "    " * depth
+        match expression:
+            case Step(name):
+                return name
+            case Part(days, part):
+                return f"calendar_part({days.name}, {part!r})"
+            case Among(subject, members):
+                return f"{subject.name} in {{{', '.join(map(repr, members))}}}"
+            case Formula(text, arguments):
+                return text.format(**{k: self._operand(x, depth) for k, x in arguments.items()})
+            case Sum(constant, terms) if len(terms) > _LONGEST_SUM:
+                values = self._shared(", ".join(self.write(x, depth) for _, x in terms))
+                return f"({constant!r} + dot({tuple(weight for weight, _ in terms)}, {values}))"
+            case Sum(constant, terms):
+                lines = [repr(constant)]
+                for weight, x in terms:
+                    lines.append(f"+ {f'{weight!r} * ' * (weight != 1)}{self._operand(x, depth)}")
+            case Choice(branches, otherwise):
+                lines = [
+                    f"{self.write(value, depth + 1)} if {self.write(test, depth + 1)} else"
+                    for test, value in branches
+                ]
+                lines.append(self.write(otherwise, depth + 1))
+            case _:
+                return repr(expression)
+        return f"({line}{line.join(lines)}{line[:-4]})"
+
+    def _operand(self, expression: Expression, depth: int) -> str:
+        text = self.write(expression, depth)
+        return f"({text})" if isinstance(expression, Formula | Among) else text
+
+    def _shared(self, values: str) -> str:
+        """Name a tuple, which the nodes of a tree then share."""
+        if values not in self._tuples:
+            self._tuples[values] = f"values_{len(self._tuples) + 1}"
+            self.statements.append(f"    {self._tuples[values]} = ({values})")
+        return self._tuples[values]
+
+
+def _standalone_source() -> str:
+    """Return `standalone` without its docstring, and with the constants that it imports."""
+    source = inspect.getsource(standalone)
+    lines = source.splitlines(keepends=True)
+    docstring, *statements = ast.parse(source).body
+    for node in reversed(statements):
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("ntk_core"):
+            constants = [_definition(alias.name) for alias in node.names]
+            lines[node.lineno - 1 : node.end_lineno] = constants
+    return "".join(lines[docstring.end_lineno :]).lstrip()
+
+
+def _definition(name: str) -> str:
+    value = getattr(standalone, name)
+    # A set's order changes from run to run, and one model should give one file.
+    text = f"frozenset({sorted(value)})" if isinstance(value, frozenset) else repr(value)
+    return f"{name} = {text}\n"
