@@ -22,6 +22,7 @@ _HOMES = {
     "ReadOptions": "tables.options",
     "adverse_reasons": "decisions.adverse",
     "assess_model": "evaluation.assessment",
+    "correct": "trees.corrections.corrector",
     "cross_validate": "evaluation.folds",
     "cutoff_from_costs": "evaluation.cutoffs",
     "explain": "explanations.shapley.values",
@@ -29,12 +30,14 @@ _HOMES = {
     "hold_out": "estimators.validation",
     "interpret": "trees.interpretation",
     "load": "estimators.model_file",
+    "measure_impact": "evaluation.impact",
     "measure_stability": "evaluation.stability",
     "merge_nodes": "trees.merging",
     "monitor": "evaluation.monitor",
     "read_table": "tables.reading",
     "save": "estimators.model_file",
     "size_curve": "trees.simplifying",
+    "undo": "trees.history",
     "write_report": "report.writing",
 }
 
@@ -51,6 +54,7 @@ if TYPE_CHECKING:
     from ntk_core.evaluation.cutoffs import cutoff_from_costs as cutoff_from_costs
     from ntk_core.evaluation.folds import cross_validate as cross_validate
     from ntk_core.evaluation.groups import group_rates as group_rates
+    from ntk_core.evaluation.impact import measure_impact as measure_impact
     from ntk_core.evaluation.model_report import ModelReport as ModelReport
     from ntk_core.evaluation.monitor import monitor as monitor
     from ntk_core.evaluation.stability import measure_stability as measure_stability
@@ -62,6 +66,8 @@ if TYPE_CHECKING:
     from ntk_core.tables.options import AmbiguityError as AmbiguityError
     from ntk_core.tables.options import ReadOptions as ReadOptions
     from ntk_core.tables.reading import read_table as read_table
+    from ntk_core.trees.corrections.corrector import correct as correct
+    from ntk_core.trees.history import undo as undo
     from ntk_core.trees.interpretation import interpret as interpret
     from ntk_core.trees.merging import merge_nodes as merge_nodes
     from ntk_core.trees.simplifying import size_curve as size_curve

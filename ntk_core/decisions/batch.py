@@ -162,6 +162,8 @@ def _score_chunk(model: Model, chunk: Chunk, reasons: int) -> ScoredPart:
         for old, new in renamed.items()
         if is_first
     ]
+    if is_first and model.interval_caution:
+        notes.append(model.interval_caution)
     verdicts = added["verdict"].value_counts().items() if "verdict" in added else ()
     warned = int((added["warnings"] != "").sum())
     tally = Tally(len(added), tuple(verdicts), warned, (*chunk.notes, *notes))

@@ -245,6 +245,7 @@ def decide(
     training = None if casebook is None else casebook.cells
     itself = frame.index[0]
     adverse = () if adverse_class(model) is None else find_adverse(model, cells)[0]
+    unfamiliar = find_unfamiliar(model.encoder_, frame, cells).get(0, ())
     return Decision(
         name=name or row_name(itself),
         identity=_identity(model, frame),
@@ -274,7 +275,7 @@ def decide(
         recourse=find_recourse(model, cells[0], scale, aim or Aim(), fixed, training),
         precedents=casebook.nearest(model, cells[0], _PRECEDENTS, itself) if casebook else (),
         precedent_note=casebook.note if casebook else "",
-        warnings=tuple(find_unfamiliar(model.encoder_, frame, cells).get(0, ())),
+        warnings=tuple(filter(None, (*unfamiliar, model.interval_caution))),
     )
 
 

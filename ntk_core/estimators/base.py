@@ -30,6 +30,7 @@ from ntk_core.estimators.inputs import (
 )
 from ntk_core.estimators.memory import Fingerprints, synthetic_cells
 from ntk_core.estimators.reference import Reference
+from ntk_core.estimators.step import Action, Step
 from ntk_core.features.directions import directions_of, named_signs, with_declared_levels
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import decide_columns, learn_encoder
@@ -61,6 +62,8 @@ class NeuralTreeModel(BaseEstimator):
     device_: str
     keeps_format_1_: bool
     reference_: Reference | None = None
+    history_: tuple[Step, ...] = ()
+    origin_: Self | None = None
 
     def __init__(
         self,
@@ -144,14 +147,32 @@ class NeuralTreeModel(BaseEstimator):
         return self.encoder_.write(self.background_cells_)
 
     def seen(self, X: Any) -> NDArray[np.bool_]:
-        """Flag the rows of ``X`` that equal a training row."""
-        frame = self.as_table(X)
-        return self.fingerprints_.match(self.encoder_.read(frame), frame)
+        """Flag the rows of ``X`` that equal a training row. That takes any dropped column too."""
+        return self._recognise(self.as_table(X), self.fingerprints_.match)
 
     def training_rows(self, X: Any) -> NDArray[np.bool_]:
         """Like `seen`, but in the model's own table a held-out copy of a row stays held out."""
-        frame = self.as_table(X)
-        return self.fingerprints_.locate(self.encoder_.read(frame), frame)
+        return self._recognise(self.as_table(X), self.fingerprints_.locate)
+
+    def _recognise(
+        self, frame: pd.DataFrame, match: Callable[[Floats, pd.DataFrame], NDArray[np.bool_]]
+    ) -> NDArray[np.bool_]:
+        # The hashes cover the columns that were read in training.
+        if self.has_dropped_columns and not self.as_trained.can_read(frame):
+            return np.zeros(len(self.encoder_.read(frame)), dtype=bool)
+        return match(self.as_trained.encoder_.read(frame), frame)
+
+    @property
+    def has_dropped_columns(self) -> bool:
+        return len(self.encoder_.columns) < len(self.as_trained.encoder_.columns)
+
+    def can_read(self, frame: pd.DataFrame) -> bool:
+        """Say whether a table has every column that the model reads, each of the right kind."""
+        try:
+            self.encoder_.read(frame)
+        except InputError:
+            return False
+        return True
 
     def as_table(self, X: Any) -> pd.DataFrame:
         """Return any accepted table as a frame with the column names that the model knows."""
@@ -187,6 +208,37 @@ class NeuralTreeModel(BaseEstimator):
         other.gp_ = gp
         return other
 
+    def after(self, step: Step, gp: ForestGP) -> Self:
+        """Like `with_gp`, with the step on record. Saved predictions and scores no longer hold."""
+        other = self.with_gp(gp)
+        other.origin_, other.history_ = self.origin_ or copy(self), (*self.history_, step)
+        other.reference_ = self.reference_ and Reference(self.reference_.columns)
+        return other
+
+    @property
+    def as_trained(self) -> Self:
+        """The model before the first step of ``history_``."""
+        return self.origin_ or self
+
+    @property
+    def corrections(self) -> list[Step]:
+        return [step for step in self.history_ if step.action != "merge"]
+
+    def typed_numbers(self, action: Action) -> list[float]:
+        return [s.number for s in self.history_ if s.action == action and s.number is not None]
+
+    @property
+    def interval_caution(self) -> str:
+        """A sentence where corrections have left the intervals out of date, else empty."""
+        if not self.corrections:
+            return ""
+        has_drops = any(step.action.startswith("drop") for step in self.corrections)
+        widened = ", and were widened on average for what was dropped" if has_drops else ""
+        return (
+            "The intervals of predictions were not fitted again after the corrections. They move "
+            f"with the corrected predictions{widened}, but may be too narrow for changed rows."
+        )
+
     def adopt(self, gp: ForestGP, encoder: Encoder, cells: Floats, seed: int = 0) -> None:
         """Become the model ``gp``, as trained on (N, C) cells of just the encoder's columns."""
         self.gp_, self.encoder_, self.seed_ = gp, encoder, seed
@@ -197,6 +249,7 @@ class NeuralTreeModel(BaseEstimator):
         self.fingerprints_ = Fingerprints.of(cells[:0], pd.DataFrame())
         self.set_aside_, self.reading_, self.merges_ = {}, {}, ()
         self.directions_, self.contradicted_ = {}, ()
+        self.history_, self.origin_ = (), None
         self.device_, self.keeps_format_1_ = str(self.device), False
 
     def _over_rows(self, function: Callable[[Floats], Floats], cells: Floats) -> Floats:

@@ -195,7 +195,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         """
         check_is_fitted(self)
         known = {} if self.adverse_ is None else self.adverse_.codes
-        codes = known | checked_codes(codes or {}, self.encoder_.names)
+        codes = known | checked_codes(codes or {}, self.as_trained.encoder_.names)
         other = copy(self)
         other.adverse_ = None if label is None else Adverse(self.class_position(label), codes)
         return other

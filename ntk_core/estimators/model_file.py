@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -18,9 +19,12 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.model_parts import Arrays, fits_format_1, put_together, take_apart
+from ntk_core.estimators.step import Step
 from ntk_core.files import write_atomically
 
 FORMAT = 2
+
+_ORIGIN = "origin."
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -49,6 +53,8 @@ def to_bytes(model: Model) -> bytes:
     require_model(model)
     version = 1 if fits_format_1(model) else FORMAT
     description, arrays = take_apart(model, version)
+    if version >= 2 and model.history_:
+        _add_history(model, description, arrays)
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     try:
         text = json.dumps(description, allow_nan=False)
@@ -80,7 +86,7 @@ def from_bytes(content: bytes, name: str = "model.ntk") -> Model:
         arrays = safetensors.numpy.load(content)
         if version < 1 or _checksum(envelope["model"], arrays) != envelope["checksum"]:
             raise damaged
-        model = put_together(json.loads(envelope["model"]), arrays, version)
+        model = _with_history(json.loads(envelope["model"]), arrays, version)
         if not _is_sound(model, arrays):
             raise damaged
         return model
@@ -88,9 +94,37 @@ def from_bytes(content: bytes, name: str = "model.ntk") -> Model:
         raise damaged from (None if error is damaged else error)
 
 
+def _add_history(model: Model, description: dict[str, Any], arrays: Arrays) -> None:
+    """Keep the steps and the model before them, of whose arrays only those that have changed."""
+    version = 1 if fits_format_1(model.as_trained) else FORMAT
+    origin, earlier = take_apart(model.as_trained, version)
+    steps = [
+        {"action": s.action, "arguments": s.arguments, "text": s.text}
+        | {"reason": s.reason, "number": s.number}
+        for s in model.history_
+    ]
+    description["history"] = {"steps": steps, "format": version, "origin": origin}
+    for name, array in earlier.items():
+        if name not in arrays or not np.array_equal(array, arrays[name], equal_nan=True):
+            arrays[_ORIGIN + name] = array
+
+
+def _with_history(description: dict[str, Any], arrays: Arrays, version: int) -> Model:
+    model = put_together(description, arrays, version)
+    model.history_, model.origin_ = (), None
+    if history := description.get("history"):
+        changed = {name.removeprefix(_ORIGIN): arrays[name] for name in arrays if _ORIGIN in name}
+        model.origin_ = put_together(history["origin"], arrays | changed, history["format"])  # type: ignore[assignment]
+        model.history_ = tuple(
+            Step(s["action"], s["arguments"], s["text"], s["reason"], s["number"])
+            for s in history["steps"]
+        )
+    return model
+
+
 def _is_sound(model: Model, arrays: Arrays) -> bool:
     """A checksum shows that a file is as it was written, but not that it holds a usable model."""
-    if not all(np.isfinite(a).all() for name, a in arrays.items() if name != "background"):
+    if not all(np.isfinite(a).all() for name, a in arrays.items() if "background" not in name):
         return False
     cells = model.background_cells_[:2]
     mean = model.latent_mean(cells)

@@ -41,7 +41,7 @@ Arrays = dict[str, np.ndarray]
 
 def fits_format_1(model: Model) -> bool:
     """Say whether a model came from format 1, and has changed only in ways that it can hold."""
-    if isinstance(model, NeuralTreeClassifier) and _write_policy(model):
+    if model.corrections or (isinstance(model, NeuralTreeClassifier) and _write_policy(model)):
         return False
     return model.keeps_format_1_ and all(
         tree.masked and np.array_equal(np.concatenate(np.multiply(*tree.masked)), tree.weights)

@@ -53,8 +53,8 @@ class CrossValidation:
 
     def ours(self, model: Model) -> Predictions:
         """Return the refits' predictions, under the cut-off that ``model`` has now."""
-        merged = "The merges are not repeated: these are the scores of unmerged models."
-        notes = (*self.notes, merged) if model.merges_ else self.notes
+        edited = "Merges and corrections are not repeated: these are the scores of unedited models."
+        notes = (*self.notes, edited) if model.merges_ or model.history_ else self.notes
         values = self.values[OURS]
         return Predictions.of(model, self.rows, self.truth, values, self.bounds, _KIND, notes)
 

@@ -153,6 +153,9 @@ class ModelReport:
             found = self.training_predictions
             return replace(found, notes=(note, *found.notes))
         found = predict_rows(self.model, self.held_out.X, self.held_out.y)
+        if self.model.has_dropped_columns and not self.model.as_trained.can_read(self.split.X):
+            note = "Without the dropped columns, training rows cannot be told from new ones here."
+            found = replace(found, notes=(note, *found.notes))
         return replace(found, rows=np.flatnonzero(self.split.held)[found.rows])
 
     @cached_property
@@ -166,7 +169,7 @@ class ModelReport:
     @cached_property
     def baselines(self) -> Baselines | None:
         """They need the training table to learn from, and new rows to be compared on."""
-        if self._before is not None:
+        if self._before and self._before.model.encoder_.names == self.model.encoder_.names:
             return self._before.baselines
         if not (self.held_out and self.has_training_table):
             return None

@@ -23,6 +23,7 @@ from ntk_core.evaluation.refits import RefitListener, class_map, refit, refit_ta
 from ntk_core.explanations.shapley.values import attribute
 from ntk_core.metrics.splits import Splitter, sample_positions
 from ntk_core.tables.conform import require_columns
+from ntk_core.trees.history import edits_text
 from ntk_core.wording import brief_number, counted, listed, quoted, threshold_text
 
 REFITS = 10
@@ -198,7 +199,7 @@ def measure_stability(
 
 def model_state(model: Model) -> str:
     """Name the edits that a stability result depends on."""
-    merges = counted(len(model.merges_), "merge") if model.merges_ else "no merges"
+    merges = edits_text(model) or "no merges"
     cutoff = cutoff_in_force(model) if is_classifier(model) else None
     if cutoff is None:
         return merges

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ntk_core.features.columns import NumberColumn
 from ntk_core.tables.schema import DURATION, TIME_OF_DAY
@@ -18,6 +19,11 @@ def round_within(value: float, tolerance: float) -> float:
     if not tolerance > 0:
         return float(value)
     return round(float(value), math.ceil(-math.log10(2 * tolerance))) + 0.0
+
+
+def decimals_of(values: ArrayLike) -> int:
+    """Return the fewest decimals that print all these numbers exactly, up to 15."""
+    return next((n for n in range(15) if np.array_equal(np.round(values, n), values)), 15)
 
 
 def round_cell(column: NumberColumn, value: float, tolerance: float) -> float:

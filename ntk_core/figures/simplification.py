@@ -82,10 +82,15 @@ def size_curve_chart(curve: SizeCurve, chosen: Size | None = None) -> Chart:
 
 def _finding(curve: SizeCurve, chosen: Size) -> str:
     full = curve.full
-    if chosen.nodes == full.nodes:
-        return (
-            f"No model smaller than this one's {counted(full.nodes, 'node')} is within that loss."
+    earlier = ""
+    if f"{curve.trained:.3f}" != f"{full.training:.3f}":
+        earlier = (
+            f" The loss counts from the model as trained, whose {curve.metric} on training rows "
+            f"was {curve.trained:.3f}."
         )
+    if chosen.nodes == full.nodes:
+        size = counted(full.nodes, "node")
+        return f"No model smaller than this one's {size} is within that loss.{earlier}"
     changes = [
         f"{before:.3f} to {after:.3f} on {rows} rows"
         for rows, before, after in (
@@ -96,5 +101,5 @@ def _finding(curve: SizeCurve, chosen: Size) -> str:
     ]
     return (
         f"With {chosen.nodes:,} of the {counted(full.nodes, 'node')}, {curve.metric} goes from "
-        f"{', and from '.join(changes)}."
+        f"{', and from '.join(changes)}.{earlier}"
     )

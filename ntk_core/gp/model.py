@@ -153,6 +153,12 @@ class ForestGP:
 
         return self._in_chunks(of_chunk, others.T, self.uncertainty.numbers_per_row)
 
+    def with_tree(self, tree: Tree) -> ForestGP:
+        """Return the model with this tree in place of the one that has its number."""
+        return replace(
+            self, trees=tuple(tree if t.number == tree.number else t for t in self.trees)
+        )
+
     def rescaled(self, unit: float, centre: float = 0.0) -> ForestGP:
         """Return the model whose latents are these times ``unit``, plus ``centre``."""
         return replace(

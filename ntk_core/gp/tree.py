@@ -114,6 +114,11 @@ class Tree:
         """What each leaf adds to the latents of a row that surely reaches it, (L, K)."""
         return self.effect(self.values)
 
+    @property
+    def is_straight(self) -> bool:
+        """Whether the curve is a straight line, as in a model with points tables."""
+        return bool(np.abs(np.diff(self.curve, 2, axis=0)).max() <= 1e-9 * np.abs(self.curve).max())
+
     def sums(self, x: Floats) -> Floats:
         """Map (N, F) features to first-layer sums, (A, N)."""
         return self.weights @ x.T + self.biases[:, None]
@@ -263,6 +268,13 @@ class Routing:
         """Return how the latents move, (N, K), if a subtree gave ``stand_in`` instead."""
         moved = self.reach[position] * (stand_in - self.outputs[position])
         return self.tree.effect(self.outputs[self.shape.root] + moved) - self.contribution
+
+    def mean(self, position: int) -> float:
+        """Return a subtree's mean output. Rounding never takes it past the subtree's leaves."""
+        leaves = self.shape.leaves_under(position)
+        values = self.tree.values[[self.shape.leaves.index(leaf) for leaf in leaves]]
+        mean = self.mean_at(position, self.outputs[position])
+        return float(np.clip(mean, values.min(), values.max()))
 
     def mean_at(self, position: int, values: Floats) -> float:
         """Average (N,) values over the rows that reach a position, or over all if none does."""

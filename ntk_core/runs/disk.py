@@ -117,7 +117,7 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 def to_json(value: object) -> bytes:
     kind: Any = type(value)
-    return _adapter(kind).dump_json(value, indent=1)
+    return _adapter(kind).dump_json(value, indent=1, by_alias=True)
 
 
 def from_json(data: bytes, kind: type[T], name: str) -> T:

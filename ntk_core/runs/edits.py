@@ -1,4 +1,4 @@
-"""What a visitor changed after training: merges, the decision policy and small kept results.
+"""What a visitor changed after training: merges, corrections, the decision policy and notes.
 
 Each visitor has an edits file of their own in the run's folder. Until they change something
 they see the owner's, so a shared link shows the owner's work and nobody can alter another's.
@@ -9,30 +9,48 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
+from pydantic import Field
+
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.policy import Adverse
+from ntk_core.estimators.step import Action, Step
 from ntk_core.runs.disk import from_json, read_json, saved_as, saving, to_json, write_json
 from ntk_core.runs.folder import RunFolder
 
-Step = tuple[dict[str, Any], ...]
+Merges = tuple[dict[str, Any], ...]
 """Rows of ``interpret(...).merges`` that were applied together, and are undone together."""
 
 _Cutoff = Annotated[
     Cutoff, saved_as(positive=int, threshold=float, costs=tuple[float, float] | None)
 ]
 _Adverse = Annotated[Adverse, saved_as(position=int, codes=dict[str, tuple[str, str]])]
+_Correction = Annotated[
+    Step,
+    saved_as(action=Action, arguments=dict[str, Any], text=str, reason=str, number=float | None),
+]
 
 
 @dataclass(frozen=True)
 class Edits:
-    """The fields are the keys of an edits file."""
+    """The fields are the keys of an edits file.
 
-    merges: tuple[Step, ...] = ()
+    Attributes:
+        steps: Merges and corrections, in their order. Format 1 named their key.
+        undone: How many of the steps that came in the model's own file were taken back first.
+    """
+
+    steps: Annotated[tuple[Merges | _Correction, ...], Field(alias="merges")] = ()
     cutoff: _Cutoff | None = None
     kept: dict[str, Any] = field(default_factory=dict)
     referral_share: float | None = None
     adverse: _Adverse | None = None
+    undone: int = 0
+
+    @property
+    def of_model(self) -> "Edits":
+        """Only what changes the predictions, without the policy that acts on them."""
+        return Edits(self.steps, undone=self.undone)
 
     def digest(self) -> str:
         """Return a short text that changes whenever the model does."""
@@ -52,7 +70,7 @@ def read_edits(folder: RunFolder, visitor: str, owner: str) -> Edits:
         )
     except InputError as error:
         raise InputError(
-            "The saved changes to this run (merges, cut-off and notes) are damaged.\n"
+            "The saved changes to this run (merges, corrections, cut-off and notes) are damaged.\n"
             "Whoever made them can discard them on the Train page. The model as trained is kept."
         ) from error
 

@@ -74,7 +74,7 @@ def open_run(store: RunStore, file_name: str, data: bytes) -> Run:
 
     run = store.add(new_id(), record, fill)
     try:
-        change_edits(run.folder, store.visitor, store.visitor, lambda _: edits)
+        run.edits = change_edits(run.folder, store.visitor, store.visitor, lambda _: edits)
         # Loading everything now refuses a damaged download here, and not on some later page.
         run.model.seen(run.split.X.head(1))
     except Exception:

@@ -12,16 +12,19 @@ import ntk_core
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.policy import Adverse
+from ntk_core.estimators.step import Step
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.monitor import with_reference
 from ntk_core.metrics.splits import Rows, Split
 from ntk_core.runs.disk import saving, write_json
-from ntk_core.runs.edits import Edits, Step, change_edits, read_edits
+from ntk_core.runs.edits import Edits, change_edits, read_edits
 from ntk_core.runs.folder import RunFolder
 from ntk_core.runs.jobs import Job, JobKind, JobProgress, JobState
 from ntk_core.runs.memo import Memo
 from ntk_core.runs.samples import SAMPLE_RUNS, SAMPLES, Sample
 from ntk_core.runs.table_files import load_split, load_table
+from ntk_core.trees.corrections.corrector import checked_reason
+from ntk_core.trees.history import repeat, undo
 
 if TYPE_CHECKING:
     from ntk_core.estimators.fitted import Model
@@ -111,13 +114,13 @@ class Run:
 
     @property
     def version(self) -> str:
-        """A text that changes with the run, its merges and its cut-off."""
+        """A text that changes with the run and with every edit of its model."""
         return f"{self.id}-{self.edits.digest()}"
 
     @property
     def trees_version(self) -> str:
         """Like ``version``, but blind to the cut-off."""
-        return f"{self.id}-{Edits(self.edits.merges).digest()}"
+        return f"{self.id}-{self.edits.of_model.digest()}"
 
     @property
     def table(self) -> Table:
@@ -146,7 +149,7 @@ class Run:
 
     @property
     def model(self) -> Model:
-        """The model with this visitor's merges and cut-off, and the scores that go with them."""
+        """The model with this visitor's edits, and the scores that go with them."""
         if (edited := self._edited(self.edits)) is self.original_model:
             return edited
         return _models.get(
@@ -155,13 +158,16 @@ class Run:
         )
 
     def _edited(self, edits: Edits) -> Model:
-        def merged() -> Model:
+        def replayed() -> Model:
             model = self.original_model
-            for step in edits.merges:
-                model = ntk_core.merge_nodes(model, pd.DataFrame(step))
+            for _ in range(edits.undone):
+                model = undo(model)
+            for step in edits.steps:
+                merges = Step("merge", {"merges": step})
+                model = repeat(model, step if isinstance(step, Step) else merges)
             return model
 
-        model = _models.get((self.folder, Edits(edits.merges).digest()), merged)
+        model = _models.get((self.folder, edits.of_model.digest()), replayed)
         if self.task != "classification":
             return model
         return _models.get(
@@ -175,7 +181,7 @@ class Run:
         if (adverse := edits.adverse) is not None:
             model = model.with_adverse_class(model.classes_[adverse.position], adverse.codes)
         share = edits.referral_share
-        if share is None and (edits.merges or edits.cutoff):
+        if share is None and (edits.steps or edits.undone or edits.cutoff):
             share = model.referrals_.share
         return (
             model if share is None else model.with_referrals(share, (self.training or self.split).X)
@@ -186,32 +192,48 @@ class Run:
         """The merges applied, oldest first. Those that share a ``step`` are undone together."""
         rows = [
             {"step": number, **row}
-            for number, step in enumerate(self.edits.merges, start=1)
+            for number, step in enumerate(self.edits.steps, start=1)
+            if not isinstance(step, Step)
             for row in step
         ]
         columns = ["step", "tree", "node", "reason", "max_change", "changed_share"]
         return pd.DataFrame(rows) if rows else pd.DataFrame(columns=columns)
 
+    def tried(self, step: Step | pd.DataFrame) -> Model:
+        """Return the model as a correction or some merges would leave it, and save nothing."""
+        return self._edited(self._with(step).as_stored())
+
     def apply_merges(self, rows: pd.DataFrame) -> None:
         """Apply some rows of ``interpret(run.model, ...).merges`` as one step."""
         if len(rows):
-            records = rows.rename(columns=str).to_dict("records")
-            self._set_merges((*self.edits.merges, tuple(records)))
+            ntk_core.merge_nodes(self._edited(self.edits), rows)
+            self._set_steps(self._with(rows))
+
+    def apply_correction(self, step: Step) -> None:
+        """Apply the last step in the history of a corrected copy of ``model``."""
+        checked_reason(step.reason)
+        self._set_steps(self._with(step))
 
     def undo(self) -> None:
-        self._set_merges(self.edits.merges[:-1])
+        steps, undone = self.edits.steps, self.edits.undone
+        is_in_file = not steps and undone < len(self.original_model.history_)
+        self._set_steps(Edits(steps[:-1], undone=undone + is_in_file))
 
     def undo_all(self) -> None:
-        self._set_merges(())
+        self._set_steps(Edits(undone=len(self.original_model.history_)))
 
-    def _set_merges(self, merges: tuple[Step, ...]) -> None:
+    def _with(self, step: Step | pd.DataFrame) -> Edits:
+        new = step if isinstance(step, Step) else tuple(step.rename(columns=str).to_dict("records"))
+        return replace(self.edits, steps=(*self.edits.steps, new))
+
+    def _set_steps(self, wanted: Edits) -> None:
         def change(current: Edits) -> Edits:
-            if current.merges != self.edits.merges:
+            if current.of_model != self.edits.of_model:
                 raise InputError(
-                    "This run's merges were changed in another tab, so nothing was done.\n"
+                    "This run's model was changed in another tab, so nothing was done.\n"
                     "Look at the model as it is now, then try again."
                 )
-            return self._checked(replace(current, merges=merges))
+            return self._checked(replace(current, steps=wanted.steps, undone=wanted.undone))
 
         self._change(change)
 

@@ -22,12 +22,12 @@ def merge_sentence(model: Model, merges: pd.DataFrame, limit: float) -> str:
     if merges.empty:
         return "The model has no node to merge."
     free = int(merges["free"].sum())
-    bound = f"{_subject(model)} by more than {change_text(model, limit)}"
+    bound = f"{subject_of(model)} by more than {change_text(model, limit)}"
     if not free:
         return f"No merge is free: each moves some row's {bound}. These are the cheapest."
     return (
         f"{free:,} of {counted(len(merges), 'node')} can be merged for free: "
-        f"that moves no row's {bound}."
+        f"made alone, such a merge moves no row's {bound}."
     )
 
 
@@ -35,7 +35,7 @@ def effect_sentence(model: Model, merge: pd.Series) -> str:
     """Say what one row of ``.merges`` does."""
     text = (
         f"It removes {counted(int(merge['removes']), 'node')}. The largest move of a row's "
-        f"{_subject(model)} is {change_text(model, merge['max_change'])}, and the mean move "
+        f"{subject_of(model)} is {change_text(model, merge['max_change'])}, and the mean move "
         f"{change_text(model, merge['mean_change'])}."
     )
     if not isinstance(model, NeuralTreeClassifier):
@@ -64,6 +64,7 @@ def _points(change: float) -> str:
     return f"{100 * change:.{1 if change >= 0.02 else 2}f}".rstrip("0").rstrip(".")
 
 
-def _subject(model: Model) -> str:
+def subject_of(model: Model) -> str:
+    """Name what a move is a move of."""
     is_chance = isinstance(model, NeuralTreeClassifier)
     return "probability" if is_chance else f"predicted {model.target_name_}"

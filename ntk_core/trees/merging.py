@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model, require_model
+from ntk_core.estimators.step import Step
 from ntk_core.gp.model import ForestGP
 from ntk_core.kernel.shape import ForestShape, TreeShape
-from ntk_core.wording import listed
+from ntk_core.trees.directions import require_directions
+from ntk_core.wording import joined, listed
 
 M = TypeVar("M", bound=Model)
 
@@ -31,14 +34,39 @@ def merge_nodes(model: M, merges: Any) -> M:
 
     Raises:
         InputError: A row was suggested for another model, or for a part of this one that an
-            earlier merge has changed.
+            earlier edit has changed; or its new leaf would break a direction.
     """
     require_model(model)
     rows = _as_records(merges)
     for row in rows:
-        _check_fit(model.gp_, row)
+        _check_place(model.gp_, row)
+        if row["fingerprint"] != fingerprint(model, row["tree"], int(row["node"])):
+            raise InputError(
+                f"The merge of node {row['node']} in tree {row['tree']} was suggested for another "
+                f"model, or before that part of the tree changed. {_REMEDY}"
+            )
+    return merged(model, rows)
+
+
+def merged(model: M, rows: Sequence[dict[str, Any]]) -> M:
+    """Apply merges as one step of the history, whatever their fingerprints."""
+    if not rows:
+        return model.with_gp(model.gp_)  # type: ignore[return-value]
+    for row in rows:
+        _check_place(model.gp_, row)
+        _check_action(model.gp_, row)
     rows = list({(row["tree"], row["node"]): row for row in rows}.values())
-    trees: dict[int, TreeShape | None] = {tree.number: tree for tree in model.gp_.shape.trees}
+    places = (f"node {row['node']} of tree {row['tree']}" for row in rows)
+    step = Step("merge", {"merges": rows}, f"Merged {joined(places, 4)}.")
+    other = model.after(step, pruned_by(model.gp_, rows))
+    other.merges_ = (*model.merges_, *rows)
+    require_directions(other)
+    return other  # type: ignore[return-value]
+
+
+def pruned_by(gp: ForestGP, rows: Sequence[Mapping[str, Any]]) -> ForestGP:
+    """Carry out each row's ``tree, node, becomes, value``."""
+    trees: dict[int, TreeShape | None] = {tree.number: tree for tree in gp.shape.trees}
     values: dict[tuple[int, int], float] = {}
     # A node's number is below those of all nodes under it.
     for row in sorted(rows, key=lambda row: row["node"]):
@@ -51,9 +79,19 @@ def merge_nodes(model: M, merges: Any) -> M:
             values[number, tree.leaf_at(kept)] = float(row["value"])
         trees[number] = tree.replace(node, kept)
     shape = ForestShape(tuple(tree for tree in trees.values() if tree is not None))
-    merged = model.with_gp(model.gp_.pruned(shape, values))
-    merged.merges_ = (*model.merges_, *rows)
-    return merged  # type: ignore[return-value]
+    return gp.pruned(shape, values)
+
+
+def fingerprint(model: Model, number: int, node: int) -> str:
+    """Digest what a merge rests on. With points tables, that includes the gates on the way."""
+    tree, encoder = model.gp_.tree(number), model.encoder_
+    if not encoder.tables:
+        return tree.fingerprint(node)
+    above = [list(tree.shape.children).index(turn.node) for turn in tree.shape.routes[node]]
+    tables = [(t.at, t.slots, t.points.tolist()) for t in map(encoder.table_of, tree.features)]
+    plain = [(at, *map(_floats, (s.knots, s.groups, s.codes)), s.part, p) for at, s, p in tables]
+    text = repr((tree.fingerprint(node), tree.biases[above].tolist(), plain))
+    return f"m{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
 def survivor(tree: TreeShape, node: int, becomes: Becomes) -> int:
@@ -76,17 +114,21 @@ def _as_records(merges: Any) -> list[dict[str, Any]]:
     return frame.rename(columns=str).to_dict("records")
 
 
-def _check_fit(gp: ForestGP, row: dict[str, Any]) -> None:
-    tree, node, becomes = row["tree"], row["node"], row["becomes"]
+def _floats(cells: Any) -> Any:
+    """NumPy's numbers print otherwise than Python's, which a file gives back."""
+    return [_floats(cell) for cell in cells] if isinstance(cells, tuple) else float(cells)
+
+
+def _check_place(gp: ForestGP, row: dict[str, Any]) -> None:
+    tree, node = row["tree"], row["node"]
     if (tree, node) not in gp.shape.node_index:
         raise InputError(
             f"This model has no node {node} in tree {tree}; it may be merged already. {_REMEDY}"
         )
-    if row["fingerprint"] != gp.tree(tree).fingerprint(int(node)):
-        raise InputError(
-            f"The merge of node {node} in tree {tree} was suggested for another model, or before "
-            f"that part of the tree changed. {_REMEDY}"
-        )
+
+
+def _check_action(gp: ForestGP, row: dict[str, Any]) -> None:
+    tree, node, becomes = row["tree"], row["node"], row["becomes"]
     shape = gp.shape.tree(tree)
     if becomes == "leaf":
         is_valid = isinstance(row["value"], int | float) and abs(row["value"]) <= 1 + 1e-6

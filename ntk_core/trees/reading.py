@@ -129,8 +129,8 @@ def _nodes(view: TreeView) -> str:
         return "No node moves the prediction."
     parts = [f"node {node} ({_columns_of(view, node)})" for node in leading]
     if len(view.shape.nodes) == 1:
-        return f"All rests on {parts[0]}."
-    return f"The prediction rests most on {', then on '.join(parts)}."
+        return f"The tree rests on {parts[0]} alone."
+    return f"The tree rests most on {', then on '.join(parts)}."
 
 
 def _minor(view: TreeView) -> str:

@@ -1,5 +1,6 @@
 """Merge a model down to nothing, and find the smallest one within a chosen loss of score.
 
+A loss counts from the model as trained, so that shrinking twice cannot lose twice as much.
 Training rows decide the order of the merges and where to stop. Held-out rows only report.
 
 Shapes: N rows, C columns, K latents.
@@ -8,7 +9,7 @@ Shapes: N rows, C columns, K latents.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,10 @@ from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.gp.tree import Routing
 from ntk_core.metrics.scores import auc, r2
+from ntk_core.trees.corrections.corrector import Corrector
+from ntk_core.trees.history import stages
 from ntk_core.trees.interpretation import Interpretation
+from ntk_core.trees.merge_wording import change_text
 from ntk_core.trees.merging import merge_nodes, survivor
 from ntk_core.trees.routing import planning_sample, routings
 from ntk_core.trees.suggestions import (
@@ -30,6 +34,7 @@ from ntk_core.trees.suggestions import (
     describe,
     suggestion_frame,
 )
+from ntk_core.wording import percent
 
 # Each step looks afresh at this many trees: those that were cheapest when last looked at.
 _SHORTLIST = 16
@@ -58,22 +63,24 @@ class SizeCurve:
             change is measured on top of those before it.
         points: ``merges, nodes, trees, training, held_out``, from the full model to none.
             A score is NaN where its rows are missing or cannot give one.
+        trained: The training score before any merge or correction in the model's history.
     """
 
     metric: str
     merges: pd.DataFrame
     points: pd.DataFrame
+    trained: float
 
     @property
     def full(self) -> Size:
         return self._size(0)
 
     def within(self, loss: float) -> Size:
-        """Return the smallest model whose training score is at most ``loss`` below the full's."""
+        """Return the smallest model whose training score is at most ``loss`` below `trained`."""
         if not loss >= 0:
             raise InputError(f"The loss is {loss}. Choose 0 or more, such as 0.01.")
         scores = self.points["training"].to_numpy()
-        return self._size(int(np.flatnonzero(scores >= scores[0] - loss).max(initial=0)))
+        return self._size(int(np.flatnonzero(scores >= self.trained - loss).max(initial=0)))
 
     def _size(self, row: int) -> Size:
         count, nodes, trees, training, held_out = self.points.iloc[row]
@@ -97,7 +104,24 @@ def size_curve(training: Interpretation, held_out: Interpretation | None = None)
         size = len(smaller.gp_.shape.node_index), len(smaller.gp_.shape.trees)
         points.append((count, *size, _score(smaller, training), _score(smaller, held_out)))
     columns = ["merges", "nodes", "trees", "training", "held_out"]
-    return SizeCurve(_metric(model), merges, pd.DataFrame(points, columns=columns))
+    first = next(stage for stage in stages(model) if stage.can_read(training.table))
+    trained = _score(first, replace(training, cells=first.read_cells(training.table)))
+    return SizeCurve(_metric(model), merges, pd.DataFrame(points, columns=columns), trained)
+
+
+def term_costs(rows: Interpretation) -> pd.DataFrame:
+    """Say what dropping each term alone would do, the cheapest first, ready to show."""
+    model, found = rows.model, []
+    gauge, full = Gauge.of(model, rows.latent), _score(model, rows)
+    for term in rows.rules.terms:
+        smaller = Corrector(model, "").drop_term(term.name)
+        moves, changed = gauge.moves(smaller.latent_mean(rows.cells) - rows.latent)
+        score = _score(smaller, rows)
+        texts = f"{full:.3f} → {score:.3f}", change_text(model, moves.max())
+        found.append((-score, moves.mean(), term.name, *texts, percent(changed / len(moves))))
+    columns = ["Term", _metric(model), "Largest move", "Change class"]
+    table = pd.DataFrame([row[2:] for row in sorted(found)], columns=columns)
+    return table if isinstance(model, NeuralTreeClassifier) else table.drop(columns="Change class")
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,7 +213,7 @@ def _score(model: Model, rows: Interpretation | None) -> float:
         return np.nan
     latent, codes = model.latent_mean(rows.cells), rows.outcomes.codes
     if rows.outcomes.values is not None:
-        return r2(rows.outcomes.values, latent[:, 0])
+        return r2(rows.outcomes.values, model.response(latent)[:, 0])
     if _metric(model) == "Accuracy":
         return float(np.mean(model.decide(model.response(latent)) == codes))
     return auc(codes == 1, latent[:, 0])

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -75,3 +76,25 @@ def test_an_edited_model_keeps_its_own_predictions_and_scores_for_monitoring(run
     found = ntk_core.monitor(model, rows.X, rows.y)
     assert found.held_out.scores["accuracy"][0] == pytest.approx(model.score(rows.X, rows.y))
     assert ntk_core.monitor(model, run.training.X).predictions.psi == 0
+
+
+def test_corrections_keep_their_place_among_the_merges(store, run):
+    run.apply_merges(suggestions(run).head(1))
+    expected = ntk_core.correct(run.model, "Not allowed").drop_column("age")
+    with pytest.raises(InputError, match="needs a reason"):
+        run.apply_correction(replace(expected.history_[-1], reason=""))
+    run.apply_correction(expected.history_[-1])
+    again = exchange.open_run(store, "run.zip", exchange.run_bytes(run))
+    assert again.model.history_ == expected.history_
+    np.testing.assert_array_equal(chances(again.model, run), chances(expected, run))
+    assert again.model.reference_.describes(expected)
+
+
+def test_steps_that_came_in_a_model_file_can_be_undone_too(store, run):
+    corrected = ntk_core.correct(run.model, "Not allowed").drop_column("age")
+    opened = exchange.open_model(store, "m.ntk", corrected, "loans.csv", run.table, "outcome")
+    assert len(opened.held_out) == len(run.held_out)
+    opened.undo()
+    np.testing.assert_array_equal(
+        chances(store.open(opened.id).model, run), chances(run.model, run)
+    )

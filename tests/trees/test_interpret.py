@@ -75,7 +75,7 @@ def test_trees_are_ranked_by_how_far_they_move_the_prediction(two_trees):
 def test_the_reading_names_what_matters_and_what_does_not(two_trees):
     reading = two_trees.reading(2)
     assert reading.tree.endswith("It has 3 nodes, on age, job and rate.")
-    assert reading.nodes == "The prediction rests most on node 1 (age), then on node 2 (job)."
+    assert reading.nodes == "The tree rests most on node 1 (age), then on node 2 (job)."
     assert reading.minor.startswith("Node 3 matters little")
     assert reading.leaves.startswith("The leaves that matter most are leaf 2 (")
     assert 'age < 30; then job is "clerk"' in reading.routes[0]

@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics import accuracy_score, r2_score, roc_auc_score
 
 from ntk_core import InputError, interpret, merge_nodes
-from ntk_core.trees.simplifying import size_curve
-from tests.handmade import applicants, build, gate, random_model
+from ntk_core.trees.simplifying import size_curve, term_costs
+from tests.handmade import applicants, build, gate, random_model, tabled
 
 X = applicants()
 SCORES = {
@@ -47,6 +47,23 @@ def test_idle_nodes_go_first_and_the_true_one_last():
     assert [curve.within(loss).nodes for loss in (1e-9, 0.1, 2)] == [2, 1, 0]
     with pytest.raises(InputError, match="0 or more"):
         curve.within(-1)
+
+
+def test_a_second_shrink_counts_its_loss_from_the_model_as_trained():
+    model = random_model(X, 2, trees=3, sharpness=3)
+    y = model.predict(X)
+    for _ in range(4):
+        model = merge_nodes(model, size_curve(interpret(model, X, y)).within(0.05).merges)
+    assert 0.95 <= r2_score(y, model.predict(X)) < 1
+
+
+def test_each_term_shows_what_dropping_it_costs():
+    model = tabled(X, trees=False, classes=None)
+    y = model.predict(X)
+    costs = term_costs(interpret(model, X, y))
+    assert costs["Term"].tolist() == ["job", "rate"]
+    without_job = 0.59 - X["rate"] / 10
+    assert costs["R²"][0] == f"1.000 → {r2_score(y, without_job):.3f}"
 
 
 def test_held_out_rows_only_report():

@@ -61,7 +61,10 @@ def form_for(run: Run, row: int | None) -> Form:
             for name, value in (kept["changes"] if kept and kept["row"] == row else {}).items()
         }
         st.session_state[key] = Form(run, row, changes)
-    return st.session_state[key]
+    form: Form = st.session_state[key]
+    # A correction may have dropped a column since its value was typed.
+    form.changes = {n: v for n, v in form.changes.items() if n in run.model.encoder_.kinds}
+    return form
 
 
 def _kept_as(row: int | None) -> str:

@@ -139,7 +139,8 @@ def _counterfactuals(run: Run, decision: Decision, form: Form, start: dict[str, 
         changes = {name: entry for name, entry in changes.items() if entry != start[name]}
         text, action = st.container(border=True).columns([7, 1], vertical_alignment="center")
         text.markdown(literal(counterfactual.sentence))
-        action.button("Try it", f"flip-{n}", on_click=form.replace, args=(changes,))
+        # A new round has new keys, so the second half of a double click finds no button.
+        action.button("Try it", f"flip-{form.round}-{n}", on_click=form.replace, args=(changes,))
     if not decision.classes and _aim(run).value is None:
         st.markdown("Type a value to aim for, to see the smallest changes that reach it.")
     if decision.recourse.note:

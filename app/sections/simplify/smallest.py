@@ -38,7 +38,7 @@ def show_smallest(run: Run) -> None:
         _LOSSES,
         0.01,
         format_func="{:g}".format,
-        help="Counted from the model as it is now, after any merges already applied.",
+        help="Counted from the model as trained, so it includes what earlier changes lost.",
     )
     chosen = curve.within(loss)
     with right:

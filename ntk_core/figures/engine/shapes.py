@@ -19,6 +19,8 @@ SHADES = 24
 END_GAP = 5.0
 """Between the end of a bar and its text."""
 
+_SLIVER = 0.02
+
 
 @dataclass(frozen=True)
 class Painter:
@@ -119,6 +121,12 @@ class Painter:
         centre, _ = _lanes(mark, count)
         yield self._blocks(mark, base, end, mark.opacity)
         falls, reach = end < base, end
+        is_sliver = np.abs(end - base) <= _SLIVER * np.nanmax(np.abs(end - base), initial=0)
+        if mark.ids is not None and mark.text is not None and is_sliver.any():
+            # A bar without length cannot be clicked, so it gets a dot.
+            x, y = self._oriented(mark, np.where(is_sliver, end, np.nan), centre)
+            colours = self.colours(mark.colour, count)
+            yield Dots(x, y, _each(6, count), colours, "circle", 1.0, mark.hover, mark.ids)
         if mark.low is not None and mark.high is not None:
             low, high = _each(mark.low, count), _each(mark.high, count)
             ends = self._oriented(mark, low, centre), self._oriented(mark, high, centre)

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ntk_core._typing import Flags, Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.points import PointsTable
-from ntk_core.features.printing import round_within
+from ntk_core.features.printing import decimals_of, round_within
 from ntk_core.trees.routing import gate_logits, row_chunks
 from ntk_core.trees.rules.conditions import Condition, Fixed, LevelSet, Network
 from ntk_core.trees.rules.points import TIE, PointsRule, PrintedTable
@@ -30,7 +31,17 @@ MOST_TABLES = 200_000
 
 # Leaf amounts are rounded to this share of the largest. A few trees can afford fewer digits.
 _EFFECT_SLACK, _SHARED_EFFECT_SLACK = 2e-4, 3e-3
-_COLUMNS_OF_NETWORK = 3
+
+
+def leaf_slack(model: Model) -> float:
+    """Return how far rounding may move a leaf's amount. Edits only ever make that finer."""
+    trained = model.as_trained
+    share = _SHARED_EFFECT_SLACK if trained.encoder_.tables else _EFFECT_SLACK
+    slack = share * float(np.abs(trained.gp_.leaf_effects).max(initial=0))
+    typed = model.typed_numbers("set_leaf")
+    if all(round_within(amount, slack) == amount for amount in typed):
+        return slack
+    return min(slack, 0.6 * 10.0 ** -decimals_of(typed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +74,12 @@ class Rulebook:
         tables: tuple[PointsTable, ...] = ()
         cuts = np.zeros(len(gp.shape.node_index))
         if gp.is_linear:
-            conditions = one_column_rules(encoder, gp.weights, gp.biases)
+            typed = model.typed_numbers("move_cut")
+            conditions = one_column_rules(encoder, gp.weights, gp.biases, typed)
             tabled = np.array([q not in conditions for q in range(len(cuts))], dtype=bool)
-            tally = shared_tally if encoder.tables else own_tally
+            tally = partial(shared_tally, typed=typed) if encoder.tables else own_tally
             tables, cuts = tally(encoder, gp.weights * tabled[:, None], gp.biases)
-        share = _SHARED_EFFECT_SLACK if encoder.tables else _EFFECT_SLACK
-        slack = share * np.abs(gp.leaf_effects).max(initial=0)
+        slack = leaf_slack(model)
         rounded = np.vectorize(lambda value: round_within(value, slack), otypes=[float])
         of_terms = (encoder.table_of(term.features[0]) for term in gp.terms)
         terms = tuple(PrintedTable(encoder.columns[table.at], table) for table in of_terms)
@@ -102,9 +113,15 @@ class Rulebook:
     def rule(self, tree: int, node: int) -> Rule:
         q = self.model.gp_.shape.node_index[tree, node]
         if not self.is_printable:
-            return Network(tuple(self.columns(tree, node)[:_COLUMNS_OF_NETWORK]))
+            return Network(tuple(self.columns(tree, node)))
         if q not in self._rules:
-            self._rules[q] = self.conditions.get(q) or self._table(q)
+            rule, read = self.conditions.get(q) or self._table(q), self.columns(tree, node)
+            if isinstance(rule, Fixed):
+                rule = Fixed(rule.left, tuple(read))
+            elif isinstance(rule, PointsRule) and not rule.is_shared:
+                printed = {table.column.name for table in rule.tables}
+                rule = replace(rule, faint=tuple(name for name in read if name not in printed))
+            self._rules[q] = rule
         return self._rules[q]
 
     def rule_on_route(self, tree: int, node: int) -> Rule:
@@ -121,18 +138,30 @@ class Rulebook:
 
     def columns(self, tree: int, node: int) -> list[str]:
         """Name the columns that a node reads, from the one that sways it most."""
-        sway = self.weights.sway[self.model.gp_.shape.node_index[tree, node]]
-        columns = self.model.encoder_.columns
-        return [columns[c].name for c in np.argsort(-sway, kind="stable")[: np.count_nonzero(sway)]]
+        gp, encoder = self.model.gp_, self.model.encoder_
+        q = gp.shape.node_index[tree, node]
+        # The weights decide, since a rare gap or code may sway none of the rows behind `sway`.
+        weights = gp.weights.reshape(len(gp.shape.node_index), -1, encoder.width)[q]
+        read = np.unique(encoder.owners[weights.any(0)])
+        order = np.argsort(-self.weights.sway[q, read], kind="stable")
+        return [encoder.columns[at].name for at in read[order]]
 
     def conditions_to(self, tree: int, position: int) -> str:
         """Say what takes a row from the root to a node or leaf."""
-        steps = []
+        steps: dict[object, str] = {}
+        cuts: dict[object, dict[bool, float]] = {}
         for node, left in self.model.gp_.shape.tree(tree).routes[position]:
             rule = self.rule_on_route(tree, node)
-            needs_name = isinstance(rule, PointsRule | Network | Fixed)
-            steps.append((f"at node {node}, " if needs_name else "") + rule.condition(left))
-        return "; then ".join(steps)
+            if isinstance(rule, PointsRule) and rule.is_shared:
+                # Nodes that ask about the same sum leave one band of it.
+                key = frozenset(table.name for table in rule.tables)
+                band = cuts.setdefault(key, {})
+                band[left] = (max if left else min)(rule.cut, band.get(left, rule.cut))
+                steps[key] = rule.band(band.get(True), band.get(False))
+            else:
+                needs_name = isinstance(rule, PointsRule | Network | Fixed)
+                steps[node] = (f"at node {node}, " if needs_name else "") + rule.condition(left)
+        return "; then ".join(steps.values())
 
     def goes_left(self, cells: Floats, nodes: Sequence[int] | None = None) -> Flags:
         """Map (N, C) cells to the answers, (Q, N), of all nodes or of those indexed."""

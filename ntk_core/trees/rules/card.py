@@ -98,6 +98,8 @@ def _branch(rules: Rulebook, tree: TreeShape, at: int, answer: str, indent: int)
         yield Line("node", f"{start}: {rule.headline()}?", indent, number)
         for table in rule.tables:
             yield Line("points", f"| {table.text()}", indent + 1, number, table.column.name)
+        if rule.faint:
+            yield Line("points", f"| {rule.faint_text}", indent + 1, number)
     for word, child in zip(("yes → ", "no → "), tree.children[at], strict=True):
         yield from _branch(rules, tree, child, word, indent + 2)
 

@@ -16,28 +16,38 @@ import numpy as np
 from ntk_core._typing import Flags, Floats
 from ntk_core.features.columns import LevelColumn, NumberColumn
 from ntk_core.features.printing import cell_text
-from ntk_core.wording import alternatives
+from ntk_core.wording import alternatives, joined
 
 _LEVELS_IN_SUMMARY = 2
+_COLUMNS_IN_SUMMARY = 3
 
 
 @dataclass(frozen=True)
 class Fixed:
-    """A node that sends every row the same way."""
+    """A node that sends every row the same way.
+
+    Attributes:
+        swayed_by: The columns that move its gate, and so the model, though never past one half.
+    """
 
     left: bool
+    swayed_by: tuple[str, ...] = ()
 
     def goes_left(self, cells: Floats) -> Flags:
         return np.full(len(cells), self.left)
 
     def text(self) -> str:
-        return self.condition()
+        return self.condition() + self._caveat(len(self.swayed_by))
 
     def condition(self, left: bool = True) -> str:
         return "always" if left == self.left else "never"
 
     def summary(self) -> str:
-        return f"always {_answer(self.left)}"
+        return f"leans to {_answer(self.left)} for every row{self._caveat(_COLUMNS_IN_SUMMARY)}"
+
+    def _caveat(self, most: int) -> str:
+        names = joined(self.swayed_by, most)
+        return f" (how firmly depends on {names})" if names else ""
 
 
 @dataclass(frozen=True)
@@ -111,8 +121,13 @@ class LevelSet:
         return f"{self._membership(True, None)} ({others})"
 
     def condition(self, left: bool = True, most: int | None = None) -> str:
-        takes_gaps = left == self.gap_left and self.column.gap_share > 0
-        return self._membership(left, most) + _or_missing(takes_gaps and len(set(self.lefts)) > 1)
+        text = self._membership(left, most)
+        if not self.column.gap_share or len(set(self.lefts)) == 1:
+            return text
+        if left == self.gap_left:
+            return text + _or_missing(True)
+        # A gap is none of the levels either, so a negation would seem to take it in.
+        return text + " (and not missing)" * self._is_negated(left)
 
     def summary(self) -> str:
         return self.condition(most=_LEVELS_IN_SUMMARY)
@@ -123,26 +138,31 @@ class LevelSet:
         if not inside or not outside:
             odd = "missing" if self.gap_left != any(self.lefts) else "a new level"
             return f"{name} is {'not ' if inside else ''}{odd}"
-        if len(inside) <= max(len(outside), 2):
+        if not self._is_negated(left):
             return f"{name} is {alternatives(inside, most)}"
         negation = "not" if len(outside) == 1 else "other than"
         return f"{name} is {negation} {alternatives(outside, most)}"
 
+    def _is_negated(self, left: bool) -> bool:
+        return len(self.levels(left)) > max(len(self.levels(not left)), 2)
+
 
 @dataclass(frozen=True)
 class Network:
-    """A node that is a small network. No rule restates it; ``columns`` sway it the most."""
+    """A small network, which no rule restates. It reads ``columns``, the strongest first."""
 
     columns: tuple[str, ...]
 
     def text(self) -> str:
-        return f"its gate is above 0.5; the gate is {self.summary()}"
+        rest = self.columns[_COLUMNS_IN_SUMMARY:]
+        also = f", which also reads {joined(rest, len(rest))}" if rest else ""
+        return f"its gate is above 0.5; the gate is {self.summary()}{also}"
 
     def condition(self, left: bool = True) -> str:
         return f"the network says {_answer(left)}"
 
     def summary(self) -> str:
-        led = f", led by {', '.join(self.columns)}" if self.columns else ""
+        led = f", led by {', '.join(self.columns[:_COLUMNS_IN_SUMMARY])}" if self.columns else ""
         return f"a small network{led}"
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ TIE = 1e-6
 
 _COLUMNS_IN_SUMMARY = 3
 _CASES_IN_OUTLINE = 3
+_REST = "anything else"
 # The standard library's names follow the locale, and a signed card must not.
 CALENDAR_NAMES = {
     "weekday": [f"{day}day" for day in ("Mon", "Tues", "Wednes", "Thurs", "Fri", "Satur", "Sun")],
@@ -73,7 +74,7 @@ class PrintedTable:
     @cached_property
     def knots(self) -> list[Case]:
         pairs = zip(self.table.points.tolist(), self.table.slots.knots, strict=False)
-        return [Case(tuple(points), (self._word(knot),), True) for points, knot in pairs]
+        return [Case(tuple(points), (self.word(knot),), True) for points, knot in pairs]
 
     @cached_property
     def groups(self) -> list[Case]:
@@ -81,14 +82,14 @@ class PrintedTable:
         slots, points = self.table.slots, list(map(tuple, self.table.points.tolist()))
         words: dict[tuple[float, ...], list[str]] = {}
         for own, group in zip(points[len(slots.knots) :], slots.groups, strict=False):
-            words.setdefault(own, []).extend(map(self._word, sorted(group, key=_gap_last)))
+            words.setdefault(own, []).extend(map(self.word, sorted(group, key=_gap_last)))
         # Unless it were listed, a code would look like an amount or a date.
         listed = set() if slots.part else {cell for group in slots.groups for cell in group}
         for code in slots.codes:
             if code not in listed:
-                words.setdefault(points[-1], []).append(self._word(code, is_part=False))
+                words.setdefault(points[-1], []).append(self.word(code, is_part=False))
         cases = [Case(own, tuple(words[own]), False) for own in sorted(words, reverse=True)]
-        return cases + [Case(points[-1], ("anything else",), False)] * any(points[-1])
+        return cases + [Case(points[-1], (_REST,), False)] * any(points[-1])
 
     @property
     def cases(self) -> list[Case]:
@@ -97,7 +98,7 @@ class PrintedTable:
     def rows(self) -> list[tuple[str, float]]:
         """Return each listed ``(value, points)`` of a table with one number a slot."""
         rows = [(value, case.points[0]) for case in self.cases for value in case.values]
-        return rows + [("anything else", 0.0)] * (not self.table.points[-1].any())
+        return rows + [(_REST, 0.0)] * (not self.table.points[-1].any())
 
     def text(self) -> str:
         return f"{self.name}: {self.cases_text()}"
@@ -110,7 +111,11 @@ class PrintedTable:
 
     def outline(self) -> str:
         """Give some of the cases, each true as it stands. An ellipsis stands for the others."""
-        parts = [_ends(self.knots, " → "), _ends(self.groups, ", ")]
+        groups = self.groups
+        if len(groups) > _CASES_IN_OUTLINE:
+            # After an ellipsis, "anything else" would claim the cases that are left out.
+            groups = self._listed
+        parts = [_ends(self.knots, " → "), _ends(groups, ", ", len(groups) < len(self.groups))]
         if len(self.knots) == 1:
             parts[0] = f"{self.knots[0].amount} if any amount"
         return f"{self.name}: {', '.join(filter(None, parts))}"
@@ -119,7 +124,10 @@ class PrintedTable:
         """Say only what earns many points, or few unless ``left``."""
         sign = 1 if left else -1
         line = np.array([sign * case.points[0] for case in self.knots])
-        best = max(self.groups, key=lambda case: sign * case.points[0], default=None)
+        best = max(self._listed, key=lambda case: sign * case.points[0], default=None)
+        rest = sign * self.table.points[-1, 0]
+        if not len(line) and self._omits_values and not (best and sign * best.points[0] >= rest):
+            return f"any unlisted {self.name}"
         if best and (not len(line) or sign * best.points[0] - line.max() > np.ptp(line)):
             such_as = "such as " * (len(best.values) > 1)
             return f"{self.name} {such_as}{best.values[0]}"
@@ -131,7 +139,22 @@ class PrintedTable:
         low, high = ("early", "late") if self.column.kind == "date" else ("low", "high")
         return f"{high if steps.max() > 0 else low} {self.name}"
 
-    def _word(self, cell: float, *, is_part: bool = True) -> str:
+    @property
+    def _listed(self) -> list[Case]:
+        return [case for case in self.groups if case.values != (_REST,)]
+
+    @property
+    def _omits_values(self) -> bool:
+        """Whether training had a value, or a gap, that no group lists."""
+        slots, column = self.table.slots, self.column
+        if slots.part:
+            return sum(map(len, slots.groups)) < len(CALENDAR_NAMES[slots.part])
+        if not isinstance(column, LevelColumn):
+            return True
+        cells = np.array([*range(len(column.levels)), *[math.nan] * bool(column.gap_share)], float)
+        return bool((slots.locate(cells)[0] == len(slots) - 1).any())
+
+    def word(self, cell: float, *, is_part: bool = True) -> str:
         column, slots = self.column, self.table.slots
         if math.isnan(cell):
             return "missing"
@@ -150,14 +173,30 @@ class PointsRule:
 
     Attributes:
         is_shared: The tables are the whole tree's, so they are printed once, above its nodes.
+        faint: Columns that move the gate, but by too little for a whole point.
     """
 
     tables: tuple[PrintedTable, ...]
     cut: float
     is_shared: bool = False
+    faint: tuple[str, ...] = ()
 
     def text(self) -> str:
-        return f"{self.headline()} from {'; '.join(table.text() for table in self.tables)}"
+        parts = [*(table.text() for table in self.tables), self.faint_text]
+        return f"{self.headline()} from {'; '.join(filter(None, parts))}"
+
+    @property
+    def faint_text(self) -> str:
+        names = joined(self.faint, len(self.faint))
+        return f"{names}: under half a point, which counts as 0" if names else ""
+
+    def band(self, low: float | None, high: float | None) -> str:
+        """Say that the sum is at least ``low`` and under ``high``. One of them may be open."""
+        if low is not None and high is not None:
+            return f"at least {number_text(low)} but {replace(self, cut=high).question(False)}"
+        end = replace(self, cut=high if low is None else low)  # type: ignore[arg-type]
+        favoured = joined(table.summary(high is None) for table in self.tables)
+        return f"{end.question(high is None)}, favoured by {favoured}"
 
     def headline(self, left: bool = True) -> str:
         return f"{'at least' if left else 'under'} {number_text(self.cut)} points"
@@ -176,8 +215,8 @@ class PointsRule:
         return self.condition()
 
 
-def _ends(cases: Sequence[Case], separator: str) -> str:
-    if len(cases) <= _CASES_IN_OUTLINE:
+def _ends(cases: Sequence[Case], separator: str, is_cut: bool = False) -> str:
+    if len(cases) <= _CASES_IN_OUTLINE and not is_cut:
         return separator.join(case.text(most=1) for case in cases)
     return f"{cases[0].text(most=1)} … {cases[-1].text(most=1)}"
 

@@ -7,8 +7,8 @@ goes left where its log-odds are above zero.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 import numpy as np
 
@@ -34,8 +34,13 @@ _SPANS_OF_LEVELS = (*range(1, 101), *range(110, 1001, 10), *range(1500, 10_001, 
 _MOST_COMBINATIONS = 5000
 
 
-def one_column_rules(encoder: Encoder, slopes: Floats, biases: Floats) -> dict[int, Condition]:
-    """Return, by index, the nodes that one threshold or one set of levels restates."""
+def one_column_rules(
+    encoder: Encoder, slopes: Floats, biases: Floats, typed: Sequence[float] = ()
+) -> dict[int, Condition]:
+    """Return, by index, the nodes that one threshold or one set of levels restates.
+
+    A cut that is one of the ``typed`` numbers, which a person chose, is not rounded.
+    """
     found: dict[int, Condition] = {}
     read = _columns_read(encoder, slopes)
     for q in np.flatnonzero(read.sum(1) <= 1).tolist():
@@ -52,23 +57,34 @@ def one_column_rules(encoder: Encoder, slopes: Floats, biases: Floats) -> dict[i
             knots = np.array(tables[0].slots.knots) if tables else column.knots
             # A table's knots lie close together, so its thresholds can be rounder.
             share = _RANGE_SLACK * (20 if tables else 1)
-            if condition := _threshold(at, column, knots, log_odds, share):
+            if condition := _threshold(at, column, knots, log_odds, share, typed):
                 found[q] = condition
     return found
 
 
-def shared_tally(encoder: Encoder, slopes: Floats, biases: Floats) -> Tally:
+def shared_tally(
+    encoder: Encoder, slopes: Floats, biases: Floats, typed: Sequence[float] = ()
+) -> Tally:
     """Read off the tables and cuts of nodes that add up the encoder's own tables."""
     tables, is_whole = [], np.ones(len(biases), dtype=bool)
     for feature in np.flatnonzero(slopes.any(0)):
         table, readers = encoder.table_of(feature), slopes[:, feature] != 0
         tables.append(PointsTable(table.at, table.slots, table.points * readers))
-        is_whole &= ~readers | (len(table.slots.knots) < 2 and not (table.points % 1).any())
+        is_whole &= ~readers | has_whole_points(table)
     steepness = np.maximum(slopes.max(1, initial=0), 1e-300)
     slack = np.minimum(_LOG_ODDS_SLACK / steepness, 0.5)
     cuts = -biases * slopes.any(1) / steepness
-    rounded = list(map(round_within, cuts, slack))
+    rounded = list(map(partial(_unless_typed, typed), cuts, map(round_within, cuts, slack)))
     return tuple(tables), np.where(is_whole, np.floor(cuts) + 1, rounded)
+
+
+def has_whole_points(table: PointsTable) -> bool:
+    """Say whether every row gets a whole number, so that a cut can lie between two."""
+    return len(table.slots.knots) < 2 and not (table.points % 1).any()
+
+
+def _unless_typed(typed: Sequence[float], exact: float, rounded: float) -> float:
+    return next((x for x in typed if math.isclose(x, exact, rel_tol=1e-10, abs_tol=1e-10)), rounded)
 
 
 def own_tally(encoder: Encoder, slopes: Floats, biases: Floats) -> Tally:
@@ -177,6 +193,7 @@ def _threshold(
     knots: Floats,
     log_odds: Callable[[Floats], Floats],
     range_slack: float,
+    typed: Sequence[float],
 ) -> Threshold | Fixed | None:
     """The log-odds are straight between the knots. None where one cut cannot restate them."""
     *odds, gap_odds = log_odds(np.append(knots, np.nan)).tolist()
@@ -197,5 +214,5 @@ def _threshold(
         # Many rows may sit on a knot (a zero, a cap), so the cut must not be rounded past one.
         room = min(cut - knots[i], knots[i + 1] - cut) * 0.9
         slack = min(run * range_slack, run * _LOG_ODDS_SLACK / abs(rise), room)
-        cut = round_cell(column, cut, slack)
+        cut = _unless_typed(typed, cut, round_cell(column, cut, slack))
     return Threshold(at, column, cut, low_left, gap_left)

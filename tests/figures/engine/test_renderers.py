@@ -139,3 +139,11 @@ def test_colour_blind_readers_can_tell_signs_and_classes_apart(palette, matrix):
 
     assert np.linalg.norm(seen("positive") - seen("negative")) > 0.5
     assert min(np.linalg.norm(seen(a) - seen(b)) for a, b in combinations(range(6), 2)) > 0.1
+
+
+def test_a_bar_without_length_has_a_dot_to_click():
+    bars = Bars([1.0, 0.001], text=["1", "0"], ids=[4, 5])
+    figure = to_plotly(Chart("", [bars], x=Axis(), y=Axis(categories=["a", "b"])))
+    (dots,) = (trace for trace in figure.data if trace.type == "scatter" and trace.customdata)
+    shown = [one for (one,), x in zip(dots.customdata, dots.x, strict=True) if x and x > 0]
+    assert shown == [5]

@@ -30,7 +30,7 @@ def stump(weights, table=X, **settings):
             'home is "free" or "tied" (missing: no; new level: no)',
         ),
         (gate(X, 3, home={"tied": -9}), 'home is not "tied" (missing: yes; new level: yes)'),
-        (gate(X, 1, age=1), "always"),
+        (gate(X, 1, age=1), "always (how firmly depends on age)"),
         (gate(X, -1), "never"),
     ],
 )
@@ -101,6 +101,8 @@ def follow_text(text, row):
 
     def points(line):
         name, cases = line.split(": ", 1)
+        if cases.startswith("under half a point"):
+            return 0
         if "→" in cases:
             values, knots = np.array(re.findall(r"(\d+) at ([\d.]+)", cases), dtype=float).T
             return np.interp(row[name], knots, values)
@@ -117,7 +119,7 @@ def follow_text(text, row):
             return (row[test[1]] < float(test[3])) == (test[2] == "<")
         if test := re.match(r'(\w+) is (not |other than )?(".*")', rule):
             return (f'"{row[test[1]]}"' in test[3]) != bool(test[2])
-        return {"always?": True, "never?": False}[rule]
+        return {"always": True, "never": False}[re.match("[a-z]+", rule)[0]]
 
     total = float(re.search(r"Base score: (\S+)", text)[1])
     for tree in text.split("\nTree ")[1:]:

@@ -1,0 +1,200 @@
+"""The fields of each kind of correction. A form returns None until something is changed."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from app import state
+from app.reports import report_of
+from app.widgets import literal
+from ntk_core.decisions.sensitive import used_columns
+from ntk_core.estimators.fitted import Model
+from ntk_core.features.columns import LevelColumn
+from ntk_core.runs.run import Run
+from ntk_core.trees.corrections.corrector import Corrector
+from ntk_core.trees.corrections.in_tables import PlacedTable, placed_tables
+from ntk_core.trees.corrections.in_trees import has_cut
+from ntk_core.trees.rules.conditions import Threshold
+from ntk_core.trees.rules.listing import score_names
+from ntk_core.trees.rules.points import PointsRule
+from ntk_core.trees.tree_view import TreeView
+
+Form = Callable[[Run, Corrector[Model]], Model | None]
+
+_ALL_DIGITS = "%.12g"
+
+
+def forms_for(model: Model) -> dict[str, Form]:
+    """Return the corrections that this kind of model can take."""
+    gp = model.gp_
+    offered: dict[str, tuple[Form, object]] = {
+        "Change points": (_points, placed_tables(model)),
+        "Move a cut": (_cut, gp.trees and gp.is_linear),
+        "Set a leaf": (_leaf, gp.trees),
+        "Regroup levels": (_regroup, _levels(model)),
+        "Drop a term": (_drop_term, gp.terms),
+        "Drop a column": (_drop_column, True),
+    }
+    return {name: form for name, (form, is_possible) in offered.items() if is_possible}
+
+
+def _key(run: Run, *parts: object) -> str:
+    """A field starts afresh when the model changes, or when it comes to mean another part."""
+    return "-".join(map(str, ("fix", run.trees_version, *parts)))
+
+
+def _choose_part(run: Run, label: str, parts: Callable[[TreeView], list[int]]) -> Any:
+    """Return a tree and a position in it, starting from those selected on the Trees page."""
+    result, selected = report_of(run).interpretation, state.selection()
+    left, right = st.columns(2)
+    trees = result.ranking
+    start = trees.index(selected.tree) if selected.tree in trees else 0
+    view = result.tree(
+        left.selectbox("Tree", trees, start, "Tree {}".format, key=_key(run, "tree"))
+    )
+    positions = parts(view)
+    start = positions.index(selected.node) if selected.node in positions else 0
+    return view, right.selectbox(label, positions, start, view.name, _key(run, label, view.number))
+
+
+def _cut(run: Run, fix: Corrector[Model]) -> Model | None:
+    view, node = _choose_part(
+        run, "Node", lambda view: [n for n in view.shape.children if has_cut(view.rule(n))]
+    )
+    if node is None:
+        st.info("No node of this tree has a threshold or a cut that can be moved exactly.")
+        return None
+    rule, key = view.rule(node), _key(run, "cut", view.number, node)
+    is_sum = isinstance(rule, PointsRule)
+    st.markdown(literal(f"It asks: {rule.question() if is_sum else rule.text()}?"))
+    old: Any = float(rule.cut)
+    if isinstance(rule, Threshold) and rule.column.kind == "date":
+        old = str(rule.column.write(np.array([old]))[0]).removesuffix(" 00:00:00")
+        new = st.text_input("New threshold, as year-month-day", old, key=key)
+    else:
+        label = "New cut, in points" if is_sum else "New threshold"
+        new = st.number_input(label, value=old, step=1.0, format=_ALL_DIGITS, key=key)
+    return None if new in (old, None) else fix.move_cut(view.number, node, new)
+
+
+def _leaf(run: Run, fix: Corrector[Model]) -> Model | None:
+    view, position = _choose_part(run, "Leaf", lambda view: list(view.leaf_positions))
+    st.markdown(literal(f"Rows end here with: {view.rules.conditions_to(view.number, position)}."))
+    names, leaf = score_names(run.model), view.shape.leaf_at(position)
+    name = st.selectbox("Class", names, key=_key(run, "class")) if len(names) > 1 else names[0]
+    amounts = view.rules.effects[run.model.gp_.shape.leaf_index[view.number, leaf]]
+    old, key = float(amounts[names.index(name)]), _key(run, "leaf", view.number, leaf, name)
+    label = f'What it adds to the score of "{name}"' if view.classes else f"What it adds to {name}"
+    new = st.number_input(literal(label), value=old, step=0.1, format=_ALL_DIGITS, key=key)
+    if new in (old, None):
+        return None
+    return fix.set_leaf(view.number, leaf, new, label=name if len(names) > 1 else None)
+
+
+def _points(run: Run, fix: Corrector[Model]) -> Model | None:
+    tables = {table.title: table for table in placed_tables(run.model)}
+    table = tables[st.selectbox("Points for", list(tables), key=_key(run, "table"))]
+    names = score_names(run.model)
+    if table.tree is not None:
+        st.caption("These points answer the tree's questions: more points lean towards yes.")
+    else:
+        st.caption(literal(f"These points are added to the score for {', '.join(names)}."))
+    headings = ["Points"] if table.tree is not None or len(names) == 1 else names
+    left, right = st.columns(2) if table.printed.knots else (st.container(),) * 2
+    with left:
+        points = _edit_knots(table, headings, _key(run, "knots", table.index))
+    with right:
+        others, rest = _edit_levels(table, headings, _key(run, "levels", table.index))
+    if not (points or others or rest):
+        return None
+    return fix.set_points(table.printed.name, points | others, tree=table.tree, otherwise=rest)
+
+
+def _edit_knots(table: PlacedTable, headings: list[str], key: str) -> dict[Any, Any]:
+    """Return the amounts whose points were changed or added, and None for those removed."""
+    knots = np.array(table.printed.table.slots.knots)
+    if not len(knots):
+        return {}
+    shown = _points_frame(table.printed.table.points[: len(knots)])
+    shown.insert(0, "value", table.printed.column.write(knots))
+    config = _headings(table, headings)
+    edited = st.data_editor(
+        shown, hide_index=True, num_rows="dynamic", column_config=config, key=key
+    )
+    st.caption("Change a value to move a corner of the line, or add or delete a line.")
+    old, new = (
+        {row[0]: list(row[1:]) for row in frame.dropna().itertuples(False)}
+        for frame in (shown, edited)
+    )
+    return {value: new.get(value) for value in old | new if old.get(value) != new.get(value)}
+
+
+def _edit_levels(table: PlacedTable, headings: list[str], key: str) -> tuple[dict[Any, Any], Any]:
+    """Return the changed points by value, and those of anything else if they were changed."""
+    keys, entries = [*table.levels, "rest"], table.entries
+    shown = _points_frame(np.array([entries.get(key, entries["rest"]) for key in keys]))
+    shown.insert(0, "value", [table.word(key) for key in keys])
+    config = _headings(table, headings)
+    edited = st.data_editor(
+        shown, hide_index=True, disabled=["value"], column_config=config, key=key
+    )
+    old, new = (frame.drop(columns="value").to_numpy(float) for frame in (shown, edited))
+    new = np.where(np.isnan(new), old, new)
+    changed = {keys[row]: new[row].tolist() for row in np.flatnonzero((old != new).any(1))}
+    rest = changed.pop("rest", None)
+    return {table.value_of(key): points for key, points in changed.items()}, rest
+
+
+def _points_frame(points: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(points).rename(columns="points {}".format)
+
+
+def _headings(table: PlacedTable, headings: list[str]) -> dict[str, Any]:
+    number = st.column_config.NumberColumn
+    points = {f"points {k}": number(name, format="plain") for k, name in enumerate(headings)}
+    return {"value": table.printed.name, **points}
+
+
+def _levels(model: Model) -> dict[str, dict[str, Any]]:
+    """Return, for each name that can be regrouped, its values by their printed words."""
+    found = {
+        table.printed.name: {table.word(key): table.value_of(key) for key in table.levels}
+        for table in placed_tables(model)
+        if not table.printed.knots
+    }
+    if not model.encoder_.tables:
+        used = used_columns(model)
+        for column in model.encoder_.columns:
+            if isinstance(column, LevelColumn) and column.name in used:
+                found[column.name] = {f'"{x}"': x for x in column.levels[: len(column.shares)]}
+                found[column.name] |= {"missing": None} if column.gap_share else {}
+    return found
+
+
+def _regroup(run: Run, fix: Corrector[Model]) -> Model | None:
+    levels = _levels(run.model)
+    name = st.selectbox("Column", list(levels), key=_key(run, "grouped"))
+    for table in placed_tables(run.model):
+        if table.printed.name == name:
+            st.caption(literal(f"{table.title}: {table.printed.cases_text()}"))
+    words = st.multiselect(
+        "Levels to treat as one", list(levels[name]), key=_key(run, "group", name)
+    )
+    return fix.regroup(name, [levels[name][word] for word in words]) if len(words) > 1 else None
+
+
+def _drop_term(run: Run, fix: Corrector[Model]) -> Model | None:
+    terms = report_of(run).interpretation.terms.iloc[::-1]
+    printed = {term.text(): term.name for term in report_of(run).interpretation.rules.terms}
+    names = [printed[rule] for rule in terms["rule"]]
+    name = st.selectbox("Term, from the least important", names, None, key=_key(run, "term"))
+    return None if name is None else fix.drop_term(name)
+
+
+def _drop_column(run: Run, fix: Corrector[Model]) -> Model | None:
+    names = run.model.encoder_.names
+    name = st.selectbox("Column to stop reading", names, None, key=_key(run, "column"))
+    return None if name is None else fix.drop_column(name)

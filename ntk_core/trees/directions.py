@@ -1,0 +1,79 @@
+"""Check that an edited model still keeps to its stated directions.
+
+A direction holds, for every possible row, where each of the column's tables follows it, and no
+leaf on the yes side of a node that reads the column adds less than a leaf on its no side.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise, product
+
+import numpy as np
+
+from ntk_core.errors import InputError
+from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.estimators.fitted import Model
+from ntk_core.features.directions import Direction, directions_of
+from ntk_core.gp.tree import Tree
+from ntk_core.trees.rules.listing import score_names
+from ntk_core.trees.rules.points import PrintedTable
+from ntk_core.wording import number_text, quoted
+
+
+def require_directions(model: Model) -> None:
+    """Raise an `InputError` that names the first direction that fails, and where."""
+    encoder = model.encoder_
+    for at, direction in directions_of(encoder, model.directions_).items():
+        for fault in _faults(model, at, direction):
+            name, outcome = encoder.names[at], score_names(model)[0]
+            is_chance = isinstance(model, NeuralTreeClassifier)
+            subject = f"the chance of {quoted(outcome)}" if is_chance else f"predicted {outcome}"
+            raise InputError(
+                f"This breaks the direction that a higher {quoted(name)} never "
+                f"{'lowers' if direction.sign > 0 else 'raises'} {subject}: {fault}. "
+                "Keep to that order, or train again without the direction."
+            )
+
+
+def _faults(model: Model, at: int, direction: Direction) -> Iterator[str]:
+    gp, encoder = model.gp_, model.encoder_
+    for table, span in zip(encoder.tables, encoder.table_slices, strict=True):
+        if table.at == at and gp.used_features[span].any():
+            yield from _table_faults(PrintedTable(encoder.columns[at], table), direction)
+    for tree in gp.trees:
+        reads = tree.weights[:, encoder.owners == at].any(1)
+        for node in np.array(list(tree.shape.children))[reads].tolist():
+            yield from _leaf_faults(tree, node)
+
+
+def _table_faults(printed: PrintedTable, direction: Direction) -> Iterator[str]:
+    slots, cells = printed.table.slots, list(direction.order)
+    if not cells:
+        listed = {*slots.knots, *(cell for group in slots.groups for cell in group)}
+        cells = sorted(cell for cell in listed if np.isfinite(cell) and cell not in slots.codes)
+    points = slots.read(printed.table.points, np.array(cells))[0]
+    for low, high in pairwise(range(len(cells))):
+        if direction.sign * (points[high] - points[low]) < 0:
+            yield (
+                f"{printed.word(cells[low])} would get {number_text(points[low])} points and "
+                f"{printed.word(cells[high])} would get {number_text(points[high])}"
+            )
+    if (
+        cells
+        and not (slots.knots or direction.order)
+        and (points != printed.table.points[-1]).any()
+    ):
+        yield "one amount would stand out from those on both sides of it"
+
+
+def _leaf_faults(tree: Tree, node: int) -> Iterator[str]:
+    shape = tree.shape
+    adds = dict(zip(shape.leaves, tree.leaf_effects[:, 0], strict=True))
+    slack = 1e-12 * np.abs(tree.curve).max()
+    for yes, no in product(*map(shape.leaves_under, shape.children[node])):
+        if adds[yes] < adds[no] - slack:
+            yield (
+                f"node {node} of tree {tree.number} reads it, so leaf {yes} on its yes side may "
+                f"not add less than leaf {no} on its no side"
+            )

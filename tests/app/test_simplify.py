@@ -1,0 +1,58 @@
+"""The Simplify page, and every other page after a correction."""
+
+import pytest
+
+import ntk_core
+from tests.app.test_shell import add_run, metrics, press, show
+
+
+def words(app):
+    return " ".join(part.value for part in (*app.markdown, *app.caption, *app.info, *app.error))
+
+
+def choose(app, kind):
+    app.session_state[f"correct-{app.query_params['run']}"] = kind
+    app.run()
+    assert not app.exception
+    return app
+
+
+def test_a_correction_is_previewed_needs_a_reason_and_reaches_every_page(store, binary, loans):
+    run = add_run(store, binary, loans)
+    run.keep("fixed", ["age", "sex"])
+    run.keep("what-if", {"row": 600, "changes": {"age": 20}})
+    app = choose(show("simplify", run=run.id), "Drop a column")
+    next(box for box in app.selectbox if "stop reading" in box.label).select("age").run()
+    expected = ntk_core.correct(run.model, "Why").drop_column("age")
+    assert ntk_core.measure_impact(run.model, expected, run.split.X, run.split.y).sentence in words(
+        app
+    )
+    assert "needs a reason" in words(press(app, "Apply this correction"))
+    assert not store.open(run.id).model.history_
+
+    next(box for box in app.text_input if "Why?" in box.label).input("Age is *protected*")
+    assert not press(app, "Apply this correction").exception
+    assert store.open(run.id).model.history_[0].reason == "Age is *protected*"
+    assert "not fitted again" in words(app)
+    auc = ntk_core.ModelReport.of_split(expected, run.split).scores["auc"].text
+    assert metrics(app)["AUC"] == metrics(show(run=run.id))["AUC"] == auc
+    for page in ("trees", "decisions", "performance"):
+        show(page, run=run.id, row=600)
+    press(app, "Undo the last step")
+    assert not store.open(run.id).model.history_
+
+
+@pytest.mark.parametrize("fitted", ["multiclass", "networks"])
+def test_every_offered_form_opens_without_proposing_a_change(store, loans, fitted, request):
+    app = show("simplify", run=add_run(store, request.getfixturevalue(fitted), loans).id)
+    for kind in app.button_group[0].options:
+        assert "If you apply it" not in words(choose(app, kind))
+        assert not app.error
+
+
+def test_a_scorecard_offers_its_terms_and_never_claims_one_prediction(store, binary, loans):
+    card = binary._replace(model=ntk_core.NeuralTreeClassifier("scorecard").fit(binary.X, binary.y))
+    app = show("simplify", run=add_run(store, card, loans).id)
+    assert metrics(app)["Terms"] == str(len(card.model.gp_.terms))
+    assert "Terms that could go" in words(app)
+    assert "one prediction" not in words(app)
