@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from textwrap import wrap
 
-from ntk_core import __version__
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
@@ -16,7 +15,7 @@ from ntk_core.wording import quoted
 
 def about_model(model: Model) -> list[str]:
     lines = [
-        f"A model from Neural Tree Kernel {__version__}, with all its digits and soft gates.",
+        "A model from Neural Tree Kernel, with all its digits and soft gates.",
         f"Model hash (SHA-256): {model_hash(model)}",
         f"It predicts {quoted(model.target_name_)}.",
     ]

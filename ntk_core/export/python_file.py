@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 import inspect
 
+import numpy as np
+
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.export import standalone
 from ntk_core.export.arithmetic import model_program
@@ -73,7 +75,7 @@ class _Writer:
             case Part(days, part):
                 return f"calendar_part({days.name}, {part!r})"
             case Among(subject, members):
-                return f"{subject.name} in {{{', '.join(map(repr, members))}}}"
+                return f"{subject.name} in {{{', '.join(map(_constant, members))}}}"
             case Formula(text, arguments):
                 return text.format(**{k: self._operand(x, depth) for k, x in arguments.items()})
             case Sum(constant, terms) if len(terms) > _LONGEST_SUM:
@@ -90,7 +92,7 @@ class _Writer:
                 ]
                 lines.append(self.write(otherwise, depth + 1))
             case _:
-                return repr(expression)
+                return _constant(expression)
         return f"({line}{line.join(lines)}{line[:-4]})"
 
     def _operand(self, expression: Expression, depth: int) -> str:
@@ -103,6 +105,10 @@ class _Writer:
             self._tuples[values] = f"values_{len(self._tuples) + 1}"
             self.statements.append(f"    {self._tuples[values]} = ({values})")
         return self._tuples[values]
+
+
+def _constant(value: object) -> str:
+    return repr(value.item() if isinstance(value, np.generic) else value)
 
 
 def _standalone_source() -> str:

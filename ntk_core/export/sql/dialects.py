@@ -12,7 +12,7 @@ import re
 import string
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import sqlglot
 from sqlglot import exp
@@ -60,9 +60,11 @@ class Dialect:
         if isinstance(value, float):
             if math.isinf(value):
                 return "-" * (value < 0) + self.infinity
-            digits = repr(value + 0.0)
+            digits = repr(float(value) + 0.0)
             return digits if "e" in digits else self.number.format(digits)
-        return _constant(self, value)
+        if isinstance(value, str):
+            return _text(self, value)
+        return "NULL" if value is None else str(value).upper()
 
     def translate(self, formula: str) -> str:
         """Return a formula's text in this dialect, with its ``{name}`` fields."""
@@ -181,9 +183,8 @@ def _translate(dialect: Dialect, formula: str) -> str:
     return re.sub(r"\bfield__(\w+)", r"{\1}", text)
 
 
-def _constant(dialect: Dialect, value: Constant) -> str:
-    if not isinstance(value, str):
-        return "NULL" if value is None else str(value).upper()
+@lru_cache(maxsize=4096)
+def _text(dialect: Dialect, value: str) -> str:
     # An editor may change a line break, and a server's settings the meaning of a backslash.
     pieces = [
         dialect.translate(f"CHR({ord(piece)})") if i % 2 else exp.convert(piece).sql(dialect.name)
