@@ -12,7 +12,7 @@ from ntk_core.runs.run import Run
 from ntk_core.tables.writing import csv_bytes
 
 _DATABASES = {"SQLite": "sqlite", "PostgreSQL": "postgresql", "DuckDB": "duckdb"}
-_MOST_TERMS_PREVIEWED = 500
+_MOST_NODES_PREVIEWED = 64
 
 
 @st.fragment
@@ -49,7 +49,7 @@ def show_exports(run: Run) -> None:
             st.download_button(
                 label, write, name, mime, icon=":material/download:", on_click="ignore"
             )
-    if result.rules.count_terms() <= _MOST_TERMS_PREVIEWED:
+    if len(result.nodes) <= _MOST_NODES_PREVIEWED:
         with st.expander("Read the rules"):
             st.code(text(), language=None, wrap_lines=True, height=500)
         with st.expander("Read the SQL"), input_errors():
