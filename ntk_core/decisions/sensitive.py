@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ntk_core.estimators.fitted import Model
 from ntk_core.tables.screening import name_words
 from ntk_core.wording import joined, quoted
 
@@ -99,14 +99,14 @@ def sensitive_columns(names: Iterable[object]) -> dict[str, str]:
     return {name: trait for name, trait in traits.items() if trait}
 
 
-def used_columns(model: Any) -> list[str]:
+def used_columns(model: Model) -> list[str]:
     """Return the columns to which some node gives a weight."""
     weighted = model.gp_.used_features
     names = model.encoder_.names
     return [names[i] for i in np.unique(model.encoder_.owners[weighted])]
 
 
-def sensitive_use(model: Any) -> SensitiveUse:
+def sensitive_use(model: Model) -> SensitiveUse:
     used = sensitive_columns(used_columns(model))
     given = sensitive_columns(getattr(model, "feature_names_in_", ()))
     return SensitiveUse(used, {name: trait for name, trait in given.items() if name not in used})

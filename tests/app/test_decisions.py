@@ -2,10 +2,11 @@
 
 from datetime import date
 
-import pandas as pd
+import numpy as np
 import pytest
 
 from app.markup import literal
+from ntk_core.decisions.what_if import typical_row
 from ntk_core.wording import percent_text
 from tests.app.test_shell import add_run, metrics, press, show
 
@@ -40,15 +41,14 @@ def test_every_view_opens_even_from_a_stale_link(open_page, name):
 
 
 def test_a_typed_row_gets_the_models_answer_and_its_warnings(open_page):
-    app, fitted = open_page("networks")
+    app, fitted = open_page("binary")
     app.radio[0].set_value("Type one in").run()
-    typed = {"age": 130.0, "income": None, "amount": 9000.0}
+    typed = {"age": 130.0, "income": np.nan, "amount": 9000.0}
     for name, value in typed.items():
-        field(app.number_input, name).set_value(value).run()
+        field(app.number_input, name).set_value(None if np.isnan(value) else value).run()
     field(app.date_input, "opened").set_value(date(2022, 9, 1)).run()
     field(app.selectbox, "purpose").set_value("café").run()
-    sex = field(app.selectbox, "sex").value
-    row = pd.DataFrame([typed | {"opened": "2022-09-01", "purpose": "café", "sex": sex}])
+    row = typical_row(fitted.model).assign(**typed, opened="2022-09-01", purpose="café")
     assert percent_text(fitted.model.predict_proba(row)[0, 0]) in metrics(app).values()
     assert ["age is 130" in warning.value for warning in app.warning] == [True]
 
@@ -93,7 +93,7 @@ def test_a_row_is_found_by_its_id_and_shows_it(open_page):
 
 
 def test_a_what_if_outlasts_a_reload(open_page):
-    app, _ = open_page("networks", row="600")
+    app, _ = open_page("binary", row="600")
     field(app.number_input, "amount").set_value(29_000.0).run()
     field(app.date_input, "opened").set_value(date(2022, 9, 1)).run()
     again = show("decisions", run=app.session_state["selection"].run, row="600")

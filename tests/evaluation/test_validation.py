@@ -12,7 +12,7 @@ from ntk_core.cli.main import main
 from ntk_core.evaluation import folds, stability
 from ntk_core.evaluation.validation import score_periods, suggest_validation
 from ntk_core.metrics.scores import METRICS
-from ntk_core.metrics.splits import Splitter, Validation
+from ntk_core.metrics.splits import Validation
 from tests.browser.driver import pdf_text
 from tests.evaluation.made_up import calibrated, of_classes
 
@@ -79,8 +79,8 @@ def test_the_splitter_inside_fit_has_the_same_groups(honest, monkeypatch):
 
     monkeypatch.setattr("ntk_core.training.fitting.fit_preset", stop)
     with pytest.raises(StopIteration) as stopped:
-        clone(honest.model).fit(honest.split.X, honest.split.y)
-    fold_of = Splitter.folds(stopped.value.value, 4, seed=0)
+        clone(honest.model).set_params(preset="accurate").fit(honest.split.X, honest.split.y)
+    fold_of = stopped.value.value.folds(4, seed=0)
     assert (pd.Series(fold_of).groupby(honest.split.X["customer_id"]).nunique() == 1).all()
 
 
@@ -144,5 +144,5 @@ def test_a_period_of_a_few_rows_is_listed_but_not_judged():
     truth, chances = calibrated(204)
     days = pd.Series(pd.to_datetime(["2024-01-31"] * 4 + ["2024-02-10", "2024-03-10"] * 100))
     periods = score_periods(of_classes(truth, chances), days, METRICS["auc"], 1)
-    assert list(periods.frame().iloc[0][:3]) == ["2024-01", "4", "too few rows"]
+    assert list(periods.frame().iloc[0][:3]) == ["2024-01-31", "4", "too few rows"]
     assert periods.sentence.startswith("Over 2 periods") and "2024-01" not in periods.sentence
