@@ -38,6 +38,8 @@ def build(X, gates, values, *, depth, classes=None, curves=None, encoder=None):
     if classes is not None:
         model.classes_, model.cutoff_ = np.array(classes), None
         model.referrals_, model.adverse_ = Referrals(), None
+    else:
+        model.noise_variance_ = 0.0
     return model
 
 

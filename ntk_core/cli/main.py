@@ -18,7 +18,18 @@ from ntk_core import __version__
 from ntk_core.cli.cluster import running_on
 from ntk_core.errors import InputError
 
-COMMANDS = ("app", "inspect", "fit", "predict", "evaluate", "report", "export", "monitor", "tune")
+COMMANDS = (
+    "app",
+    "inspect",
+    "fit",
+    "correct",
+    "predict",
+    "evaluate",
+    "report",
+    "export",
+    "monitor",
+    "tune",
+)
 
 
 def build_parser() -> argparse.ArgumentParser:

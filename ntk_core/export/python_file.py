@@ -26,7 +26,7 @@ from ntk_core.export.spellings import Spellings
 
 _USE = [
     "predict(row) takes a dict of text, numbers or None, as csv.DictReader or JSON gives it.",
-    "It needs Python 3.9 or later, and only the standard library.",
+    "It needs only the standard library.",
 ]
 # Written out in full, the sums of a dense model would take Python a minute to compile.
 _LONGEST_SUM = 30

@@ -127,14 +127,13 @@ class Dates(NamedTuple):
         if words:
             (word,) = words
             numbers.insert(1, str(MONTHS[word]))
-        if len(numbers) == 2:
-            year, month = sorted(numbers, key=len, reverse=True)
-            numbers = [year.rjust(1 if len(year) == 4 else 3), month, "1"]
-        order = "ymd" if numbers and len(numbers[0]) > 2 else "dmy" if words else self.order
-        year, month, day = (number for _, number in sorted(zip(order, numbers), reverse=True))  # noqa: B905
-        if len(numbers) != 3 or len(year) not in (2, 4):
+        if len(numbers) == 2 and 4 in map(len, numbers):
+            numbers = [*sorted(numbers, key=len, reverse=True), "1"]
+        if len(numbers) != 3:
             raise ValueError(text)
-        century = 0 if len(year) == 4 else 2000 if int(year) < CENTURY_PIVOT else 1900
+        order = "ymd" if len(numbers[0]) == 4 else "dmy" if words else self.order
+        year, month, day = (numbers[order.index(part)] for part in "ymd")
+        century = {4: 0, 2: 2000 if int(year) < CENTURY_PIVOT else 1900}[len(year)]
         return date(century + int(year), int(month), int(day))
 
 
