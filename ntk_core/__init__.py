@@ -20,6 +20,7 @@ _HOMES = {
     "NeuralTreeKernel": "kernel.tree_kernel",
     "NeuralTreeRegressor": "estimators.regressor",
     "ReadOptions": "tables.options",
+    "Scaling": "trees.rules.scaling",
     "adverse_reasons": "decisions.adverse",
     "assess_model": "evaluation.assessment",
     "correct": "trees.corrections.corrector",
@@ -70,6 +71,7 @@ if TYPE_CHECKING:
     from ntk_core.trees.history import undo as undo
     from ntk_core.trees.interpretation import interpret as interpret
     from ntk_core.trees.merging import merge_nodes as merge_nodes
+    from ntk_core.trees.rules.scaling import Scaling as Scaling
     from ntk_core.trees.simplifying import size_curve as size_curve
 else:
     # Hidden from type checkers, so that they report a misspelt name.

@@ -1,5 +1,6 @@
 """Made-up loans, and models fitted to them once for the whole run. Treat both as read-only."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +79,11 @@ def regression(loans):
 
 
 @pytest.fixture(scope="session")
+def scorecard(loans):
+    return _fit(ntk_core.NeuralTreeClassifier("scorecard", random_state=0), loans, "outcome")
+
+
+@pytest.fixture(scope="session")
 def ensemble(loans):
     return _fit(ntk_core.NeuralTreeClassifier("accurate", random_state=0), loans, "outcome")
 
@@ -91,11 +97,11 @@ def networks(loans):
 
 @pytest.fixture(scope="session")
 def treeless(binary):
-    """The two-class model with every tree dropped, as after pure noise."""
+    """The two-class model with every tree and term dropped, as after pure noise."""
     from ntk_core.kernel.shape import ForestShape
 
     gp = binary.model.gp_
     frozen = {(tree.number, tree.leaves[0]): 0.0 for tree in gp.shape.trees}
-    model = binary.model.with_gp(gp.pruned(ForestShape(()), frozen))
+    model = binary.model.with_gp(replace(gp.pruned(ForestShape(()), frozen), terms=()))
     model.found_signal_ = False
     return binary._replace(model=model)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import argparse
+import csv
 import json
 import sys
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ntk_core.cli.cluster import add_scheduler_option
 from ntk_core.cli.reading import add_reading_flags, reading_options
+from ntk_core.errors import InputError
 from ntk_core.files import check_destination
+from ntk_core.wording import listed, quoted
 
 if TYPE_CHECKING:
     from ntk_core.evaluation.summary import Summary
@@ -28,7 +32,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("data", metavar="DATA", help="a CSV, Excel or Parquet file")
     add("--target", required=True, metavar="COL", help="the column to predict")
     add("--out", required=True, type=Path, metavar="M.ntk", help="the model file to write")
-    add("--preset", default="readable", choices=("readable", "accurate", "paper"))
+    add("--preset", default="readable", choices=("readable", "scorecard", "accurate", "paper"))
     add("--seed", type=int, default=0, metavar="N", help="for the split and the fit (default: 0)")
     add("--task", choices=("classification", "regression"), help="guessed if left out")
     add("--without", action="append", default=[], metavar="COL", help="leave a column out")
@@ -46,6 +50,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--jobs", type=int, metavar="N", help="processes for `accurate`; -1 takes every core")
     add("--device", default="cpu", help="cpu (the default), cuda, or auto")
     add_scheduler_option(parser)
+    _add_direction_flags(parser)
     add = parser.add_argument_group("the forest", "Each is the preset's if left out.").add_argument
     add("--trees", type=int, metavar="N", help="the most trees")
     add("--depth", type=int, metavar="N", help="the most decisions on the way to a leaf")
@@ -53,6 +58,18 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--hidden", type=int, action="append", metavar="N", help="add a layer to each node")
     add("--base-kernel", choices=("rbf", "matern", "rq"))
     add_reading_flags(parser)
+
+
+def _add_direction_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "directions",
+        "For readable and scorecard. Of two classes, the prediction is the chance of the one that "
+        "sorts last: 1, yes, or good rather than bad. Repeat a flag for more columns.",
+    )
+    add = partial(group.add_argument, action="append", default=[], metavar="COL")
+    add("--increasing", help="a higher value never lowers the prediction")
+    add("--decreasing", help="a higher value never raises it")
+    add("--order", metavar="COL=A,B,C", help="all of a column's labels, lowest first")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -82,6 +99,7 @@ def run(args: argparse.Namespace) -> None:
         result = {"model": str(args.out), "target": args.target, "task": labelled.task}
         result |= {"preset": args.preset, "seed": args.seed, **summary.to_dict()}
         result |= {"split_by": asdict(model.validation), "protected": model.protected_columns}
+        result |= {"directions": model.directions_, "contradicted": model.contradicted_}
         print(json.dumps(result | {"notes": [*notes, *summary.notes]}, indent=2))
     else:
         print(_describe(summary, report.split_sentence), f"Saved {args.out}", sep="\n\n")
@@ -96,6 +114,8 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
         "feature_rate": args.feature_rate,
         "hidden": args.hidden,
         "base_kernel": args.base_kernel,
+        "monotonic_cst": _signs(args) or None,
+        "level_order": dict(map(_order, args.order)) or None,
         "protected": args.protected or None,
         "split_by_time": args.split_by_time,
         "split_by_group": args.split_by_group,
@@ -105,8 +125,22 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
+def _signs(args: argparse.Namespace) -> dict[str, int]:
+    if both := [name for name in args.increasing if name in args.decreasing]:
+        raise InputError(f"{listed(both)} cannot be both increasing and decreasing. Choose one.")
+    return dict.fromkeys(args.increasing, 1) | dict.fromkeys(args.decreasing, -1)
+
+
+def _order(given: str) -> tuple[str, list[str]]:
+    """Labels may hold an equals sign, as ">= 7 years" does, and inside quotation marks a comma."""
+    column, equals, labels = given.partition("=")
+    if not equals:
+        raise InputError(f"--order {quoted(given)} has no equals sign. Write --order grade=C,B,A.")
+    return column, [label for row in csv.reader(labels.splitlines()) for label in row]
+
+
 def _describe(summary: Summary, split: str) -> str:
-    lines = [summary.size]
+    lines = [summary.size, *summary.directions]
     lines += [f'Set aside "{name}": {why}' for name, why in summary.set_aside.items()]
     lines += ["", f"On {summary.scores.basis}:"]
     width = max(len(figure.name) for figure in summary.headlines)

@@ -5,6 +5,7 @@ Shapes: N rows, C columns, P outputs (classes, or one).
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -98,10 +99,14 @@ def positive_class(model: Model) -> int:
     """Return the position of the class to watch: the cut-off's, else "yes", else the rarest."""
     if model.cutoff_ is not None:
         return model.cutoff_.positive
-    names = [name.lower() for name in class_names(model)]
-    if set(names) in _ANSWERS:
-        return names.index(max(names))
-    return int(model.response(model.latent_mean(model.background_cells_)).mean(0).argmin())
+    shares = model.response(model.latent_mean(model.background_cells_)).mean(0)
+    return class_to_watch(class_names(model), shares)
+
+
+def class_to_watch(names: Sequence[str], shares: Floats) -> int:
+    """Return the position of the class that means "yes", else of the rarest."""
+    answers = [name.lower() for name in names]
+    return answers.index(max(answers)) if set(answers) in _ANSWERS else int(shares.argmin())
 
 
 def cutoff_in_force(model: Model) -> Cutoff | None:

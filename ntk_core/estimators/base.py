@@ -75,6 +75,7 @@ class NeuralTreeModel(BaseEstimator):
         hidden: Sequence[int] = (),
         base_kernel: str = "rbf",
         monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
+        level_order: Mapping[Any, Sequence[Any]] | None = None,
         special_values: Mapping[Any, Sequence[Any]] | None = None,
         protected: Sequence[str] = (),
         split_by_time: str | None = None,
@@ -90,6 +91,7 @@ class NeuralTreeModel(BaseEstimator):
         self.hidden = hidden
         self.base_kernel = base_kernel
         self.monotonic_cst = monotonic_cst
+        self.level_order = level_order
         self.special_values = special_values
         self.protected = protected
         self.split_by_time = split_by_time
@@ -114,6 +116,20 @@ class NeuralTreeModel(BaseEstimator):
             from ntk_core.training.fitting import choose_device
 
             choose_device(self.device)
+
+    def directed(
+        self, encoder: Encoder, names: Sequence[Any], latents: int
+    ) -> tuple[Encoder, dict[str, int]]:
+        """Return the encoder with its levels in order, and the signs by column name.
+
+        Directions that cannot hold for a table with these column ``names`` are refused.
+        """
+        signs = named_signs(self.monotonic_cst, names)
+        if signs:
+            _require_room_for_directions(resolve_settings(self.get_params()), latents)
+        encoder = with_declared_levels(encoder, signs, self.level_order, names)
+        directions_of(encoder, signs)
+        return encoder, signs
 
     @property
     def validation(self) -> Validation:
@@ -293,11 +309,8 @@ class NeuralTreeModel(BaseEstimator):
             )
         special_values = as_special_values(self.special_values, frame, target_name)
         readings = decide_columns(frame.drop(columns=list(ignored)), special_values)
-        signs = named_signs(self.monotonic_cst, list(frame.columns))
-        encoder = with_declared_levels(learn_encoder(frame, readings), signs)
+        encoder, signs = self.directed(learn_encoder(frame, readings), list(frame), target.shape[1])
         settings = resolve_settings(self.get_params(), encoder.width)
-        if signs:
-            _require_room_for_directions(settings, target.shape[1])
         cells = encoder.read(frame)
         with as_input_errors():
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))

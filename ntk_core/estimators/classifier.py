@@ -50,8 +50,10 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         class_weight: "balanced", or a weight for each class. It shifts the probabilities; to
             act on unequal costs and keep them calibrated, set a cut-off.
         monotonic_cst: By column, 1 where higher values may never lower the probability of
-            ``classes_[1]``, and -1 where they may never raise it. Labels need an ordered
-            ``Categorical``. For "readable" and "scorecard", with two classes or a number.
+            ``classes_[1]``, and -1 where they may never raise it. For "readable" and
+            "scorecard", with two classes or a number.
+        level_order: By column, all its labels from the lowest to the highest. A direction on
+            labels needs this, or an ordered ``Categorical``.
         special_values: By column, the numbers or dates that are codes and not amounts. An empty
             list says that there is none. In the other columns, likely codes are found.
         protected: Columns that the model never reads, and that reports compare groups by.
@@ -86,6 +88,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         base_kernel: str = "rbf",
         class_weight: Mapping[Any, float] | str | None = None,
         monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
+        level_order: Mapping[Any, Sequence[Any]] | None = None,
         special_values: Mapping[Any, Sequence[Any]] | None = None,
         protected: Sequence[str] = (),
         split_by_time: str | None = None,
@@ -102,6 +105,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             hidden=hidden,
             base_kernel=base_kernel,
             monotonic_cst=monotonic_cst,
+            level_order=level_order,
             special_values=special_values,
             protected=protected,
             split_by_time=split_by_time,

@@ -158,6 +158,8 @@ def _write_settings(model: Model, version: int) -> dict[str, Any]:
         "split_by_group": model.validation.group,
     }
     settings |= {key: names for key, names in roles.items() if names and version >= 2}
+    if version >= 2 and model.level_order:
+        settings["level_order"] = model.encoder_.orders
     if version >= 2 and model.special_values:
         settings["special_values"] = {
             str(name): [*map(_write_code, codes if is_list_like(codes) else [codes])]

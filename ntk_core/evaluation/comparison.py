@@ -97,7 +97,9 @@ def _facts(model: Model) -> dict[str, str]:
     return {
         "Preset": model.preset,
         "Training rows": f"{model.n_rows_:,}",
-        "Rules": f"{len(model.gp_.shape.node_index):,}",
+        "Nodes in trees": f"{len(model.gp_.shape.node_index):,}",
+        "One-column terms": f"{len(model.gp_.terms):,}",
         "Columns used": f"{len(used_columns(model)):,}",
+        "Columns with a direction": listed(model.directions_) or "none",
         "Sensitive columns used": listed(sensitive_use(model).used) or "none",
     }

@@ -32,6 +32,10 @@ def refit_table(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
 def refit(model: Model, X: pd.DataFrame, truth: np.ndarray, seed: int) -> Model:
     """Fit the same settings on a `refit_table`. Merges and the cut-off are not settings."""
     fresh = clone(model).set_params(random_state=seed, n_jobs=1, protected=())
+    # By name and with their orders: a refit table has fewer columns, and may have other dtypes.
+    signs = {name: sign for name, sign in model.directions_.items() if name in X}
+    orders = {name: order for name, order in model.encoder_.orders.items() if name in signs}
+    fresh.set_params(monotonic_cst=signs or None, level_order=orders or None)
     return fresh.fit(X, as_labels(model, truth))
 
 

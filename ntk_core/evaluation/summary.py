@@ -8,6 +8,7 @@ from sklearn.base import is_classifier
 from ntk_core.decisions.sensitive import sensitive_use, used_columns
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.evaluation.directions import contradiction, describe_directions
 from ntk_core.evaluation.scores import Scores
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.tables.special_codes import codes_text
@@ -31,7 +32,9 @@ class Summary:
     """The size of a model, and how it does on some rows.
 
     Attributes:
-        columns: Those that some node reads.
+        columns: Those that some node or term reads.
+        directions: A sentence for each that the model keeps to.
+        contradiction: A sentence where the training rows go against one.
         set_aside: Why each column that training ignored was ignored.
         cautions: What a reader must know before relying on the scores or the rules.
     """
@@ -43,9 +46,12 @@ class Summary:
     found_signal: bool
     trees: int
     nodes: int
+    terms: int
     columns: tuple[str, ...]
     training_rows: int
     set_aside: dict[str, str]
+    directions: tuple[str, ...]
+    contradiction: str
     cautions: tuple[str, ...]
 
     @classmethod
@@ -67,21 +73,27 @@ class Summary:
             found_signal=model.found_signal_,
             trees=len(shape.trees),
             nodes=len(shape.node_index),
+            terms=len(model.gp_.terms),
             columns=tuple(used_columns(model)),
             training_rows=model.n_rows_,
             set_aside=dict(model.set_aside_),
+            directions=tuple(describe_directions(model)),
+            contradiction=contradiction(model),
             cautions=tuple(filter(None, cautions)),
         )
 
     @property
     def size(self) -> str:
-        learned = f"Learned from {counted(self.training_rows, 'row')}"
+        return f"Learned from {counted(self.training_rows, 'row')}, the model {self._make}."
+
+    @property
+    def _make(self) -> str:
+        terms, columns = counted(self.terms, "term"), counted(len(self.columns), "column")
         if not self.trees:
-            return f"{learned}, the model has no trees."
-        return (
-            f"{learned}, the model has {counted(self.trees, 'tree')} with "
-            f"{counted(self.nodes, 'node')} in all, on {counted(len(self.columns), 'column')}."
-        )
+            return f"is a scorecard of {terms}, on {columns}" if self.terms else "has no trees"
+        trees = f"{counted(self.trees, 'tree')} with {counted(self.nodes, 'node')} in all"
+        beside = f" and {counted(self.terms, 'one-column term')}," if self.terms else ""
+        return f"has {trees},{beside} on {columns}"
 
     @property
     def headlines(self) -> tuple[Headline, ...]:
@@ -100,18 +112,20 @@ class Summary:
 
     @property
     def emptiness(self) -> str:
-        """Why the model has no trees, or empty where it has some."""
+        """Why every row gets the same prediction, or empty where they do not."""
         usual = "the base rate" if self.classifies else "the average"
         if not self.found_signal:
             return (
                 f"The model found nothing. No pattern in these columns predicted better than "
                 f"{usual}, so it gives that for every row. More rows, or other columns, may help."
             )
-        return "" if self.trees else "Every tree has been merged away: all rows get one prediction."
+        if self.trees or self.terms:
+            return ""
+        return "Every tree and term has been removed: all rows get one prediction."
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.emptiness, *self.cautions)))
+        return tuple(filter(None, (self.emptiness, self.contradiction, *self.cautions)))
 
     def to_dict(self) -> dict[str, Any]:
         scores = self.scores.to_dict()
@@ -124,6 +138,7 @@ class Summary:
             "found_signal": self.found_signal,
             "trees": self.trees,
             "nodes": self.nodes,
+            "terms": self.terms,
             "columns": list(self.columns),
             "set_aside": self.set_aside,
         }

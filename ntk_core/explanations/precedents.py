@@ -1,7 +1,8 @@
 """The training rows that are most like one row.
 
-The learned kernel says how alike the trees treat two rows, but it cannot tell apart values on the
-same side of a sharp gate. So it is multiplied by Gower's similarity over the columns that matter.
+The learned kernel says how alike the trees treat two rows, and a term's points how alike it does.
+Each counts by its importance. Neither can tell apart values on the same side of a sharp gate, or
+with the same points. So they are multiplied by Gower's similarity over the columns that matter.
 
 Shapes: N training rows, C columns, T trees.
 """
@@ -20,6 +21,7 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.features.columns import LevelColumn
 from ntk_core.metrics.splits import sample_positions
+from ntk_core.trees.frames import Survey
 from ntk_core.trees.routing import row_chunks
 
 _MOST_ROWS = 50_000
@@ -38,13 +40,14 @@ class Precedent:
 
 @dataclass(frozen=True, eq=False)
 class Casebook:
-    """Training rows, ready to search. It holds for one model's trees.
+    """Training rows, ready to search. It holds for one model's trees and terms.
 
     Attributes:
         outcomes: (N,), indexed as the training table was.
         cells: (N, C).
         outputs: (T, N).
         weights: (C,). Each column's share of the model's effect.
+        term_shares: Each term's importance. The trees have the rest.
         out_of: The number of training rows, which is more than N where they were sampled.
     """
 
@@ -52,6 +55,7 @@ class Casebook:
     cells: Floats
     outputs: Floats
     weights: Floats
+    term_shares: Floats
     out_of: int
 
     @classmethod
@@ -62,7 +66,11 @@ class Casebook:
         rows = sample_positions(len(frame), most)
         cells = model.read_cells(frame.iloc[rows])
         outcomes = pd.Series(np.asarray(y)[rows], index=frame.index[rows])
-        return cls(outcomes, cells, _outputs(model, cells), _weights(model), len(frame))
+        shares = np.zeros(0)
+        if model.gp_.terms:
+            survey = Survey.of(model, model.background_cells_)
+            shares = survey.term_effects / survey.total_effect
+        return cls(outcomes, cells, _outputs(model, cells), _weights(model), shares, len(frame))
 
     @property
     def note(self) -> str:
@@ -76,9 +84,7 @@ class Casebook:
         """Return the rows most like (C,) cells, apart from that row itself, known by its label."""
         if not self.weights.any():
             return ()
-        alike = 1 - self._distances(model, row)
-        if len(self.outputs):
-            alike *= model.gp_.similarities(_outputs(model, row[None]), self.outputs)
+        alike = (1 - self._distances(model, row)) * self._treated_alike(model, row)
         order = np.argsort(-alike, kind="stable")
         is_itself = self.outcomes.index.isin([label])
         is_itself[is_itself] = [np.array_equal(row, one, True) for one in self.cells[is_itself]]
@@ -93,6 +99,18 @@ class Casebook:
             )
             for i in order
         )
+
+    def _treated_alike(self, model: Model, row: Floats) -> Floats:
+        """Return (N,) similarities. A term's is 0 between its most points and its fewest."""
+        alike = np.ones(len(self.cells))
+        if len(self.outputs):
+            of_trees = model.gp_.similarities(_outputs(model, row[None]), self.outputs)
+            alike -= (1 - self.term_shares.sum()) * (1 - of_trees)
+        for term, share in zip(model.gp_.terms, self.term_shares, strict=True):
+            table = model.encoder_.table_of(term.features[0])
+            apart = np.abs(table.read(self.cells) - table.read(row[None])).sum(0)
+            alike -= share * apart / (np.ptp(table.points, axis=0).sum() or 1)
+        return alike
 
     def _distances(self, model: Model, row: Floats) -> Floats:
         """Return (N,) distances. Two amounts are as far apart as the share of rows between them."""

@@ -1,4 +1,4 @@
-"""Where one row goes in each tree, and what each tree adds to its prediction."""
+"""Where one row goes in each tree, and what each tree and term adds to its prediction."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from ntk_core._typing import Floats
 from ntk_core.estimators.fitted import Model
+from ntk_core.explanations.cell_text import cell_text
 from ntk_core.explanations.scale import Scale
+from ntk_core.trees.rules.points import PrintedTable
 from ntk_core.wording import quoted
 
 
@@ -27,11 +29,20 @@ class Route:
 
 
 @dataclass(frozen=True)
+class Entry:
+    """What one term adds on the latent scale, for the row's ``value`` in its column."""
+
+    term: str
+    value: str
+    contribution: float
+
+
+@dataclass(frozen=True)
 class Ledger:
-    """A prediction on the latent scale, where ``intercept`` and the trees add up to ``total``.
+    """A prediction on the latent scale: ``intercept``, trees and terms add up to ``total``.
 
     Attributes:
-        routes: The largest contribution first.
+        routes: The largest contribution first, as in ``entries``.
         unit: What the numbers are, such as 'log-odds of "bad"'.
     """
 
@@ -39,10 +50,11 @@ class Ledger:
     routes: tuple[Route, ...]
     total: float
     unit: str
+    entries: tuple[Entry, ...] = ()
 
 
 def trace(model: Model, row: Floats, scale: Scale) -> Ledger:
-    """Follow one row's (C,) cells through every tree."""
+    """Follow one row's (C,) cells through every tree and term."""
     gp = model.gp_
     if scale.label is None:
         latent, sign, unit = 0, 1, scale.target
@@ -50,11 +62,17 @@ def trace(model: Model, row: Floats, scale: Scale) -> Ledger:
         latent, sign, unit = 0, 1 if scale.output else -1, f"log-odds of {quoted(scale.label)}"
     else:
         latent, sign, unit = scale.output, 1, f"score of {quoted(scale.label)}"
-    routes = []
-    for routing in gp.route(model.encoder_.expand(row[None])):
+    routes, entries, x = [], [], model.encoder_.expand(row[None])
+    for routing in gp.route(x):
         shape, paths = routing.shape, routing.paths[:, 0]
         added = sign * float(routing.contribution[0, latent])
         routes.append(Route(shape.number, shape.leaves[paths.argmax()], float(paths.max()), added))
+    for term in gp.terms:
+        table = model.encoder_.table_of(term.features[0])
+        column, added = model.encoder_.columns[table.at], sign * float(term.weights[latent] @ x[0])
+        name = PrintedTable(column, table).name
+        entries.append(Entry(name, cell_text(column, row[table.at]), added))
     routes.sort(key=lambda route: -abs(route.contribution))
+    entries.sort(key=lambda entry: -abs(entry.contribution))
     total = sign * float(model.latent_mean(row[None])[0, latent])
-    return Ledger(sign * float(gp.intercept[latent]), tuple(routes), total, unit)
+    return Ledger(sign * float(gp.intercept[latent]), tuple(routes), total, unit, tuple(entries))

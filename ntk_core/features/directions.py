@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from ntk_core.errors import InputError
 from ntk_core.features.columns import Column, LevelColumn
 from ntk_core.features.encoder import Encoder
+from ntk_core.tables.levels import known_spellings, label_text
 from ntk_core.wording import listed, quoted
 
 
@@ -50,8 +52,47 @@ def named_signs(monotonic_cst: Any, names: Sequence[str]) -> dict[str, int]:
     return {str(name): int(sign) for name, sign in monotonic_cst.items() if sign}
 
 
-def with_declared_levels(encoder: Encoder, signs: Mapping[str, int]) -> Encoder:
+def _with_stated_orders(encoder: Encoder, level_order: Any, names: Sequence[str]) -> Encoder:
+    """Check ``level_order`` against the table's column ``names``, and put it into the columns."""
+    if not isinstance(level_order or {}, Mapping):
+        raise InputError('level_order must map columns to labels, as {"grade": ["C", "B"]} does.')
+    orders = {str(name): labels for name, labels in (level_order or {}).items()}
+    if unknown := [name for name in orders if name not in names]:
+        raise InputError(
+            f"An order is set for {listed(unknown)}, which the table does not have. "
+            f"Its columns are {listed(names, 12)}."
+        )
+    columns = (_ordered(c, orders[c.name]) if c.name in orders else c for c in encoder.columns)
+    return replace(encoder, columns=tuple(columns))
+
+
+def _ordered(column: Column, labels: Any) -> LevelColumn:
+    name = quoted(column.name)
+    if not isinstance(column, LevelColumn):
+        raise InputError(
+            f"{name} holds {column.kind}s, which have an order of their own. State none for it, "
+            "or read the column as labels."
+        )
+    if np.ndim(labels) != 1:
+        raise InputError(f"The order of {name} is {labels!r}. List its labels, lowest first.")
+    order = known_spellings([label_text(label) for label in labels], column.levels)
+    if repeated := [label for label, count in Counter(order).items() if count > 1]:
+        raise InputError(f"The order of {name} repeats {listed(repeated)}. List each label once.")
+    if absent := [level for level in column.levels if level not in order]:
+        strange = [label for label in order if label not in column.levels]
+        hint = f", and has {listed(strange)}, which no training row holds" if strange else ""
+        raise InputError(
+            f"The order of {name} leaves out {listed(absent, 12)}{hint}. "
+            "List every label, lowest first."
+        )
+    return replace(column, order=tuple(order))
+
+
+def with_declared_levels(
+    encoder: Encoder, signs: Mapping[str, int], level_order: Any, names: Sequence[str]
+) -> Encoder:
     """Make every level of a directed column's order known, so that each gets points in order."""
+    encoder = _with_stated_orders(encoder, level_order, names)
 
     def completed(column: Column) -> Column:
         if not isinstance(column, LevelColumn) or column.name not in signs:
@@ -74,8 +115,24 @@ def directions_of(encoder: Encoder, signs: Mapping[str, int]) -> dict[int, Direc
                 raise InputError(
                     f"{quoted(column.name)} holds labels in no stated order, such as "
                     f"{listed(column.levels[:3])}, so it cannot have a direction. State their "
-                    "order, lowest first: with an ordered Categorical, --order or the Train page."
+                    "order, lowest first: with level_order, an ordered Categorical or --order."
                 )
             order = tuple(float(column.levels.index(level)) for level in column.order)
         found[at] = Direction(signs[column.name], order)
     return found
+
+
+def direction_text(column: Column, sign: int, subject: str) -> str:
+    """Say a direction in plain words, as in "A higher income never lowers the score"."""
+    order = column.order if isinstance(column, LevelColumn) else ()
+    steps = f" (from {' to '.join(map(quoted, order))})" if order else ""
+    return f"{step_text(column.name, column.kind)}{steps} never {verb_of(sign)} {subject}"
+
+
+def step_text(name: str, kind: str) -> str:
+    return f"A {'later date in' if kind == 'date' else 'higher'} {name}"
+
+
+def verb_of(sign: int) -> str:
+    """Return what a direction of this sign never does."""
+    return "lowers" if sign > 0 else "raises"

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
 from ntk_core._typing import Floats
-from ntk_core.features.columns import Column, NumberColumn
+from ntk_core.features.columns import Column, LevelColumn, NumberColumn
 from ntk_core.features.points import PointsTable
 from ntk_core.tables.conform import require_columns
 
@@ -40,6 +40,12 @@ class Encoder:
     def kinds(self) -> dict[str, str]:
         """Each column's kind: "number", "date" or "level"."""
         return {column.name: column.kind for column in self.columns}
+
+    @property
+    def orders(self) -> dict[str, list[str]]:
+        """The levels, lowest first, of each column that has an order."""
+        labelled = (column for column in self.columns if isinstance(column, LevelColumn))
+        return {column.name: list(column.order) for column in labelled if column.order}
 
     @cached_property
     def slices(self) -> tuple[slice, ...]:

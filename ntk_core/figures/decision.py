@@ -94,36 +94,51 @@ def reasons_chart(decision: Decision, most: int = 8) -> Chart:
     )
 
 
-def ledger_chart(decision: Decision, most: int = 8) -> Chart:
-    """Draw what each tree adds on the latent scale. A click reports the tree's number."""
+def ledger_chart(decision: Decision, most: int = 12) -> Chart:
+    """Draw what each tree and term adds on the latent scale.
+
+    A click reports the tree's number, or 0 for a bar that is no tree's.
+    """
     ledger, scale = decision.ledger, decision.scale
     unit = 1.0 if scale.is_probability else scale.unit
 
     def text(value: float, plus: str = "+") -> str:
         return ("−" if value < 0 else plus) + amount_text(abs(value), unit)
 
-    routes, others = ledger.routes[:most], ledger.routes[most:]
-    labels = [f"Tree {route.tree}" for route in routes]
-    steps = [route.contribution for route in routes]
-    hover = [f"Tree {r.tree} sends {r.share:.0%} of the row to leaf {r.leaf}" for r in routes]
-    ids: list[int | str] = [route.tree for route in routes]
-    if others:
-        labels.append(counted(len(others), "other tree"))
-        steps.append(sum(route.contribution for route in others))
-        hover.append(labels[-1])
-        ids.append(others[0].tree)
+    bars = [
+        (
+            r.contribution,
+            f"Tree {r.tree}",
+            f"{r.share:.0%} of the row ends in leaf {r.leaf}",
+            r.tree,
+        )
+        for r in ledger.routes
+    ]
+    bars += [(e.contribution, f"{e.term}: {e.value}", "A term", 0) for e in ledger.entries]
+    bars.sort(key=lambda bar: -abs(bar[0]))
+    if len(bars) > most + 1:
+        rest = f"{len(bars) - most:,} others"
+        bars[most:] = [(sum(bar[0] for bar in bars[most:]), rest, rest, 0)]
+    steps, labels, hover, ids = zip(*bars, strict=True) if bars else ((),) * 4
+    kinds = ["tree"] * bool(ledger.routes) + ["term"] * bool(ledger.entries) or ["tree"]
+    each = " and ".join(kinds)
     start, total = text(ledger.intercept, ""), text(ledger.total, "")
-    finding = f"The start and the trees add up to {total}"
+    finding = f"The start and the {' and '.join(f'{kind}s' for kind in kinds)} add up to {total}"
+    caption = f"The model is a sum: every row has the same start, and each {each} adds to it."
     if len(decision.classes) == 2:
         finding += f", the log-odds for a chance of {decision.value_text}"
+        if not scale.output:
+            caption += " The rules print the other class's log-odds, with the opposite signs."
     elif decision.classes:
         finding += f". Against the other classes' scores, that is a chance of {decision.value_text}"
+    elif ledger.total < decision.value - scale.resolution:
+        finding += f", which is raised to the least prediction, {decision.value_text}"
     return Chart(
-        "What each tree adds",
+        f"What each {each} adds",
         _waterfall(ledger.intercept, steps, [text(step) for step in steps], hover, 1.0, ids),
         x=Axis(ledger.unit[0].upper() + ledger.unit[1:] if scale.is_probability else scale.title),
         y=Axis(categories=[f"Start: {start}", *labels, f"Total: {total}"]),
-        caption="The model is a sum: every row has the same start, and each tree adds to it.",
+        caption=caption,
         finding=f"{finding}.",
     )
 

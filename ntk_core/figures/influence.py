@@ -27,12 +27,15 @@ def importance_chart(influence: Influence, scale: Scale, most: int = 12) -> Char
             finding += f" {counted(idle, 'column')} {'has' if idle == 1 else 'have'} no effect."
     what = "the probabilities, in percentage points" if scale.is_probability else "the prediction"
     cut = f" These are the top {most} of {len(ranking)}." if len(ranking) > most else ""
-    sizes = [scale.size(importance[i]) for i in top]
+    # Beside a card, a bare "points" would be taken for the card's.
+    sizes = [scale.size(importance[i]).removesuffix(" points") for i in top]
     return Chart(
         "Which columns matter",
         [Bars(importance[top] * _per_unit(scale), text=sizes, hover=sizes, ids=top)],
         x=Axis(
-            "Mean effect, in points" if scale.is_probability else f"Mean effect on {scale.target}"
+            "Mean effect, in percentage points"
+            if scale.is_probability
+            else f"Mean effect on {scale.target}"
         ),
         y=Axis(categories=names),
         caption=f"How far each column moves {what}, on average over {influence.basis}.{cut}",

@@ -19,13 +19,14 @@ from ntk_core.kernel.shape import TreeShape
 from ntk_core.trees.reading import effect_text, read_tree
 from ntk_core.trees.rules.conditions import Fixed, Network
 from ntk_core.trees.rules.points import PointsRule
+from ntk_core.trees.rules.sheet import asks_one_sum
 from ntk_core.trees.tree_view import TreeView
-from ntk_core.wording import percent
+from ntk_core.wording import brief_number, counted, joined, percent, signed_number
 
 _MOST_LEVELS = 4
 _MOST_LINES = 12
 _TEXT_SIZE = 12.0
-_WIDEST_NODE, _WIDEST_LEAF, _ROOMY_LEAF = 460.0, 150.0, 76.0
+_WIDEST_NODE, _WIDEST_LEAF, _ROOMY_LEAF, _NARROW_LEAF = 460.0, 150.0, 76.0, 44.0
 _GUTTER, _INSET, _DROP, _BAR = 8.0, 10.0, 60.0, 10.0
 _MOST_IN_LEGEND = 12
 
@@ -88,7 +89,12 @@ def tree_diagram(
         y=Axis(hidden=True, limits=(-height, 4)),
         height=height + 4,
         finding=read_tree(view).tree,
-        caption=_caption(view, is_route=bool(route), is_part=len(graph) < len(shape.routes)),
+        caption=_caption(
+            view,
+            is_route=bool(route),
+            is_part=len(graph) < len(shape.routes),
+            is_bare=any(box.is_end and _has_bare_amounts(view, box.room) for box in boxes.values()),
+        ),
     )
 
 
@@ -121,6 +127,11 @@ def _node_text(view: TreeView, node: int, room: float) -> str:
         wordings = [f"{name}\n{rule.summary()}"]
     elif isinstance(rule, Fixed):
         wordings = [f"{name}\nleans to {'yes' if rule.left else 'no'} for every row"]
+    elif isinstance(rule, PointsRule) and rule.is_shared:
+        is_named = node != view.shape.root and asks_one_sum(view.rules, view.number)
+        source = "" if is_named else f" from\n{rule.sum_name}"
+        wordings = [f"{name}\n{rule.headline()}{source}?"]
+        wordings.append(f"{name}\n{rule.headline()} from {counted(len(rule.tables), 'table')}?")
     elif isinstance(rule, PointsRule):
         head, terms = f"{name}: {rule.headline()}?", rule.tables
         if len(terms) > 3:
@@ -143,8 +154,17 @@ def _end_text(view: TreeView, at: int, room: float) -> str:
     if not view.shape.is_leaf(at):
         return f"{view.name(at)}\n{len(view.shape.leaves_under(at))} leaves"
     if room < _ROOMY_LEAF:
-        return view.name(at).replace(" ", "\n")
+        if not _has_bare_amounts(view, room):
+            return view.name(at).replace(" ", "\n")
+        effect = view.effects[view.leaf_positions.index(at), 0]
+        amount = signed_number(effect) if view.classes else brief_number(effect, signed=True)
+        return f"{view.name(at)}\n{amount}"
     return f"{view.name(at)}\n{effect_text(view, at)}"
+
+
+def _has_bare_amounts(view: TreeView, room: float) -> bool:
+    """Whether a leaf this wide has room for what it adds, but not for words."""
+    return view.effects.shape[1] == 1 and _NARROW_LEAF <= room < _ROOMY_LEAF
 
 
 def _edges(
@@ -201,7 +221,7 @@ def _mix_bars(view: TreeView, ends: list[_Box]) -> list[Mark]:
 
 
 def watched_class(view: TreeView) -> int:
-    """Return which of two classes the other figures paint orange and measure towards."""
+    """Return which of two classes the other figures paint orange."""
     return positive_class(view.rules.model) if len(view.classes) == 2 else 1
 
 
@@ -235,7 +255,7 @@ def _hover(view: TreeView, at: int) -> str:
     return "\n".join(lines + [f"{names[g]}: {percent(mix[g])}" for g in commonest if mix[g]])
 
 
-def _caption(view: TreeView, *, is_route: bool, is_part: bool) -> str:
+def _caption(view: TreeView, *, is_route: bool, is_part: bool, is_bare: bool) -> str:
     edges = (
         "An edge's width is this row's chance of taking it, and its likeliest way is lit."
         if is_route
@@ -247,7 +267,12 @@ def _caption(view: TreeView, *, is_route: bool, is_part: bool) -> str:
         f"A leaf says what it adds to the prediction{unit} and its bar shows the true outcomes "
         "of the rows that end there.",
     ]
-    if any(isinstance(view.rule(node), PointsRule) for node in view.shape.children):
+    if is_bare and view.classes:
+        sentences.append(f"Plus is towards {view.classes[1]}.")
+    if tables := view.rules.shared_tables(view.number):
+        names = joined(table.name for table in tables)
+        sentences.append(f"The points come from the tree's tables for {names}.")
+    elif any(isinstance(view.rule(node), PointsRule) for node in view.shape.children):
         sentences.append("A node on several columns adds up their points; … skips some.")
     if is_part:
         sentences.append("Only four levels are drawn.")

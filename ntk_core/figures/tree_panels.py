@@ -6,15 +6,18 @@ above it. Every item reports its position when clicked.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from ntk_core._typing import Floats, Positions
 from ntk_core.figures.engine.chart import Axis, Bars, Chart, Heatmap, Mark, Ranges, Reference
 from ntk_core.figures.engine.palette import Colour
 from ntk_core.figures.tree_diagram import group_colours, watched_class
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.reading import read_tree
 from ntk_core.trees.tree_view import TreeView
-from ntk_core.wording import brief_number, percent, signed_number
+from ntk_core.wording import brief_number, counted, percent, signed_number
 
 _MOST_GROUPS_SIDE_BY_SIDE = 5
 _MOST_FEATURES = 24
@@ -27,24 +30,33 @@ _SHARP_SHARE = 0.75
 
 
 def ranking_chart(result: Interpretation, selected: int | None = None) -> Chart:
-    """Rank the trees. Here ``selected`` and the ids are trees' numbers."""
-    top = result.trees.head(_MOST_TREES)
-    numbers = top["tree"].tolist()
-    names = [f"Tree {n}: {_leading_columns(result.tree(n))}" for n in numbers]
+    """Rank the trees, above the terms as one bar. ``selected`` and the ids are trees' numbers.
+
+    The terms' bar has the id 0.
+    """
+    top, terms = result.trees.head(_MOST_TREES), result.terms
+    numbers, shares = top["tree"].tolist(), top["importance"].tolist()
+    names = [f"Tree {n}: {_first_of(list(result.tree(n).columns))}" for n in numbers]
+    colours: list[Colour] = ["accent"] * len(numbers)
     count, running = len(result.trees), result.trees["importance"].cumsum()
     half = int((running < 0.5).sum()) + 1
     first = "first tree carries" if half == 1 else f"first {half} of {count} trees carry"
-    shown = f" The first {len(top)} of {count} are shown." if len(top) < count else ""
+    finding = f"The {first} {percent(running[:half].max())} of the effect."
+    if len(terms):
+        numbers, shares = [*numbers, 0], [*shares, terms["importance"].sum()]
+        names.append(f"{counted(len(terms), 'term')}: {_first_of(terms['column'].tolist())}")
+        colours.append("muted")
+        finding = f"Trees carry {percent(running.max())} of the effect, and terms the rest."
+    shown = f" The first {len(top)} of {count} trees are shown." if len(top) < count else ""
+    parts = "trees and terms" if len(terms) else "trees"
     return Chart(
-        "Which trees matter",
-        [Bars(top["importance"], text=[percent(s) for s in top["importance"]], ids=numbers)],
-        x=Axis("Share of the trees' total effect", format=".0%"),
+        f"Which {parts} matter",
+        [Bars(shares, colour=colours, text=[percent(share) for share in shares], ids=numbers)],
+        x=Axis("Share of the model's effect", format=".0%"),
         y=Axis(categories=names, selected=[i for i, n in enumerate(numbers) if n == selected]),
-        caption="The prediction is a sum over trees. A longer bar is a tree that moves it "
-        f"further from row to row.{shown}",
-        finding=f"The {first} {percent(running[:half].max())} of the effect."
-        if running.any()
-        else "No tree moves the prediction.",
+        caption=f"The prediction is a sum over {parts}. A longer bar moves it further from row "
+        f"to row.{shown}",
+        finding=finding if running.any() else "No tree moves the prediction.",
     )
 
 
@@ -79,15 +91,15 @@ def leaf_effect_chart(view: TreeView, selected: int | None = None) -> Chart:
         marks = [Heatmap(effects, title="Adds to the score", text=text, ids=ids)]
         x, adds = Axis(categories=classes), "each class's score (log-odds); the highest total wins"
     else:
-        watched = watched_class(view)
-        effect = effects[:, 0] * (1 if watched else -1)
-        colours: list[Colour] = ["positive" if value > 0 else "negative" for value in effect]
+        # The signs are the card's. Orange is towards the class to watch, as on every page.
+        effect, watched = effects[:, 0], watched_class(view)
+        colours: list[Colour] = ["positive" if (v > 0) == watched else "negative" for v in effect]
         labels = [signed_number(v) if classes else brief_number(v, signed=True) for v in effect]
         bars = Bars(effect, colour=colours, text=labels, ids=view.leaf_positions)
         marks = [bars, Reference(x=0, dashed=False)]
         if classes:
-            x = Axis(f"← towards {classes[1 - watched]}  |  towards {classes[watched]} →")
-            adds = f'the log-odds of "{classes[watched]}"; +0.7 doubles the odds'
+            x = Axis(f"← towards {classes[0]}  |  towards {classes[1]} →")
+            adds = f'the log-odds of "{classes[1]}"; +0.7 doubles the odds'
         else:
             x, adds = Axis(f"Change in {view.target}"), f"the predicted {view.target}"
     return Chart(
@@ -143,9 +155,9 @@ def path_chart(view: TreeView, selected: int | None = None) -> Chart:
 
 def weight_chart(view: TreeView, selected: int | None = None) -> Chart:
     book, nodes = view.rules.weights, list(view.shape.children)
-    shown = _strongest_features(view)
-    values = view.weights[:, shown].T
-    names = [book.features[i] for i in shown]
+    features, owners, weights = _inputs(view)
+    shown = _strongest(owners, weights)
+    values, names = weights[:, shown].T, [features[i] for i in shown]
     noun = "mean input gradient" if book.are_gradients else "weight"
     chosen = {selected}
     if selected in view.leaf_positions:
@@ -154,19 +166,24 @@ def weight_chart(view: TreeView, selected: int | None = None) -> Chart:
     unit = f"A {noun} is in log-odds per standard deviation, so columns compare."
     if np.abs(values).max(initial=0) >= _SHARP_WEIGHT:
         drawn, key = values / np.maximum(np.abs(values).max(0), 1), f"relative {noun}"
-        unit = "Each node is scaled so that its strongest input is ±1; a weaker node stays pale."
+        unit = (
+            "Each node is scaled so that its strongest input has size 1; a weaker node stays pale."
+        )
     caption = (
         "Orange sends a row towards yes and blue towards no, as the number rises or where the "
         f"level holds. {unit}"
     )
+    if is_unsigned := bool(view.rules.model.encoder_.tables):
+        caption = f"The stronger the colour, the more a column sways the node. {unit}"
     if book.are_gradients:
         caption = f"These nodes are small networks, so a cell is a {noun}, not a weight. {caption}"
-    if len(shown) < (used := int(view.weights.any(0).sum())):
+    if len(shown) < (used := int(weights.any(0).sum())):
         caption += f" The strongest {len(shown)} of {used:,} inputs are shown."
     heatmap = Heatmap(
         np.where(values == 0, np.nan, drawn) if shown else np.full((1, len(nodes)), np.nan),
         title=key.capitalize() if shown else "",
-        text=[[_weight_text(value) for value in row] for row in drawn] or None,
+        ramp="sequential" if is_unsigned else "diverging",
+        text=[[_weight_text(value, is_unsigned) for value in row] for row in drawn] or None,
         hover=[
             [f"Node {q}\n{name}\n{noun} {v:+.3g}" for q, v in zip(nodes, row, strict=True)]
             for name, row in zip(names, values, strict=True)
@@ -174,7 +191,7 @@ def weight_chart(view: TreeView, selected: int | None = None) -> Chart:
         or None,
         ids=[nodes] * max(len(shown), 1),
     )
-    owners = book.owners[shown]
+    owners = owners[shown]
     borders = np.flatnonzero(owners[1:] != owners[:-1]) + 0.5
     return Chart(
         "What each node looks at",
@@ -190,15 +207,14 @@ def weight_chart(view: TreeView, selected: int | None = None) -> Chart:
     )
 
 
-def _leading_columns(view: TreeView) -> str:
-    names = list(view.columns)
+def _first_of(names: list[str]) -> str:
     return ", ".join(names[:2] + ["…"] * (len(names) > 2)) or "no column"
 
 
-def _weight_text(value: float) -> str:
+def _weight_text(value: float, is_unsigned: bool) -> str:
     if abs(value) < 0.05:
         return "≈0" if value else ""
-    return signed_number(value, 1)
+    return f"{value:.1f}" if is_unsigned else signed_number(value, 1)
 
 
 def _leaf_axis(view: TreeView, selected: int | None, *, starred: bool = False) -> Axis:
@@ -256,9 +272,21 @@ def _box_plot(view: TreeView, group: int) -> Ranges:
     )
 
 
-def _strongest_features(view: TreeView) -> list[int]:
-    """Return the features to draw, grouped by column, the weightiest column first."""
-    owners, sizes = view.rules.weights.owners, np.abs(view.weights).max(0)
+def _inputs(view: TreeView) -> tuple[Sequence[str], Positions, Floats]:
+    """Return the names and columns of the nodes' W inputs, and their (Q, W) weights.
+
+    Nodes that share points tables differ only in how much they weigh each, so a table is one input.
+    """
+    book, model = view.rules.weights, view.rules.model
+    if not model.encoder_.tables:
+        return book.features, book.owners, view.weights
+    sway = book.sway[model.gp_.shape.nodes_of(view.number)]
+    return model.encoder_.names, np.arange(sway.shape[1]), sway
+
+
+def _strongest(owners: Positions, weights: Floats) -> list[int]:
+    """Return the inputs to draw, grouped by column, the weightiest column first."""
+    sizes = np.abs(weights).max(0)
     kept = [i for i in np.argsort(-sizes, kind="stable")[:_MOST_FEATURES].tolist() if sizes[i]]
     columns = list(dict.fromkeys(owners[kept].tolist()))
     return sorted(kept, key=lambda i: (columns.index(owners[i]), i))

@@ -10,10 +10,13 @@ from ntk_core.errors import InputError
 from ntk_core.wording import listed
 
 if TYPE_CHECKING:
+    from ntk_core.estimators.fitted import Model
     from ntk_core.evaluation.stability import Stability
+    from ntk_core.trees.rules.scaling import Scaling
 
 SECTIONS = {
     "summary": "Summary and limitations",
+    "card": "The whole model",
     "purpose": "Purpose",
     "data": "The data and how it was read",
     "performance": "Performance against the baselines",
@@ -42,6 +45,7 @@ class Brief:
     fixed: Collection[str] | None = None
     stability: Stability | None = None
     label: object = None
+    scaling: Scaling | None = None
 
     def __post_init__(self) -> None:
         if unknown := [key for key in self.sections if key not in SECTIONS]:
@@ -53,8 +57,10 @@ class Brief:
             raise InputError("A report needs at least one section. Choose one.")
 
 
-def section_title(key: str, classifies: bool) -> str:
-    """Return a section's title; a quantity has no cut-off."""
-    return (
-        "Calibration of the intervals" if key == "calibration" and not classifies else SECTIONS[key]
-    )
+def section_title(key: str, model: Model) -> str:
+    """Return a section's title. A quantity has no cut-off, and a scorecard no trees."""
+    if key == "calibration" and not hasattr(model, "classes_"):
+        return "Calibration of the intervals"
+    if key == "trees" and model.gp_.terms and not model.gp_.trees:
+        return "Columns and their effects"
+    return SECTIONS[key]

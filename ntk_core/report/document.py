@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ntk_core.figures.engine.chart import Chart
+from ntk_core.trees.rules.sheet import Sheet
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,13 @@ def in_pairs(charts: Sequence[Chart]) -> Iterator[Figures]:
 
 
 @dataclass(frozen=True)
+class Card:
+    """The whole model. It stays on one page where it fits one at 8 points."""
+
+    sheet: Sheet
+
+
+@dataclass(frozen=True)
 class Signatures:
     """What is decided on, the choices to tick, and a line to sign for each role."""
 
@@ -112,7 +120,17 @@ class Together:
 
 
 Element = (
-    Heading | Paragraph | Bullets | Caution | Tiles | Facts | Grid | Figures | Signatures | Together
+    Heading
+    | Paragraph
+    | Bullets
+    | Caution
+    | Tiles
+    | Facts
+    | Grid
+    | Figures
+    | Card
+    | Signatures
+    | Together
 )
 
 

@@ -31,7 +31,7 @@
 #set page(
   paper: "a4",
   margin: (x: (210mm - text-width) / 2, top: 18mm, bottom: 297mm - 18mm - text-height),
-  footer: context small[
+  footer: context text(size: 8.5pt, fill: muted)[
     #data.kind: #shortened(data.title, 70)
     #h(1fr)
     Page #counter(page).display() of #counter(page).final().first()
@@ -127,6 +127,60 @@
   ),
 )
 
+#let lookup(item) = {
+  set par(leading: 0.36em)
+  table(
+    columns: if item.is_wide and item.rows.any(row => row.last().len() > 60) { (1fr, 3fr) } else { (1fr, auto) },
+    align: (left, right),
+    fill: if item.adds { tint },
+    stroke: (x, y) => (bottom: if y == 0 { 0.6pt + ink } else { 0.3pt + rule }),
+    inset: (x: 2.5pt, y: 0.27em),
+    table.header(strong[#narrow(item.title)], text(fill: muted, item.note)),
+    ..item.rows.map(((case, number)) => ([#narrow(case)], number)).flatten(),
+  )
+}
+
+#let panel(item, across) = block(above: 1.15em, {
+  block(sticky: true, below: 0.5em)[
+    #text(size: 1.15em, weight: "bold", fill: accent, item.title) #h(0.5em) #text(fill: muted, item.note)
+  ]
+  set block(spacing: 0.6em)
+  grid(
+    columns: (1fr,) * across,
+    gutter: 7pt,
+    ..item.lookups.map(one => grid.cell(
+      colspan: if one.is_wide { across } else { 1 },
+      breakable: one.is_wide,
+      lookup(one),
+    )),
+  )
+  if item.questions.len() > 0 {
+    set par(leading: 0.36em)
+    table(
+      columns: (auto, 3fr, 1.2fr, 1.2fr),
+      fill: tint,
+      stroke: (x, y) => (bottom: if y == 0 { 0.6pt + ink } else { 0.3pt + rule }),
+      inset: (x: 2.5pt, y: 0.27em),
+      table.header([], strong[Question], strong[Yes], strong[No]),
+      ..item.questions.flatten().map(cell => [#narrow(cell)]),
+    )
+  }
+})
+
+// The card takes the largest size that leaves room for its heading. Failing that, it runs on.
+#let card(sheet) = context {
+  let at(size) = {
+    set text(size: size)
+    set par(leading: 0.42em, spacing: 0.6em)
+    enum(spacing: 0.5em, ..sheet.steps.map(step => [#breakable(step)]))
+    for item in sheet.panels { panel(item, if sheet.latents == 1 { 4 } else { 3 }) }
+    block(above: 1.2em, sheet.notes.map(note => par[#breakable(note)]).join())
+  }
+  let fits(size) = measure(at(size), width: text-width).height <= text-height - 28pt
+  let size = (9.5pt, 9pt, 8.5pt, 8pt).find(fits)
+  if size == none { at(8.5pt) } else { block(breakable: false, at(size)) }
+}
+
 #let signatures(item) = block(breakable: false, {
   let tick-box = box(square(size: 8pt, stroke: 0.6pt + ink), baseline: 0.5pt)
   par(item.subject)
@@ -177,6 +231,8 @@
     data-table(item)
   } else if item.block == "figures" {
     figures(item)
+  } else if item.block == "card" {
+    card(item.sheet)
   } else if item.block == "signatures" {
     signatures(item)
   } else if item.block == "together" {

@@ -17,10 +17,12 @@ from ntk_core.report.fonts import MissingFontWarning
 from ntk_core.report.sections import data, decisions, performance, record, summary, trees
 from ntk_core.report.typesetting import Pdf, typeset
 from ntk_core.tables.reading import Table
+from ntk_core.trees.rules.scaling import Scaling
 from ntk_core.wording import shortened
 
 _WRITERS: dict[str, Callable[[ModelReport, Brief], Iterable[Element]]] = {
     "summary": summary.summary,
+    "card": summary.card,
     "purpose": summary.purpose,
     "data": data.data,
     "performance": performance.performance,
@@ -49,6 +51,7 @@ def write_report(
     stability: Stability | None = None,
     table: Table | None = None,
     label: object = None,
+    scaling: Scaling | None = None,
 ) -> None:
     """Write a PDF: ``write_report(report, path)``, or ``write_report(model, X, y, path)``.
 
@@ -64,12 +67,13 @@ def write_report(
         stability: A result of ``measure_stability``, for the section of that name.
         table: What ``read_table`` returned, for its notes on how the file was read.
         label: The class that curves, rates and effects are about. None takes the one to watch.
+        scaling: Prints a two-class scorecard's card in whole points on this scale.
 
     Warns:
         MissingFontWarning: No installed font covers some of the text.
     """
     sections, groups, fixed = map(_several, (sections, groups, fixed))
-    brief = Brief(title, purpose, sections, groups, rows, fixed, stability, label)
+    brief = Brief(title, purpose, sections, groups, rows, fixed, stability, label, scaling)
     if isinstance(model, ModelReport):
         report, path = model, path or X
     else:
@@ -90,7 +94,7 @@ def report_pdf(
     keys = [key for key in SECTIONS if key in brief.sections]
     sections = []
     for done, key in enumerate(keys):
-        title = section_title(key, report.classifies)
+        title = section_title(key, report.model)
         if progress:
             progress(done / (len(keys) + 1), title)
         if blocks := list(_WRITERS[key](report, brief)):

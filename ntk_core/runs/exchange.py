@@ -25,7 +25,7 @@ from ntk_core.runs.folder import Record, parse_record
 from ntk_core.runs.run import Run, tidy_name
 from ntk_core.runs.store import RunStore, base_name
 from ntk_core.runs.table_files import CELLS, TABLE_FILES, check_cells, save_table
-from ntk_core.runs.training import DEFAULT_SETTINGS, ROLE_SETTINGS
+from ntk_core.runs.training import DEFAULT_SETTINGS, ROLE_SETTINGS, with_directions
 from ntk_core.tables.limits import check_bytes
 from ntk_core.tables.reading import Table
 from ntk_core.tables.target import split_target
@@ -129,6 +129,7 @@ def open_model(
     known = getattr(model, "feature_names_in_", model.encoder_.names)
     settings = model.get_params()
     kept = [*_FORM_SETTINGS, *(name for name in ROLE_SETTINGS if settings[name])]
+    settings = {**DEFAULT_SETTINGS, **{name: settings[name] for name in kept}}
     record = Record(
         name=tidy_name(PurePath(base_name(file_name)).stem.strip() or "Opened model"),
         created=time.time(),
@@ -136,7 +137,7 @@ def open_model(
         source=base_name(source),
         target=target,
         task=task,
-        settings={**DEFAULT_SETTINGS, **{name: settings[name] for name in kept}},
+        settings=with_directions(settings, model.directions_, model.encoder_),
         without=tuple(labelled.X.columns.difference(list(known), sort=False)),
     )
 

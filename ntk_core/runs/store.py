@@ -28,6 +28,7 @@ from ntk_core.runs.training import (
     left_out,
     make_estimator,
     usable_columns,
+    without_directions,
 )
 from ntk_core.tables.reading import Table, read_table
 from ntk_core.tables.target import likely_target, split_target
@@ -181,7 +182,7 @@ class RunStore:
             sample=draft.choices.sample,
             upload=_digest(draft),
         )
-        check_fit(record, labelled.X)
+        check_fit(record, labelled.X, labelled.y)
         return self._queue(
             run_id or new_id(), record, lambda into: _write_table(into, draft.table, record)
         )
@@ -214,12 +215,12 @@ class RunStore:
             name=tidy_name(name or usual),
             created=time.time(),
             owner=self.visitor,
-            settings=dict(settings),
+            settings=without_directions(settings, without),
             without=left_out((*run.record.without, *without), make_estimator(run.task, settings)),
             written_by=Record.written_by,
             format=Record.format,
         )
-        check_fit(record, run.training.X)
+        check_fit(record, run.training.X, run.training.y)
 
         def copy_table(into: Path) -> None:
             for file in TABLE_FILES:

@@ -1,6 +1,6 @@
 """Fit a model on a table, the same way for the worker and for ``ntk fit``."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ import ntk_core
 from ntk_core.errors import InputError
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.monitor import with_reference
+from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import learn_encoder
 from ntk_core.metrics.splits import Split
 from ntk_core.runs.folder import Record
@@ -53,13 +54,37 @@ def usable_columns(X: pd.DataFrame, without: Sequence[str]) -> pd.DataFrame:
     return X.drop(columns=list(without))
 
 
-def check_fit(record: Record, X: pd.DataFrame) -> None:
-    """Refuse, before it is queued, a run whose settings are too large for its table."""
+def with_directions(
+    settings: Mapping[str, Any], signs: Mapping[str, int], encoder: Encoder
+) -> dict[str, Any]:
+    """Return the settings with more directions. Their labels' orders come from the encoder."""
+    signs = {**settings.get("monotonic_cst", {}), **signs}
+    orders = {name: order for name, order in encoder.orders.items() if name in signs}
+    orders = {**settings.get("level_order", {}), **orders}
+    directions = {"monotonic_cst": signs, "level_order": orders}
+    return {**settings, **{key: value for key, value in directions.items() if value}}
+
+
+def without_directions(settings: Mapping[str, Any], columns: Collection[str]) -> dict[str, Any]:
+    """Return the settings with no direction or order for these columns."""
+    return {
+        key: {name: own for name, own in value.items() if name not in columns}
+        if key in ("monotonic_cst", "level_order") and isinstance(value, Mapping)
+        else value
+        for key, value in settings.items()
+    }
+
+
+def check_fit(record: Record, X: pd.DataFrame, y: pd.Series) -> None:
+    """Refuse, before it is queued, a run whose size or directions do not suit its table."""
     estimator = make_estimator(record.task, record.settings)
     rows = screened_like(usable_columns(X, record.without).iloc[:: 1 + len(X) // _SIZING_ROWS], X)
     # With no column left, the estimator's own error explains best, and comes at once.
     if len(used := rows.columns.difference(list(set_aside(rows)), sort=False)):
-        estimator.check_settings(learn_encoder(rows[used]).width)
+        encoder = learn_encoder(rows[used])
+        estimator.check_settings(encoder.width)
+        classes = y.nunique() if is_classifier(estimator) else 1
+        estimator.directed(encoder, list(rows), classes if classes > 2 else 1)
 
 
 def fit_model(

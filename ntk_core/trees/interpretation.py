@@ -30,7 +30,8 @@ from ntk_core.trees.reading import Reading, read_tree
 from ntk_core.trees.routing import gate_logits
 from ntk_core.trees.rules import listing
 from ntk_core.trees.rules.book import Rulebook
-from ntk_core.trees.rules.card import card_frame, card_text
+from ntk_core.trees.rules.card import ModelCard
+from ntk_core.trees.rules.scaling import ScaledRules, Scaling
 from ntk_core.trees.suggestions import free_limit, suggest_merges
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.trees.weights import NodeWeights
@@ -84,6 +85,7 @@ class Interpretation:
     def __repr__(self) -> str:
         shape = self.model.gp_.shape
         size = f"trees={len(shape.trees)}, nodes={len(shape.node_index)}"
+        size += f", terms={len(self.model.gp_.terms)}" * bool(self.model.gp_.terms)
         return f"Interpretation({size}, rows={len(self.cells)})"
 
     def _repr_html_(self) -> str:
@@ -96,7 +98,7 @@ class Interpretation:
         from ntk_core.figures.notebook import tree_figure
 
         if not self.ranking:
-            raise InputError("The model has no tree to plot. See .rules_text() for what it does.")
+            raise InputError("The model has no tree to plot. See .card for what it does.")
         return tree_figure(self.tree(self.ranking[0] if tree is None else tree), dark)
 
     @cached_property
@@ -112,8 +114,15 @@ class Interpretation:
     @cached_property
     def card(self) -> pd.DataFrame:
         """``kind, text, indent, tree, column, importance``: the whole model, line by line."""
-        survey = self._survey
-        return card_frame(self.rules, self.trees, list(survey.term_effects / survey.total_effect))
+        return self.model_card().frame()
+
+    def model_card(self, scaling: Scaling | None = None) -> ModelCard:
+        """Return the card to print. A scaling puts a two-class scorecard in whole points."""
+        scaled = ScaledRules(self.rules, scaling) if scaling else None
+        fidelity = scaled.rounding_text(self.cells) if scaled else self.agreement_sentence
+        of_trees = dict(zip(self.ranking, self.trees["importance"], strict=True))
+        of_terms = (self._survey.term_effects / self._survey.total_effect).tolist()
+        return ModelCard.of(self.rules, of_trees, of_terms, fidelity, scaled)
 
     @cached_property
     def nodes(self) -> pd.DataFrame:
@@ -182,6 +191,8 @@ class Interpretation:
 
     @property
     def agreement_meaning(self) -> str:
+        if not self.model.gp_.trees:
+            return "With no node to blend, the printed card is exactly the model."
         how = "as its printed rule" if self.rules.is_printable else "as a plain yes or no"
         if isinstance(self.model, NeuralTreeClassifier):
             return f"That is how often following each node {how} gives the model's own answer."
@@ -255,7 +266,7 @@ class Interpretation:
 
     def rules_text(self) -> str:
         """Return the yes-or-no model as indented text."""
-        return card_text(self.rules, self.card, self.agreement_sentence)
+        return self.model_card().text()
 
     def rules_table(self) -> pd.DataFrame:
         """Return the yes-or-no model with one row per node and leaf, for a CSV."""

@@ -76,12 +76,11 @@ def _tree(view: TreeView) -> str:
     if names := list(view.columns):
         mostly = " mostly" if len(names) > _MOST_NAMED else ""
         asks += f",{mostly} on {joined(names[:_MOST_NAMED])}"
-    if trees == 1:
+    if trees == 1 and not view.rules.terms:
         return f"Tree {view.number} is the model's only tree. {asks}."
-    return (
-        f"Tree {view.number} ranks {view.rank} of {trees} and carries "
-        f"{percent(view.importance)} of the trees' total effect. {asks}."
-    )
+    place = "is the model's only tree" if trees == 1 else f"ranks {view.rank} of {trees}"
+    share = f"{percent(view.importance)} of the model's effect"
+    return f"Tree {view.number} {place} and carries {share}. {asks}."
 
 
 def _leaves(view: TreeView) -> str:
@@ -130,6 +129,8 @@ def _nodes(view: TreeView) -> str:
     parts = [f"node {node} ({_columns_of(view, node)})" for node in leading]
     if len(view.shape.nodes) == 1:
         return f"The tree rests on {parts[0]} alone."
+    if len({_columns_of(view, node) for node in view.shape.children}) == 1:
+        parts = [f"node {node}" for node in leading]
     return f"The tree rests most on {', then on '.join(parts)}."
 
 

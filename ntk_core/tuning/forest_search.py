@@ -39,6 +39,7 @@ def tune_forest(
     """Bring the storage's forest study to this many trials. The first is the estimator as it is.
 
     The preset stays, since it is a choice between reading and accuracy that no score can make.
+    A scorecard has no forest, so its study ends with that first trial.
     """
     rows = sample_positions(len(X), MOST_ROWS)
     X, y = X.iloc[rows], y.iloc[rows]
@@ -55,7 +56,7 @@ def tune_forest(
         candidate = clone(estimator).set_params(**estimator_settings(trial.params))
         return _cross_validated(candidate, X, y, progress)
 
-    continue_to(study, objective, trials)
+    continue_to(study, objective, 1 if own.preset == "scorecard" else trials)
     return study
 
 
@@ -100,7 +101,7 @@ def _suggest(trial: Trial, own: ModelSettings) -> None:
     trial.suggest_float("feature_rate", min(size.feature_rate, 0.3), 1)
     trial.suggest_categorical("base_kernel", list(BASE_KERNELS))
     # A network cannot be printed as a rule, so a readable model never gains one here.
-    may_use_networks = bool(size.hidden) or own.preset != "readable"
+    may_use_networks = not own.has_tables
     if may_use_networks and trial.suggest_int("node_layers", 0, max(len(size.hidden), 1)):
         trial.suggest_int("node_width", min((2, *size.hidden)), max((16, *size.hidden)), log=True)
 

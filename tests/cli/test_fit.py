@@ -82,3 +82,39 @@ def test_the_table_is_never_overwritten(table):
     before = table.read_bytes()
     assert fit(table, out=table) == 2
     assert table.read_bytes() == before
+
+
+def test_a_scorecard_keeps_to_the_directions_given_and_says_them(loans, tmp_path, capsys):
+    labels = {"car": ">= 5, used", "education": "b", "café": "c", "repairs": "d"}
+    frame = loans.drop(columns=["grade", "loss"]).replace({"purpose": labels})
+    frame.to_csv(table := tmp_path / "loans.csv", index=False)
+    flags = ["--preset", "scorecard", "--increasing", "income", "--increasing", "amount"]
+    flags += ["--decreasing", "purpose", "--order", 'purpose=">= 5, used", b,c,d']
+    assert fit(table, *flags) == 0
+    printed = capsys.readouterr().out
+    assert "the model is a scorecard of" in printed and "tree" not in printed
+    assert 'A higher income never raises the chance that outcome is "bad".' in printed
+    assert '(from ">= 5, used" to "b" to "c" to "d") never lowers' in printed
+    assert fit(table, *flags, "--json") == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["trees"], result["nodes"], result["rule_agreement"]) == (0, 0, 1)
+    assert result["terms"] and result["directions"] == {"income": 1, "amount": 1, "purpose": -1}
+    assert result["contradicted"] == ["amount"]
+    assert any('against the direction set for "amount"' in note for note in result["notes"])
+
+
+@pytest.mark.parametrize(
+    ("target", "flags", "message"),
+    [
+        ("outcome", "--increasing age --preset accurate", "Only the presets"),
+        ("purpose", "--increasing age", "4 classes"),
+        ("outcome", "--increasing aeg", '"aeg", which the table does not have'),
+        ("outcome", "--increasing sex", "no stated order"),
+        ("outcome", "--increasing age --decreasing age", "cannot be both"),
+        ("outcome", "--increasing sex --order sex", "no equals sign"),
+    ],
+)
+def test_a_direction_that_cannot_hold_is_refused(table, capsys, target, flags, message):
+    assert fit(table, *flags.split(), target=target) == 2
+    assert message in capsys.readouterr().err
+    assert not table.with_name("model.ntk").exists()

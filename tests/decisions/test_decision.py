@@ -17,7 +17,7 @@ from ntk_core.figures.engine.plotly import to_plotly
 from ntk_core.training.prior import base_kernel
 from ntk_core.wording import amount_text, percent_text, threshold_text
 
-MODELS = ["binary", "multiclass", "regression", "ensemble", "networks", "treeless"]
+MODELS = ["binary", "multiclass", "regression", "scorecard", "ensemble", "networks", "treeless"]
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -34,7 +34,7 @@ def test_everything_adds_up_to_the_models_own_prediction(name, request):
         assert decision.label == model.predict(row)[0]
         assert name == "multiclass" or expit(ledger.total) == pytest.approx(value)
     assert [decision.value, *decision.bounds[output]] == pytest.approx([value, *bounds])
-    added = sum(route.contribution for route in ledger.routes)
+    added = sum(route.contribution for route in (*ledger.routes, *ledger.entries))
     assert ledger.intercept + added == pytest.approx(ledger.total, abs=1e-9)
     assert abs(decision.rest) <= 6 * decision.scale.resolution
     assert (decision.name, decision.seen) == ("Row 604", False)
@@ -117,6 +117,12 @@ def test_precedents_are_near_under_the_gpytorch_kernel_and_in_the_columns(regres
     cells = model.read_cells(pd.concat([X_new[:1], X]))
     outputs = torch.from_numpy(model.gp_.outputs(model.encoder_.expand(cells)))[..., None]
     alike = base_kernel("rbf")(outputs[:, :1], outputs[:, 1:]).to_dense().mean(0)[0].numpy()
+    alike *= 1 - casebook.term_shares.sum()
+    assert casebook.term_shares.any()
+    for term, share in zip(model.gp_.terms, casebook.term_shares, strict=True):
+        points = model.encoder_.expand(cells) @ term.weights[0]
+        span = np.ptp(model.encoder_.table_of(term.features[0]).points)
+        alike += share * (1 - np.abs(points[1:] - points[0]) / span)
     table = pd.DataFrame(cells)
     apart = (table.rank(pct=True) - table.rank(pct=True).iloc[0]).abs().fillna(1)
     levels = [column.kind == "level" for column in model.encoder_.columns]
@@ -135,6 +141,16 @@ def test_precedents_that_differ_only_beyond_a_gate_are_told_apart(regression):
     found = decide(model, rows[:1], casebook=Casebook.of(model, rows, y[:6])).precedents
     assert [precedent.row for precedent in found] == [1, 2, 3, 4, 5]
     assert found[0].similarity - found[-1].similarity > 0.05
+
+
+def test_a_scorecards_precedents_are_nearer_in_score_than_other_rows(scorecard):
+    model, X, y, X_new, _ = scorecard
+    found = decide(model, X_new[:1], casebook=Casebook.of(model, X, y)).precedents
+    similarities = [precedent.similarity for precedent in found]
+    assert similarities == sorted(set(similarities), reverse=True) and similarities[0] < 1
+    scores = pd.Series(model.latent_mean(model.read_cells(X))[:, 0], X.index)
+    gaps = (scores - model.latent_mean(model.read_cells(X_new[:1]))[0, 0]).abs()
+    assert gaps[[precedent.row for precedent in found]].mean() < gaps.mean() / 2
 
 
 def test_a_training_row_is_not_its_own_precedent(binary):

@@ -69,12 +69,13 @@ def test_the_diagram_states_rules_shares_and_mixes(result):
 
 
 @pytest.mark.parametrize("watched", [0, 1])
-def test_the_watched_class_is_orange_and_effects_point_towards_it(result, watched):
+def test_the_watched_class_is_orange_and_effects_keep_the_cards_signs(result, watched):
     view = interpreted(result.model.with_cutoff(Cutoff(watched, 0.5))).tree(1)
     assert marks(tree_diagram(view), Bars)[watched].colour == 1
     chart = tree_panels.leaf_effect_chart(view)
-    assert chart.x.title.endswith(f"towards {view.classes[watched]} →")
-    assert chart.marks[0].values[0] == pytest.approx(2 if watched else -2)
+    assert chart.x.title.endswith(f"towards {view.classes[1]} →")
+    assert chart.marks[0].values[0] == pytest.approx(2)
+    assert chart.marks[0].colour[0] == ("positive" if watched else "negative")
 
 
 def test_a_class_that_says_nothing_alone_is_named_with_its_target():

@@ -122,7 +122,7 @@ def test_stability_of_an_earlier_model_is_marked(report, binary, edited):
     assert "when this was checked" in report(edited, binary.X_new, binary.y_new, **options)
 
 
-@pytest.mark.parametrize("name", ["multiclass", "regression", "networks", "treeless"])
+@pytest.mark.parametrize("name", ["multiclass", "regression", "scorecard", "networks", "treeless"])
 def test_every_kind_of_model_gets_a_whole_report(name, request, report, pdf_clashes, tmp_path):
     fitted = request.getfixturevalue(name)
     text = report(fitted.model, *all_rows(fitted))

@@ -20,7 +20,6 @@ from ntk_core.report.decision_page import decision_pdf
 from ntk_core.runs.run import Run
 
 _WIDTH = 760
-_TABS = ("Reasons", "What would change it", "Route through the trees", "Precedents")
 
 
 def one_row(run: Run) -> None:
@@ -39,10 +38,12 @@ def one_row(run: Run) -> None:
         show_form(run, form, start, list(order))
     with main:
         _verdict(run, decision, before, None if form.changes else _outcome(run, row))
-        if not decision.ledger.routes:
-            st.info("The model has no trees, so every row gets this same prediction.")
+        if not (decision.ledger.routes or decision.ledger.entries):
+            st.info("The model has no trees or terms, so every row gets this same prediction.")
             return
-        why, change, route, precedents = st.tabs(_TABS, key="decision-tab")
+        path = "Route through the trees" if decision.ledger.routes else "Points from each term"
+        tabs = ("Reasons", "What would change it", path, "Precedents")
+        why, change, route, precedents = st.tabs(tabs, key="decision-tab")
         with why:
             _reasons(decision)
         with change:
@@ -176,13 +177,16 @@ def _precedents(run: Run, decision: Decision) -> None:
     st.markdown(literal(decision.precedent_summary))
     st.dataframe(decision.precedent_table(), hide_index=True)
     st.caption(
-        "Rows are similar when the trees send them the same way, and their values are close in the "
-        "columns that matter."
+        "Rows are similar when each part of the model treats them alike, and their values are "
+        "close in the columns that matter."
     )
 
 
 def _route(run: Run, decision: Decision) -> None:
     routes = {route.tree: route for route in decision.ledger.routes}
+    if not routes:
+        show_chart(ledger_chart(decision), "ledger", width=_WIDTH)
+        return
     tree = state.selection().tree
     tree = tree if tree is not None and tree in routes else next(iter(routes))
     key = f"route-{run.trees_version}-{tree}"
@@ -198,5 +202,5 @@ def _route(run: Run, decision: Decision) -> None:
     trees = report_of(run).interpretation
     route = trees.route(tree, decision.cells[None])
     show_chart(tree_diagram(trees.tree(tree), route=route, width=_WIDTH), "route", width=_WIDTH)
-    show_chart(ledger_chart(decision), "ledger", lambda tree: state.select(tree=tree), _WIDTH)
+    show_chart(ledger_chart(decision), "ledger", lambda n: state.select(tree=n or tree), _WIDTH)
     st.caption(literal(report_of(run).scored_interpretation.agreement_sentence))

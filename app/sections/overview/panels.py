@@ -7,14 +7,17 @@ import streamlit as st
 from app import state
 from app.navigation import go_to, page_link
 from app.reports import report_of
-from app.sections.trees.figure2 import FULL_WIDTH, HALF_WIDTH
+from app.sections.trees.figure2 import HALF_WIDTH
 from app.widgets import literal, show_chart
 from ntk_core.decisions.verdicts import class_names
-from ntk_core.evaluation.summary import Summary
+from ntk_core.evaluation.summary import Headline, Summary
 from ntk_core.figures.influence import importance_chart
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.runs.run import Run
+from ntk_core.trees.rules.sheet import MOST_NODES
 from ntk_core.wording import counted, listed
+
+BESIDE_CARD = 500
 
 _HEADLINES = ("auc", "accuracy", "balanced_accuracy", "r2", "mae", "coverage", "rule_agreement")
 
@@ -30,8 +33,11 @@ def introduce(run: Run, summary: Summary) -> None:
     )
 
 
-def show_scores(summary: Summary, split: str) -> None:
+def show_scores(run: Run, summary: Summary) -> None:
     figures = [figure for figure in summary.headlines if figure.key in _HEADLINES]
+    if summary.trees or run.model.merges_:
+        figures.append(_merges(run, summary))
+    split = report_of(run).split_sentence
     with st.container(gap="xsmall"):
         for column, figure in zip(st.columns(len(figures), border=True), figures, strict=True):
             with column.container(gap=None):
@@ -43,11 +49,22 @@ def show_scores(summary: Summary, split: str) -> None:
         st.caption(literal(f"{basis} {first.name}: {meaning}"))
 
 
+def _merges(run: Run, summary: Summary) -> Headline:
+    applied, more = len(run.model.merges_), "see the Simplify page"
+    meaning = "A merge replaces a node with a leaf, or with one of its sides, without retraining."
+    if 0 < summary.nodes <= MOST_NODES:
+        result = report_of(run).interpretation
+        free = int(result.merges["free"].sum())
+        more = f"{free:,} {'more ' * bool(applied)}can be made for free"
+        meaning = f"{meaning} {result.merge_sentence}".removesuffix(" These are the cheapest.")
+    return Headline("merges", "Merges applied", f"{applied:,}", more, meaning)
+
+
 def _without_interval(key: str) -> str:
-    return "of the printed rules with the model" if key == "rule_agreement" else "no interval"
+    return "of the card with the model" if key == "rule_agreement" else "no interval"
 
 
-def show_leading_tree(run: Run) -> None:
+def show_leading_tree(run: Run, width: int) -> None:
     result = report_of(run).interpretation
     number = result.ranking[0]
 
@@ -58,10 +75,8 @@ def show_leading_tree(run: Run) -> None:
     # A callback cannot change the page, so it leaves word for this run of the script.
     if st.session_state.pop("leave-overview", False):
         go_to("Trees")
-    chart = tree_diagram(result.tree(number), width=FULL_WIDTH)
-    show_chart(
-        replace(chart, title="The tree that matters most"), "leading", open_in_trees, FULL_WIDTH
-    )
+    chart = tree_diagram(result.tree(number), width=width)
+    show_chart(replace(chart, title="The tree that matters most"), "leading", open_in_trees, width)
 
 
 def show_importance(run: Run) -> None:
@@ -89,7 +104,7 @@ def show_cautions(run: Run, summary: Summary) -> None:
 def show_next_steps() -> None:
     st.markdown("#### Where next")
     with st.container(gap="xsmall"):
-        page_link("Trees", "Read every tree")
+        page_link("Trees", "See each part of the model")
         page_link("Decisions", "See why one row got its decision")
         page_link("Performance", "Compare it with simpler models, and check it for fairness")
         page_link("Report", "Download the report")

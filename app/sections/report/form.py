@@ -9,6 +9,7 @@ import streamlit as st
 from app import state
 from app.kept import kept_key, kept_with
 from app.reports import report_of
+from app.sections.overview.card import scaling_of
 from app.sections.performance.rows import performance_link
 from app.widgets import literal
 from ntk_core.decisions.decision import row_name
@@ -89,7 +90,7 @@ def _choices(run: Run) -> Brief | None:
         st.markdown("**Sections**")
         sections = []
         for key in SECTIONS:
-            name = section_title(key, report.classifies)
+            name = section_title(key, run.model)
             if key == "stability" and stability is None:
                 st.checkbox(name, disabled=True)
             elif st.checkbox(name, **kept(f"section-{key}", True)):
@@ -100,7 +101,8 @@ def _choices(run: Run) -> Brief | None:
             performance_link("Stability", "Stability is out of date: check it again")
     if not sections:
         return None
-    return Brief(title, purpose, sections, groups, rows, run.kept("fixed"), stability, label)
+    fixed, scaling = run.kept("fixed"), scaling_of(run)
+    return Brief(title, purpose, sections, groups, rows, fixed, stability, label, scaling)
 
 
 def _download(run: Run, brief: Brief, pdf: Pdf) -> None:

@@ -4,27 +4,35 @@ from pathlib import PurePath
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from app import state
 from app.navigation import page_link
+from app.sections.train.directions import choose_directions, require_chosen
 from app.widgets import literal
 from ntk_core.errors import InputError
+from ntk_core.evaluation.directions import Subject
 from ntk_core.metrics.splits import Validation
 from ntk_core.runs.disk import new_id
 from ntk_core.runs.draft import Draft
 from ntk_core.runs.folder import RunFolder
 from ntk_core.runs.jobs import Job
 from ntk_core.runs.run import LONGEST_NAME, Run
-from ntk_core.runs.training import LARGEST_SEED
-from ntk_core.tables.target import likely_target
+from ntk_core.runs.training import LARGEST_SEED, make_estimator
+from ntk_core.tables.target import likely_target, split_target
 from ntk_core.training.settings import PRESETS
 from ntk_core.wording import counted, listed
 
 _PRESETS = {
     "readable": (
         "Readable",
-        "A few small trees with at most three columns in each rule. Choose this to explain or "
-        "defend decisions.",
+        "A few small trees on three columns each, and points for the other columns. Choose this "
+        "to explain or defend decisions.",
+    ),
+    "scorecard": (
+        "Scorecard",
+        "Points for one column at a time, and no tree. Its card is exactly the model, but it "
+        "misses columns that act together.",
     ),
     "accurate": (
         "Most accurate",
@@ -63,8 +71,9 @@ def train_form(run: Run | None) -> None:
             format_func=lambda key: f"**{_PRESETS[key][0]}**",
             captions=[caption for _, caption in _PRESETS.values()],
         )
+        directions = _directions(source)
         with st.expander("Advanced settings", icon=":material/settings:"):
-            settings = {"preset": preset, **_advanced(preset)}
+            settings = {"preset": preset, **directions, **_advanced(preset)}
         usual = _usual_name(source, preset)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.text_input("Name", placeholder=usual, max_chars=LONGEST_NAME, width=420)
@@ -76,6 +85,7 @@ def train_form(run: Run | None) -> None:
                 icon=":material/play_arrow:",
             )
         if pressed:
+            require_chosen(directions)
             _start(source, settings, name.strip() or usual)
 
 
@@ -104,8 +114,26 @@ def _describe(source: Draft | Run) -> None:
     page_link("Data", "Use another table or target")
 
 
+def _directions(source: Draft | Run) -> dict[str, Any]:
+    frame = source.table.frame
+    if isinstance(source, Draft):
+        labelled = split_target(frame, source.target or likely_target(frame), source.task)
+        roles = make_estimator(labelled.task, source.roles).unread_columns
+        X, y, task, unread = labelled.X, labelled.y, labelled.task, [*source.without, *roles]
+    else:
+        X, y, task, unread = source.split.X, source.split.y, source.task, list(source.unread)
+    before = {} if isinstance(source, Draft) else source.settings
+    is_open = bool(before.get("monotonic_cst"))
+    with st.expander("Directions", expanded=is_open, icon=":material/trending_up:"):
+        X = X.drop(columns=unread, errors="ignore")
+        return choose_directions(X, Subject.of_target(y, task), before, _identity(source))
+
+
 def _advanced(preset: str) -> dict[str, Any]:
     usual = PRESETS[preset]
+    if preset == "scorecard":
+        st.caption("A scorecard has no trees to size. The seed only picks the held-out rows.")
+        return {"random_state": _seed(st.columns(3)[0])}
     st.caption("The model picks its own size and when to stop, so none of these is needed.")
     first, second, third = st.columns(3)
     chosen = {
@@ -113,7 +141,7 @@ def _advanced(preset: str) -> dict[str, Any]:
             "Trees",
             min_value=1,
             value=None,
-            placeholder=f"Automatic (up to {usual.trees})",
+            placeholder="Automatic" + f" (up to {usual.trees})" * (preset != "readable"),
             help="The most trees in a forest. The most accurate model joins many forests.",
         ),
         "depth": second.number_input(
@@ -145,15 +173,19 @@ def _advanced(preset: str) -> dict[str, Any]:
             format_func=_KERNELS.__getitem__,
             help="How smoothly a tree's output turns into a prediction. RBF is the smoothest.",
         ),
-        "random_state": third.number_input(
-            "Seed",
-            min_value=0,
-            max_value=LARGEST_SEED,
-            value=0,
-            help="The same table, settings and seed give the same model.",
-        ),
+        "random_state": _seed(third),
     }
     return {name: value for name, value in chosen.items() if value is not None}
+
+
+def _seed(place: DeltaGenerator) -> int:
+    return place.number_input(
+        "Seed",
+        min_value=0,
+        max_value=LARGEST_SEED,
+        value=0,
+        help="The same table, settings and seed give the same model.",
+    )
 
 
 def _usual_name(source: Draft | Run, preset: str) -> str:

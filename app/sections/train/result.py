@@ -19,6 +19,6 @@ def train_result(run: Run) -> None:
         )
         with st.container(horizontal=True):
             page_link("Overview", "See what it found")
-            page_link("Trees", "Read its trees")
+            page_link("Trees", "See how it decides")
         with st.expander("How training went"):
             show_chart(loss_chart(progress.curve))

@@ -9,11 +9,13 @@ import streamlit as st
 
 from app.widgets import literal, show_chart
 from ntk_core.figures import tree_panels
+from ntk_core.figures.sheet import STYLE, lookups_html
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.reading import describe_position
 from ntk_core.trees.rules.card import HOW_POINTS_WORK
 from ntk_core.trees.rules.points import PointsRule
+from ntk_core.trees.rules.sheet import shared_lookups
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.wording import counted, percent
 
@@ -63,6 +65,11 @@ def show_figure2(
     panel = partial(show_chart, on_click=pick, width=HALF_WIDTH)
 
     _pickers(result, view, selected, on_select, key)
+    with st.container(gap="xsmall"):
+        if lookups := shared_lookups(result.rules, tree):
+            st.markdown(f"#### The points that tree {tree}'s nodes add up")
+            st.html(STYLE + lookups_html(lookups))
+            st.caption(HOW_POINTS_WORK)
     diagram = tree_diagram(view, selected=selected, width=FULL_WIDTH)
     show_chart(diagram, f"{key}-diagram", on_click=pick, width=FULL_WIDTH)
     # The slots stay when nothing is selected: a chart that changed its place would be redrawn.
@@ -88,9 +95,9 @@ def show_figure2(
     with st.container():
         if selected is not None:
             _rows(result, view, selected, noun)
-    if len(result.ranking) > 1:
+    if len(result.ranking) + len(result.terms) > 1:
         ranking = tree_panels.ranking_chart(result, tree)
-        show_chart(ranking, f"{key}-ranking", lambda n: on_select(n, None), FULL_WIDTH)
+        show_chart(ranking, f"{key}-ranking", lambda n: on_select(n or tree, None), FULL_WIDTH)
 
 
 def _pickers(
@@ -129,6 +136,9 @@ def _selection_card(view: TreeView, at: int) -> None:
         rule = view.rule(at)
         if not isinstance(rule, PointsRule):
             st.markdown(f"**Rule for yes:** {literal(rule.text())}")
+            return
+        if rule.is_shared:
+            st.markdown(f"**Rule for yes:** {literal(rule.question())}.")
             return
         st.markdown(f"**Rule for yes:** these add up to {rule.headline()}.")
         _points_tables(rule)

@@ -8,7 +8,7 @@ import streamlit as st
 
 from app import state
 from app.job_status import job_status
-from app.navigation import go_to
+from app.navigation import go_to, page_link
 from app.sections.tuning.results import show_best, show_surrogate
 from app.widgets import input_errors, literal, show_chart
 from ntk_core.errors import InputError
@@ -31,6 +31,13 @@ _MOST_TRIALS = 100
 
 def forest_tuning() -> None:
     run = state.require_run(training=True)
+    if run.settings.get("preset") == "scorecard":
+        st.info(
+            "A scorecard has no forest to tune: it picks its own columns, cuts and smoothing from "
+            "the rows. To see what trees would add, train a readable model and compare the two."
+        )
+        page_link("Train", "Train another model")
+        return
     job, study_file = run.job("tuning"), run.folder.study_file(run.visitor)
     rows = len(run.training)
     used = f"its {rows:,}" if rows <= MOST_ROWS else f"a random {MOST_ROWS:,} of its {rows:,}"

@@ -14,6 +14,7 @@ from ntk_core.decisions.verdicts import class_names
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.model_file import model_hash
 from ntk_core.evaluation.cutoffs import describe_cutoff, describe_referrals
+from ntk_core.evaluation.directions import contradiction, describe_directions
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.metrics.splits import Rows
 from ntk_core.report.brief import Brief
@@ -22,7 +23,15 @@ from ntk_core.tables.conform import as_levels
 from ntk_core.wording import listed, quoted
 
 _LIBRARIES = ("torch", "gpytorch", "scikit-learn", "pandas", "numpy")
-_LISTED_APART = ("preset", "random_state", "protected", "split_by_time", "split_by_group")
+_LISTED_APART = (
+    "preset",
+    "random_state",
+    "monotonic_cst",
+    "level_order",
+    "protected",
+    "split_by_time",
+    "split_by_group",
+)
 _HASHED_AT_ONCE = 50_000
 
 
@@ -63,6 +72,8 @@ def _choices(model: Model) -> Iterator[tuple[str, str]]:
     plain = "No time or group column was named"
     yield "Validation", f"Tested {validation.phrase}" if validation.column else plain
     yield "Protected columns", listed(model.protected_columns, 50) or "No column was named"
+    directions = [*describe_directions(model), contradiction(model)]
+    yield "Directions", "\n".join(filter(None, directions)) or "No direction was set"
     if is_classifier(model):
         yield "Cut-off", describe_cutoff(model)
         yield "Referrals", describe_referrals(model.referrals_)

@@ -1,13 +1,25 @@
-"""The first page, the summary with its limitations, and the purpose."""
+"""The first page, the summary with its limitations, the card, and the purpose."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.evaluation.cutoffs import describe_cutoff
+from ntk_core.evaluation.directions import find_turns
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.report.brief import Brief
-from ntk_core.report.document import Bullets, Caution, Element, Heading, Paragraph, Tile, Tiles
+from ntk_core.report.document import (
+    Bullets,
+    Card,
+    Caution,
+    Element,
+    Heading,
+    Paragraph,
+    Tile,
+    Tiles,
+)
 from ntk_core.report.sections.performance import compare_groups
+from ntk_core.trees.rules.sheet import lay_out, why_no_sheet
 from ntk_core.wording import counted, listed, quoted
 
 _HEADLINES = ("auc", "accuracy", "cost", "log_loss", "r2", "rmse", "coverage")
@@ -45,13 +57,24 @@ def summary(report: ModelReport, brief: Brief) -> Iterator[Element]:
     model, found = report.model, report.summary
     target = quoted(model.target_name_)
     outcomes = f", one of {listed(class_names(model), 8)}" if report.classifies else ", a number"
-    yield Paragraph(
-        f"The model predicts {target}{outcomes}. {found.size} Each tree adds its part to a "
-        "prediction, and a Gaussian process over the trees says how sure that prediction is."
+    parts = " and ".join(["tree"] * bool(found.trees) + ["term"] * bool(found.terms))
+    how = (
+        f" Each {parts} adds its part to a prediction, and a Gaussian process says how sure it is."
     )
+    yield Paragraph(f"The model predicts {target}{outcomes}. {found.size}{how * bool(parts)}")
     yield Bullets(list(_findings(report, brief)))
     yield Heading("Limitations")
     yield Bullets(list(dict.fromkeys(filter(None, _limitations(report, brief)))))
+
+
+def card(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    printed = report.interpretation.model_card(brief.scaling)
+    if (sheet := lay_out(printed)) is None:
+        yield Paragraph(why_no_sheet(printed.rules))
+    elif report.summary.trees:
+        yield Card(replace(sheet, notes=(*sheet.notes, agreement_sentence(report))))
+    else:
+        yield Card(sheet)
 
 
 def purpose(report: ModelReport, brief: Brief) -> Iterator[Element]:
@@ -78,6 +101,7 @@ def _findings(report: ModelReport, brief: Brief) -> Iterator[str]:
     if ranking := report.influence.ranking[:3]:
         names = listed(report.influence.columns[i].name for i in ranking)
         yield f"The predictions rest most on {names}."
+    yield from found.directions
     yield agreement_sentence(report)
     if merges := report.model.merges_:
         yield f"The model was simplified after training, by {counted(len(merges), 'merge')}."
@@ -85,6 +109,8 @@ def _findings(report: ModelReport, brief: Brief) -> Iterator[str]:
 
 def _limitations(report: ModelReport, brief: Brief) -> Iterator[str]:
     yield from report.summary.notes
+    if turns := [turn.column.name for turn in find_turns(report.model)]:
+        yield f"The effect of {listed(turns, 8)} turns back: it both rises and falls."
     compared = compare_groups(report, brief)
     if unequal := [by.column for by in compared if any(rate.is_clear for rate in by.rates)]:
         yield (

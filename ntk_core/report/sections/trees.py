@@ -1,4 +1,4 @@
-"""The columns that matter, the four panels of each tree that matters, and the merges."""
+"""The columns that matter, the merges, and the four panels of each tree that matters."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,53 +29,57 @@ from ntk_core.report.document import (
     Together,
     in_pairs,
 )
-from ntk_core.report.sections.summary import agreement_sentence
+from ntk_core.report.sections.summary import agreement_sentence, card
 from ntk_core.report.typesetting import LINE_WIDTH
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merge_wording import merge_table
-from ntk_core.trees.reading import effect_text
-from ntk_core.trees.rules.book import Rule
-from ntk_core.trees.rules.card import HOW_POINTS_WORK
-from ntk_core.trees.rules.points import PointsRule, PrintedTable
-from ntk_core.trees.tree_view import TreeView
 from ntk_core.wording import counted, percent
 
 _MOST_TREES = 16
 _TREES_OF_MANY = 4
-_MOST_RULES = 64
-_MOST_TERMS = 3
-_LONGEST_RULE = 450
-_MOST_MERGES = 8
+_MOST_APPLIED = 64
+_MOST_MERGES = 4
 _SHORT_HEATMAP = 8
 _EFFECT_CURVES = 4
-_ABRIDGED = "The export of the rules, on the Simplify page, holds every abridged rule in full."
 
 
 def trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
     result = report.interpretation
     if not result.ranking:
-        yield Caution(report.summary.emptiness)
-        yield _applied_merges(report.model)
+        yield from _without_trees(report, brief)
         return
     leading = result.leading_trees
     drawn = leading if len(leading) <= _MOST_TREES else leading[:_TREES_OF_MANY]
     yield Paragraph(_introduction(report, len(drawn)))
     yield Figures.wide(ranking_chart(result))
     yield from _columns(report, brief)
+    yield from _merges(result)
     for number in drawn:
         yield Together(list(_tree(result, number)))
-    yield Heading("Every rule")
-    if len(result.nodes) <= _MOST_RULES:
-        yield _rules(result)
-    else:
-        yield Paragraph(f"The model's {len(result.nodes):,} nodes are too many to print.")
+    yield from _rules_unless_printed(report, brief)
+
+
+def _merges(result: Interpretation) -> Iterator[Element]:
     yield Heading("Merges")
-    yield Paragraph(
-        "A merge replaces a node with one leaf or with one of its sides, and needs no refit. "
-        + result.merge_sentence
-    )
+    yield Paragraph("A merge replaces a node with one leaf or one of its sides, without a refit.")
+    yield _applied_merges(result.model)
+    yield Paragraph(result.merge_sentence)
     yield Grid.of(merge_table(result.model, result.merges), "Merges suggested", most=_MOST_MERGES)
-    yield _applied_merges(report.model)
+
+
+def _without_trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    found = report.summary
+    yield Paragraph(found.size) if found.terms else Caution(found.emptiness)
+    yield from _columns(report, brief)
+    yield from _rules_unless_printed(report, brief)
+    if report.model.merges_:
+        yield _applied_merges(report.model)
+
+
+def _rules_unless_printed(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    if "card" not in brief.sections:
+        yield Heading("Every rule")
+        yield from card(report, brief)
 
 
 def _introduction(report: ModelReport, drawn: int) -> str:
@@ -97,6 +101,8 @@ def _columns(report: ModelReport, brief: Brief) -> Iterator[Element]:
     yield Heading("Which columns matter")
     importance = replace(importance_chart(influence, scale), title="Their mean effect")
     yield from in_pairs([importance, beeswarm_chart(influence, scale)])
+    if report.summary.trees and report.model.encoder_.tables:
+        return  # The card has each column's points, and each tree takes a page.
     names = [influence.columns[i].name for i in influence.ranking[:_EFFECT_CURVES]]
     effects = (measure_effect(report.model, influence, name, scale) for name in names)
     yield from in_pairs([effect_chart(effect) for effect in effects])
@@ -115,36 +121,9 @@ def _tree(result: Interpretation, number: int) -> Iterator[Element]:
     yield Bullets(list(filter(None, (*reading.routes, reading.minor))))
 
 
-def _rules(result: Interpretation) -> Grid:
-    rows, notes = [], {}
-    for view in map(result.tree, result.ranking):
-        for node, children in view.shape.children.items():
-            rule = view.rule(node)
-            parts: list[Rule | PrintedTable]
-            if isinstance(rule, PointsRule) and len(rule.tables) <= _MOST_TERMS:
-                lines, parts = [f"{rule.headline()}, from"], list(rule.tables)
-                notes["points"] = HOW_POINTS_WORK
-            else:
-                lines, parts = [], [rule]
-            for part in parts:
-                if len(text := part.text()) > _LONGEST_RULE:
-                    text, notes["long"] = f"{part.summary()} (abridged)", _ABRIDGED
-                lines.append(text)
-            yes, no = (_end(view, child) for child in children)
-            rows.append([view.number, node, "\n• ".join(lines) + f"\nYes: {yes}.  No: {no}."])
-    frame = pd.DataFrame(rows, columns=["Tree", "Node", "Rule"])
-    return Grid.of(frame, note=" ".join(notes.values()), most=_MOST_RULES)
-
-
-def _end(view: TreeView, position: int) -> str:
-    if not view.shape.is_leaf(position):
-        return view.name(position)
-    return f"{view.name(position)}, {effect_text(view, position)}"
-
-
 def _applied_merges(model: Model) -> Element:
     if not model.merges_:
         return Paragraph("No merge has been applied: the model is as training left it.")
     applied = merge_table(model, pd.DataFrame(list(model.merges_)))
     note = "Each merge was measured alone, on the model as it stood when the merge was suggested."
-    return Grid.of(applied, "Merges applied", note, most=_MOST_RULES)
+    return Grid.of(applied, "Merges applied", note, most=_MOST_APPLIED)

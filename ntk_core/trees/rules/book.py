@@ -21,7 +21,7 @@ from ntk_core.features.points import PointsTable
 from ntk_core.features.printing import decimals_of, round_within
 from ntk_core.trees.routing import gate_logits, row_chunks
 from ntk_core.trees.rules.conditions import Condition, Fixed, LevelSet, Network
-from ntk_core.trees.rules.points import TIE, PointsRule, PrintedTable
+from ntk_core.trees.rules.points import TIE, PointsRule, PrintedTable, Span
 from ntk_core.trees.rules.restating import one_column_rules, own_tally, shared_tally
 from ntk_core.trees.weights import NodeWeights
 
@@ -148,20 +148,24 @@ class Rulebook:
 
     def conditions_to(self, tree: int, position: int) -> str:
         """Say what takes a row from the root to a node or leaf."""
-        steps: dict[object, str] = {}
-        cuts: dict[object, dict[bool, float]] = {}
+        steps: dict[int | str, str] = {}
+        spans = self.spans(tree, position)
         for node, left in self.model.gp_.shape.tree(tree).routes[position]:
             rule = self.rule_on_route(tree, node)
             if isinstance(rule, PointsRule) and rule.is_shared:
-                # Nodes that ask about the same sum leave one band of it.
-                key = frozenset(table.name for table in rule.tables)
-                band = cuts.setdefault(key, {})
-                band[left] = (max if left else min)(rule.cut, band.get(left, rule.cut))
-                steps[key] = rule.band(band.get(True), band.get(False))
+                steps[rule.sum_name] = rule.band(spans[rule.sum_name])
             else:
                 needs_name = isinstance(rule, PointsRule | Network | Fixed)
                 steps[node] = (f"at node {node}, " if needs_name else "") + rule.condition(left)
         return "; then ".join(steps.values())
+
+    def spans(self, tree: int, position: int) -> dict[str, Span]:
+        """Return the points that each sum of shared tables must have to reach a node or leaf."""
+        spans: dict[str, Span] = {}
+        for node, left in self.model.gp_.shape.tree(tree).routes[position]:
+            if isinstance(rule := self.rule(tree, node), PointsRule) and rule.is_shared:
+                spans[rule.sum_name] = spans.get(rule.sum_name, Span()).cut(rule.cut, left)
+        return spans
 
     def goes_left(self, cells: Floats, nodes: Sequence[int] | None = None) -> Flags:
         """Map (N, C) cells to the answers, (Q, N), of all nodes or of those indexed."""

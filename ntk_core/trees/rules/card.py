@@ -1,26 +1,30 @@
-"""The whole yes-or-no model, line by line. The text, the page and the PDF all show these lines.
+"""The whole yes-or-no model, line by line, with how to work a prediction out from it.
 
-Shapes: K latents.
+Shapes: N rows, C columns, K latents.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ntk_core._typing import Floats
+from ntk_core.features.directions import direction_text
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.rules.listing import decision_text, position_name, score_names
-from ntk_core.trees.rules.points import PointsRule
+from ntk_core.trees.rules.points import PointsRule, PrintedTable
+from ntk_core.trees.rules.scaling import ScaledRules
 from ntk_core.wording import number_text
 
 HOW_POINTS_WORK = (
     "Between two listed values a number's points run in proportion; beyond the first or last "
     "they stay the same. Whatever a table does not list, such as a gap or a new level, gives 0."
 )
+TREE_POINTS = "A tree's points only answer its questions, and are not added to the score."
 
 
 class Line(NamedTuple):
@@ -34,46 +38,122 @@ class Line(NamedTuple):
     importance: float | None = None
 
 
-def card_frame(rules: Rulebook, trees: pd.DataFrame, of_terms: Sequence[float]) -> pd.DataFrame:
-    """Return the base score, then the trees and terms from the most important."""
-    rules.require_exportable()
-    parts = [
-        [Line("tree", f"Tree {number}", 0, number, None, share), *_tree(rules, number)]
-        for number, share in zip(trees["tree"].tolist(), trees["importance"], strict=True)
-    ]
-    parts += [
-        [Line("term", term.text(), 0, None, term.column.name, share)]
-        for term, share in zip(rules.terms, of_terms, strict=True)
-    ]
-    parts.sort(key=lambda lines: -(lines[0].importance or 0))
-    base = Line("base", f"Base score: {_amounts(rules, rules.base)}")
-    frame = pd.DataFrame([base, *(line for lines in parts for line in lines)])
-    return frame.astype({"tree": "Int64", "column": "str", "importance": float})
+class Part(NamedTuple):
+    """A tree's number or a term, with its share of the model's effect."""
+
+    subject: int | PrintedTable
+    importance: float
 
 
-def instructions(rules: Rulebook) -> list[str]:
-    """Say how to work a prediction out from the card."""
-    steps = ["Start from the base score."]
-    if rules.model.gp_.trees:
-        steps.append("In each tree, follow the answers to a leaf and add its amount.")
-    if rules.terms:
-        steps.append("Add the points of each line that starts with a column's name.")
-        if len(rules.base) > 1:
-            order = "; ".join(f'"{name}"' for name in score_names(rules.model))
-            steps.append(f"Points in brackets are for ({order}).")
-    has_tables = rules.terms or any(table.points.any() for table in rules.tables)
-    return [" ".join(steps), *[HOW_POINTS_WORK] * bool(has_tables), decision_text(rules.model)]
+@dataclass(frozen=True, eq=False)
+class ModelCard:
+    """What the text, the pages and the PDF print of a model.
 
+    Attributes:
+        rules: As printed: in whole points where the card is ``scaled``.
+        parts: The most important first.
+        fidelity: Sentences on how near the card's predictions are to the model's.
+    """
 
-def card_text(rules: Rulebook, card: pd.DataFrame, agreement: str) -> str:
-    lines = [f"Rules for {rules.model.target_name_}", "", *instructions(rules), agreement]
-    last = ""
-    for kind, text, indent in zip(card["kind"], card["text"], card["indent"], strict=True):
-        if not indent and (kind, last) != ("term", "term"):
-            lines.append("")
-        lines.append("  " * indent + text)
-        last = kind
-    return "\n".join(lines) + "\n"
+    rules: Rulebook
+    parts: tuple[Part, ...]
+    fidelity: str
+    scaled: ScaledRules | None = None
+
+    @classmethod
+    def of(
+        cls,
+        rules: Rulebook,
+        of_trees: Mapping[int, float],
+        of_terms: Sequence[float],
+        fidelity: str,
+        scaled: ScaledRules | None = None,
+    ) -> ModelCard:
+        """``of_trees`` and ``of_terms`` are the importances."""
+        rules = scaled.rounded if scaled else rules
+        parts = [*map(Part, of_trees, of_trees.values()), *map(Part, rules.terms, of_terms)]
+        return cls(rules, tuple(sorted(parts, key=lambda part: -part.importance)), fidelity, scaled)
+
+    def __repr__(self) -> str:
+        return f"ModelCard(trees={len(self.rules.model.gp_.trees)}, terms={len(self.rules.terms)})"
+
+    def _repr_html_(self) -> str:
+        from ntk_core.figures.notebook import card_html
+
+        return card_html(self)
+
+    def score(self, X: Any) -> Floats:
+        """Return the score that the card gives each row, (N,), or (N, K) for many classes."""
+        scores = self.rules.predict(self.rules.model.read_cells(X))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def frame(self) -> pd.DataFrame:
+        """Return the base score, then the trees and terms, with one row for each `Line`."""
+        frame = pd.DataFrame(self._lines())
+        return frame.astype({"tree": "Int64", "column": "str", "importance": float})
+
+    def text(self) -> str:
+        self.rules.require_exportable()
+        title, last = f"Rules for {self.rules.model.target_name_}", ""
+        lines = [title, "", *self._instructions(), self.decision, *self.directions, self.fidelity]
+        for line in self._lines():
+            if not line.indent and (line.kind, last) != ("term", "term"):
+                lines.append("")
+            lines.append("  " * line.indent + line.text)
+            last = line.kind
+        return "\n".join(lines) + "\n"
+
+    @property
+    def decision(self) -> str:
+        """How a score becomes a prediction."""
+        return self.scaled.decision_text if self.scaled else decision_text(self.rules.model)
+
+    @property
+    def favoured(self) -> int:
+        """Of two classes, the position of the one that a high score favours. Otherwise 1."""
+        return self.scaled.favoured if self.scaled else 1
+
+    @property
+    def directions(self) -> list[str]:
+        """A sentence for each direction that the model keeps to."""
+        model, turn = self.rules.model, 2 * self.favoured - 1
+        return [
+            f"{direction_text(column, turn * model.directions_[column.name], 'the score')}."
+            for column in model.encoder_.columns
+            if column.name in model.directions_
+        ]
+
+    @property
+    def has_tables(self) -> bool:
+        return bool(self.rules.terms) or any(table.points.any() for table in self.rules.tables)
+
+    @property
+    def _start(self) -> str:
+        # Under a scaling, the base score is the one that stands for the stated odds.
+        return "starting points" if self.scaled else "base score"
+
+    def _instructions(self) -> list[str]:
+        rules, steps = self.rules, [f"Start from the {self._start}."]
+        if trees := rules.model.gp_.trees:
+            steps.append("In each tree, follow the answers to a leaf and add its amount.")
+            steps += [TREE_POINTS] * any(rules.shared_tables(tree.number) for tree in trees)
+        if rules.terms:
+            steps.append("Add the points of each line that starts with a column's name.")
+            if len(rules.base) > 1:
+                order = "; ".join(f'"{name}"' for name in score_names(rules.model))
+                steps.append(f"Points in brackets are for ({order}).")
+        return [" ".join(steps), *[HOW_POINTS_WORK] * self.has_tables]
+
+    def _lines(self) -> Iterator[Line]:
+        rules = self.rules
+        rules.require_exportable()
+        yield Line("base", f"{self._start.capitalize()}: {_amounts(rules, rules.base)}")
+        for subject, share in self.parts:
+            if isinstance(subject, PrintedTable):
+                yield Line("term", subject.text(), 0, None, subject.column.name, share)
+            else:
+                yield Line("tree", f"Tree {subject}", 0, subject, None, share)
+                yield from _tree(rules, subject)
 
 
 def _tree(rules: Rulebook, number: int) -> Iterator[Line]:

@@ -167,6 +167,22 @@ class PrintedTable:
         return f'"{cell_text(column, cell)}"' if is_label else cell_text(column, cell)
 
 
+class Span(NamedTuple):
+    """The sums of at least ``low``, and under ``high``."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def cut(self, at: float, left: bool) -> Span:
+        return Span(max(self.low, at), self.high) if left else Span(self.low, min(self.high, at))
+
+    def text(self) -> str:
+        low, high = (number_text(end).replace("-", "−") for end in self)
+        if math.isinf(self.high):
+            return f"{low} or more"
+        return f"under {high}" if math.isinf(self.low) else f"{low} to under {high}"
+
+
 @dataclass(frozen=True, eq=False)
 class PointsRule:
     """Go left with at least ``cut`` points. The tables that sway the sum most come first.
@@ -190,20 +206,25 @@ class PointsRule:
         names = joined(self.faint, len(self.faint))
         return f"{names}: under half a point, which counts as 0" if names else ""
 
-    def band(self, low: float | None, high: float | None) -> str:
-        """Say that the sum is at least ``low`` and under ``high``. One of them may be open."""
-        if low is not None and high is not None:
+    def band(self, span: Span) -> str:
+        """Say that the sum lies in a span, of which one end may be open."""
+        low, high = span
+        if math.isfinite(low) and math.isfinite(high):
             return f"at least {number_text(low)} but {replace(self, cut=high).question(False)}"
-        end = replace(self, cut=high if low is None else low)  # type: ignore[arg-type]
-        favoured = joined(table.summary(high is None) for table in self.tables)
-        return f"{end.question(high is None)}, favoured by {favoured}"
+        left = math.isinf(high)
+        favoured = joined(table.summary(left) for table in self.tables)
+        return f"{replace(self, cut=low if left else high).question(left)}, favoured by {favoured}"
 
     def headline(self, left: bool = True) -> str:
         return f"{'at least' if left else 'under'} {number_text(self.cut)} points"
 
+    @property
+    def sum_name(self) -> str:
+        return " + ".join(table.name for table in self.tables)
+
     def question(self, left: bool = True) -> str:
         """Name the cut and every table, without the tables' points."""
-        return f"{self.headline(left)} from {' + '.join(table.name for table in self.tables)}"
+        return f"{self.headline(left)} from {self.sum_name}"
 
     def condition(self, left: bool = True) -> str:
         leading = joined(table.summary(left) for table in self.tables[:_COLUMNS_IN_SUMMARY])

@@ -1,0 +1,142 @@
+"""A model's directions in plain words, and the effects that turn back for want of one.
+
+``monotonic_cst`` speaks of ``classes_[1]``. People speak of the class that they watch, which may
+be the other one.
+
+Shapes: G values of a column, C columns.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ntk_core._typing import Floats
+from ntk_core.decisions.sensitive import used_columns
+from ntk_core.decisions.verdicts import class_names, class_to_watch, positive_class
+from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.estimators.fitted import Model
+from ntk_core.explanations.cell_text import cell_text
+from ntk_core.features.columns import Column, LevelColumn
+from ntk_core.features.directions import direction_text
+from ntk_core.tables.levels import label_text
+from ntk_core.wording import listed, quoted
+
+_QUANTILES = 21
+# An effect turns back when it moves against its main way by this share of that main move.
+_LEAST_TURN = 0.02
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a direction is said of. ``turn`` is -1 where it falls as the model's latent rises."""
+
+    words: str
+    turn: int = 1
+
+    @classmethod
+    def of_model(cls, model: Model) -> Subject:
+        if not isinstance(model, NeuralTreeClassifier):
+            return cls(f"the predicted {model.target_name_}")
+        return cls._of_class(class_names(model), positive_class(model), model.target_name_)
+
+    @classmethod
+    def of_target(cls, y: pd.Series, task: str) -> Subject | None:
+        """Before training. None for three or more classes, where no direction can hold."""
+        if task != "classification":
+            return cls(f"the predicted {y.name}")
+        labels, counts = np.unique(y.to_numpy(), return_counts=True)
+        if len(labels) != 2:
+            return None
+        names = tuple(map(label_text, labels))
+        return cls._of_class(names, class_to_watch(names, counts), str(y.name))
+
+    @classmethod
+    def _of_class(cls, names: tuple[str, ...], at: int, target: str) -> Subject:
+        return cls(f"the chance that {target} is {quoted(names[at])}", 2 * at - 1)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """An effect that goes both ways."""
+
+    column: Column
+    sentence: str
+
+
+def describe_directions(model: Model) -> list[str]:
+    """Return a sentence for each direction that the model keeps to."""
+    directed = [column for column in model.encoder_.columns if column.name in model.directions_]
+    if not directed:
+        return []
+    subject = Subject.of_model(model)
+    return [
+        f"{direction_text(column, subject.turn * model.directions_[column.name], subject.words)}."
+        for column in directed
+    ]
+
+
+def contradiction(model: Model) -> str:
+    """A sentence where the training rows go against a direction, else empty."""
+    if not (names := model.contradicted_):
+        return ""
+    one = len(names) == 1
+    return (
+        f"The training rows go against the direction{'' if one else 's'} set for "
+        f"{listed(names, len(names))}. The model keeps to {'it' if one else 'them'} all the same, "
+        f"at some cost to the fit. Check that {'it' if one else 'each'} is the right way round."
+    )
+
+
+def find_turns(model: Model) -> list[Turn]:
+    """Return the columns whose mean effect both rises and falls, the largest turn first."""
+    if model.gp_.n_latents > 1 or model.preset not in ("readable", "scorecard") or model.hidden:
+        return []
+    subject, used, found = Subject.of_model(model), used_columns(model), []
+    for at, column in enumerate(model.encoder_.columns):
+        if column.name not in used or len(grid := _grid(model, at)) < 3:
+            continue
+        effect = subject.turn * _mean_effect(model, at, grid)
+        moves = sorted((_largest_rise(effect, 1), _largest_rise(effect, -1)))
+        if moves[0][0] > max(_LEAST_TURN * moves[1][0], 1e-9 * np.abs(effect).max()):
+            first, second = (
+                f"{'rises' if sign > 0 else 'falls'} as {column.name} goes from "
+                f"{' to '.join(cell_text(column, grid[i], quote=True) for i in ends)}"
+                for _, ends, sign in sorted(moves, key=lambda move: move[1])
+            )
+            sentence = f"{subject.words[0].upper()}{subject.words[1:]} {first}, but {second}."
+            found.append((moves[0][0], Turn(column, sentence)))
+    return [turn for _, turn in sorted(found, key=lambda pair: -pair[0])]
+
+
+def _grid(model: Model, at: int) -> Floats:
+    """Return (G,) cells in order: a column's ordered levels, or its knots and quantiles."""
+    column = model.encoder_.columns[at]
+    if isinstance(column, LevelColumn):
+        return np.array([column.levels.index(level) for level in column.order], dtype=float)
+    own = [table.slots for table in model.encoder_.tables if table.at == at]
+    amounts = column.amounts(model.background_cells_[:, at])
+    amounts = amounts[~np.isnan(amounts)]
+    # Weekdays, months and hours come round again, and whole numbers without knots are labels.
+    if not len(amounts) or not all(slots.knots for slots in own):
+        return amounts[:0]
+    knots = np.setdiff1d([knot for slots in own for knot in slots.knots], column.codes)
+    if not model.gp_.trees:
+        return knots
+    return np.union1d(knots, np.quantile(amounts, np.linspace(0, 1, _QUANTILES), method="nearest"))
+
+
+def _mean_effect(model: Model, at: int, grid: Floats) -> Floats:
+    """Return the mean latent, (G,), when every background row has each value in turn."""
+    rows = np.repeat(model.background_cells_[None], len(grid), axis=0)
+    rows[..., at] = grid[:, None]
+    return model.latent_mean(np.concatenate(rows)).reshape(len(grid), -1).mean(1)
+
+
+def _largest_rise(effect: Floats, sign: int) -> tuple[float, tuple[int, int], int]:
+    """Return the largest move of this sign from one place to a later one, with both places."""
+    rises = np.triu(sign * (effect - effect[:, None]))
+    start, stop = np.unravel_index(rises.argmax(), rises.shape)
+    return float(rises[start, stop]), (int(start), int(stop)), sign

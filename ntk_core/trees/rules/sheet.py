@@ -1,0 +1,213 @@
+"""The card laid out as small tables, for a page or the PDF. Every cell is ready to print.
+
+Shapes: K latents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from ntk_core._typing import Floats
+from ntk_core.features.printing import decimals_of
+from ntk_core.trees.rules.book import Rulebook
+from ntk_core.trees.rules.card import HOW_POINTS_WORK, TREE_POINTS, ModelCard
+from ntk_core.trees.rules.listing import position_name, score_names
+from ntk_core.trees.rules.points import PointsRule, PrintedTable
+from ntk_core.wording import number_text, percent
+
+MOST_NODES = 64
+
+_MOST_CHARACTERS = 40_000
+_LONG_TABLE = 500
+_MOST_CLASSES_IN_A_CELL = 4
+_MOST_DECIMALS = 8
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A table of ``(case, number)`` rows.
+
+    Attributes:
+        adds: Its numbers go into the score, and not into a tree's sum.
+        is_wide: It needs a whole line.
+    """
+
+    title: str
+    note: str
+    rows: tuple[tuple[str, str], ...]
+    adds: bool
+    is_wide: bool
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One tree, or some terms.
+
+    Attributes:
+        questions: ``(node, question, if yes, if no)``. Empty where a lookup says the same.
+    """
+
+    title: str
+    note: str
+    lookups: tuple[Lookup, ...]
+    questions: tuple[tuple[str, str, str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A whole card.
+
+    Attributes:
+        steps: How to work a prediction out, in order.
+        notes: The directions that hold, and how near the card is to the model.
+        latents: K, the numbers in a cell.
+    """
+
+    steps: tuple[str, ...]
+    panels: tuple[Panel, ...]
+    notes: tuple[str, ...]
+    latents: int
+
+
+def lay_out(card: ModelCard) -> Sheet | None:
+    """Return the card's sheet, or None where `why_no_sheet` has a reason."""
+    rules = card.rules
+    if not rules.is_printable or len(rules.model.gp_.shape.node_index) > MOST_NODES:
+        return None
+    panels: list[Panel] = []
+    decimals = max((decimals_of(term.table.points) for term in rules.terms), default=0)
+    for are_trees, run in groupby(card.parts, lambda part: isinstance(part.subject, int)):
+        terms = []
+        for subject, share in run:
+            if isinstance(subject, PrintedTable):
+                terms.append(_lookup(subject, decimals, percent(share), adds=True))
+            else:
+                panels.append(_tree(rules, subject, share))
+        if not are_trees:
+            panels.append(Panel("Terms", "each with its share of the effect", tuple(terms)))
+    if len(repr(panels)) > _MOST_CHARACTERS:
+        return None
+    notes = [*card.directions, card.fidelity if card.scaled else _fidelity(rules)]
+    return Sheet(tuple(_steps(card)), tuple(panels), tuple(notes), len(rules.base))
+
+
+def why_no_sheet(rules: Rulebook) -> str:
+    if not rules.is_printable:
+        return "This model's nodes are small networks, which no card can restate."
+    return (
+        f"This model's rules, with {len(rules.model.gp_.shape.node_index):,} nodes, are too many "
+        "to print on a card. The Simplify page can merge them, or export them in full."
+    )
+
+
+def shared_lookups(rules: Rulebook, tree: int) -> tuple[Lookup, ...]:
+    """Return the tables whose points a tree's nodes add up."""
+    tables = rules.shared_tables(tree)
+    decimals = max((decimals_of(table.table.points) for table in tables), default=0)
+    return tuple(_lookup(table, decimals, "points", adds=False) for table in tables)
+
+
+def asks_one_sum(rules: Rulebook, tree: int) -> bool:
+    """Whether every node of a tree compares the sum of all its tables with a cut."""
+    asked = [rules.rule(tree, node) for node in rules.model.gp_.shape.tree(tree).children]
+    sums = {
+        rule.sum_name if isinstance(rule, PointsRule) and rule.is_shared else "" for rule in asked
+    }
+    return len(sums) == 1 and all(sums)
+
+
+def _steps(card: ModelCard) -> Iterator[str]:
+    rules = card.rules
+    start = f"Start from {_cell(rules.base, decimals_of(rules.base)).removeprefix('+')}."
+    if len(rules.base) > 1:
+        order = "; ".join(f'"{name}"' for name in score_names(rules.model))
+        start += f" Each class has its own score, and brackets hold them as ({order})."
+    if card.has_tables:
+        yield f"Look the row up in every table. {HOW_POINTS_WORK}"
+    yield start
+    if trees := rules.model.gp_.trees:
+        has_points = any(rules.shared_tables(tree.number) for tree in trees)
+        yield (
+            "In each tree, find the row's leaf and add its amount." + f" {TREE_POINTS}" * has_points
+        )
+    if rules.terms:
+        yield "Add the row's points from every term."
+    yield card.decision
+
+
+def _fidelity(rules: Rulebook) -> str:
+    if not rules.model.gp_.trees:
+        return "This card is exactly the model."
+    return (
+        "The card follows each node as a yes or no. The model blends the two sides, so near a "
+        "threshold its score lies between two leaves'."
+    )
+
+
+def _tree(rules: Rulebook, number: int, share: float) -> Panel:
+    shape = rules.model.gp_.shape
+    tree, lookups = shape.tree(number), shared_lookups(rules, number)
+    effects = {
+        at: rules.effects[shape.leaf_index[number, tree.leaf_at(at)]] for at in tree.leaf_positions
+    }
+    decimals = decimals_of(rules.effects)
+    amounts = {at: _cell(effect, decimals) for at, effect in effects.items()}
+    title, note = f"Tree {number}", f"{percent(share)} of the effect"
+    if asks_one_sum(rules, number):
+        bands = tuple((band, amounts[at]) for band, at in _bands(rules, number))
+        is_wide = len(rules.base) > _MOST_CLASSES_IN_A_CELL
+        return Panel(title, note, (*lookups, Lookup("Sum of points", "add", bands, True, is_wide)))
+
+    def end(at: int) -> str:
+        name = position_name(tree, at)
+        return f"{name}: add {amounts[at]}" if tree.is_leaf(at) else f"go to {name}"
+
+    questions = []
+    for node, (left, right) in tree.children.items():
+        rule = rules.rule(number, node)
+        asked = rule.text()
+        if isinstance(rule, PointsRule) and rule.is_shared:
+            reads_all = len(rule.tables) == len(lookups) > 1
+            asked = (
+                f"{rule.headline()} from all this tree's tables" if reads_all else rule.question()
+            )
+        questions.append((f"Node {node}", f"{asked}?", end(left), end(right)))
+    return Panel(title, note, lookups, tuple(questions))
+
+
+def _bands(rules: Rulebook, number: int) -> Iterator[tuple[str, int]]:
+    """Yield the sums that end in each leaf, from the highest, with the leaf's position."""
+    tree = rules.model.gp_.shape.tree(number)
+    for at in tree.leaf_positions:
+        (span,) = rules.spans(number, at).values()
+        if span.low < span.high:
+            yield f"{position_name(tree, at)}: {span.text()}", at
+
+
+def _lookup(table: PrintedTable, decimals: int, note: str, *, adds: bool) -> Lookup:
+    cases = [case.condition() for case in table.knots]
+    if len(cases) == 1:
+        cases = ["any amount"]
+    elif cases:
+        is_date = table.column.kind == "date"
+        cases[0] += " or earlier" if is_date else " or less"
+        cases[-1] += " or later" if is_date else " or more"
+    cases += [", ".join(case.values) for case in table.groups]
+    rows = tuple(zip(cases, (_cell(c.points, decimals) for c in table.cases), strict=True))
+    is_long = sum(map(len, cases)) > _LONG_TABLE
+    is_wide = is_long or table.table.points.shape[1] > _MOST_CLASSES_IN_A_CELL
+    return Lookup(table.name, note, rows, adds, is_wide)
+
+
+def _cell(values: Floats | tuple[float, ...], decimals: int) -> str:
+    """Print (K,) numbers with their signs, padded with zeros so that a column lines up."""
+    texts = []
+    for value in np.asarray(values).tolist():
+        size = abs(value)
+        digits = number_text(size) if decimals > _MOST_DECIMALS else f"{size:,.{decimals}f}"
+        texts.append(("+" if value > 0 else "−" if value else "") + digits)
+    return texts[0] if len(texts) == 1 else f"({'; '.join(texts)})"

@@ -1,0 +1,94 @@
+"""The card, its scale and the directions on the pages, through Streamlit's test harness."""
+
+import numpy as np
+import pypdfium2 as pdfium
+import pytest
+
+from app.sections.report import form
+from ntk_core import NeuralTreeClassifier
+from tests.app.test_shell import add_run, metrics, press, show, store  # noqa: F401
+
+
+def card_on(app):
+    (html,) = (found.proto.body for found in app.get("html") if "<ol>" in found.proto.body)
+    return html
+
+
+def field(fields, words):
+    return next(found for found in fields if words in found.label)
+
+
+def test_the_overview_has_the_card_a_tree_and_the_count_of_merges(store, binary, loans):  # noqa: F811
+    app = show(run=add_run(store, binary, loans).id)
+    assert "Tree 1" in card_on(app) and metrics(app)["Merges applied"] == "0"
+    assert not app.toggle
+
+
+def test_every_page_shows_a_scorecard(store, scorecard, loans):  # noqa: F811
+    app = show(run=add_run(store, scorecard, loans).id)
+    assert "exactly the model" in card_on(app)
+    for page in ("simplify", "performance", "decisions", "monitoring", "tuning", "train", "trees"):
+        app.switch_page(f"../pages/{page}.py").run()
+        assert not app.exception and not app.error, page
+        words = " ".join(text.value for text in (*app.markdown, *app.info, *app.warning))
+        assert "same prediction" not in words and "one prediction" not in words, page
+    assert len(app.get("plotly_chart")) == len(scorecard.model.gp_.terms)
+
+
+def test_the_pdf_prints_the_scale_that_the_page_shows(store, scorecard, loans, monkeypatch):  # noqa: F811
+    run = add_run(store, scorecard, loans)
+    app = show(run=run.id).toggle[0].set_value(True).run()
+    field(app.number_input, "Base score").set_value(700).run()
+    field(app.radio, "high score").set_value("bad").run()
+    assert "A score of 700 means odds of 50 to 1 on &quot;bad&quot;" in card_on(app)
+    for key in set(form.SECTIONS) - {"card"}:
+        run.keep(f"report-section-{key}", False)
+    made, report_pdf = [], form.report_pdf
+    monkeypatch.setattr(form, "report_pdf", lambda *a: made.append(report_pdf(*a)) or made[0])
+    press(show("report", run=run.id), "Make the report")
+    text = pdfium.PdfDocument(made[0].content)[1].get_textpage().get_text_bounded()
+    assert 'A score of 700 means odds of 50 to 1 on "bad"' in text
+
+
+def test_train_takes_directions_in_plain_words_and_refuses_bad_ones(store, loans):  # noqa: F811
+    store.new_draft("loans.csv", loans.to_csv(index=False).encode()).update(target="outcome")
+    app = show("train")
+    field(app.multiselect, "one way only").set_value(["income", "sex"]).run()
+    assert 'No direction is picked for "income"' in press(app, "Start training").error[0].value
+    income = field(app.radio, "income")
+    assert income.options[0] == 'never raises the chance that outcome is "bad"'
+    income.set_value(1)
+    field(app.radio, "sex").set_value(-1)
+    field(app.multiselect, "Pick every label").set_value(["male"])
+    assert 'leaves out "female"' in press(app, "Start training").error[0].value
+    field(app.multiselect, "Pick every label").set_value(["male", "female"])
+    field(app.radio, "matters most").set_value("accurate")
+    assert "Only the presets" in press(app, "Start training").error[0].value
+    assert store.own_runs() == []
+
+    field(app.radio, "matters most").set_value("scorecard").run()
+    press(app, "Start training")
+    (run,) = store.own_runs()
+    assert run.settings["monotonic_cst"] == {"income": 1, "sex": -1}
+    assert run.settings["level_order"] == {"sex": ["male", "female"]}
+    without = store.retrain(run, ["sex"]).settings
+    assert (without["monotonic_cst"], without["level_order"]) == ({"income": 1}, {})
+
+
+@pytest.fixture
+def bent(binary, loans):
+    """The young and the old do badly, and the direction on income is the wrong way round."""
+    is_bad = ((loans["age"] - 45).abs() > 18) | (loans["income"] < 20_000)
+    loans = loans.assign(outcome=np.where(is_bad ^ (np.arange(800) % 9 == 0), "yes", "no"))
+    model = NeuralTreeClassifier("scorecard", monotonic_cst={"income": 1})
+    return binary._replace(model=model.fit(binary.X, loans["outcome"][:600])), loans
+
+
+def test_the_overview_offers_a_direction_for_a_turn_and_warns_of_a_wrong_one(store, bent):  # noqa: F811
+    app = show(run=add_run(store, *bent).id)
+    assert 'go against the direction set for "income"' in app.warning[0].value
+    assert any("falls as age goes from" in text.value for text in app.markdown)
+    assert field(app.button, "Retrain with").disabled
+    field(app.radio, "**age**").set_value(-1).run()
+    press(app, "Retrain with these directions")
+    assert store.own_runs()[0].settings["monotonic_cst"] == {"income": 1, "age": -1}

@@ -1,0 +1,139 @@
+"""Work a score out from a card's printed words alone, as a person with a pencil would.
+
+It imports nothing of the project. A row is a mapping from names to the table's own values.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+NUMBER = r"[-+−]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]\d+)?"
+AMOUNT = rf"{NUMBER}|\({NUMBER}(?:; {NUMBER})*\)"
+SPOT = rf"\d{{4}}-\d\d-\d\d(?: [\d:]{{8}})?|{NUMBER}"
+VALUE = rf'"[^"]*"|missing|anything else|any amount|code (?:{SPOT})|[A-Z][a-z]+'
+CASE = rf"({AMOUNT}) (?:at ({SPOT})|if ((?:{VALUE})(?:(?:, | or )(?:{VALUE}))*))"
+
+
+def numbers(text):
+    unquoted = re.sub(r'"[^"]*"', "", text)
+    found = re.findall(NUMBER, unquoted)
+    return np.array([float(each.replace(",", "").replace("−", "-")) for each in found])
+
+
+def spot(value):
+    """Return a number, a date, or the text of either, as a number."""
+    if isinstance(value, pd.Timestamp) or re.match(r"\d{4}-", str(value)):
+        return pd.Timestamp(value).timestamp()
+    return numbers(value)[0] if isinstance(value, str) else float(value)
+
+
+def look_up(name, knots, cases, row):
+    """``knots`` are (spot, points), and ``cases`` are (words, points)."""
+    part, _, column = name.rpartition(" of ")
+    value = row[column]
+    listed = {word: points for words, points in cases for word in re.findall(VALUE, words)}
+    other = listed.get("anything else", 0)
+    if pd.isna(value):
+        return listed.get("missing", other)
+    for word, points in listed.items():
+        if word.startswith("code ") and spot(word[5:]) == spot(value):
+            return points
+    if part:
+        return listed.get(value.day_name() if part == "weekday" else value.month_name(), other)
+    if knots:
+        spots, points = zip(*knots, strict=True)
+        return np.array([np.interp(spot(value), spots, own) for own in np.transpose(points)])
+    label = value if isinstance(value, str) else f"{value:g}"
+    return listed.get("any amount", listed.get(f'"{label}"', other))
+
+
+def points_of_line(line, row):
+    name, _, rest = line.partition(": ")
+    assert not re.sub(CASE, "", rest).strip(" ,→"), f"unread words in {line}"
+    found = re.findall(CASE, rest)
+    knots = [(spot(at), numbers(amount)) for amount, at, _ in found if at]
+    cases = [(words, numbers(amount)) for amount, _, words in found if words]
+    return name, look_up(name, knots, cases, row)
+
+
+def answer(question, points, row, labels):
+    """``labels`` are those that training saw, by column."""
+    if question in ("always", "never"):
+        return question == "always"
+    if asked := re.fullmatch(rf"at least ({NUMBER}) points from (.*)", question):
+        names = points if asked[2] == "all this tree's tables" else asked[2].split(" + ")
+        return sum(points[name] for name in names) >= spot(asked[1]) - 1e-6
+    if asked := re.fullmatch(r"(\w+) is (not )?missing", question):
+        return pd.isna(row[asked[1]]) != bool(asked[2])
+    name, test, if_gap, if_new = re.fullmatch(
+        r"(\w+) (.*) \(missing: (\w+)(?:; new level: (\w+))?\)", question
+    ).groups()
+    if pd.isna(row[name]):
+        return if_gap == "yes"
+    if if_new is None:
+        sign, cut = re.fullmatch(rf"(<|≥|before|on or after) ({SPOT})", test).groups()
+        return (spot(row[name]) < spot(cut)) == (sign in ("<", "before"))
+    if row[name] not in labels[name]:
+        return if_new == "yes"
+    return (f'"{row[name]}"' in test) != test.startswith(("is not", "is other than"))
+
+
+def score_from_text(text, row, labels):
+    _, _, start, *blocks = text.strip().split("\n\n")
+    score = numbers(start)
+    for first, *lines in (block.splitlines() for block in blocks):
+        if not re.fullmatch(r"Tree \d+", first):
+            score = score + sum(points_of_line(line, row)[1] for line in (first, *lines))
+            continue
+        tables = [line for line in lines if line.startswith("  points for ")]
+        points = dict(points_of_line(line.removeprefix("  points for "), row) for line in tables)
+        wanted = "  "
+        for line in lines[len(tables) :]:
+            if not (step := re.fullmatch(rf"{wanted}(node|leaf) \d+: (.*)", line)):
+                continue
+            if step[1] == "leaf":
+                score = score + numbers(step[2])
+                break
+            indent = " " * (len(line) - len(line.lstrip()) + 4)
+            wanted = f"{indent}{'yes' if answer(step[2][:-1], points, row, labels) else 'no'} → "
+    return score
+
+
+def points_of_table(table, row):
+    at = [(re.match(rf"at ({SPOT})", case), numbers(amount)) for case, amount in table.rows]
+    knots = [(spot(found[1]), points) for found, points in at if found]
+    cases = [(case, numbers(amount)) for case, amount in table.rows if not case.startswith("at ")]
+    return look_up(table.title, knots, cases, row)
+
+
+def band_of(table, total):
+    """Return what the one band that holds the sum adds."""
+    held = []
+    for case, amount in table.rows:
+        band = case.partition(": ")[2]
+        low = -np.inf if band.startswith("under") else numbers(band)[0]
+        high = np.inf if band.endswith("or more") else numbers(band)[-1]
+        held += [numbers(amount)] * bool(low <= total + 1e-6 < high)
+    (amount,) = held
+    return amount
+
+
+def score_from_sheet(sheet, row, labels):
+    (start,) = (step for step in sheet.steps if step.startswith("Start from"))
+    score = numbers(start)
+    for panel in sheet.panels:
+        tables = [table for table in panel.lookups if table.title != "Sum of points"]
+        points = {table.title: points_of_table(table, row) for table in tables}
+        if panel.title == "Terms":
+            score = score + sum(points.values())
+        elif not panel.questions:
+            score = score + band_of(panel.lookups[-1], sum(points.values()))
+        else:
+            nodes = {f"go to {name.lower()}": rest for name, *rest in panel.questions}
+            at = next(iter(nodes))
+            while at in nodes:
+                question, yes, no = nodes[at]
+                at = yes if answer(question[:-1], points, row, labels) else no
+            score = score + numbers(at.partition(": add ")[2])
+    return score

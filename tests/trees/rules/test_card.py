@@ -1,0 +1,159 @@
+"""The printed card, read back by tests/trees/rules/pencil.py."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, logit, softmax
+
+from ntk_core import (
+    Cutoff,
+    InputError,
+    NeuralTreeClassifier,
+    NeuralTreeRegressor,
+    Scaling,
+    interpret,
+)
+from ntk_core.figures.engine.svg import to_svg
+from ntk_core.figures.terms import term_charts
+from ntk_core.trees.rules.sheet import lay_out
+from tests.trees.rules.pencil import numbers, score_from_sheet, score_from_text
+
+HOMES = ["own", "rent or lease", "free, tied", ">= 2 <b>homes</b>"]
+LABELS = {"home": HOMES, "job": ["clerk", "chef"]}
+TASKS = ["two classes", "three classes", "a number"]
+
+
+@cache
+def fitted(task, preset):
+    """Gaps, a code, a bend, a date, weekdays and an interaction all matter here."""
+    rng, n = np.random.default_rng(0), 1500
+    X = pd.DataFrame(
+        {
+            "age": rng.integers(19, 75, n).astype(float),
+            "income": rng.lognormal(10.4, 0.5, n).round(2),
+            "rate": rng.uniform(0, 1, n),
+            "home": rng.choice(HOMES, n),
+            "job": rng.choice(LABELS["job"], n),
+            "opened": pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 900, n), "D"),
+        }
+    )
+    gap, code = rng.random((2, n)) < 0.1
+    risk = (
+        np.where(code, 3, np.abs(X["age"] - 45) / 10)
+        + np.where(gap, 2, -2 * np.log(X["income"] / 33_000))
+        + X["home"].map(dict(zip(HOMES, [0, 1, 2, 0], strict=True)))
+        + 3 * ((X["job"] == "chef") & (X["rate"] > 0.6))
+        + 1.5 * (X["opened"] > "2022-06-01")
+        + 2 * (X["opened"].dt.day_of_week >= 5)
+        + rng.logistic(size=n) / 2
+    )
+    X.loc[gap, "income"], X.loc[code, "age"] = np.nan, -9
+    X.loc[rng.random(n) < 0.05, "home"] = None
+    bands = {"two classes": [4.5], "three classes": [3, 5]}.get(task)
+    y = 10_000 * (risk - 4) if bands is None else np.array(list("ABC"))[np.digitize(risk, bands)]
+    estimator = NeuralTreeRegressor if bands is None else NeuralTreeClassifier
+    model = estimator(preset, special_values={"age": [-9]}).fit(X, y)
+    return interpret(model, X, y)
+
+
+def awkward_rows(result):
+    """Rows as in training, then each with a gap, a new label or a value far out of range."""
+    rows = result.table[:60].reset_index(drop=True)
+    odd = {"age": 200, "income": 1e9, "rate": -5, "home": "boat", "job": "pilot"}
+    for i, (name, value) in enumerate((odd | {"opened": pd.Timestamp("2040-02-29")}).items()):
+        rows.loc[3 * i : 3 * i + 2, name] = value
+        rows.loc[20 + 3 * i : 22 + 3 * i, name] = None
+    return rows
+
+
+def by_pencil(read, printed, rows):
+    return np.squeeze([read(printed, row, LABELS) for row in rows.to_dict("records")])
+
+
+@pytest.mark.parametrize("preset", ["readable", "scorecard"])
+@pytest.mark.parametrize("task", TASKS)
+def test_a_pencil_gets_the_rules_score_from_the_text_and_from_the_page(task, preset):
+    result = fitted(task, preset)
+    card, rows, text = result.model_card(), awkward_rows(result), result.rules_text()
+    for words in ("code -9", "missing", "Saturday", "→", " at 202"):
+        assert words in text or preset == "readable"
+    assert ("Tree 1" in text) == (preset == "readable")
+    assert by_pencil(score_from_text, text, rows) == pytest.approx(card.score(rows))
+    assert by_pencil(score_from_sheet, lay_out(card), rows) == pytest.approx(card.score(rows))
+    assert [line.strip() for line in text.split("\n\n", 2)[2].splitlines() if line] == list(
+        result.card["text"]
+    )
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_scorecards_card_is_exactly_the_model(task):
+    result = fitted(task, "scorecard")
+    rows, model = awkward_rows(result), result.model
+    scores = by_pencil(score_from_text, result.rules_text(), rows)
+    if task == "a number":
+        assert scores == pytest.approx(model.predict(rows), rel=1e-9)
+    elif task == "two classes":
+        assert expit(scores) == pytest.approx(model.predict_proba(rows)[:, 1], rel=1e-9)
+    else:
+        assert softmax(scores, axis=1) == pytest.approx(model.predict_proba(rows), rel=1e-9)
+    assert result.rule_agreement == pytest.approx(1)
+
+
+def test_the_most_important_part_comes_first():
+    shares = fitted("two classes", "readable").card["importance"].dropna()
+    assert shares.is_monotonic_decreasing and shares.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_term_is_drawn(task):
+    result = fitted(task, "scorecard")
+    charts = list(term_charts(result.model_card()))
+    assert [chart.title.partition(":")[0] for chart in charts] == [
+        rule.partition(":")[0] for rule in result.terms["rule"]
+    ]
+    assert all("<svg" in to_svg(chart, 440) for chart in charts)
+
+
+def test_a_notebook_shows_the_card_with_labels_as_text():
+    html = fitted("two classes", "scorecard")._repr_html_()
+    assert "&lt;b&gt;homes&lt;/b&gt;" in html and "<b>homes" not in html
+
+
+@pytest.mark.parametrize(("label", "cutoff"), [("A", None), ("B", 0.2), ("A", Cutoff(0, 0.7))])
+def test_scaled_points_stand_for_the_odds_and_say_what_rounding_does(label, cutoff):
+    plain = fitted("two classes", "scorecard")
+    model, X = plain.model.with_cutoff(cutoff), plain.table[:300]
+    card = interpret(model, X, model.predict(X)).model_card(Scaling(660, 15, 8, label))
+    text = card.text()
+    scores = by_pencil(score_from_text, text, X)
+    assert scores[:20] == pytest.approx(by_pencil(score_from_sheet, lay_out(card), X[:20]))
+    odds = logit(model.predict_proba(X)[:, "AB".index(label)])
+    misses = np.abs(scores - (660 + 8 * (odds - np.log(15)) / np.log(2)))
+    worst, rows, seen, changed = numbers(card.fidelity)
+    assert seen - 0.1 <= misses.max() <= seen <= worst <= (len(plain.terms) + 1) / 2
+    mark = float(re.search(rf'Predict "{label}" where the score is above ([\d.]+),', text)[1])
+    assert (rows, changed) == (300, ((scores > mark) != (model.predict(X) == label)).sum())
+    assert changed < 15
+    assert all(not (term.table.points % 1).any() for term in card.rules.terms)
+
+
+def test_a_high_score_favours_the_commoner_class_unless_told(scorecard):
+    card = interpret(*scorecard[:3]).model_card(Scaling())
+    assert f'odds of 50 to 1 on "{scorecard.y.mode()[0]}"' in card.decision
+
+
+@pytest.mark.parametrize(
+    "kind", [("two classes", "readable"), ("three classes", "scorecard"), ("a number", "scorecard")]
+)
+def test_only_a_two_class_scorecard_is_scaled(kind):
+    with pytest.raises(InputError, match="Only a scorecard for two classes"):
+        fitted(*kind).model_card(Scaling())
+
+
+@pytest.mark.parametrize("bad", [{"odds": 0}, {"points_to_double": -20}, {"base_score": np.nan}])
+def test_an_impossible_scale_is_refused(bad):
+    with pytest.raises(InputError, match=next(iter(bad))):
+        Scaling(**bad)
