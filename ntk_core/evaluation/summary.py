@@ -13,6 +13,7 @@ from ntk_core.evaluation.scores import Scores
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.tables.special_codes import codes_text
 from ntk_core.trees.interpretation import Interpretation
+from ntk_core.trees.merge_wording import changes_sentence
 from ntk_core.wording import counted, quoted
 
 
@@ -33,6 +34,7 @@ class Summary:
 
     Attributes:
         columns: Those that some node or term reads.
+        changes: A sentence where it was merged or corrected after training.
         directions: A sentence for each that the model keeps to.
         contradiction: A sentence where the training rows go against one.
         set_aside: Why each column that training ignored was ignored.
@@ -50,6 +52,7 @@ class Summary:
     columns: tuple[str, ...]
     training_rows: int
     set_aside: dict[str, str]
+    changes: str
     directions: tuple[str, ...]
     contradiction: str
     cautions: tuple[str, ...]
@@ -63,6 +66,7 @@ class Summary:
             rules.agreement_caution,
             sensitive_use(model).warning,
             _strays(model),
+            model.interval_caution,
         )
         agreement = rules.agreement_text, "", rules.agreement_sentence
         return cls(
@@ -77,6 +81,7 @@ class Summary:
             columns=tuple(used_columns(model)),
             training_rows=model.n_rows_,
             set_aside=dict(model.set_aside_),
+            changes=changes_sentence(model),
             directions=tuple(describe_directions(model)),
             contradiction=contradiction(model),
             cautions=tuple(filter(None, cautions)),

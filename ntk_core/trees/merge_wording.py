@@ -17,6 +17,13 @@ def change_text(model: Model, change: float) -> str:
     return f"{points} percentage point{'' if points == '1' else 's'}"
 
 
+def changes_sentence(model: Model) -> str:
+    """A sentence where the model was merged or corrected after training, else empty."""
+    counts = {"merge": len(model.merges_), "correction": len(model.corrections)}
+    made = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return made and f"The model was changed after training, by {made}."
+
+
 def merge_sentence(model: Model, merges: pd.DataFrame, limit: float) -> str:
     """Say how many merges are free, and what that means."""
     if merges.empty:

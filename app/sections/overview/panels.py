@@ -15,7 +15,7 @@ from ntk_core.figures.influence import importance_chart
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.runs.run import Run
 from ntk_core.trees.rules.sheet import MOST_NODES
-from ntk_core.wording import counted, listed
+from ntk_core.wording import listed
 
 BESIDE_CARD = 500
 
@@ -25,11 +25,9 @@ _HEADLINES = ("auc", "accuracy", "balanced_accuracy", "r2", "mae", "coverage", "
 def introduce(run: Run, summary: Summary) -> None:
     about = f" {run.sample.about}" if run.sample else ""
     classes = f" ({literal(listed(class_names(run.model)))})" if summary.classifies else ""
-    merges = len(run.merge_log)
-    merged = f" That is after {counted(merges, 'merge')}." if merges else ""
     st.markdown(
         f"**{literal(run.name)}.**{about} The task is to predict **{literal(run.target)}**"
-        f"{classes}. {summary.size}{merged}"
+        f"{classes}. {summary.size} {summary.changes}"
     )
 
 

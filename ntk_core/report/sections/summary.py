@@ -103,8 +103,7 @@ def _findings(report: ModelReport, brief: Brief) -> Iterator[str]:
         yield f"The predictions rest most on {names}."
     yield from found.directions
     yield agreement_sentence(report)
-    if merges := report.model.merges_:
-        yield f"The model was simplified after training, by {counted(len(merges), 'merge')}."
+    yield from filter(None, [found.changes])
 
 
 def _limitations(report: ModelReport, brief: Brief) -> Iterator[str]:

@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import pandas as pd
-
-from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.explanations.effects import measure_effect
 from ntk_core.figures.influence import beeswarm_chart, effect_chart, importance_chart
@@ -29,6 +26,7 @@ from ntk_core.report.document import (
     Together,
     in_pairs,
 )
+from ntk_core.report.sections.history import history
 from ntk_core.report.sections.summary import agreement_sentence, card
 from ntk_core.report.typesetting import LINE_WIDTH
 from ntk_core.trees.interpretation import Interpretation
@@ -37,7 +35,6 @@ from ntk_core.wording import counted, percent
 
 _MOST_TREES = 16
 _TREES_OF_MANY = 4
-_MOST_APPLIED = 64
 _MOST_MERGES = 4
 _SHORT_HEATMAP = 8
 _EFFECT_CURVES = 4
@@ -53,16 +50,17 @@ def trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
     yield Paragraph(_introduction(report, len(drawn)))
     yield Figures.wide(ranking_chart(result))
     yield from _columns(report, brief)
-    yield from _merges(result)
+    yield from _merges(report)
     for number in drawn:
         yield Together(list(_tree(result, number)))
     yield from _rules_unless_printed(report, brief)
 
 
-def _merges(result: Interpretation) -> Iterator[Element]:
-    yield Heading("Merges")
+def _merges(report: ModelReport) -> Iterator[Element]:
+    result = report.interpretation
+    yield Heading("Merges and corrections")
     yield Paragraph("A merge replaces a node with one leaf or one of its sides, without a refit.")
-    yield _applied_merges(result.model)
+    yield from history(report)
     yield Paragraph(result.merge_sentence)
     yield Grid.of(merge_table(result.model, result.merges), "Merges suggested", most=_MOST_MERGES)
 
@@ -72,8 +70,8 @@ def _without_trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
     yield Paragraph(found.size) if found.terms else Caution(found.emptiness)
     yield from _columns(report, brief)
     yield from _rules_unless_printed(report, brief)
-    if report.model.merges_:
-        yield _applied_merges(report.model)
+    yield Heading("Merges and corrections")
+    yield from history(report)
 
 
 def _rules_unless_printed(report: ModelReport, brief: Brief) -> Iterator[Element]:
@@ -119,11 +117,3 @@ def _tree(result: Interpretation, number: int) -> Iterator[Element]:
         yield from in_pairs(panels)
     reading = result.reading(number)
     yield Bullets(list(filter(None, (*reading.routes, reading.minor))))
-
-
-def _applied_merges(model: Model) -> Element:
-    if not model.merges_:
-        return Paragraph("No merge has been applied: the model is as training left it.")
-    applied = merge_table(model, pd.DataFrame(list(model.merges_)))
-    note = "Each merge was measured alone, on the model as it stood when the merge was suggested."
-    return Grid.of(applied, "Merges applied", note, most=_MOST_APPLIED)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ntk_core._typing import Floats
 from ntk_core.features.printing import decimals_of
+from ntk_core.trees.merge_wording import changes_sentence
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.rules.card import HOW_POINTS_WORK, TREE_POINTS, ModelCard
 from ntk_core.trees.rules.listing import position_name, score_names
@@ -63,7 +64,7 @@ class Sheet:
 
     Attributes:
         steps: How to work a prediction out, in order.
-        notes: The directions that hold, and how near the card is to the model.
+        notes: The directions that hold, how near the card is to the model, and any changes.
         latents: K, the numbers in a cell.
     """
 
@@ -92,7 +93,8 @@ def lay_out(card: ModelCard) -> Sheet | None:
     if len(repr(panels)) > _MOST_CHARACTERS:
         return None
     notes = [*card.directions, card.fidelity if card.scaled else _fidelity(rules)]
-    return Sheet(tuple(_steps(card)), tuple(panels), tuple(notes), len(rules.base))
+    notes.append(changes_sentence(rules.model))
+    return Sheet(tuple(_steps(card)), tuple(panels), tuple(filter(None, notes)), len(rules.base))
 
 
 def why_no_sheet(rules: Rulebook) -> str:
