@@ -114,6 +114,6 @@ def _tree(result: Interpretation, number: int) -> Iterator[Element]:
     if len(panels[-1].y.categories or ()) > _SHORT_HEATMAP:
         yield Figures([panels[:-1], panels[-1:]])
     else:
-        yield from in_pairs(panels)
+        yield Figures([panels[:2], panels[2:]])
     reading = result.reading(number)
     yield Bullets(list(filter(None, (*reading.routes, reading.minor))))

@@ -59,8 +59,8 @@ def points_of_line(line, row):
 
 def answer(question, points, row, labels):
     """``labels`` are those that training saw, by column."""
-    if question in ("always", "never"):
-        return question == "always"
+    if question.startswith(("always", "never")):
+        return question.startswith("always")
     if asked := re.fullmatch(rf"at least ({NUMBER}) points from (.*)", question):
         names = points if asked[2] == "all this tree's tables" else asked[2].split(" + ")
         return sum(points[name] for name in names) >= spot(asked[1]) - 1e-6
