@@ -6,7 +6,7 @@ import pytest
 
 from app.sections.report import form
 from ntk_core import NeuralTreeClassifier
-from tests.app.test_shell import add_run, metrics, press, show, store  # noqa: F401
+from tests.app.test_shell import add_run, metrics, press, show
 
 
 def card_on(app):
@@ -18,13 +18,13 @@ def field(fields, words):
     return next(found for found in fields if words in found.label)
 
 
-def test_the_overview_has_the_card_a_tree_and_the_count_of_merges(store, binary, loans):  # noqa: F811
+def test_the_overview_has_the_card_a_tree_and_the_count_of_merges(store, binary, loans):
     app = show(run=add_run(store, binary, loans).id)
     assert "Tree 1" in card_on(app) and metrics(app)["Merges applied"] == "0"
     assert not app.toggle
 
 
-def test_every_page_shows_a_scorecard(store, scorecard, loans):  # noqa: F811
+def test_every_page_shows_a_scorecard(store, scorecard, loans):
     app = show(run=add_run(store, scorecard, loans).id)
     assert "exactly the model" in card_on(app)
     for page in ("simplify", "performance", "decisions", "monitoring", "tuning", "train", "trees"):
@@ -35,7 +35,7 @@ def test_every_page_shows_a_scorecard(store, scorecard, loans):  # noqa: F811
     assert len(app.get("plotly_chart")) == len(scorecard.model.gp_.terms)
 
 
-def test_the_pdf_prints_the_scale_that_the_page_shows(store, scorecard, loans, monkeypatch):  # noqa: F811
+def test_the_pdf_prints_the_scale_that_the_page_shows(store, scorecard, loans, monkeypatch):
     run = add_run(store, scorecard, loans)
     app = show(run=run.id).toggle[0].set_value(True).run()
     field(app.number_input, "Base score").set_value(700).run()
@@ -50,7 +50,7 @@ def test_the_pdf_prints_the_scale_that_the_page_shows(store, scorecard, loans, m
     assert 'A score of 700 means odds of 50 to 1 on "bad"' in text
 
 
-def test_train_takes_directions_in_plain_words_and_refuses_bad_ones(store, loans):  # noqa: F811
+def test_train_takes_directions_in_plain_words_and_refuses_bad_ones(store, loans):
     store.new_draft("loans.csv", loans.to_csv(index=False).encode()).update(target="outcome")
     app = show("train")
     field(app.multiselect, "one way only").set_value(["income", "sex"]).run()
@@ -84,7 +84,7 @@ def bent(binary, loans):
     return binary._replace(model=model.fit(binary.X, loans["outcome"][:600])), loans
 
 
-def test_the_overview_offers_a_direction_for_a_turn_and_warns_of_a_wrong_one(store, bent):  # noqa: F811
+def test_the_overview_offers_a_direction_for_a_turn_and_warns_of_a_wrong_one(store, bent):
     app = show(run=add_run(store, *bent).id)
     assert 'go against the direction set for "income"' in app.warning[0].value
     assert any("falls as age goes from" in text.value for text in app.markdown)
