@@ -52,6 +52,7 @@ def test_a_pipeline_is_refused_everywhere_with_one_message(binary, tmp_path):
         "explain": (X,),
         "ModelReport": (X, y),
         "assess_model": (X, y),
+        "cutoff_from_costs": ("bad", 5, 1),
         "cross_validate": (X, y),
         "measure_stability": (X, y),
         "write_report": (X, y, tmp_path / "r.pdf"),

@@ -25,7 +25,7 @@ _SPREAD_ROWS = 20_000
 
 
 class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
-    """A Gaussian process with a neural tree kernel, for a quantity.
+    """Soft decision trees with GP curves and approximate intervals, for a quantity.
 
     It takes the parameters of `NeuralTreeClassifier`, but for ``class_weight``.
 

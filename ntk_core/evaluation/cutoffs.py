@@ -16,7 +16,7 @@ from ntk_core._typing import Floats
 from ntk_core.decisions.verdicts import class_names, cutoff_in_force
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.policy import Referrals
 from ntk_core.evaluation.predictions import Predictions, predict_rows
 from ntk_core.metrics.bootstrap import FEW_ROWS, wilson
@@ -99,6 +99,7 @@ def cutoff_from_costs(
         miss: The cost of not flagging a row of that class.
         false_alarm: The cost of flagging any other row.
     """
+    require_model(model)
     if not (0 < miss < np.inf and 0 < false_alarm < np.inf):
         raise InputError(f"The costs are {miss:g} and {false_alarm:g}. Give two numbers above 0.")
     positive, threshold = model.class_position(label), _break_even((miss, false_alarm))
