@@ -11,12 +11,14 @@ from dataclasses import replace
 import numpy as np
 
 from ntk_core._typing import Flags, Floats
+from ntk_core.training.readable.candidate import Candidate
 from ntk_core.training.readable.finishing import with_whole_points
 from ntk_core.training.readable.growth import Growth
 from ntk_core.training.readable.interactions import PairEvidence
 from ntk_core.training.readable.proposals import interaction_tree, with_main_tree
 from ntk_core.training.readable.search import AGREEMENT, Search
 from ntk_core.training.readable.soft_tree import SoftTree
+from ntk_core.training.readable.table import Table
 from ntk_core.training.settings import MOST_READABLE_NODES, ForestSize
 
 _MOST_COLUMNS = 3
@@ -29,6 +31,8 @@ _FIRST_LEVEL, _LATER_LEVEL = 0.02, 1.0
 # The nats that noise alone would give a new node, and each number of a new tree.
 _NODE_CHANCE, _NUMBER_CHANCE = 1.5, 0.3
 _TREES_A_ROUND = 3
+# Trees may lose this many nats, and this share of the loss of knowing nothing, to replace terms.
+_BEARABLE_NATS, _BEARABLE_SHARE = 4.0, 0.015
 
 
 def scorecard(search: Search) -> None:
@@ -41,22 +45,25 @@ def scorecard(search: Search) -> None:
 
 
 def readable(search: Search, size: ForestSize) -> None:
+    additive = search.model.coarsened(search.likelihood, 0.4 * search.price)
     if search.model.terms:
         evidence = search.bins.evidence(search.likelihood, search.teacher)
         nats = evidence.nats * evidence.significant(_FIRST_LEVEL)
         # James and Stein's share of signal, in the clearest interaction.
         search.trust = max(search.trust, float(np.max(2 * nats / evidence.statistic.clip(min=1))))
-        search.model = search.model.coarsened(search.likelihood, 0.4 * search.price)
+        search.model = additive
         if search.has_additive_signal:
             _add_main_trees(search, nats.sum(0), size)
+            _restore_terms(search, additive.terms, additive)
         if nats.any():
             _add_interaction_trees(search, size)
     if not search.model.trees:
         search.give_up()
         return
-    search.model = search.refined(search.model.coarsened(search.likelihood, search.price), 5)
+    search.model = soft = search.refined(search.model.coarsened(search.likelihood, search.price), 5)
     search.report(0.9)
     search.steepen()
+    _restore_terms(search, additive.terms, soft)
     whole = tuple(map(with_whole_points, search.model.trees))
     search.model = search.refined(replace(search.model, trees=whole), 2)
     search.steepen()
@@ -64,7 +71,7 @@ def readable(search: Search, size: ForestSize) -> None:
 
 def _add_main_trees(search: Search, pair_nats: Floats, size: ForestSize) -> None:
     """Move the strongest terms into trees, until those carry over half of the importance."""
-    before, likelihood, columns = search.model, search.likelihood, _columns(search, size)
+    likelihood, columns = search.likelihood, _columns(search, size)
     positions = [basis.at for basis in search.bins.bases]
     together = np.zeros((len(search.problem.columns),) * 2, np.float32)
     np.add.at(together, np.ix_(positions, positions), pair_nats)
@@ -82,15 +89,21 @@ def _add_main_trees(search: Search, pair_nats: Floats, size: ForestSize) -> None
             if search.model.tree_share >= _TREE_SHARE:
                 break
     search.model = search.refined(search.model, 5)
-
-    lost = likelihood.nats(search.model.latent) - likelihood.nats(before.latent)
-    if lost > 4 + 0.015 * likelihood.null_nats():
-        # Trees that can be read as rules are too coarse here, so their terms come back.
-        present = {(term.at, term.slots) for term in search.model.terms}
-        gone = (term for term in before.terms if (term.at, term.slots) not in present)
-        terms = (*search.model.terms, *(replace(t, coefficients=0 * t.coefficients) for t in gone))
-        search.model = search.refined(replace(search.model, terms=terms), 3)
     search.report(0.45)
+
+
+def _restore_terms(search: Search, terms: tuple[Table, ...], earlier: Candidate) -> None:
+    """Bring back the terms that trees replaced, if the fit has fallen far behind an earlier one.
+
+    Trees that can be read as rules are too coarse for some tables.
+    """
+    model, likelihood = search.model, search.likelihood
+    lost = likelihood.nats(model.latent) - likelihood.nats(earlier.latent)
+    if lost > _BEARABLE_NATS + _BEARABLE_SHARE * likelihood.null_nats():
+        present = {(term.at, term.slots.part) for term in model.terms}
+        gone = (term for term in terms if (term.at, term.slots.part) not in present)
+        empty = (replace(term, coefficients=0 * term.coefficients) for term in gone)
+        search.model = search.refined(replace(model, terms=(*model.terms, *empty)), 4)
 
 
 def _add_interaction_trees(search: Search, size: ForestSize) -> None:

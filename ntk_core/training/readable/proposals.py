@@ -14,7 +14,7 @@ import numpy as np
 from ntk_core._typing import Floats
 from ntk_core.training.readable.bases import Basis, Shape
 from ntk_core.training.readable.candidate import Candidate, floored
-from ntk_core.training.readable.glm import Likelihood, single
+from ntk_core.training.readable.glm import Likelihood, gram, single
 from ntk_core.training.readable.growth import Growth, grow
 from ntk_core.training.readable.search import Search
 from ntk_core.training.readable.soft_tree import SoftTree
@@ -22,6 +22,8 @@ from ntk_core.training.readable.table import Table
 from ntk_core.training.readable.terms import Problem
 
 _KNOTS = 10
+# Soft gates are easier to train, so steeper ones must gain this much more.
+_STEEPER_PREMIUM = 1.3
 _PRIOR_SCALES = np.array([0.5, 0.7, 0.6])  # By `Shape`.
 # In choosing a tree's columns, a nat of interaction counts this many nats of main effect.
 _INTERACTION_WEIGHT = 2.0
@@ -91,7 +93,26 @@ def interaction_tree(
         grow(list(map(Table.scaled, tables, signs)), loading, gradient, curvature, growth)
         for signs in product(*ways)
     )
-    return max(grown, key=lambda result: result[1])[0]
+    tree = max(grown, key=lambda result: result[1])[0]
+    return tree and _softened(tree, gradient, curvature)
+
+
+def _softened(tree: SoftTree, gradient: Floats, curvature: Floats) -> SoftTree:
+    """Refit the leaves under soft gates, and steepen those while that gains much.
+
+    A small leaf's large value would otherwise leak into its neighbours.
+    """
+    best, most, count = tree, -np.inf, len(tree.cuts)
+    for log_factor in (0.0, 0.8, 1.6):
+        steeper = replace(tree, log_slopes=tree.log_slopes + log_factor)
+        reach = steeper.reach(steeper.gates)[count:]
+        totals = (reach @ gradient).astype(np.float64)
+        precision = np.diag(tree.prior_scale[-len(reach) :] ** -2)
+        leaves = np.linalg.solve(gram(reach, curvature) + precision, totals)
+        if totals @ leaves < _STEEPER_PREMIUM * most:
+            break
+        best, most = replace(steeper, leaves=leaves), totals @ leaves
+    return replace(best, prior_mean=best.parameters)
 
 
 def _first_table(

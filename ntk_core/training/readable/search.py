@@ -25,7 +25,7 @@ AGREEMENT = 0.977
 _LEAST_PRICE = 0.03
 _RELATIVE_PRICE = 6e-5
 # The log Bayes factor that counts as a signal, and the nats that contradict a direction.
-_LEAST_EVIDENCE = 3.5
+_LEAST_EVIDENCE = 3.0
 _CONTRADICTION = 3.0
 _SEARCHED_BASES = 100
 
