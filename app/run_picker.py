@@ -9,7 +9,7 @@ from app.kept import discard_edits
 from app.widgets import literal
 from ntk_core.runs.run import Run
 from ntk_core.runs.samples import SAMPLE_RUNS
-from ntk_core.wording import percent, threshold_text
+from ntk_core.wording import counted, percent, threshold_text
 
 
 def run_picker() -> None:
@@ -46,8 +46,8 @@ def _names(runs: list[Run]) -> dict[str, str]:
 
 def _summary(run: Run) -> None:
     lines = [f"Predicts {literal(run.target)}"]
-    if merges := len(run.merge_log):
-        lines.append(f"{merges} {'merge' if merges == 1 else 'merges'} applied")
+    for noun, count in (("merge", len(run.merge_log)), ("correction", len(run.edits.corrections))):
+        lines += [f"{counted(count, noun)} applied"] * bool(count)
     if run.edits.cutoff is not None:
         lines.append(f"Cut-off set to {threshold_text(run.edits.cutoff.threshold)}")
     if (share := run.edits.referral_share) is not None:

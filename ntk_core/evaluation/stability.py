@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -211,7 +212,9 @@ def model_state(model: Model) -> str:
 def _signature(model: Model) -> tuple[float, ...]:
     latent = model.latent_mean(model.background_cells_)
     cutoff = cutoff_in_force(model) if is_classifier(model) else None
-    return float(np.abs(latent).sum()), cutoff.threshold if cutoff else 0.0
+    # A correction may touch only a rare level, which no background row has.
+    corrections = (float(crc32(step.text.encode()) % 10**6) for step in model.corrections)
+    return float(np.abs(latent).sum()), cutoff.threshold if cutoff else 0.0, *corrections
 
 
 def _refit_and_explain(

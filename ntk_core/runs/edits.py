@@ -52,6 +52,10 @@ class Edits:
         """Only what changes the predictions, without the policy that acts on them."""
         return Edits(self.steps, undone=self.undone)
 
+    @property
+    def corrections(self) -> list[Step]:
+        return [step for step in self.steps if isinstance(step, Step)]
+
     def digest(self) -> str:
         """Return a short text that changes whenever the model does."""
         return hashlib.sha256(to_json(replace(self, kept={}))).hexdigest()[:12]

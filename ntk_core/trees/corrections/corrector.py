@@ -86,13 +86,13 @@ class Corrector(Generic[M]):
         """
         if not isinstance(points, Mapping):
             raise InputError('The points must map values to numbers, as {"rent": -0.2} does.')
-        pairs = list(points.items())
+        pairs = [(_none_for_gap(value), amounts) for value, amounts in points.items()]
         return self._apply("set_points", name=name, points=pairs, tree=tree, otherwise=otherwise)
 
     def regroup(self, name: str, levels: Iterable[Any]) -> M:
         """Make the whole model treat these levels as one, at their average."""
         several = list(levels) if pd.api.types.is_list_like(levels) else [levels]
-        return self._apply("regroup", name=name, levels=several)
+        return self._apply("regroup", name=name, levels=list(map(_none_for_gap, several)))
 
     def drop_term(self, name: str) -> M:
         """Drop one term. Any tree that reads the column goes on reading it."""
@@ -132,13 +132,15 @@ def _forget_column(model: Model, names: list[str], name: str) -> None:
         model.reference_ = replace(reference, columns=columns)
 
 
+def _none_for_gap(value: Any) -> Any:
+    return None if pd.isna(value) is True else value
+
+
 def _plain(value: Any) -> Any:
     """Return a value as JSON gives it back, so that a saved step repeats exactly."""
     if isinstance(value, list | tuple | np.ndarray | pd.Series):
         return [_plain(item) for item in value]
-    if value is None or value is pd.NaT or value is pd.NA:
-        return None
     value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
-    return value if isinstance(value, str | int | float) else str(value)
+    return value if isinstance(value, str | int | float | None) else str(value)

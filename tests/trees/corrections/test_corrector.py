@@ -1,5 +1,8 @@
 """Each kind of correction, on hand-made models whose right answers can be worked out."""
 
+from csv import DictReader
+from dataclasses import replace
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +11,11 @@ import pytest
 from scipy.special import expit
 
 from ntk_core import InputError, correct, interpret, load, merge_nodes
+from ntk_core.export.python_file import export_python
+from ntk_core.features.points import PointsTable, Slots
+from ntk_core.gp.model import ForestGP
+from ntk_core.gp.term import Term
+from ntk_core.trees.corrections.in_tables import placed_tables
 from tests.handmade import applicants, build, gate, random_model, tabled
 
 X = applicants()
@@ -47,7 +55,7 @@ def described(model, rows=X):
             by_hand(rate=np.interp(X["rate"], [0, 4, 8], [0.4, 0, -1])),
             "rate: 0.4 at 0 → 0 at 4 → -1 at 8",
         ),
-        (fix().set_points("rate", {None: 2}), by_hand(), "2 if missing"),
+        (fix().set_points("rate", {np.nan: 2}), by_hand(), "2 if missing"),
         (fix().set_points("job", {"clerk": 0}, otherwise=1), by_hand(), "1 if anything else"),
         (fix().drop_term("rate"), by_hand(rate=(0.4 - X["rate"] / 10).mean()), "job: 0.3"),
     ],
@@ -191,6 +199,35 @@ NETWORKS = load(Path(__file__).parents[2] / "estimators/format_1/networks.ntk")
 def test_what_cannot_be_done_is_refused_with_the_cause(attempt, message):
     with pytest.raises(InputError, match=message):
         attempt()
+
+
+def test_weekdays_and_codes_go_by_their_printed_names():
+    days = pd.DataFrame({"opened": pd.date_range("2024-01-01", periods=14), "debt": [-9, 5] * 7})
+    model = build(days, [gate(days)], [0, 0], depth=1)
+    weekend = PointsTable(0, Slots(groups=((5, 6),), part="weekday"), np.array([[1.0], [0]]))
+    debt = PointsTable(1, Slots((0, 10), codes=(-9,)), np.array([[0.0], [2], [0]]))
+    encoder = replace(model.encoder_, tables=(weekend, debt))
+    terms = tuple(Term.on(span, encoder.width) for span in encoder.table_slices)
+    gp = replace(ForestGP.certain([], np.zeros(1), encoder.width), terms=terms)
+    model.adopt(gp, encoder, encoder.read(days))
+    model = fix(model).regroup("weekday of opened", ["Friday", "Saturday"])
+    model = fix(model).set_points("weekday of opened", {"Monday": 3, "Saturday": 0, "Friday": 0})
+    model = fix(model).set_points("debt", {-9: 10})
+    assert model.predict(days[:7]).tolist() == [13, 1, 10, 1, 10, 1, 11]
+
+
+def test_an_export_is_the_corrected_model(regression):
+    model = fix(regression.model).drop_column("age")
+    model = fix(model).set_points("purpose", {"car": 7}, tree=placed_tree(model, "purpose"))
+    rows, script = regression.X_new[:20].drop(columns="age"), {}
+    exec(export_python(model), script)
+    records = DictReader(StringIO(rows.to_csv(index=False)))
+    found = [script["predict"](record)["prediction"] for record in records]
+    np.testing.assert_allclose(found, model.predict(rows), rtol=1e-6)
+
+
+def placed_tree(model, name):
+    return next(table.tree for table in placed_tables(model) if table.printed.name == name)
 
 
 def test_a_merge_is_stale_once_a_table_under_it_has_changed():
