@@ -123,10 +123,8 @@ def _lay_out(view: TreeView, graph: nx.DiGraph, width: float) -> dict[int, _Box]
 def _node_text(view: TreeView, node: int, room: float) -> str:
     """Return the fullest wording of the rule that fits."""
     rule, name = view.rules.rule_on_route(view.number, node), view.name(node)
-    if isinstance(rule, Network):
+    if isinstance(rule, Network | Fixed):
         wordings = [f"{name}\n{rule.summary()}"]
-    elif isinstance(rule, Fixed):
-        wordings = [f"{name}\nleans to {'yes' if rule.left else 'no'} for every row"]
     elif isinstance(rule, PointsRule) and rule.is_shared:
         is_named = node != view.shape.root and asks_one_sum(view.rules, view.number)
         source = "" if is_named else f" from\n{rule.sum_name}"

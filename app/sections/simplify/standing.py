@@ -25,7 +25,8 @@ def show_standing(run: Run) -> None:
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True):
             for name, (text, meaning) in now.items():
-                was = f"was {before[name][0]}" if name in before else None
+                old = before.get(name, (text,))[0]
+                was = None if old == text else f"was {old}"
                 st.metric(name, text, was, delta_color="off", delta_arrow="off", help=meaning)
         basis = f"Scores and rule agreement are on {report.summary.scores.basis}."
         st.caption(literal(f"{basis} {model.interval_caution}"))
@@ -49,7 +50,7 @@ def show_history(run: Run) -> None:
 def _headlines(report: ModelReport) -> dict[str, tuple[str, str | None]]:
     summary, trained = report.summary, report.model.as_trained.gp_
     sizes = {"Nodes": summary.nodes, "Trees": summary.trees} if trained.trees else {}
-    sizes |= {"Terms": len(report.model.gp_.terms)} if trained.terms else {}
+    sizes |= {"Terms": summary.terms} if trained.terms else {}
     sizes["Columns used"] = len(summary.columns)
     figures = (*summary.headlines[:-1][:2], summary.headlines[-1])
     return {name: (f"{size:,}", None) for name, size in sizes.items()} | {
