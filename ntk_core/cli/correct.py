@@ -58,6 +58,7 @@ def run(args: argparse.Namespace) -> None:
         check_destination(args.out, args.model, args.data)
 
     import ntk_core
+    from ntk_core.evaluation.monitor import with_reference
     from ntk_core.tables.target import split_target
 
     model = ntk_core.load(args.model)
@@ -72,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
     what = f"Taken back: {model.history_[-1].text}" if args.undo else changed.history_[-1].text
     print(what, impact.sentence, impact.score_table().to_string(index=False), sep="\n\n")
     if args.out:
-        ntk_core.save(changed, args.out)
+        ntk_core.save(with_reference(ntk_core.ModelReport(changed, rows.X, rows.y)), args.out)
     print(f"\nSaved {args.out}" if args.out else "\nNothing was saved. Add --out to keep it.")
 
 

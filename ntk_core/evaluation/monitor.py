@@ -195,7 +195,7 @@ def _missing(model: Model, reference: Reference) -> Iterator[str]:
     elif not reference.describes(model):
         yield (
             "The model was edited after its predictions and held-out scores were saved, so "
-            "neither is compared. Edits made in the dashboard bring both up to date."
+            "neither is compared. The dashboard and ntk correct bring both up to date."
         )
 
 

@@ -278,11 +278,11 @@ class Interpretation:
         Args:
             table: The name of a table with the columns of ``X``.
             keep: Columns to return beside the prediction, such as an id.
-            dialect: "sqlite", "postgresql" or "duckdb". They differ only in how dates are read.
+            dialect: "sqlite", "postgresql" or "duckdb".
         """
-        from ntk_core.export.rules_sql import write_sql
+        from ntk_core.export.sql.query import rules_sql
 
-        return write_sql(self.rules, self.table, table, keep, dialect)
+        return rules_sql(self.rules, self.table, table, keep, dialect)
 
     def _route(self, number: int, cells: Floats) -> Routing:
         tree = self.model.gp_.tree(number)

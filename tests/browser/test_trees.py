@@ -70,6 +70,8 @@ def test_merge_shrink_undo_and_export(app):
 
     assert len(re.findall(r"node \d+:", app.download("Rules as text").decode())) == full
     with closing(sqlite3.connect(":memory:")) as database:
-        pd.read_csv(ROOT / "sample_data/german_credit.csv").to_sql("my_table", database)
+        pd.read_csv(ROOT / "sample_data/german_credit.csv").to_sql("loans", database)
+        # The click is the first that the page hears of the name.
+        app.main.get_by_label("Your table's name").fill("loans")
         found = pd.read_sql(app.download("Rules as SQL").decode(), database)["prediction"]
     assert (len(found), set(found)) == (1000, {"good", "bad"})

@@ -1,56 +1,85 @@
-"""Download the rules as text, CSV or SQL."""
+"""Download the model as SQL or Python, and its printed rules as text, CSV or SQL."""
 
-from collections.abc import Callable
+import base64
+import secrets
+from collections.abc import Callable, Mapping
 
+import numpy as np
 import streamlit as st
 
+import ntk_core
 from app.reports import report_of
 from app.sections.trees.figure2 import show_agreement
 from app.widgets import input_errors, literal
 from ntk_core.errors import InputError
+from ntk_core.estimators.model_file import model_hash
 from ntk_core.runs.run import Run
 from ntk_core.tables.writing import csv_bytes
 
 _DATABASES = {"SQLite": "sqlite", "PostgreSQL": "postgresql", "DuckDB": "duckdb"}
-_MOST_NODES_PREVIEWED = 64
+_MOST_WEIGHTS_PREVIEWED = 500
+_SAVE = """<script data-click="{click}">{{
+  const bytes = Uint8Array.from(atob("{content}"), letter => letter.charCodeAt(0));
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([bytes]));
+  link.download = "{name}";
+  link.click();
+}}</script>"""
 
 
 @st.fragment
 def show_exports(run: Run) -> None:
-    st.markdown("### Export the rules")
     report = report_of(run)
-    result, measured = report.interpretation, report.scored_interpretation
+    model, result, measured = report.model, report.interpretation, report.scored_interpretation
+    st.markdown("### Export the model")
+    st.markdown(
+        "These files give the model's own answers, with its changes and its cut-off. Each begins "
+        f"with what it assumes, and names the model by its hash, `{model_hash(model)[:12]}…`"
+    )
+    left, middle, right = st.columns(3)
+    table = left.text_input("Your table's name, for the SQL", "my_table").strip() or "my_table"
+    dialect = _DATABASES[middle.selectbox("Database", _DATABASES)]
+    keep = right.multiselect("Columns to return beside the prediction", list(result.table))
+    _offer(
+        {
+            "Model as SQL": (
+                "model.sql",
+                lambda: ntk_core.export_sql(model, table, keep=keep, dialect=dialect),
+            ),
+            "Model as Python": ("model.py", lambda: ntk_core.export_python(model)),
+        }
+    )
+
+    st.markdown("### Export the printed rules")
     try:
         result.rules.require_exportable()
     except InputError as error:
         st.info(literal(error))
         return
     show_agreement(measured, report.scores.basis)
-    left, middle, right = st.columns(3)
-    table = left.text_input("Your table's name, for the SQL", "my_table").strip() or "my_table"
-    dialect = _DATABASES[middle.selectbox("Database", _DATABASES)]
-    columns = list(result.table)
-    keep = right.multiselect("Columns to return beside the prediction", columns)
-
-    def text() -> str:
-        return measured.rules_text()
-
-    def sql() -> str:
-        return result.sql(table, keep=keep, dialect=dialect)
-
-    # Each file is written only when its button is pressed: a dense model's take seconds.
-    files: dict[str, tuple[str, str, Callable[[], str | bytes]]] = {
-        "Rules as text": ("rules.txt", "text/plain", text),
-        "Rules as CSV": ("rules.csv", "text/csv", lambda: csv_bytes(result.rules_table())),
-        "Rules as SQL": ("rules.sql", "application/sql", sql),
-    }
-    with st.container(horizontal=True):
-        for label, (name, mime, write) in files.items():
-            st.download_button(
-                label, write, name, mime, icon=":material/download:", on_click="ignore"
-            )
-    if len(result.nodes) <= _MOST_NODES_PREVIEWED:
+    _offer(
+        {
+            "Rules as text": ("rules.txt", measured.rules_text),
+            "Rules as CSV": ("rules.csv", lambda: csv_bytes(result.rules_table())),
+            "Rules as SQL": ("rules.sql", lambda: result.sql(table, keep=keep, dialect=dialect)),
+        }
+    )
+    if np.count_nonzero(model.gp_.weights) <= _MOST_WEIGHTS_PREVIEWED:
         with st.expander("Read the rules"):
-            st.code(text(), language=None, wrap_lines=True, height=500)
-        with st.expander("Read the SQL"), input_errors():
-            st.code(sql(), language="sql", wrap_lines=True, height=500)
+            st.code(measured.rules_text(), language=None, wrap_lines=True, height=500)
+
+
+def _offer(files: Mapping[str, tuple[str, Callable[[], str | bytes]]]) -> None:
+    """Show a button for each file's name and writer, and save the file whose button was pressed.
+
+    A download button would hold the file of the last run of the page, which has not yet seen
+    a name that was typed just before the click.
+    """
+    with st.container(horizontal=True):
+        pressed = [label for label in files if st.button(label, icon=":material/download:")]
+    for name, write in map(files.__getitem__, pressed):
+        with input_errors():
+            made = write()
+            content = base64.b64encode(made.encode() if isinstance(made, str) else made).decode()
+            script = _SAVE.format(click=secrets.token_hex(4), content=content, name=name)
+            st.html(script, unsafe_allow_javascript=True)

@@ -74,6 +74,8 @@ def _choices(model: Model) -> Iterator[tuple[str, str]]:
     yield "Protected columns", listed(model.protected_columns, 50) or "No column was named"
     directions = [*describe_directions(model), contradiction(model)]
     yield "Directions", "\n".join(filter(None, directions)) or "No direction was set"
+    corrections = (f"{step.text} Reason: {step.reason}" for step in model.corrections)
+    yield "Corrections", "\n".join(corrections) or "No correction was made"
     if is_classifier(model):
         yield "Cut-off", describe_cutoff(model)
         yield "Referrals", describe_referrals(model.referrals_)

@@ -1,5 +1,4 @@
-import sqlite3
-from contextlib import closing
+"""`Interpretation.sql`: the printed rules, followed as yes or no."""
 
 import numpy as np
 import pandas as pd
@@ -8,20 +7,19 @@ from sklearn.metrics import r2_score
 
 from ntk_core import InputError, NeuralTreeClassifier, ReadOptions, interpret, read_table
 from ntk_core.estimators.cutoff import Cutoff
+from tests.export.engines import TABLE, QueryError, SQLite
+from tests.export.untidy import later_rows, untidy
 from tests.handmade import applicants, build, gate, random_model
 
-TABLE = 'my "table"; --'
+run = SQLite().run
 
 
-def run(query, frame):
-    with closing(sqlite3.connect(":memory:")) as database:
-        frame.to_sql(TABLE, database)
-        return pd.read_sql(query, database)
-
-
-def assert_sql_follows_the_rules(model, frame):
+def assert_sql_follows_the_rules(model, frame, database=None):
+    database = database or SQLite()
     result = interpret(model, frame, model.predict(frame))
-    found = run(result.sql(TABLE), frame)["prediction"].to_numpy()
+    found = database.run(result.sql(TABLE, dialect=database.dialect), frame)[
+        "prediction"
+    ].to_numpy()
     by_rules = model.response(result.rules.predict(result.cells))
     if hasattr(model, "classes_"):
         assert found.tolist() == model.classes_[model.decide(by_rules)].tolist()
@@ -29,39 +27,6 @@ def assert_sql_follows_the_rules(model, frame):
     else:
         np.testing.assert_allclose(found, by_rules[:, 0], atol=1e-9)
         assert r2_score(model.predict(frame), found) == pytest.approx(result.rule_agreement)
-
-
-def untidy(seed, rows=300):
-    rng = np.random.default_rng(seed)
-
-    def with_gaps(values):
-        return pd.Series(values).mask(rng.random(rows) < 0.1)
-
-    start = pd.Timestamp("2023-01-01")
-    return pd.DataFrame(
-        {
-            'it\'s "pay"\n(€)': with_gaps(rng.lognormal(0, 2, rows) - 3),
-            "select": rng.integers(-5, 5, rows),
-            "tiny": rng.normal(size=rows) * 1e-9,
-            "kept1": with_gaps(rng.choice(["Café", "O'Neil", "Ärzte", "москва", "a\nb"], rows)),
-            "prediction": rng.random(rows) < 0.4,
-            "flag": with_gaps(pd.array(rng.random(rows) < 0.5, dtype="boolean")),
-            "code": rng.choice(["1", "2", "007"], rows),
-            "day": with_gaps(start + pd.to_timedelta(rng.integers(0, 400, rows), "D")),
-            "tree_1": start + pd.to_timedelta(rng.integers(0, 10**6, rows), "s"),
-        }
-    )
-
-
-def later_rows(seed):
-    """Other spellings, unseen levels, values out of range, and gaps where training had none."""
-    frame = untidy(seed + 100)
-    frame.loc[:40, "kept1"] = np.resize([" CAFÉ ", "o'neil", "ärzte", "МОСКВА", "new", ""], 41)
-    frame["code"] = np.resize([1.0, 2.0, 7.0, 9.0, np.nan], len(frame))
-    frame["select"] = frame["select"].mul(3).mask(frame.index % 7 == 0)
-    frame.loc[::9, "tiny"] = np.inf
-    frame.loc[::5, "tree_1"] = pd.NaT
-    return frame
 
 
 @pytest.mark.parametrize("columns", [1, 3])
@@ -73,10 +38,15 @@ def test_untidy_tables(classes, columns):
     assert_sql_follows_the_rules(model, later_rows(seed))
 
 
+def test_every_database_follows_the_rules(database):
+    model = random_model(untidy(0), 0, trees=6, columns=2)
+    assert_sql_follows_the_rules(model, later_rows(0), database)
+
+
 def test_a_query_written_from_training_rows_serves_later_ones():
     model = random_model(untidy(0), 0, trees=8)
-    later = later_rows(0).replace(np.inf, np.nan).assign(code=np.resize(["1", "007", "x"], 300))
-    result = interpret(model, untidy(0), np.zeros(300))
+    later = later_rows(0).replace(np.inf, np.nan).assign(code=np.resize(["1", "007", "x"], 120))
+    result = interpret(model, untidy(0), np.zeros(120))
     expected = result.rules.predict(model.read_cells(later))[:, 0]
     np.testing.assert_allclose(run(result.sql(TABLE), later)["prediction"], expected, atol=1e-9)
 
@@ -104,23 +74,23 @@ def test_sqlites_limits_on_depth_are_not_reached():
     assert_sql_follows_the_rules(random_model(X, 0, trees=1, depth=8), X)
     assert_sql_follows_the_rules(random_model(X, 0, trees=1010, depth=1, columns=1), X)
     assert_sql_follows_the_rules(random_model(X, 0, classes=range(100)), X)
-    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 1010))).add_prefix("c")
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 1010))).add_prefix("c")
     assert_sql_follows_the_rules(build(wide, np.ones((1, 1011)), [1, -1], depth=1), wide)
 
 
 def test_kept_columns_come_back_untouched():
-    frame = untidy(0)
+    frame = untidy(0).reset_index()
     result = interpret(random_model(frame, 0), frame, np.zeros(len(frame)))
-    found = run(result.sql(TABLE, keep=["index", "kept1"]), frame)
-    assert list(found) == ["prediction", "index", "kept1"]
+    found = run(result.sql(TABLE, keep=["index", "kept_1"]), frame)
+    assert list(found) == ["prediction", "index", "kept_1"]
     assert found["index"].tolist() == frame.index.tolist()
-    assert found["kept1"].fillna("").tolist() == frame["kept1"].fillna("").tolist()
+    assert found["kept_1"].fillna("").tolist() == frame["kept_1"].fillna("").tolist()
 
 
 def test_a_missing_column_is_an_error_and_not_a_string():
     X = applicants(50)
     result = interpret(build(X, [gate(X, 59, age=-2)], [1, -1], depth=1), X, X["age"])
-    with pytest.raises(pd.errors.DatabaseError, match="no such column"):
+    with pytest.raises(QueryError, match="no such column"):
         run(result.sql(TABLE), X.drop(columns="age"))
 
 
@@ -128,9 +98,7 @@ def test_numbers_stored_as_text():
     X = applicants(50)
     model = build(X, [gate(X, -59, age=2)], [1, -1], depth=1)
     assert_sql_follows_the_rules(model, X.assign(age=[" ", "n/a", *X["age"][2:].astype(str)]))
-    result = interpret(model, X.assign(age="$" + X["age"].astype(str)), X["age"])
-    with pytest.raises(InputError, match="read_table"):
-        result.sql(TABLE)
+    assert_sql_follows_the_rules(model, X.assign(age="$" + X["age"].astype(str)))
 
 
 def test_bad_arguments(binary):
