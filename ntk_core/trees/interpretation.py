@@ -180,6 +180,12 @@ class Interpretation:
             return float(np.allclose(soft, hard, rtol=1e-3, atol=0))
         return float(r2_score(soft, hard))
 
+    @cached_property
+    def rule_gaps(self) -> Floats:
+        """How far the printed rules move each row's prediction, (N,): of classes, the furthest."""
+        by_rules = self.model.response(self.rules.predict(self.cells))
+        return np.abs(by_rules - self.model.response(self.latent)).max(1)
+
     @property
     def agreement_text(self) -> str:
         is_share = isinstance(self.model, NeuralTreeClassifier)
@@ -195,7 +201,15 @@ class Interpretation:
             return "With no node to blend, the printed card is exactly the model."
         how = "as its printed rule" if self.rules.is_printable else "as a plain yes or no"
         if isinstance(self.model, NeuralTreeClassifier):
-            return f"That is how often following each node {how} gives the model's own answer."
+            chosen = self.model.decide(self.model.response(self.latent))
+            idle = " It says little here, since every row gets the same class." * (
+                not np.ptp(chosen)
+            )
+            return (
+                f"That is how often following each node {how} gives the model's own answer.{idle} "
+                f"The rules' probabilities are off by {100 * self.rule_gaps.mean():.1f} points on "
+                f"average, and by {100 * self.rule_gaps.max():.1f} at most."
+            )
         return f"That is the R² between the model's predictions and following each node {how}."
 
     @property

@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.pipeline import make_pipeline
 
 import ntk_core
@@ -71,3 +72,17 @@ def test_new_rows_of_a_coarse_table_are_not_taken_for_training_rows(loans):
     new = assess_model(model, X[600:750], y[600:750]).scores
     assert new.ours.basis == "150 held-out rows" and "taken to be new" in new.notes[0]
     assert assess_model(model, X[:200], y[:200]).scores.ours.basis == "200 training rows"
+
+
+def test_full_agreement_on_one_class_is_not_left_to_reassure(networks):
+    model, _, _, X, y = networks
+    summary = ModelReport(model.with_cutoff(Cutoff(0, 1.0)), X, y).summary
+    rules = ntk_core.interpret(model, X, y).rules
+    gaps = 100 * np.abs(
+        expit(rules.predict(model.read_cells(X))[:, 0]) - model.predict_proba(X)[:, 1]
+    )
+    assert summary.rule_agreement == 1 and "says little here" in summary.agreement.meaning
+    assert (
+        f"{gaps.mean():.1f} points on average, and by {gaps.max():.1f}" in summary.agreement.meaning
+    )
+    assert 'calls no row "bad"' in summary.notes[0]
