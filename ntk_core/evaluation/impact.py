@@ -62,7 +62,7 @@ class Impact:
         found = []
         for kind, members in (("held-out", self._held), ("training", ~self._held)):
             if members.any():
-                old, new = (side.measure(members[:, None] + 0.0) for side in self._sides)
+                old, new = (side.measure(members[:, None].astype(float)) for side in self._sides)
                 found += [(kind, key, old[key][0], new[key][0]) for key in old if key in new]
         return pd.DataFrame(found, columns=["rows", "score", "before", "after"]).dropna()
 

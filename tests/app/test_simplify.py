@@ -1,5 +1,7 @@
 """The Simplify page, and every other page after a correction."""
 
+from dataclasses import replace
+
 import pytest
 
 import ntk_core
@@ -55,4 +57,23 @@ def test_a_scorecard_offers_its_terms_and_never_claims_one_prediction(store, bin
     app = show("simplify", run=add_run(store, card, loans).id)
     assert metrics(app)["Terms"] == str(len(card.model.gp_.terms))
     assert "Terms that could go" in words(app)
+    assert "one prediction" not in words(app)
+    for title in choose(app, "Change points").main.selectbox[0].options:
+        app.main.selectbox[0].select(title).run()
+        assert not (app.exception or app.error or "If you apply it" in words(app))
+
+
+def test_all_free_merges_state_their_joint_effect_before_and_after(store, binary, loans):
+    gp = binary.model.gp_
+    flat = tuple(replace(tree, curve=tree.curve / 200) for tree in gp.trees)
+    run = add_run(
+        store, binary._replace(model=binary.model.with_gp(replace(gp, trees=flat))), loans
+    )
+    app, count = show("simplify", run=run.id), len(gp.shape.node_index)
+    promised = words(app)
+    assert not press(app, f"Apply all {count} free merges").exception
+    merged = store.open(run.id).model
+    effect = ntk_core.measure_impact(run.model, merged, run.split.X, run.split.y).sentence
+    assert effect in promised
+    assert effect in app.table[0].value["Effect"].iloc[0]
     assert "one prediction" not in words(app)

@@ -42,7 +42,7 @@ def find_column(model: Model, name: Any) -> int:
 
 
 def as_amount(value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e15:
+    if isinstance(value, bool) or not isinstance(value, Real) or not abs(float(value)) < 1e15:
         raise InputError(f"{quoted(value)} is no usable number. Give one such as 0.25 or -12.")
     return float(value)
 

@@ -46,7 +46,7 @@ def one_column_rules(
     for q in np.flatnonzero(read.sum(1) <= 1).tolist():
         at = int(read[q].argmax())
         column, own = encoder.columns[at], encoder.owners == at
-        tables = [encoder.table_of(f) for f in np.flatnonzero(slopes[q] * encoder.of_tables)]
+        tables = [encoder.table_of(int(f)) for f in np.flatnonzero(slopes[q] * encoder.of_tables)]
 
         def log_odds(cells: Floats, q: int = q, at: int = at, own: Flags = own) -> Floats:
             return encoder.expand_column(at, cells) @ slopes[q, own] + biases[q]
@@ -67,7 +67,7 @@ def shared_tally(
 ) -> Tally:
     """Read off the tables and cuts of nodes that add up the encoder's own tables."""
     tables, is_whole = [], np.ones(len(biases), dtype=bool)
-    for feature in np.flatnonzero(slopes.any(0)):
+    for feature in np.flatnonzero(slopes.any(0)).tolist():
         table, readers = encoder.table_of(feature), slopes[:, feature] != 0
         tables.append(PointsTable(table.at, table.slots, table.points * readers))
         is_whole &= ~readers | has_whole_points(table)
