@@ -17,6 +17,7 @@ from ntk_core.gp.model import ForestGP
 
 # A large ensemble keeps only each tree's smoothest shapes, and this many random blends of those.
 _MOST_DIRECTIONS = 192
+_CHUNK_ROWS = 500
 _INTERCEPT_PRIOR = 3.0
 # The prior standard deviation of an error in a latent's slope along one feature.
 _SLOPE_PRIOR = 0.15
@@ -42,9 +43,9 @@ def attach_uncertainty(
         doubted: (F,). The features whose slopes are in doubt. None takes those in use.
     """
     trees, doubted = len(gp.trees), gp.used_features if doubted is None else doubted
-    outputs = np.hstack([gp.outputs(rows) for rows in np.array_split(x, len(x) // 500 + 1)])
+    chunks = [gp.outputs(rows) for rows in np.array_split(x, len(x) // _CHUNK_ROWS + 1)]
     effects = np.zeros((trees, *precision.shape))
-    for effect, tree, output in zip(effects, gp.trees, outputs, strict=True):
+    for effect, tree, output in zip(effects, gp.trees, np.hstack(chunks), strict=True):
         effect[:] = tree.effect(output)
     centres = share @ effects
     effects -= centres[:, None]
@@ -53,7 +54,8 @@ def attach_uncertainty(
     basis = root[:, : max(3, _MOST_DIRECTIONS // max(trees, 1))]
     prior = replace(gp.uncertainty, basis=basis / np.sqrt((basis**2).sum(1).mean()))
     blends = _blends(trees * basis.shape[1]) * scales.repeat(basis.shape[1])[:, None]
-    design = np.column_stack([prior.design(outputs) @ blends, np.full(len(x), _INTERCEPT_PRIOR)])
+    design = np.vstack([prior.design(outputs) @ blends for outputs in chunks])
+    design = np.column_stack([design, np.full(len(x), _INTERCEPT_PRIOR)])
     spread = np.stack([posterior_root(design, column) for column in precision.T], axis=1)
     curve_spread = np.tensordot(blends, spread[:-1], 1)
     return replace(
