@@ -14,7 +14,7 @@ def later_table(run: Run) -> tuple[Monitoring, str] | None:
     label = "A later table with the model's columns and, where it is known, the outcome"
     if (file := upload_later_file(label, f"to-monitor-{run.id}")) is not None:
         found = read_later_file(file, run.model, lambda: _monitored(run, file))
-        return found and (found, file.name)
+        return None if found is None else (found, file.name)
     st.caption("For a file too large to upload, download the model and use `ntk monitor`.")
     if not (rows := run.held_out):
         return None
