@@ -75,7 +75,7 @@ def _hash_cells(cells: Floats) -> NDArray[np.uint64]:
     hashes = np.zeros(len(cells), dtype=np.uint64)
     for column in cells.T:
         # Rounding away the last bits lets a number match itself after a trip through text.
-        bits = (np.where(np.isnan(column), np.inf, column) + 0.0).view(np.uint64)
+        bits = (np.nan_to_num(column, nan=np.inf, posinf=1e308) + 0.0).view(np.uint64)
         hashes = _mix(hashes ^ ((bits + np.uint64(0x80000)) >> np.uint64(20)))
     return hashes
 

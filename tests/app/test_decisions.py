@@ -1,10 +1,13 @@
 """The Decisions page for every kind of model, through Streamlit's test harness."""
 
 from datetime import date
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import ntk_core
 from app.markup import literal
 from ntk_core.decisions.what_if import typical_row
 from ntk_core.wording import percent_text
@@ -110,3 +113,11 @@ def test_naming_the_adverse_class_gives_its_rows_reasons(open_page, binary):
     assert not press(app, "Save the codes with the model").error
     switch(app, "One row")
     assert any("Reasons to give" in part.value and "R0" in part.value for part in app.markdown)
+
+
+def test_a_code_that_was_picked_survives_a_reload(store):
+    table = pd.DataFrame({"ratio": [1, 2, 3, float("inf")] * 20, "late": [0, 0, 0, 1] * 20})
+    model = ntk_core.NeuralTreeClassifier().fit(table[["ratio"]][:60], table["late"][:60])
+    run = add_run(store, SimpleNamespace(model=model, y=table["late"]), table)
+    field(show("decisions", run=run.id, row="0").selectbox, "ratio").set_value("infinity").run()
+    assert field(show("decisions", run=run.id, row="0").selectbox, "ratio").value == "infinity"

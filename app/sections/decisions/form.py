@@ -46,7 +46,11 @@ class Form:
         self.keep()
 
     def keep(self) -> None:
-        texts = {n: v.isoformat() if isinstance(v, date) else v for n, v in self.changes.items()}
+        # JSON holds neither dates nor infinities.
+        texts = {
+            name: str(entry) if isinstance(entry, date) or entry in (np.inf, -np.inf) else entry
+            for name, entry in self.changes.items()
+        }
         with input_errors():
             self.run.keep(_kept_as(self.row), {"row": self.row, "changes": texts})
 
@@ -55,9 +59,9 @@ def form_for(run: Run, row: int | None) -> Form:
     key = kept_key(run, _kept_as(row))
     if key not in st.session_state or st.session_state[key].row != row:
         kept = run.kept(_kept_as(row), {})
-        dates = {column.name for column in run.model.encoder_.columns if column.kind == "date"}
+        kinds = run.model.encoder_.kinds
         changes = {
-            name: pd.Timestamp(value) if name in dates and value is not None else value
+            name: None if value is None else _FROM_JSON[kinds.get(name, "level")](value)
             for name, value in (kept["changes"] if kept and kept["row"] == row else {}).items()
         }
         st.session_state[key] = Form(run, row, changes)
@@ -206,7 +210,7 @@ def _is_code_picked(
     name, key = column.name, f"code-{form.round}-{column.name}"
     value = form.changes.get(name, start)
     real = entry_of(column, column.median) if start in codes.values() else start
-    entries = {"a real value": real} | codes
+    entries = {"no code": real} | codes
 
     def record() -> None:
         changes = form.changes | {name: entries[st.session_state[key]]}
