@@ -67,6 +67,14 @@ def test_a_regression_can_aim_for_a_value_and_undo(open_page):
     assert metrics(press(app, "Undo my changes"))["Predicted loss"] == before
 
 
+def test_the_second_half_of_a_double_click_on_try_it_finds_no_button(open_page):
+    app, _ = open_page("binary", row="600")
+    before = {button.key for button in app.button if button.label == "Try it"}
+    after = {button.key for button in press(app, "Try it").button if button.label == "Try it"}
+    assert after
+    assert after.isdisjoint(before)
+
+
 def test_an_ambiguous_upload_is_asked_about_and_then_scored(open_page):
     app, fitted = open_page("binary")
     switch(app, "Score a file")
