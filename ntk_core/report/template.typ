@@ -173,7 +173,7 @@
     set text(size: size)
     set par(leading: 0.42em, spacing: 0.6em)
     enum(spacing: 0.5em, ..sheet.steps.map(step => [#breakable(step)]))
-    for item in sheet.panels { panel(item, if sheet.latents == 1 { 4 } else { 3 }) }
+    for item in sheet.panels { panel(item, if sheet.latents == 1 { 4 } else { 2 }) }
     block(above: 1.2em, sheet.notes.map(note => par[#breakable(note)]).join())
   }
   let fits(size) = measure(at(size), width: text-width).height <= text-height - 28pt

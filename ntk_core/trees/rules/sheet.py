@@ -145,8 +145,8 @@ def _fidelity(rules: Rulebook) -> str:
     if not rules.model.gp_.trees:
         return "This card is exactly the model."
     return (
-        "The card follows each node as a yes or no. The model blends the two sides, so near a "
-        "threshold its score lies between two leaves'."
+        "The card follows each node as a yes or no, where the model blends both sides. So their "
+        "scores differ, most near a threshold."
     )
 
 
