@@ -106,7 +106,7 @@ def _choices(run: Run) -> Brief | None:
 
 
 def _download(run: Run, brief: Brief, pdf: Pdf) -> None:
-    titles = (section_title(key, run.task == "classification") for key in brief.sections)
+    titles = (section_title(key, run.model) for key in brief.sections)
     with st.container(border=True):
         st.subheader(literal(brief.title.strip() or "The report"), anchor=False)
         st.markdown(literal(brief.purpose.strip() or "No purpose was stated."))
