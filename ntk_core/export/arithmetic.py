@@ -120,7 +120,7 @@ def _log_odds(tree: Tree, q: int, features: Sequence[Step], name: str) -> Expres
     inputs = features
     for depth, (weights, biases) in enumerate(layers, 1):
         sums = [
-            weighted(bias, ((row[i], inputs[i]) for i in np.flatnonzero(row)))
+            weighted(bias, ((row[i], inputs[i]) for i in np.flatnonzero(row).tolist()))
             for row, bias in zip(weights, biases, strict=True)
         ]
         inputs = [
@@ -142,7 +142,7 @@ def _decision(
         if cutoff.threshold == 0:
             return label
         if len(rivals) == 1:
-            lead = formula("{own} - {other}", own=own, other=next(iter(rivals)))
+            lead: Expression = formula("{own} - {other}", own=own, other=next(iter(rivals)))
             needed = float(min(logit(cutoff.threshold), _CERTAIN)) - _TIE
         else:
             lead, needed = chances[cutoff.positive], cutoff.threshold * (1 - _TIE)
