@@ -18,7 +18,8 @@ import safetensors.numpy
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
-from ntk_core.estimators.model_parts import Arrays, fits_format_1, put_together, take_apart
+from ntk_core.estimators.saved.gp import Arrays
+from ntk_core.estimators.saved.model import fits_format_1, put_together, take_apart
 from ntk_core.estimators.step import Step
 from ntk_core.files import write_atomically
 

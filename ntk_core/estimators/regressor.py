@@ -120,6 +120,8 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
 
 
 def _as_quantity(target: np.ndarray) -> Floats:
+    if target.dtype.kind == "m":  # Durations count in hours, as they do among the inputs.
+        return target / np.timedelta64(1, "h")
     try:
         values = target.astype(np.float64)
     except (TypeError, ValueError):

@@ -14,7 +14,7 @@ from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.tables.special_codes import codes_text
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merge_wording import changes_sentence
-from ntk_core.wording import counted, quoted
+from ntk_core.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class Summary:
             rules.agreement_caution,
             sensitive_use(model).warning,
             _strays(model),
+            _numbers_as_categories(model),
             model.interval_caution,
         )
         agreement = rules.agreement_text, "", rules.agreement_sentence
@@ -157,4 +158,20 @@ def _strays(model: Model) -> str:
         f"Training left out the rows where {name} is {codes_text(model.stray_targets_, 'number')}, "
         "taking that for a code or a mistake. Any such held-out row still counts in the scores. "
         f"To train on them, declare that {name} has no special codes."
+    )
+
+
+def _numbers_as_categories(model: Model) -> str:
+    columns = model.encoder_.columns
+    names = {
+        columns[table.at].name: None
+        for table in model.encoder_.tables
+        if columns[table.at].kind == "number" and not table.slots.knots
+    }
+    if not names:
+        return ""
+    return (
+        f"The whole numbers in {listed(names)} are read as categories, since neighbouring ones "
+        "differ widely. A new number counts as about average. To keep such a column an amount, "
+        "give it a direction."
     )

@@ -56,6 +56,14 @@ def test_long_tails_and_rare_claims_are_no_strays(values):
     assert stray_targets(np.asarray(values, dtype=float)) == ()
 
 
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_a_duration_is_predicted_in_hours(unit):
+    hours = 10 + X["a"][:200]
+    y = pd.to_timedelta(hours * 3600, "s").dt.as_unit(unit)
+    model = NeuralTreeRegressor("scorecard").fit(X[:200], y)
+    np.testing.assert_allclose(model.predict(X[:200]), hours, atol=0.1)
+
+
 def test_very_uneven_weights_do_not_make_the_model_give_up():
     y = rng.random(len(X)) < expit(2 * X["a"] - X["b"])
     with pytest.warns(UserWarning, match="heaviest were capped"):

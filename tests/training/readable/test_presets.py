@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor, explain, interpret
+from ntk_core import ModelReport, NeuralTreeClassifier, NeuralTreeRegressor, explain, interpret
 from ntk_core.training.readable import fitting
 
 PRESETS = ["readable", "scorecard"]
@@ -91,6 +91,8 @@ def test_many_levels_are_learned_even_as_bare_numbers_and_print_few_points(prese
     model = NeuralTreeClassifier(preset).fit(X[:3000], y[:3000])
     best = roc_auc_score(y[3000:], risks[branch[3000:]])
     assert roc_auc_score(y[3000:], model.predict_proba(X[3000:])[:, 1]) > best - 0.04
+    notes = ModelReport(model, X, y).summary.notes
+    assert any('"branch" are read as categories' in note for note in notes) == coded
     assert max(len(table.points) for table in model.encoder_.tables) < 20
 
 

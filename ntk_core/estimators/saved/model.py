@@ -11,8 +11,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,23 +18,23 @@ from pandas.api.types import is_list_like
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
-from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.memory import Fingerprints
 from ntk_core.estimators.policy import Adverse, Referrals
-from ntk_core.estimators.reference import HeldOutScores, Histogram, Reference
 from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.estimators.saved.cutoff import read_cutoff, write_cutoff
+from ntk_core.estimators.saved.encoder import (
+    read_column,
+    read_table,
+    write_code,
+    write_column,
+    write_table,
+)
+from ntk_core.estimators.saved.gp import Arrays, read_gp, write_gp
+from ntk_core.estimators.saved.reference import read_reference, write_reference
 from ntk_core.estimators.spread import Spread
-from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
-from ntk_core.features.points import PointsTable, Slots
-from ntk_core.gp.model import ForestGP
 from ntk_core.gp.term import Term
-from ntk_core.gp.tree import Layer, Masked, split_forest
-from ntk_core.gp.uncertainty import Uncertainty
-from ntk_core.kernel.shape import ForestShape, Node, TreeShape
-
-Arrays = dict[str, np.ndarray]
 
 
 def fits_format_1(model: Model) -> bool:
@@ -60,7 +58,7 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
         "n_features_in_": model.n_features_in_,
         "settings": _write_settings(model, version),
         "names": getattr(model, "feature_names_in_", None),
-        "columns": [_write_column(column, version) for column in model.encoder_.columns],
+        "columns": [write_column(column, version) for column in model.encoder_.columns],
         "trees": [[tree.number, tree.depth, tree.nodes] for tree in model.gp_.shape.trees],
         "id_columns": model.fingerprints_.id_columns,
         "merges": model.merges_,
@@ -68,7 +66,7 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
     if version >= 2:
         starts = [span.start for span in model.encoder_.table_slices]
         description |= {
-            "tables": [_write_table(table) for table in model.encoder_.tables],
+            "tables": [write_table(table) for table in model.encoder_.tables],
             "terms": [starts.index(term.features[0]) for term in model.gp_.terms],
             "directions": model.directions_,
             "contradicted": model.contradicted_,
@@ -82,9 +80,9 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
             description["spread"] = {"base": model.spread_.base, "slope": model.spread_.slope}
             description["stray_targets"] = model.stray_targets_
     if model.reference_ is not None:
-        description["reference"] = _write_reference(model.reference_)
+        description["reference"] = write_reference(model.reference_)
     places = {"row_and_place_hashes": model.fingerprints_.with_places} if version >= 2 else {}
-    return _plain(description), _write_gp(model, version) | places | {
+    return _plain(description), write_gp(model, version) | places | {
         "background": model.background_cells_,
         "row_hashes": model.fingerprints_.of_cells,
         "row_and_id_hashes": model.fingerprints_.with_ids,
@@ -121,8 +119,8 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     model.contradicted_ = tuple(description.get("contradicted", ()))
     model.monotonic_cst = dict(model.directions_) or None
     model.encoder_ = encoder = Encoder(
-        tuple(map(_read_column, description["columns"])),
-        tuple(map(_read_table, description.get("tables", ()))),
+        tuple(map(read_column, description["columns"])),
+        tuple(map(read_table, description.get("tables", ()))),
     )
     model.background_cells_ = arrays["background"]
     model.fingerprints_ = Fingerprints(
@@ -132,9 +130,9 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
         arrays.get("row_and_place_hashes", arrays["row_hashes"][:0]),
     )
     if "reference" in description:
-        model.reference_ = _read_reference(description["reference"])
+        model.reference_ = read_reference(description["reference"])
     terms = (Term.on(encoder.table_slices[i], encoder.width) for i in description.get("terms", ()))
-    model.gp_ = replace(_read_gp(description["trees"], arrays, version), terms=tuple(terms))
+    model.gp_ = replace(read_gp(description["trees"], arrays, version), terms=tuple(terms))
     return model
 
 
@@ -162,7 +160,7 @@ def _write_settings(model: Model, version: int) -> dict[str, Any]:
         settings["level_order"] = model.encoder_.orders
     if version >= 2 and model.special_values:
         settings["special_values"] = {
-            str(name): [*map(_write_code, codes if is_list_like(codes) else [codes])]
+            str(name): [*map(write_code, codes if is_list_like(codes) else [codes])]
             for name, codes in model.special_values.items()
         }
     seed = model.random_state
@@ -178,11 +176,6 @@ def _write_settings(model: Model, version: int) -> dict[str, Any]:
     }
 
 
-def _write_code(code: Any) -> Any:
-    """JSON holds neither dates nor infinities, and their text means the same."""
-    return code if isinstance(code, Real) and np.isfinite(float(code)) else str(code)
-
-
 def _write_classes(model: NeuralTreeClassifier) -> dict[str, Any]:
     labels, cut = model.classes_, model.cutoff_
     if labels.dtype.kind in "mM":
@@ -192,7 +185,7 @@ def _write_classes(model: NeuralTreeClassifier) -> dict[str, Any]:
             f"A model cannot be saved with a class that is a {type(strange[0]).__name__}. "
             "Convert the target to text, and fit again."
         )
-    cutoff = _write_cutoff(cut)
+    cutoff = write_cutoff(cut)
     return {"labels": labels, "dtype": model.classes_.dtype.str, "cutoff": cutoff}
 
 
@@ -220,175 +213,5 @@ def _read_classifier(settings: dict[str, Any], classes: dict[str, Any]) -> Neura
         settings = settings | {"class_weight": dict(settings["class_weight"])}
     model = NeuralTreeClassifier(**settings)
     model.classes_ = np.array(classes["labels"], dtype=classes["dtype"])
-    model.cutoff_ = _read_cutoff(classes["cutoff"])
+    model.cutoff_ = read_cutoff(classes["cutoff"])
     return model
-
-
-def _write_cutoff(cut: Cutoff | None) -> dict[str, Any] | None:
-    return cut and {"positive": cut.positive, "threshold": cut.threshold, "costs": cut.costs}
-
-
-def _read_cutoff(cut: dict[str, Any] | None) -> Cutoff | None:
-    if cut is None:
-        return None
-    return Cutoff(cut["positive"], cut["threshold"], cut["costs"] and tuple(cut["costs"]))
-
-
-def _write_reference(reference: Reference) -> dict[str, Any]:
-    def write(found: Histogram) -> dict[str, Any]:
-        # As text, since a code may be an infinity, which JSON lacks.
-        codes = list(map(str, found.codes))
-        return {
-            "edges": found.edges,
-            "codes": codes,
-            "counts": found.counts,
-            "singletons": found.singletons,
-        }
-
-    held = reference.held_out
-    return {
-        "columns": list(map(write, reference.columns)),
-        "predictions": list(map(write, reference.predictions)),
-        "means": reference.means,
-        "probe": reference.probe,
-        "held_out": held
-        and {"basis": held.basis, "scores": held.scores, "cutoff": _write_cutoff(held.cutoff)},
-    }
-
-
-def _read_reference(saved: dict[str, Any]) -> Reference:
-    def read(found: dict[str, Any]) -> Histogram:
-        codes = tuple(map(float, found["codes"]))
-        return Histogram(tuple(found["edges"]), codes, tuple(found["counts"]), found["singletons"])
-
-    if held := saved["held_out"]:
-        scores = {key: tuple(numbers) for key, numbers in held["scores"].items()}
-        held = HeldOutScores(held["basis"], scores, _read_cutoff(held["cutoff"]))
-    return Reference(
-        columns=tuple(map(read, saved["columns"])),
-        predictions=tuple(map(read, saved["predictions"])),
-        means=tuple(saved["means"]),
-        probe=tuple(saved["probe"]),
-        held_out=held,
-    )
-
-
-def _write_column(column: Column, version: int) -> dict[str, Any]:
-    if isinstance(column, LevelColumn):
-        return {
-            "name": column.name,
-            "kind": column.kind,
-            "levels": column.levels,
-            "shares": column.shares,
-            "gap_share": column.gap_share,
-        } | ({"order": column.order} if version >= 2 else {})
-    added = {
-        "codes": [*map(_write_code, column.codes)],
-        "code_shares": column.code_shares,
-        "unit": column.unit,
-        "is_format_1": column.is_format_1,
-        "are_labels": column.are_labels,
-        "calendar": column.calendar,
-    }
-    return {
-        "name": column.name,
-        "kind": column.kind,
-        "curves": [{"knots": curve.knots, "values": curve.values} for curve in column.curves],
-        "median": column.median,
-        "gap_share": column.gap_share,
-        "is_whole": column.is_whole,
-    } | (added if version >= 2 else {})
-
-
-def _read_column(saved: dict[str, Any]) -> Column:
-    name, kind, gap_share = saved["name"], saved["kind"], saved["gap_share"]
-    if kind == "level":
-        levels, shares = tuple(saved["levels"]), tuple(saved["shares"])
-        return LevelColumn(name, kind, levels, shares, gap_share, tuple(saved.get("order", ())))
-    return NumberColumn(
-        name=name,
-        kind=kind,
-        curves=tuple(Curve(tuple(c["knots"]), tuple(c["values"])) for c in saved["curves"]),
-        median=saved["median"],
-        gap_share=gap_share,
-        is_whole=saved["is_whole"],
-        codes=tuple(map(float, saved.get("codes", ()))),
-        code_shares=tuple(saved.get("code_shares", ())),
-        unit=saved.get("unit", ""),
-        is_format_1=saved.get("is_format_1", True),
-        are_labels=saved.get("are_labels", False),
-        calendar=tuple(saved.get("calendar", ())),
-    )
-
-
-def _write_table(table: PointsTable) -> dict[str, Any]:
-    slots = table.slots
-    return {
-        "column": table.at,
-        "knots": slots.knots,
-        "groups": [[*map(_write_code, group)] for group in slots.groups],
-        "part": slots.part,
-        "codes": [*map(_write_code, slots.codes)],
-        "points": table.points,
-    }
-
-
-def _read_table(saved: dict[str, Any]) -> PointsTable:
-    groups = tuple(tuple(map(float, group)) for group in saved["groups"])
-    slots = Slots(tuple(saved["knots"]), groups, saved["part"], tuple(map(float, saved["codes"])))
-    points = np.asarray_chkfinite(saved["points"], dtype=np.float64).reshape(len(slots), -1)
-    return PointsTable(saved["column"], slots, points)
-
-
-def _write_gp(model: Model, version: int) -> Arrays:
-    gp, uncertainty = model.gp_, model.gp_.uncertainty
-    nodes, size = len(gp.shape.node_index), (len(gp.trees), len(uncertainty.basis), gp.n_latents)
-    arrays = {
-        "intercept": gp.intercept,
-        "curves": np.reshape([tree.curve for tree in gp.trees], size),
-        "forest.values": np.array([value for tree in gp.trees for value in tree.values]),
-        "basis": uncertainty.basis,
-        "intercept_spread": uncertainty.intercept_spread,
-        "curve_spread": uncertainty.curve_spread,
-        "slope_variance": uncertainty.slope_variance,
-        "misfit_variance": uncertainty.misfit_variance,
-    }
-    if nodes:
-        first = Layer(gp.weights.reshape(nodes, -1, gp.n_features), gp.biases.reshape(nodes, -1))
-        layers = [first, *gp.layers]
-    else:  # Trees that were merged away leave the shapes of their networks.
-        widths = pairwise([gp.n_features, *(model.hidden if model.found_signal_ else ()), 1])
-        layers = [Layer(np.zeros((0, out, into)), np.zeros((0, out))) for into, out in widths]
-    for depth, (weights, biases) in enumerate(layers):
-        arrays[f"forest.gates.weights.{depth}"] = weights
-        arrays[f"forest.gates.biases.{depth}"] = biases
-    if version == 1:
-        stored = [Masked(layers[0].weights[:0], np.zeros((0, 1, gp.n_features), dtype=bool))]
-        stored += [tree.masked for tree in gp.trees if tree.masked]
-        arrays["forest.gates.weights.0"] = np.concatenate([part.weights for part in stored])
-        arrays["forest.gates.mask"] = np.concatenate([part.mask[:, 0] for part in stored])
-    return arrays
-
-
-def _read_gp(saved: list[Any], arrays: Arrays, version: int) -> ForestGP:
-    shape = ForestShape(
-        tuple(TreeShape(t, depth, tuple(Node(*n) for n in nodes)) for t, depth, nodes in saved)
-    )
-    layers = [
-        Layer(arrays[f"forest.gates.weights.{depth}"], arrays[f"forest.gates.biases.{depth}"])
-        for depth in range(sum(name.startswith("forest.gates.weights.") for name in arrays))
-    ]
-    trees = split_forest(shape, layers, arrays["forest.values"], arrays["curves"])
-    if version == 1:
-        for at, tree in enumerate(trees):
-            nodes = shape.nodes_of(tree.number)
-            stored = Masked(layers[0].weights[nodes], arrays["forest.gates.mask"][nodes, None])
-            trees[at] = replace(tree, weights=np.concatenate(np.multiply(*stored)), masked=stored)
-    uncertainty = Uncertainty(
-        basis=arrays["basis"],
-        intercept_spread=arrays["intercept_spread"],
-        curve_spread=arrays["curve_spread"],
-        slope_variance=arrays["slope_variance"],
-        misfit_variance=arrays["misfit_variance"],
-    )
-    return ForestGP(tuple(trees), arrays["intercept"], uncertainty)

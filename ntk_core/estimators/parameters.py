@@ -1,0 +1,125 @@
+"""The parameters that both estimators take, and what follows from them before any fit."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import Tags
+
+from ntk_core.errors import InputError
+from ntk_core.features.directions import directions_of, named_signs, with_declared_levels
+from ntk_core.features.encoder import Encoder
+from ntk_core.metrics.splits import Splitter, Validation
+from ntk_core.tables.conform import require_columns
+from ntk_core.training.settings import ModelSettings, resolve_settings
+
+
+class NeuralTreeParameters(BaseEstimator):
+    """See `NeuralTreeClassifier` for what each means."""
+
+    def __init__(
+        self,
+        preset: str = "readable",
+        *,
+        n_trees: int | None = None,
+        depth: int | None = None,
+        feature_rate: float | None = None,
+        hidden: Sequence[int] = (),
+        base_kernel: str = "rbf",
+        monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
+        level_order: Mapping[Any, Sequence[Any]] | None = None,
+        special_values: Mapping[Any, Sequence[Any]] | None = None,
+        protected: Sequence[str] = (),
+        split_by_time: str | None = None,
+        split_by_group: str | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.preset = preset
+        self.n_trees = n_trees
+        self.depth = depth
+        self.feature_rate = feature_rate
+        self.hidden = hidden
+        self.base_kernel = base_kernel
+        self.monotonic_cst = monotonic_cst
+        self.level_order = level_order
+        self.special_values = special_values
+        self.protected = protected
+        self.split_by_time = split_by_time
+        self.split_by_group = split_by_group
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+    def check_settings(self, features: int = 1) -> None:
+        """Raise `InputError` for settings that are invalid or too large for memory."""
+        resolve_settings(self.get_params(), features)
+        if self.device not in ("cpu", "auto"):
+            from ntk_core.training.fitting import choose_device
+
+            choose_device(self.device)
+
+    def directed(
+        self, encoder: Encoder, names: Sequence[Any], latents: int
+    ) -> tuple[Encoder, dict[str, int]]:
+        """Return the encoder with its levels in order, and the signs by column name.
+
+        Directions that cannot hold for a table with these column ``names`` are refused.
+        """
+        signs = named_signs(self.monotonic_cst, names)
+        if signs:
+            _require_room_for_directions(resolve_settings(self.get_params()), latents)
+        encoder = with_declared_levels(encoder, signs, self.level_order, names)
+        directions_of(encoder, signs)
+        return encoder, signs
+
+    @property
+    def validation(self) -> Validation:
+        names = (self.split_by_time, self.split_by_group)
+        return Validation(*(None if name is None else str(name) for name in names))
+
+    @property
+    def protected_columns(self) -> tuple[str, ...]:
+        given = () if self.protected is None else self.protected
+        return (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(str, given)))
+
+    @property
+    def unread_columns(self) -> dict[str, str]:
+        """The columns that the parameters keep from the model, each with the reason."""
+        reasons = dict.fromkeys(
+            self.protected_columns, "Protected: it only serves to compare groups."
+        )
+        if (name := self.validation.column) is not None:
+            reasons.setdefault(name, "The rows are split by it.")
+        return reasons
+
+    def splitter(self, frame: pd.DataFrame, y: ArrayLike) -> Splitter:
+        """Return the rows' splitter. Those that differ only in a protected column are copies."""
+        require_columns(frame, self.unread_columns)
+        hidden = [name for name in self.protected_columns if name != self.validation.column]
+        return Splitter.of(frame.drop(columns=hidden), y, is_classifier(self), self.validation)
+
+
+def _require_room_for_directions(settings: ModelSettings, latents: int) -> None:
+    if not settings.has_tables:
+        raise InputError(
+            'Only the presets "readable" and "scorecard", with linear nodes, can keep to a '
+            "direction. Choose one of those, or remove the directions."
+        )
+    if latents > 1:
+        raise InputError(
+            f"A direction needs two classes or a number, and this target has {latents} classes. "
+            "Group them into two, or remove the directions."
+        )
