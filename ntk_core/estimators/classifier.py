@@ -37,7 +37,10 @@ _MOST_MARGINS = 20_000
 
 
 class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
-    """A Gaussian process with a neural tree kernel, for two or more classes.
+    """Soft decision trees with GP curves and approximate intervals, for two or more classes.
+
+    Only "paper" is trained as one Gaussian process, and it has an additive head. "accurate"
+    stacks such GPs with boosted trees and a ridge regression. docs/method.md has the details.
 
     Args:
         preset: "readable" (a few trees of three columns each, and one-column terms),

@@ -40,9 +40,9 @@ _PRESETS = {
         "is harder to read.",
     ),
     "paper": (
-        "As published",
-        "The paper's own method, for comparison. It tends to be too sure of itself on small "
-        "tables.",
+        "The paper's method",
+        "One Gaussian process over dense trees, for comparison. Unlike the paper's, it adds the "
+        "trees up. It tends to be too sure of itself on small tables.",
     ),
 }
 _NETWORKS = {(): "None: a linear rule", (8,): "One layer of 8", (16, 16): "Two layers of 16"}
