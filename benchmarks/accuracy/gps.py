@@ -18,12 +18,12 @@ from torch import Tensor, nn
 from ntk_core.features.learning import learn_encoder
 from ntk_core.gp.grid import GRID_SIZE
 from ntk_core.kernel.forest import NeuralForest
-from ntk_core.training.descent import NoisePool
-from ntk_core.training.examples import Examples
-from ntk_core.training.head import AdditiveHead
-from ntk_core.training.likelihoods import Softmax
-from ntk_core.training.prior import base_kernel, prior_root
-from ntk_core.training.weight_posterior import WeightPosterior
+from ntk_core.training.dense.descent import NoisePool
+from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.head import AdditiveHead
+from ntk_core.training.dense.likelihoods import Softmax
+from ntk_core.training.dense.prior import base_kernel, prior_root
+from ntk_core.training.dense.weight_posterior import WeightPosterior
 
 OUTPUTS = 16
 STEPS = 500

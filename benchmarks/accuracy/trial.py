@@ -14,7 +14,7 @@ from benchmarks.accuracy.contenders import PRESETS, build
 from benchmarks.accuracy.datasets import Dataset, Split
 from benchmarks.accuracy.reading_load import reading_load, stable_reasons
 from ntk_core.metrics.scores import calibration_error
-from ntk_core.training.descent import torch_training
+from ntk_core.training.dense.descent import torch_training
 
 FIELDS = (
     *("data", "model", "seed", "fit_cpu_s"),

@@ -104,7 +104,7 @@ def find_adverse(model: Model, cells: Floats) -> list[tuple[AdverseReason, ...]]
         return AdverseReason(column.name, code, text, float(effect))
 
     found = attribute(model, cells[rows], Borderline.of(model).cells).values[..., k]
-    for row, effects in zip(rows, found, strict=True):
+    for row, effects in zip(rows.tolist(), found, strict=True):
         least = _NEGLIGIBLE * max(effects.max(), 0)
         ranked = np.argsort(-effects, kind="stable")[:MOST_REASONS].tolist()
         reasons[row] = tuple(reason(row, at, effects[at]) for at in ranked if effects[at] > least)

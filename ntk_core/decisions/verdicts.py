@@ -103,7 +103,7 @@ def positive_class(model: Model) -> int:
     return class_to_watch(class_names(model), shares)
 
 
-def class_to_watch(names: Sequence[str], shares: Floats) -> int:
+def class_to_watch(names: Sequence[str], shares: np.ndarray) -> int:
     """Return the position of the class that means "yes", else of the rarest."""
     answers = [name.lower() for name in names]
     return answers.index(max(answers)) if set(answers) in _ANSWERS else int(shares.argmin())

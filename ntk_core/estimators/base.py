@@ -271,7 +271,7 @@ def _trainer(settings: ModelSettings) -> Callable[[FitTask, Listener | None], Fi
         from ntk_core.training.readable.fitting import fit_readable
 
         return fit_readable
-    from ntk_core.training.fitting import fit_preset
+    from ntk_core.training.dense.fitting import fit_preset
 
     return fit_preset
 

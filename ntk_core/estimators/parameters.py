@@ -67,7 +67,7 @@ class NeuralTreeParameters(BaseEstimator):
         """Raise `InputError` for settings that are invalid or too large for memory."""
         resolve_settings(self.get_params(), features)
         if self.device not in ("cpu", "auto"):
-            from ntk_core.training.fitting import choose_device
+            from ntk_core.training.dense.fitting import choose_device
 
             choose_device(self.device)
 

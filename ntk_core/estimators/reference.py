@@ -55,7 +55,7 @@ class Histogram:
         return cls(tuple(edges[:-1].tolist()), codes, ()).filled(values)
 
     @classmethod
-    def of_levels(cls, rows: Floats, gaps: float) -> Self:
+    def of_levels(cls, rows: np.ndarray, gaps: float) -> Self:
         """Bin levels with these numbers of rows, commonest first."""
         own = len(rows)
         if own > _MOST_LEVELS:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -192,7 +192,7 @@ class ColumnTally:
             changes = [change for change in changes if not change.startswith(_NEW_LEVEL)]
             changes.append(f"{percent(share)} of rows have a new level ({listed(names, 3)})")
         return ColumnDrift(
-            **vars(found) | {"changes": tuple(dict.fromkeys(changes))},
+            **vars(replace(found, changes=tuple(dict.fromkeys(changes)))),
             gaps_before=column.gap_share,
             gaps=float(gaps),
             unseen=0.0 if is_number else share,

@@ -181,7 +181,13 @@ class Monitoring:
             stated = found.calibration
             calibration = {"class": stated.label, "gap": stated.gap, "holds": bool(stated.holds)}
         means = {"class": self.scale.label, "training_mean": self.mean_before, "mean": self.mean}
-        untested = {"psi": None, "p_value": None, "drifted": None, "changes": [], "bins": []}
+        untested: dict[str, Any] = {
+            "psi": None,
+            "p_value": None,
+            "drifted": None,
+            "changes": [],
+            "bins": [],
+        }
         return {
             "rows": self.rows,
             "drifted": self.drifted,

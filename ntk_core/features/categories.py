@@ -54,7 +54,7 @@ def _widened(column: Column, cells: Floats, target: Floats) -> Column:
     return column
 
 
-def _group_means(groups: Floats, target: Floats) -> tuple[Floats, Floats]:
+def _group_means(groups: Floats, target: Floats) -> tuple[Floats, np.ndarray]:
     """Return the sorted groups' (G, K) mean targets, in standard deviations, and (G,) sizes."""
     _, index, counts = np.unique(groups, return_inverse=True, return_counts=True)
     scores = (target - target.mean(0)) / np.maximum(target.std(0), 1e-12)

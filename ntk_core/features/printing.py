@@ -23,7 +23,8 @@ def round_within(value: float, tolerance: float) -> float:
 
 def decimals_of(values: ArrayLike) -> int:
     """Return the fewest decimals that print all these numbers exactly, up to 15."""
-    return next((n for n in range(15) if np.array_equal(np.round(values, n), values)), 15)
+    exact = np.asarray(values, dtype=float)
+    return next((n for n in range(15) if np.array_equal(exact.round(n), exact)), 15)
 
 
 def round_cell(column: NumberColumn, value: float, tolerance: float) -> float:

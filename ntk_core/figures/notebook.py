@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import pandas as pd
 from plotly.graph_objects import Figure
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 WIDTH = 760
 
-_Part = str | pd.DataFrame | Chart | Sheet
+_Part: TypeAlias = str | pd.DataFrame | Chart | Sheet
 
 _MOST_TREES = 2
 # The figures are drawn for white paper, whatever the notebook's theme.

@@ -173,8 +173,8 @@ class Interpretation:
         """The share of rows whose class the printed rules keep. For regression, their R²."""
         model, by_rules = self.model, self.rules.predict(self.cells)
         if isinstance(model, NeuralTreeClassifier):
-            soft, hard = (model.decide(model.response(z)) for z in (self.latent, by_rules))
-            return float(np.mean(soft == hard))
+            own, ruled = (model.decide(model.response(z)) for z in (self.latent, by_rules))
+            return float(np.mean(own == ruled))
         soft, hard = model.response(self.latent), model.response(by_rules)
         if np.ptp(soft) <= 1e-12 * np.abs(soft).max():
             return float(np.allclose(soft, hard, rtol=1e-3, atol=0))

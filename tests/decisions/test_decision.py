@@ -14,7 +14,7 @@ from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.explanations.precedents import Casebook
 from ntk_core.figures.decision import ledger_chart, reasons_chart, verdict_chart
 from ntk_core.figures.engine.plotly import to_plotly
-from ntk_core.training.prior import base_kernel
+from ntk_core.training.dense.prior import base_kernel
 from ntk_core.wording import amount_text, percent_text, threshold_text
 
 MODELS = ["binary", "multiclass", "regression", "scorecard", "ensemble", "networks", "treeless"]

@@ -7,8 +7,8 @@ from sklearn.base import clone
 
 from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor, interpret, read_table
 from ntk_core.runs.samples import DEFAULT_SAMPLE
-from ntk_core.training import variational
-from ntk_core.training.paper import fitting as paper
+from ntk_core.training.dense import variational
+from ntk_core.training.dense.paper import fitting as paper
 
 
 def columns_per_node(model):

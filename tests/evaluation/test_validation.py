@@ -77,7 +77,7 @@ def test_the_splitter_inside_fit_has_the_same_groups(honest, monkeypatch):
     def stop(task, progress):
         raise StopIteration(task.splitter)
 
-    monkeypatch.setattr("ntk_core.training.fitting.fit_preset", stop)
+    monkeypatch.setattr("ntk_core.training.dense.fitting.fit_preset", stop)
     with pytest.raises(StopIteration) as stopped:
         clone(honest.model).set_params(preset="accurate").fit(honest.split.X, honest.split.y)
     fold_of = stopped.value.value.folds(4, seed=0)

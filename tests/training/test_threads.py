@@ -6,7 +6,7 @@ SCRIPT = """
 from threading import Event, Thread
 import torch
 from threadpoolctl import threadpool_info
-from ntk_core.training.descent import torch_training
+from ntk_core.training.dense.descent import torch_training
 
 def counts():
     blas = {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}

@@ -6,7 +6,9 @@ from ntk_core.estimators.cutoff import Cutoff
 
 
 def write_cutoff(cut: Cutoff | None) -> dict[str, Any] | None:
-    return cut and {"positive": cut.positive, "threshold": cut.threshold, "costs": cut.costs}
+    if cut is None:
+        return None
+    return {"positive": cut.positive, "threshold": cut.threshold, "costs": cut.costs}
 
 
 def read_cutoff(cut: dict[str, Any] | None) -> Cutoff | None:

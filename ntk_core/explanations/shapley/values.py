@@ -19,6 +19,8 @@ from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.explanations.shapley.coalitions import choose_design
 from ntk_core.explanations.shapley.game import Game, TreeByColumn, columns_of
+from ntk_core.gp.term import Term
+from ntk_core.gp.tree import Tree
 
 if TYPE_CHECKING:
     import shap
@@ -138,7 +140,7 @@ def _sum_games(model: Model, cells: Floats, background: Floats, rough: bool) -> 
     classify = isinstance(model, NeuralTreeClassifier)
     # A target's unit may lie beyond the range of single precision.
     unit = 1.0 if classify else sum(float(np.abs(tree.curve).sum()) for tree in gp.trees) or 1.0
-    parts = [*gp.rescaled(1 / unit).trees, *(gp.terms if classify else ())]
+    parts: list[Tree | Term] = [*gp.rescaled(1 / unit).trees, *(gp.terms if classify else ())]
     trees = [TreeByColumn.of(part, encoder.owners) for part in parts]
     if not classify:  # A term's value is its own departure from the background.
         for table in (encoder.table_of(term.features[0]) for term in gp.terms):
@@ -176,8 +178,8 @@ def _by_columns(trees: Sequence[TreeByColumn]) -> list[list[TreeByColumn]]:
 
 def rough_work(model: Model) -> int:
     """Return about how many nodes are evaluated in a rough explanation of one row."""
-    owners = model.encoder_.owners
-    trees = [TreeByColumn.of(part, owners) for part in (*model.gp_.trees, *model.gp_.terms)]
+    parts: list[Tree | Term] = [*model.gp_.trees, *model.gp_.terms]
+    trees = [TreeByColumn.of(part, model.encoder_.owners) for part in parts]
     walk = 2 * len(columns_of(trees)) if trees else 0
     return _work(trees, max(_BUDGET // 8, walk)) * len(model.background_cells_)
 

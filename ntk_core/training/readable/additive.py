@@ -97,7 +97,7 @@ def fit_additive(bases: list[Basis], cells: Floats, likelihood: Likelihood) -> A
     )
 
 
-def _mackay(squares: Floats, determined: Floats, scales: Floats) -> Floats:
+def _mackay(squares: np.ndarray, determined: np.ndarray, scales: Floats) -> Floats:
     """Return each group's prior variance, given its sum of squares and its effective size."""
     for _ in range(6):
         common = 1 / np.mean(1 / scales)

@@ -180,5 +180,5 @@ def conjugate_gradients(
     return step
 
 
-def single(array: Floats) -> Floats:
+def single(array: np.ndarray) -> Floats:
     return array.astype(np.float32, copy=False)

@@ -131,7 +131,7 @@ def _as_tree(root: _Branch, tables: list[Table], loading: Floats) -> SoftTree:
     nodes, leaves = [b for b in branches if b.sides], [b for b in branches if not b.sides]
     position = {id(branch): i for i, branch in enumerate(nodes + leaves)}
     reads = np.array([node.reads for node in nodes])
-    used = reads.any(0)
+    used = reads.sum(0) > 0
     kept = tuple(table for table, is_used in zip(tables, used, strict=True) if is_used)
     cuts, spreads = np.array([(node.cut, node.spread) for node in nodes], dtype=np.float64).T
     values, log_slopes = np.array([leaf.value for leaf in leaves]), np.log(_FIRST_SLOPE / spreads)

@@ -66,7 +66,7 @@ def readable(search: Search, size: ForestSize) -> None:
     _restore_terms(search, additive.terms, soft)
     whole = tuple(map(with_whole_points, search.model.trees))
     search.model = search.refined(replace(search.model, trees=whole), 2)
-    search.steepen()
+    search.settle()
 
 
 def _add_main_trees(search: Search, pair_nats: Floats, size: ForestSize) -> None:

@@ -111,7 +111,7 @@ def _softened(tree: SoftTree, gradient: Floats, curvature: Floats) -> SoftTree:
         leaves = np.linalg.solve(gram(reach, curvature) + precision, totals)
         if totals @ leaves < _STEEPER_PREMIUM * most:
             break
-        best, most = replace(steeper, leaves=leaves), totals @ leaves
+        best, most = replace(steeper, leaves=leaves), float(totals @ leaves)
     return replace(best, prior_mean=best.parameters)
 
 

@@ -85,6 +85,16 @@ class Search:
         likelihood = self.likelihood.towards(self.teacher, self.trust)
         return refine(model, likelihood, self.rule_weight, steps, self.price / self.trust)
 
+    def settle(self) -> None:
+        """Steepen the gates, and drop the nodes that are then dead ends, until none is."""
+        self.steepen()
+        while self.model.trees:
+            trees = tuple(filter(None, (tree.without_dead_ends() for tree in self.model.trees)))
+            if not trees or trees == self.model.trees:
+                return
+            self.model = self.refined(self.model.with_parts(self.model.terms, trees), 2)
+            self.steepen()
+
     def steepen(self) -> None:
         """Raise the penalty on the rules' gap until they agree, and failing that every slope."""
         for attempt in range(30):

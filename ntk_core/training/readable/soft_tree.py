@@ -102,7 +102,7 @@ class SoftTree:
         """(N,). The output when each node is followed as yes or no."""
         return self._blend(self.logits >= 0)[0]
 
-    def reach(self, gates: Floats) -> Floats:
+    def reach(self, gates: Floats | Flags) -> Floats:
         """Return the chance of reaching each position, (Q + L, N)."""
         reach = np.ones((2 * len(gates) + 1, gates.shape[1]), np.float32)
         for q, (left, right) in enumerate(self.children):
@@ -123,7 +123,7 @@ class SoftTree:
 
     @property
     def directed_nodes(self) -> Flags:
-        return self.reads[:, [table.direction is not None for table in self.tables]].any(1)
+        return self.reads[:, [table.direction is not None for table in self.tables]].sum(1) > 0
 
     def constraints(self) -> Floats:
         """Return (M, P) rows whose product with the parameters must not be negative.
@@ -142,6 +142,42 @@ class SoftTree:
             pairs = product(self.leaves_under(left), self.leaves_under(right))
             rows += [unit[[high]] - unit[[low]] for high, low in pairs]
         return np.vstack(rows)
+
+    def without_dead_ends(self) -> SoftTree | None:
+        """Drop each node whose rule sends all its rows one way, and the side that none reaches."""
+        count, is_reached = len(self.cuts), self.reach(self.logits >= 0).sum(1) > 0
+        if is_reached.all():
+            return self
+
+        def survivor(position: int) -> int:
+            if position >= count or is_reached[self.children[position]].all():
+                return position
+            return survivor(max(self.children[position], key=is_reached.__getitem__))
+
+        kept = [
+            position for position in np.flatnonzero(is_reached) if survivor(position) == position
+        ]
+        if not (nodes := [position for position in kept if position < count]):
+            return None
+        leaves, used = np.subtract(kept[len(nodes) :], count), self.reads[nodes].sum(0) > 0
+        picks = np.concatenate(
+            [
+                np.repeat(used, [table.root.shape[1] for table in self.tables]),
+                np.tile(np.isin(range(count), nodes), 2),
+                np.isin(range(count + 1), leaves),
+            ]
+        )
+        return replace(
+            self,
+            tables=tuple(compress(self.tables, used)),
+            children=np.array([[kept.index(survivor(c)) for c in self.children[q]] for q in nodes]),
+            reads=self.reads[nodes][:, used],
+            cuts=self.cuts[nodes],
+            log_slopes=self.log_slopes[nodes],
+            leaves=self.leaves[leaves],
+            prior_mean=self.prior_mean[picks],
+            prior_scale=self.prior_scale[picks],
+        )
 
     def leaves_under(self, position: int) -> list[int]:
         if position >= len(self.cuts):

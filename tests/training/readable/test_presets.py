@@ -50,6 +50,17 @@ def test_a_step_between_knots_stays_sharp(preset):
     np.testing.assert_allclose(model.predict(near), [0, 3], atol=0.35)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_some_training_row_reaches_every_leaf_of_the_rules(seed):
+    X, rng = normal(90, 4, seed)
+    X = X.round()
+    y = drawn(3 * X["x0"] + 2 * X["x1"] - X["x2"], rng)
+    result = interpret(NeuralTreeClassifier().fit(X, y), X, y)
+    places = result.leaves[["tree", "position"]].to_numpy()
+    assert len(places)
+    assert all(len(result.rows_through(*place)) for place in places)
+
+
 def test_the_size_settings_are_limits():
     X, rng = normal(800, 6)
     y = X["x0"] * X["x1"] + X["x2"] * X["x3"] + X["x4"] + 0.1 * rng.normal(size=len(X))

@@ -16,12 +16,12 @@ from ntk_core.gp.grid import GRID_SIZE, grid_points
 from ntk_core.kernel.forest import SoftForest, random_subsets
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape
-from ntk_core.training.additive_forest import AdditiveForest
-from ntk_core.training.boosting import Growth, boost, soften
-from ntk_core.training.examples import Examples
-from ntk_core.training.likelihoods import Gaussian
+from ntk_core.training.dense.additive_forest import AdditiveForest
+from ntk_core.training.dense.boosting import Growth, boost, soften
+from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.likelihoods import Gaussian
+from ntk_core.training.dense.stacking import BaseLearner
 from ntk_core.training.progress import Stage
-from ntk_core.training.stacking import BaseLearner
 
 _PENALTIES = np.geomspace(0.1, 3000, 12)
 _BOOSTED_SLOPE = 60.0

@@ -8,10 +8,10 @@ from gpytorch.likelihoods import GaussianLikelihood
 
 from ntk_core import NeuralForest
 from ntk_core.gp.grid import GRID_SIZE, grid_points
-from ntk_core.training.paper.fitting import WeightedELBO
-from ntk_core.training.paper.likelihoods import LogisticLikelihood, SeededSoftmaxLikelihood
-from ntk_core.training.paper.model import NeuralTreeGP
-from ntk_core.training.prior import base_kernel
+from ntk_core.training.dense.paper.fitting import WeightedELBO
+from ntk_core.training.dense.paper.likelihoods import LogisticLikelihood, SeededSoftmaxLikelihood
+from ntk_core.training.dense.paper.model import NeuralTreeGP
+from ntk_core.training.dense.prior import base_kernel
 
 
 @pytest.fixture

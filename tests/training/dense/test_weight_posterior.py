@@ -3,10 +3,10 @@ import torch
 from torch.distributions import Normal, kl_divergence
 
 from ntk_core import NeuralForest
-from ntk_core.training.descent import NoisePool
-from ntk_core.training.examples import Examples
-from ntk_core.training.likelihoods import Gaussian
-from ntk_core.training.weight_posterior import WeightPosterior
+from ntk_core.training.dense.descent import NoisePool
+from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.likelihoods import Gaussian
+from ntk_core.training.dense.weight_posterior import WeightPosterior
 
 
 def make(rate, seed):

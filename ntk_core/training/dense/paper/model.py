@@ -23,8 +23,8 @@ from torch import Tensor, nn
 
 from ntk_core.gp.grid import grid_points
 from ntk_core.kernel.forest import NeuralForest
-from ntk_core.training.additive_forest import AdditiveForest
-from ntk_core.training.interpolation import interpolation_weights
+from ntk_core.training.dense.additive_forest import AdditiveForest
+from ntk_core.training.dense.interpolation import interpolation_weights
 
 _JITTER = 1e-4
 

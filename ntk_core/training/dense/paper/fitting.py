@@ -15,12 +15,12 @@ from gpytorch.mlls import VariationalELBO
 from torch import Tensor
 
 from ntk_core.kernel.forest import NeuralForest, random_subsets
-from ntk_core.training.descent import Diverged, adam, checked, decayed
-from ntk_core.training.examples import Examples
-from ntk_core.training.likelihoods import Gaussian
-from ntk_core.training.paper.likelihoods import LogisticLikelihood, SeededSoftmaxLikelihood
-from ntk_core.training.paper.model import NeuralTreeGP
-from ntk_core.training.prior import base_kernel
+from ntk_core.training.dense.descent import Diverged, adam, checked, decayed
+from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.likelihoods import Gaussian
+from ntk_core.training.dense.paper.likelihoods import LogisticLikelihood, SeededSoftmaxLikelihood
+from ntk_core.training.dense.paper.model import NeuralTreeGP
+from ntk_core.training.dense.prior import base_kernel
 from ntk_core.training.progress import Stage
 from ntk_core.training.settings import ForestSize
 

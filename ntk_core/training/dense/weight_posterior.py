@@ -15,8 +15,8 @@ import torch
 from torch import Tensor, nn
 
 from ntk_core.kernel.gates import Gates
-from ntk_core.training.descent import NoisePool
-from ntk_core.training.examples import Examples
+from ntk_core.training.dense.descent import NoisePool
+from ntk_core.training.dense.examples import Examples
 
 # One imagined weight of this variance keeps a column's prior scale from reaching zero.
 _IMAGINED_VARIANCE = 0.1

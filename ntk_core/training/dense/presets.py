@@ -18,17 +18,17 @@ from torch import Tensor
 
 from ntk_core.gp.grid import GRID_SIZE
 from ntk_core.metrics.splits import Splitter
-from ntk_core.training.additive_forest import AdditiveForest
-from ntk_core.training.base_learners import fit_boosted, fit_linear
-from ntk_core.training.boosting import Growth
-from ntk_core.training.descent import checked, torch_training
-from ntk_core.training.examples import Examples
-from ntk_core.training.paper.fitting import PaperSettings, fit_paper
-from ntk_core.training.prior import base_kernel, prior_root
+from ntk_core.training.dense.additive_forest import AdditiveForest
+from ntk_core.training.dense.base_learners import fit_boosted, fit_linear
+from ntk_core.training.dense.boosting import Growth
+from ntk_core.training.dense.descent import checked, torch_training
+from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.paper.fitting import PaperSettings, fit_paper
+from ntk_core.training.dense.prior import base_kernel, prior_root
+from ntk_core.training.dense.stacking import BaseLearner, held_out_gain, stack, stacking_shares
+from ntk_core.training.dense.variational import VariationalSettings, fit_dense
 from ntk_core.training.progress import Listener, Stage
 from ntk_core.training.settings import ModelSettings
-from ntk_core.training.stacking import BaseLearner, held_out_gain, stack, stacking_shares
-from ntk_core.training.variational import VariationalSettings, fit_dense
 
 _LINEAR_ROWS = 20_000
 _LINEAR_NUMBERS = 3_000_000

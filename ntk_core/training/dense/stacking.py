@@ -13,8 +13,8 @@ import torch
 from scipy.optimize import minimize
 from torch import Tensor
 
-from ntk_core.training.additive_forest import AdditiveForest
-from ntk_core.training.examples import Examples
+from ntk_core.training.dense.additive_forest import AdditiveForest
+from ntk_core.training.dense.examples import Examples
 
 # Keeps the shares near their starting values where few rows speak, in nats per squared share.
 _PULL = 5.0

@@ -17,7 +17,7 @@ from ntk_core.gp.tree import Layer, split_forest
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape
-from ntk_core.training.interpolation import interpolation_weights
+from ntk_core.training.dense.interpolation import interpolation_weights
 
 
 @dataclass(frozen=True)

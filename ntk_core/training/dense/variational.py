@@ -17,14 +17,14 @@ from torch import Tensor, nn
 from ntk_core.kernel.forest import SoftForest, random_subsets
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape
-from ntk_core.training.additive_forest import AdditiveForest, in_chunks
-from ntk_core.training.descent import NoisePool, adam, checked, decayed
-from ntk_core.training.examples import Examples
-from ntk_core.training.head import AdditiveHead
+from ntk_core.training.dense.additive_forest import AdditiveForest, in_chunks
+from ntk_core.training.dense.descent import NoisePool, adam, checked, decayed
+from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.head import AdditiveHead
+from ntk_core.training.dense.stacking import BaseLearner
+from ntk_core.training.dense.weight_posterior import WeightPosterior
 from ntk_core.training.progress import Stage
 from ntk_core.training.settings import ForestSize
-from ntk_core.training.stacking import BaseLearner
-from ntk_core.training.weight_posterior import WeightPosterior
 
 _WARM_UP = 0.3
 _CHECK_EVERY = 20

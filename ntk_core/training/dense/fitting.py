@@ -15,11 +15,11 @@ from ntk_core.features.categories import with_categories
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import with_ramps
 from ntk_core.gp.model import ForestGP
-from ntk_core.training.descent import torch_training, with_retries
-from ntk_core.training.examples import Examples
+from ntk_core.training.dense.descent import torch_training, with_retries
+from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.likelihoods import Bernoulli, Gaussian, Likelihood, Softmax
+from ntk_core.training.dense.presets import TRAINERS, Trained, TrainingContext
 from ntk_core.training.laplace import attach_uncertainty
-from ntk_core.training.likelihoods import Bernoulli, Gaussian, Likelihood, Softmax
-from ntk_core.training.presets import TRAINERS, Trained, TrainingContext
 from ntk_core.training.progress import Listener
 from ntk_core.training.task import FitResult, FitTask
 

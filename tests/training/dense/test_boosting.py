@@ -2,10 +2,10 @@ import pytest
 import torch
 
 from ntk_core.gp.grid import GRID_SIZE
-from ntk_core.training.base_learners import fit_boosted, fit_linear
-from ntk_core.training.boosting import Growth, boost, soften
-from ntk_core.training.examples import Examples
-from ntk_core.training.likelihoods import Gaussian, Softmax
+from ntk_core.training.dense.base_learners import fit_boosted, fit_linear
+from ntk_core.training.dense.boosting import Growth, boost, soften
+from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.likelihoods import Gaussian, Softmax
 from ntk_core.training.progress import Stage
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ntk_core.gp.grid import grid_points
-from ntk_core.training.interpolation import interpolation_weights
+from ntk_core.training.dense.interpolation import interpolation_weights
 
 
 class AdditiveHead(nn.Module):

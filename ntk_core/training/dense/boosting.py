@@ -19,9 +19,9 @@ from torch import Tensor
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape, TreeShape
-from ntk_core.training.additive_forest import AdditiveForest
-from ntk_core.training.examples import Examples
-from ntk_core.training.interpolation import interpolation_weights
+from ntk_core.training.dense.additive_forest import AdditiveForest
+from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.interpolation import interpolation_weights
 
 # Added to a leaf's curvature, so that a leaf with few rows moves little.
 _DAMPING = 2.0

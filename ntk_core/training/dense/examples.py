@@ -11,7 +11,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from ntk_core.training.likelihoods import Likelihood
+from ntk_core.training.dense.likelihoods import Likelihood
 
 
 @dataclass(frozen=True)

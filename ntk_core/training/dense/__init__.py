@@ -1,0 +1,1 @@
+"""The PyTorch trainers of the `accurate` and `paper` presets, whose nodes read many columns."""
