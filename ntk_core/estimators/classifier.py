@@ -183,7 +183,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         share is measured under the present cut-off, so set that first.
         """
         check_is_fitted(self)
-        found = np.empty(0)
+        found: Floats = np.empty(0)
         if share and X is not None and len(frame := self.as_table(X)):
             rows = frame.iloc[sample_positions(len(frame), _MOST_MARGINS)]
             bounds = self.predict_interval(rows, LEVEL)

@@ -33,7 +33,7 @@ class Spread:
         if not usual or np.ptp(predictions) <= 1e-9 * usual:
             return cls()
         ranks = [np.unique(values, return_inverse=True)[1] for values in (predictions, errors)]
-        if not np.corrcoef(ranks)[0, 1] * np.sqrt(len(errors)) > _CLEAR:
+        if not np.asarray(np.corrcoef(ranks))[0, 1] * np.sqrt(len(errors)) > _CLEAR:
             return cls()
         unit = predictions.mean()
         sizes, errors = predictions / unit, errors / errors.mean()

@@ -58,7 +58,7 @@ class Baselines:
                 "Ridge regression": self.linear.predict(cells),
                 BOOSTING: self.boosting.predict(cells),
             }
-        found = {}
+        found: dict[str, Floats] = {}
         for name, fitted in (("Logistic regression", self.linear), (BOOSTING, self.boosting)):
             found[name] = np.zeros((len(cells), len(self.model.classes_)))
             found[name][:, fitted.classes_] = fitted.predict_proba(cells)

@@ -65,7 +65,7 @@ def monitor(model: Model, X: Any, y: Any = None, options: ReadOptions | None = N
     columns, notes = model.encoder_.columns, list(_missing(model, reference))
     size = int(np.clip(_CHUNK_CELLS // len(columns), 1000, MOST_ROWS))
     tallies = [ColumnTally(*pair) for pair in zip(columns, reference.columns, strict=True)]
-    counts = [np.zeros(len(saved.counts)) for saved in reference.predictions]
+    counts: list[Floats] = [np.zeros(len(saved.counts)) for saved in reference.predictions]
     later, labelled = _Reservoir(min(size, _EFFECT_ROWS)), _Reservoir(size)
     total = np.zeros(1)
     for frame, outcomes in _chunks(model, X, y, options, size, notes):

@@ -66,7 +66,8 @@ class _Search:
         nodes = len(self.model.gp_.biases) + self.model.encoder_.width
         width = int(np.clip(_ROUND_WORK // (nodes * len(moves[0])), 6, 80))
         found: dict[frozenset[int], Floats] = {}
-        beam, sizes = self.row[None], np.zeros(1)
+        beam = self.row[None]
+        sizes: Floats = np.zeros(1)
         for depth in range(MOST_CHANGES):
             rows, sizes = self._extend(beam, sizes, *moves)
             if not len(rows):

@@ -66,7 +66,7 @@ class Casebook:
         rows = sample_positions(len(frame), most)
         cells = model.read_cells(frame.iloc[rows])
         outcomes = pd.Series(np.asarray(y)[rows], index=frame.index[rows])
-        shares = np.zeros(0)
+        shares: Floats = np.zeros(0)
         if model.gp_.terms:
             survey = Survey.of(model, model.background_cells_)
             shares = survey.term_effects / survey.total_effect

@@ -240,7 +240,7 @@ class Routing:
     @cached_property
     def reach(self) -> dict[int, Floats]:
         """The probability of reaching each node and leaf."""
-        reach = {self.shape.root: np.ones(len(self.gates[self.shape.root]))}
+        reach: dict[int, Floats] = {self.shape.root: np.ones(len(self.gates[self.shape.root]))}
         for node, left, right in self.shape.nodes:
             reach[left] = reach[node] * self.gates[node]
             reach[right] = reach[node] - reach[left]

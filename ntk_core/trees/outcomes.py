@@ -60,7 +60,7 @@ class Outcomes:
         """Return these rows' targets: the numbers, or the classes' names."""
         return np.array(self.names)[self.codes[rows]] if self.values is None else self.values[rows]
 
-    def totals(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def totals(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
         """Sum (N,) values within each group."""
         return np.bincount(self.codes, values, len(self.labels)).astype(np.float64)
 

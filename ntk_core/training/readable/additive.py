@@ -58,7 +58,7 @@ def fit_additive(bases: list[Basis], cells: Floats, likelihood: Likelihood) -> A
     owners = np.repeat(np.arange(len(bases)), [len(basis.kinds) for basis in bases])
     groups = np.unique(owners * len(Shape) + kinds, return_inverse=True)[1]
     scales = np.full(groups.max(initial=-1) + 1, 0.2)
-    coefficients = np.zeros((len(likelihood.target), len(design)))
+    coefficients: Floats = np.zeros((len(likelihood.target), len(design)))
     coefficients[:, 0] = likelihood.baseline()
     latent = single(coefficients) @ design
 

@@ -28,7 +28,7 @@ _MOVED_SHARE = 0.012
 
 def with_whole_points(tree: SoftTree) -> SoftTree:
     """Scale a tree's tables to whole points, and hold them there in any further training."""
-    scale = _WIDEST_TABLE / max(*(np.ptp(table.values) for table in tree.tables), 1e-12)
+    scale = _WIDEST_TABLE / max(*(float(np.ptp(table.values)) for table in tree.tables), 1e-12)
     tables = [
         table.fixed(_in_direction(table, np.round(table.values * scale))) for table in tree.tables
     ]
@@ -89,7 +89,7 @@ def _as_tree(tree: SoftTree, number: int, features: Floats, unit: float) -> Tree
     children = dict(enumerate(map(tuple, tree.children.tolist())))
     shape, nodes, leaves = TreeShape.linking(number, 0, children)
     slopes, values = np.exp(tree.log_slopes), _ordered_leaves(tree)
-    middle, reach = (values.max() + values.min()) / 2, max(np.ptp(values) / 2, 1e-12)
+    middle, reach = (values.max() + values.min()) / 2, max(float(np.ptp(values)) / 2, 1e-12)
     return Tree(
         shape,
         weights=((tree.reads * slopes[:, None]) @ features)[nodes],

@@ -32,7 +32,7 @@ _FIRST_LEVEL, _LATER_LEVEL = 0.02, 1.0
 _NODE_CHANCE, _NUMBER_CHANCE = 1.5, 0.3
 _TREES_A_ROUND = 3
 # Trees may lose this many nats, and this share of the loss of knowing nothing, to replace terms.
-_BEARABLE_NATS, _BEARABLE_SHARE = 4.0, 0.015
+_BEARABLE_NATS, _BEARABLE_SHARE = 4.0, 0.03
 
 
 def scorecard(search: Search) -> None:

@@ -155,7 +155,9 @@ class SoftTree:
             return survivor(max(self.children[position], key=is_reached.__getitem__))
 
         kept = [
-            position for position in np.flatnonzero(is_reached) if survivor(position) == position
+            position
+            for position in np.flatnonzero(is_reached).tolist()
+            if survivor(position) == position
         ]
         if not (nodes := [position for position in kept if position < count]):
             return None

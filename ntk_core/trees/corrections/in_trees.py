@@ -117,7 +117,7 @@ def _move_threshold(
 def _move_sum(model: Model, tree: Tree, q: int, cut: float, place: str) -> Change:
     typed = model.typed_numbers("move_cut")
     tables, (before,) = shared_tally(model.encoder_, tree.weights[[q]], tree.biases[[q]], typed)
-    fewest, most = (sum(end(table.points) for table in tables) for end in (np.min, np.max))
+    fewest, most = (sum(float(end(table.points)) for table in tables) for end in (np.min, np.max))
     if not fewest < cut <= most:
         raise InputError(
             f"{place} adds up {brief_number(fewest)} to {brief_number(most)} points, so a cut at "

@@ -72,7 +72,7 @@ class Rulebook:
         gp, encoder = model.gp_, model.encoder_
         conditions: dict[int, Condition] = {}
         tables: tuple[PointsTable, ...] = ()
-        cuts = np.zeros(len(gp.shape.node_index))
+        cuts: Floats = np.zeros(len(gp.shape.node_index))
         if gp.is_linear:
             typed = model.typed_numbers("move_cut")
             conditions = one_column_rules(encoder, gp.weights, gp.biases, typed)
