@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from ntk_core import InputError, load, merge_nodes, save
+from ntk_core import InputError, load, merge_nodes, save, undo
 from ntk_core.estimators import model_file
 from ntk_core.estimators.cutoff import Cutoff
 
@@ -40,6 +40,20 @@ def test_files_of_format_1_give_the_answers_they_always_gave(name):
     model, rows = load(folder / f"{name}.ntk"), pd.DataFrame(expected["rows"])
     np.testing.assert_allclose(model.predict(rows), expected[name]["predictions"], atol=1e-7)
     np.testing.assert_allclose(model.predict_interval(rows), expected[name]["intervals"], atol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["corrected", "scorecard"])
+def test_files_of_format_2_give_the_answers_they_always_gave(name):
+    """Never make these again either."""
+    folder = Path(__file__).with_name("format_2")
+    saved = json.loads((folder / "expected.json").read_text())
+    model, rows, expected = load(folder / f"{name}.ntk"), pd.DataFrame(saved["rows"]), saved[name]
+    assert model.predict(rows).tolist() == pytest.approx(expected["predictions"])
+    np.testing.assert_allclose(model.predict_interval(rows), expected["intervals"], atol=1e-7)
+    assert model_file.to_bytes(model) == (folder / f"{name}.ntk").read_bytes()
+    if name == "corrected":
+        assert model.history_[-1].reason == "Not asked any more"
+        np.testing.assert_allclose(undo(model).predict_proba(rows), expected["undone"], atol=1e-7)
 
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parents[1].glob("*/format_1/**/*.ntk")))
