@@ -26,6 +26,7 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=Path("benchmarks/results/accuracy.csv"))
     parser.add_argument("--models", nargs="*", choices=MODELS, default=MODELS)
     parser.add_argument("--sets", nargs="+", help="only the sets with these names")
+    parser.add_argument("--splits", type=int, default=10, help="the most splits of a set")
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--ebm-size", type=int, default=20_000, help="most cells times classes")
     add_scheduler_option(parser)
@@ -40,7 +41,7 @@ def main() -> None:
     # Models take turns on each split, so that a busy spell slows them alike.
     trials = [
         delayed(run_trial)(model, data, seed)
-        for seed in range(max(data.splits for data in datasets))
+        for seed in range(args.splits)
         for data in datasets
         for model in args.models
         if seed < splits_for(model, data, args.ebm_size) and (data.name, model, seed) not in done
