@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check benchmark-setup clean
+.PHONY: run test test-all check benchmark-setup clean
 
 ## Open the dashboard. Pass options as in: make run ARGS="--port 8600 --no-browser"
 run: .venv/installed
@@ -9,6 +9,10 @@ run: .venv/installed
 
 ## Run the tests. Pass options as in: make test ARGS="tests/runs -x"
 test: .venv/installed-dev
+	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+
+## The same, with the long browser and cluster tests. Run it before a release.
+test-all: .venv/installed-dev
 	$(BIN)/python -m pytest $(ARGS)
 
 ## Check style, types and the direction of imports.

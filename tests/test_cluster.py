@@ -105,6 +105,7 @@ def test_batch_scoring(client, losing_a_worker, binary, tmp_path, monkeypatch):
     assert (tmp_path / "there.csv").read_bytes() == here
 
 
+@pytest.mark.slow
 def test_the_members_of_an_ensemble(losing_a_worker, ensemble):
     here, X, y, X_new, _ = ensemble
     with losing_a_worker(), joblib.parallel_config(backend="dask", n_jobs=-1):
@@ -112,12 +113,14 @@ def test_the_members_of_an_ensemble(losing_a_worker, ensemble):
     assert np.array_equal(there.predict_interval(X_new), here.predict_interval(X_new))
 
 
+@pytest.mark.slow
 def test_cross_validation(losing_a_worker, small):
     with losing_a_worker(), joblib.parallel_config(backend="dask", n_jobs=-1):
         there = cross_validate(*small, folds=2)
     np.testing.assert_equal(vars(there), vars(cross_validate(*small, folds=2)))
 
 
+@pytest.mark.slow
 def test_stability_refits(losing_a_worker, small):
     with losing_a_worker(), joblib.parallel_config(backend="dask", n_jobs=-1):
         there = measure_stability(*small, refits=2)

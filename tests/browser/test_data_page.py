@@ -14,6 +14,7 @@ def upload(app, tmp_path):
     return send
 
 
+@pytest.mark.slow
 def test_choices_about_an_upload_survive_a_reload_and_reach_train(app, upload):
     rows = [f"L{i};0{i % 9 + 1}/04/2024;{i},5;{i % 3};{'ab'[i > 19]}" for i in range(40)]
     upload(f"ref;day;{MARKUP};band;outcome", rows)

@@ -2,6 +2,7 @@ import re
 from io import BytesIO
 
 import pandas as pd
+import pytest
 
 from tests.browser.driver import ROOT, pdf_text
 
@@ -24,6 +25,7 @@ def missing_from(pdf, texts):
     return [text for text in texts if text.replace(" ", "") not in printed]
 
 
+@pytest.mark.slow
 def test_from_a_declined_row_through_a_what_if_and_a_new_cutoff_to_the_pdf(app):
     app.open("Decisions")
     app.choose("Verdict", "bad")

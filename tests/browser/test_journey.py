@@ -58,6 +58,7 @@ def test_upload_train_click_merge_undo_and_read_the_pdf(app, loans, tmp_path):
         assert wanted in text
 
 
+@pytest.mark.slow
 def test_a_click_in_a_stale_tab_applies_no_second_merge(app):
     app.open("Simplify")
     nodes, first_tab = int(app.metric("Nodes")), app.page
@@ -126,6 +127,7 @@ def acted_on(text):
     return [text[max(0, at - 60) : at + 30] for mark in MARKUP if (at := text.find(mark)) >= 0]
 
 
+@pytest.mark.slow
 def test_markup_in_names_stays_literal_on_every_page_and_in_the_pdf(app, marked_up, tmp_path):
     train(app, marked_up, tmp_path / "~~qn~~.csv")
     faults, seen = {}, []

@@ -31,6 +31,7 @@ def runs_offered(app):
     return [name for name in names if not name.endswith("(sample)")]
 
 
+@pytest.mark.slow
 def test_a_run_is_private_until_shared_and_only_its_owner_manages_it(
     opened, visit, server, binary, tmp_path
 ):
@@ -72,6 +73,7 @@ def test_a_run_is_private_until_shared_and_only_its_owner_manages_it(
     assert runs_offered(bob) == ["June"]
 
 
+@pytest.mark.slow
 def test_training_outlasts_a_reload_and_restarts_after_the_server_is_killed(opened, server):
     app, finished = opened, opened.selection["run"]
     app.button("Start training").click()

@@ -27,6 +27,7 @@ def tuning_server(browser, tmp_path_factory):
         yield server
 
 
+@pytest.mark.slow
 def test_a_visitor_reads_the_named_storage_and_no_other(visit, tuning_server):
     app = visit(tuning_server)
     app.open("Tuning", view="Saved studies", study="private")
@@ -37,6 +38,7 @@ def test_a_visitor_reads_the_named_storage_and_no_other(visit, tuning_server):
     assert "node" not in app.selection
 
 
+@pytest.mark.slow
 def test_tuning_the_forest_outlives_a_reload(app):
     app.open("Tuning", run="sample-penguins")
     app.main.get_by_label("Trials", exact=True).fill("1")

@@ -10,7 +10,7 @@ from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
 
 WAIVED = {
     "check_sample_weight_equivalence_on_dense_data": (
-        "Training draws random batches and folds of rows, so a row of weight two and two "
+        "Weights are relative and knots follow the rows, so a row of weight two and two "
         "copies of it give like models but not the same one."
     )
 }

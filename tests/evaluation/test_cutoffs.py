@@ -62,7 +62,7 @@ def test_the_referral_curve_passes_through_the_verdicts(name, request):
 def test_equally_unsure_rows_are_not_told_apart_by_their_order():
     found = referral(of_classes([0] * 50 + [1] * 50, [0.55] * 100))
     assert list(found.referred) == [0]
-    assert "all are referred" in found.sentence
+    assert "refers all of these rows" in found.sentence
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,7 @@ def test_it_saves_the_best_on_validation_and_reports_its_test_score(
     assert len(only_study(tmp_path).trials) == 5
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_study_and_it_resumes_after_a_kill(command, tmp_path):
     def start():
         arguments = [sys.executable, "-c", PAUSING, *command, "--trials", "3"]
