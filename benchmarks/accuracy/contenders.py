@@ -93,13 +93,23 @@ def _optbinning(data: Dataset, seed: int) -> Any:
 
     names = list(data.split(seed).X.columns)
     bins = BinningProcess(names, categorical_variables=data.entry["categorical"])
-    card = Scorecard(bins, LogisticRegression(max_iter=500))
+    card = Scorecard(bins, NeutralLogistic(max_iter=500))
     as_objects = FunctionTransformer(_as_objects, kw_args={"columns": data.entry["categorical"]})
     return NumberedClasses(card, as_objects)
 
 
 def _as_objects(X: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return X.astype(dict.fromkeys(columns, object))
+
+
+class NeutralLogistic(LogisticRegression):
+    """Reads an undefined weight of evidence, that of a bin with one class, as zero."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> NeutralLogistic:
+        return super().fit(np.nan_to_num(X), y, sample_weight)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return super().predict_proba(np.nan_to_num(X))
 
 
 class NumberedClasses:
