@@ -28,7 +28,7 @@ ABLATIONS = {
     "all-rows": Design("forest", "additive"),
     "weight-posterior": Design("forest", "additive", weight_posterior=True),
 }
-MODELS = (*PRESETS, "catboost", "xgboost", "linear", "ebm", "optbinning", *BASELINES, *ABLATIONS)
+MODELS = (*PRESETS, "catboost", "linear", "ebm", "optbinning", *BASELINES, *ABLATIONS)
 
 
 def splits_for(model: str, data: Dataset, ebm_size: int) -> int:
