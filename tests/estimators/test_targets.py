@@ -1,5 +1,7 @@
 """Targets that are never negative, long-tailed or absurd, and weights that are very uneven."""
 
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +34,23 @@ def test_an_amount_is_never_negative_and_its_intervals_grow_with_it(kind):
     shap = explain(model, new[:40])
     np.testing.assert_allclose(shap.base_values + shap.values.sum(1), values[:40], atol=1e-9)
     assert "or zero where it is negative" in interpret(model, new, truth).rules_text()
+
+
+@pytest.mark.parametrize("preset", ["readable", "scorecard"])
+def test_shapley_values_are_those_of_the_floored_prediction(preset):
+    model = NeuralTreeRegressor(preset).fit(X[:1000], AMOUNTS["counts"][:1000])
+    row, others = X.iloc[X["a"].argmin()], X[:30]
+
+    def worth(names):
+        return model.predict(others.assign(**row[list(names)])).mean()
+
+    expected = pd.Series(0.0, X.columns)
+    for order in permutations(X.columns):
+        for i, name in enumerate(order):
+            expected[name] += (worth(order[: i + 1]) - worth(order[:i])) / 6
+    np.testing.assert_allclose(
+        explain(model, row.to_frame().T, others).values[0], expected, atol=1e-5
+    )
 
 
 def test_even_noise_keeps_even_intervals_and_a_signed_target_has_no_floor():

@@ -179,6 +179,14 @@ class Game:
         return csr_array((ones, positions.ravel(), ends), (size * rows, start))
 
 
+class FloorGame(Game):
+    """A coalition's worth is how far a floor at zero lifts its prediction."""
+
+    def _worths(self, latent: np.ndarray) -> np.ndarray:
+        assert self._intercept is not None
+        return np.maximum(-latent - self._intercept[:, None], 0)
+
+
 def _all_states(columns: int, most: int) -> np.ndarray | None:
     """Return every coalition of some columns, in binary order, if there are few enough."""
     if 2**columns > most:

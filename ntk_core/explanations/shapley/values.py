@@ -18,7 +18,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.explanations.shapley.coalitions import choose_design
-from ntk_core.explanations.shapley.game import Game, TreeByColumn, columns_of
+from ntk_core.explanations.shapley.game import FloorGame, Game, TreeByColumn, columns_of
 from ntk_core.gp.term import Term
 from ntk_core.gp.tree import Tree
 
@@ -103,6 +103,7 @@ def attribute(
     predictions = model.response(model.latent_mean(cells))
     base = model.response(model.latent_mean(background)).mean(0)
     values = _sum_games(model, cells, background, rough) / len(background)
+    values += _floor_lift(model, cells, background, rough) / len(background)
     if values.shape[2] < len(base):
         values = np.concatenate([-values, values], axis=2)
     # Single precision and the zeroing of dummies leave a little over. Sharing it by size keeps
@@ -165,6 +166,33 @@ def _sum_games(model: Model, cells: Floats, background: Floats, rough: bool) -> 
                 values[start : start + len(x), game.columns] += game.play(x)
             start += len(x)
     return values * unit
+
+
+def _floor_lift(model: Model, cells: Floats, background: Floats, rough: bool) -> Floats | float:
+    """Return what a floor at zero adds to `_sum_games`. It is no sum, so all parts play together.
+
+    Dense forests are too costly for that, and share the lift by size with the rounding.
+    """
+    gp, encoder = model.gp_, model.encoder_
+    if isinstance(model, NeuralTreeClassifier) or model.floor_ != 0 or not encoder.tables:
+        return 0.0
+    amounts = [tree.leaf_effects for tree in gp.trees]
+    amounts += [encoder.table_of(term.features[0]).points for term in gp.terms]
+    if not len(cells) or not amounts or gp.intercept[0] + sum(own.min() for own in amounts) >= 0:
+        return 0.0
+    unit = max(float(np.abs(own).max()) for own in [gp.intercept, *amounts])
+    if not 1e-30 < unit < 1e30:  # The tables' points are features, in single precision.
+        return 0.0
+    parts: list[Tree | Term] = [*gp.trees, *gp.terms]
+    team = [TreeByColumn.of(part, encoder.owners) for part in parts]
+    size = _affordable_size(team, len(background), _MOST_FOR_CLASSES) // (8 if rough else 1)
+    design, intercept = choose_design(len(columns_of(team)), size), gp.intercept.astype(np.float32)
+    values, rng = np.zeros((*cells.shape, 1)), np.random.default_rng(0)
+    for block in np.array_split(background, -(-len(background) // _BACKGROUND_BLOCK)):
+        game = FloorGame(team, design, encoder.expand(block, np.float32), intercept, rng)
+        chunks = (game.play(x.astype(np.float32)) for x in encoder.expand_in_chunks(cells))
+        values[:, game.columns] += np.concatenate(list(chunks))
+    return values
 
 
 def _by_columns(trees: Sequence[TreeByColumn]) -> list[list[TreeByColumn]]:
