@@ -29,7 +29,12 @@ def listed(values: Iterable[object], most: int = 5) -> str:
 
 def alternatives(levels: Iterable[str], most: int | None = None) -> str:
     """Return '"a", "b" or "c"', naming at most ``most`` of the levels."""
-    words = [f'"{level}"' for level in levels]
+    return either((f'"{level}"' for level in levels), most)
+
+
+def either(parts: Iterable[str], most: int | None = None) -> str:
+    """Return "a, b or c", or "a or 7 others" past ``most`` parts."""
+    words = list(parts)
     if most is not None and len(words) > most + 1:
         words[most:] = [f"{len(words) - most:,} others"]
     return " or ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -35,6 +35,7 @@ from ntk_core.estimators.step import Action, Step
 from ntk_core.features.directions import directions_of
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import decide_columns, learn_encoder
+from ntk_core.features.points import PointsTable
 from ntk_core.gp.model import ForestGP
 from ntk_core.tables.screening import set_aside
 from ntk_core.training.progress import Listener
@@ -66,6 +67,11 @@ class NeuralTreeModel(NeuralTreeParameters):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "gp_")
+
+    @property
+    def term_tables(self) -> list[PointsTable]:
+        """The points table of each of ``gp_.terms``."""
+        return [self.encoder_.table_of(term.features[0]) for term in self.gp_.terms]
 
     @property
     def background_(self) -> pd.DataFrame:

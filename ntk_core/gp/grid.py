@@ -17,7 +17,7 @@ from ntk_core._typing import Floats
 GRID_SIZE = 12
 
 LENGTHSCALE = 0.45
-"""Fixed, since learning where the leaves lie in [-1, 1] already sets their distances."""
+"""Only `paper` moves on from it: learning the leaves already sets their distances."""
 
 BASE_KERNELS: dict[str, Callable[[Floats], Floats]] = {
     "rbf": lambda r: np.exp(-(r**2) / 2),

@@ -8,8 +8,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from ntk_core.errors import InputError
+from ntk_core.gp.grid import BASE_KERNELS
 
-BASE_KERNELS = ["rbf", "matern", "rq"]
 MOST_DEPTH = 8
 MOST_NODES = 4096
 MOST_WEIGHTS = 30_000_000
@@ -55,7 +55,7 @@ PRESETS = {
 def resolve_settings(params: dict[str, Any], features: int = 1) -> ModelSettings:
     """Check an estimator's parameters, and fill in those left at None from its preset."""
     _require_choice("preset", params["preset"], list(PRESETS))
-    _require_choice("base_kernel", params["base_kernel"], BASE_KERNELS)
+    _require_choice("base_kernel", params["base_kernel"], list(BASE_KERNELS))
     given = [params[name] for name in ("n_trees", "depth", "feature_rate", "hidden")]
     trees, depth, feature_rate, hidden = (
         usual if value is None else value

@@ -54,7 +54,7 @@ class Survey:
             sizes[at] += size_of(routing.contribution - centres[at]).sum() / len(cells)
             for leaf, total in zip(routing.shape.leaves, routing.paths.sum(1), strict=True):
                 shares[routing.shape.number, leaf] += float(total) / len(cells)
-        of_terms = (model.encoder_.table_of(t.features[0]).read(cells).T for t in model.gp_.terms)
+        of_terms = (table.read(cells).T for table in model.term_tables)
         return cls(shares, sizes, np.array([size_of(t - t.mean(0)).mean() for t in of_terms]))
 
     @property

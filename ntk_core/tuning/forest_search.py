@@ -12,10 +12,11 @@ from sklearn.base import clone, is_classifier
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
+from ntk_core.gp.grid import BASE_KERNELS
 from ntk_core.metrics.scores import log_losses
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.training.progress import Listener
-from ntk_core.training.settings import BASE_KERNELS, ModelSettings, resolve_settings
+from ntk_core.training.settings import ModelSettings, resolve_settings
 from ntk_core.tuning.record import StudyRecord
 from ntk_core.tuning.sampler import NeuralTreeSampler
 from ntk_core.tuning.studies import continue_to, join_study

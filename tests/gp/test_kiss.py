@@ -7,7 +7,7 @@ from gpytorch.kernels import GridInterpolationKernel
 
 from ntk_core import NeuralForest
 from ntk_core.gp import grid
-from ntk_core.gp.grid import GRID_SIZE, cubic_table, interpolate
+from ntk_core.gp.grid import BASE_KERNELS, GRID_SIZE, cubic_table, interpolate
 from ntk_core.training.dense.additive_forest import AdditiveForest
 from ntk_core.training.dense.examples import Examples
 from ntk_core.training.dense.head import AdditiveHead
@@ -15,7 +15,6 @@ from ntk_core.training.dense.interpolation import interpolation_weights
 from ntk_core.training.dense.likelihoods import Gaussian
 from ntk_core.training.dense.prior import base_kernel, prior_root
 from ntk_core.training.laplace import attach_uncertainty, prior_scales
-from ntk_core.training.settings import BASE_KERNELS
 
 NOISE = 0.05
 

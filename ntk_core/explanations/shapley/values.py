@@ -144,7 +144,7 @@ def _sum_games(model: Model, cells: Floats, background: Floats, rough: bool) -> 
     parts: list[Tree | Term] = [*gp.rescaled(1 / unit).trees, *(gp.terms if classify else ())]
     trees = [TreeByColumn.of(part, encoder.owners) for part in parts]
     if not classify:  # A term's value is its own departure from the background.
-        for table in (encoder.table_of(term.features[0]) for term in gp.terms):
+        for table in model.term_tables:
             departure = len(background) * table.read(cells).T - table.read(background).sum()
             values[:, table.at] += departure / unit
     if not len(cells) or not any(len(tree.columns) for tree in trees):
@@ -177,7 +177,7 @@ def _floor_lift(model: Model, cells: Floats, background: Floats, rough: bool) ->
     if isinstance(model, NeuralTreeClassifier) or model.floor_ != 0 or not encoder.tables:
         return 0.0
     amounts = [tree.leaf_effects for tree in gp.trees]
-    amounts += [encoder.table_of(term.features[0]).points for term in gp.terms]
+    amounts += [table.points for table in model.term_tables]
     if not len(cells) or not amounts or gp.intercept[0] + sum(own.min() for own in amounts) >= 0:
         return 0.0
     unit = max(float(np.abs(own).max()) for own in [gp.intercept, *amounts])

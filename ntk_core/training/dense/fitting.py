@@ -66,7 +66,7 @@ def fit_preset(task: FitTask, listener: Listener | None) -> FitResult:
 
         trained = with_retries(train)
         sample = rows.head(max(2500, _LAPLACE_ROWS // len(rows.target)))
-        if task.splitter.classifies:
+        if task.classifies:
             return FitResult(_finish(trained, sample, 1.0, trained.misfit), encoder, 1.0)
         gp = _finish(trained, sample, trained.error, 0 * trained.misfit)
         # The held-out error already holds the doubt about the latent, so that is taken out.
@@ -86,7 +86,7 @@ def _finish(trained: Trained, rows: Examples, noise_variance: float, misfit: Ten
 
 
 def _likelihood(task: FitTask) -> Likelihood:
-    if not task.splitter.classifies:
+    if not task.classifies:
         return Gaussian()
     return Bernoulli() if task.target.shape[1] == 1 else Softmax()
 

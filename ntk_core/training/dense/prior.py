@@ -7,10 +7,7 @@ import torch
 from gpytorch.kernels import Kernel, MaternKernel, RBFKernel, RQKernel
 from torch import Tensor
 
-from ntk_core.gp.grid import grid_points
-
-# `paper` starts here. `accurate` stays, since learning the leaves already sets their distances.
-LENGTHSCALE = 0.45
+from ntk_core.gp.grid import LENGTHSCALE, grid_points
 
 _KERNELS: dict[str, Callable[..., Kernel]] = {
     "rbf": RBFKernel,

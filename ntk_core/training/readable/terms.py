@@ -14,7 +14,7 @@ from scipy.special import chdtrc
 from ntk_core._typing import Floats
 from ntk_core.features.columns import Column, NumberColumn
 from ntk_core.features.directions import Direction
-from ntk_core.features.points import CalendarPart, Slots, calendar_part
+from ntk_core.features.points import CALENDAR_SIZES, Slots, calendar_part
 from ntk_core.training.readable.additive import AdditiveFit, fit_additive
 from ntk_core.training.readable.bases import (
     MOST_LEVELS,
@@ -31,7 +31,6 @@ from ntk_core.training.readable.table import Table
 _KNOT_BUDGET = 260
 # Wider tables keep only the columns that say most on their own.
 _MOST_SHAPES = 1100
-_PARTS: dict[CalendarPart, int] = {"weekday": 7, "month": 12, "hour": 24}
 _SIGNIFICANCE = 1e-3
 
 
@@ -122,7 +121,7 @@ def _reread(fit: AdditiveFit, problem: Problem) -> Iterator[Basis]:
 def _other_slots(column: NumberColumn, cells: Floats, slots: Slots) -> Iterator[Slots]:
     amounts = cells[np.isfinite(cells) & ~column.is_code(cells)]
     if column.kind == "date":
-        for part, count in _PARTS.items():
+        for part, count in CALENDAR_SIZES.items():
             if len(np.unique(calendar_part(amounts, part))) > 1:
                 groups = tuple((float(i),) for i in range(count))
                 yield Slots(groups=groups, part=part, codes=column.codes)

@@ -81,8 +81,7 @@ class Rulebook:
             tables, cuts = tally(encoder, gp.weights * tabled[:, None], gp.biases)
         slack = leaf_slack(model)
         rounded = np.vectorize(lambda value: round_within(value, slack), otypes=[float])
-        of_terms = (encoder.table_of(term.features[0]) for term in gp.terms)
-        terms = tuple(PrintedTable(encoder.columns[table.at], table) for table in of_terms)
+        terms = tuple(PrintedTable(encoder.columns[table.at], table) for table in model.term_tables)
         base, effects = rounded(gp.intercept), rounded(gp.leaf_effects)
         return cls(model, weights, conditions, tables, cuts, base, effects, terms)
 

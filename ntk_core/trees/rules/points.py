@@ -16,7 +16,7 @@ import numpy as np
 from ntk_core.features.columns import Column, LevelColumn
 from ntk_core.features.points import PointsTable
 from ntk_core.features.printing import cell_text
-from ntk_core.wording import joined, number_text
+from ntk_core.wording import either, joined, number_text
 
 TIE = 1e-6
 """A sum this close to the cut has reached it, whatever arithmetic added it up."""
@@ -49,11 +49,7 @@ class Case(NamedTuple):
         return text if len(self.points) == 1 else f"({text})"
 
     def condition(self, most: int | None = None) -> str:
-        words = list(self.values)
-        if most is not None and len(words) > most + 1:
-            words[most:] = [f"{len(words) - most:,} others"]
-        values = " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-        return f"{'at' if self.is_knot else 'if'} {values}"
+        return f"{'at' if self.is_knot else 'if'} {either(self.values, most)}"
 
     def text(self, most: int | None = None) -> str:
         return f"{self.amount} {self.condition(most)}"
