@@ -61,8 +61,8 @@ class _Body:
         self.numeric: list[int] = []
         self.repeating: dict[int, set[str]] = {}
         for column in range(min(self.width, 200)):
-            values = [row[column] for row in lower if not _is_gap(row[column])]
-            if values and sum(map(_is_value, values)) >= 0.8 * len(values):
+            values = [row[column] for row in lower if not is_gap(row[column])]
+            if values and sum(map(is_value, values)) >= 0.8 * len(values):
                 self.numeric.append(column)
             elif len(set(values)) < len(values) / 2:
                 self.repeating[column] = set(values)
@@ -73,15 +73,15 @@ class _Body:
 
     def is_heading(self, row: _Row) -> bool:
         """Whether the row has words where the data has numbers, and none of the data's levels."""
-        cells = [row[column] for column in self.numeric if not _is_gap(row[column])]
+        cells = [row[column] for column in self.numeric if not is_gap(row[column])]
         if self.numeric:
-            return bool(cells) and not any(map(_is_value, cells)) and not self.familiar(row)
+            return bool(cells) and not any(map(is_value, cells)) and not self.familiar(row)
         return bool(self.repeating) and not self.familiar(row)
 
     def is_data(self, row: _Row) -> bool:
         """Whether the row is surely data. Years and wavelengths can be names, but they rise."""
-        cells = [row[column] for column in self.numeric if not _is_gap(row[column])]
-        if not all(map(_is_value, cells)):
+        cells = [row[column] for column in self.numeric if not is_gap(row[column])]
+        if not all(map(is_value, cells)):
             return False
         if self.repeating:
             enough = len(cells) + len(self.repeating) >= 3 or bool(cells)
@@ -207,7 +207,7 @@ def _describes_columns(row: _Row, body: _Body) -> bool:
         return len(body.numeric) + len(body.repeating) > 0 and not body.familiar(row)
     if all(row[column] in ("", "-") for column in range(body.width)) and body.numeric:
         return True  # A dash is the unit of a plain number.
-    words = sum(not _is_gap(row[column]) for column in body.numeric)
+    words = sum(not is_gap(row[column]) for column in body.numeric)
     return body.is_heading(row) and (words >= 2 or (words == 1 and _is_units(row)))
 
 
@@ -235,11 +235,12 @@ def _lacks_row_names(names: list[str], rows: list[_Row]) -> bool:
     )
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
+    """Whether the cell looks like a number or a date."""
     return len(cell) < 40 and bool(_VALUE.fullmatch(cell))
 
 
-def _is_gap(cell: str) -> bool:
+def is_gap(cell: str) -> bool:
     return cell.lower() in GAPS_AMONG_VALUES
 
 

@@ -18,13 +18,14 @@ import pyarrow.csv
 from ntk_core.errors import InputError
 from ntk_core.tables import limits
 from ntk_core.tables.formats.dialect import Dialect
-from ntk_core.tables.formats.header import Header
+from ntk_core.tables.formats.header import Header, is_gap, is_value
 from ntk_core.tables.formats.raw import RowBlock
 from ntk_core.tables.parsing.cells import matches
 from ntk_core.wording import counted, joined
 
 STRETCH = 2**22
 _SLOW_CELLS = 500_000
+_LINE_END = re.compile(r"[\r\n]")
 
 
 def read_line(text: IO[str]) -> str:
@@ -55,6 +56,7 @@ class CellSplitter:
         )
         self._line = header.first_line
         self._comments: list[int] = []
+        self._doubtful: list[int] = []
         self.blank_lines = 0
         self.short_lines: list[int] = []
 
@@ -64,6 +66,11 @@ class CellSplitter:
             yield from self._split_any(stretch) if block is None else [block]
         if self._comments:
             self._notes.append(f"Skipped the comments on lines {joined(self._comments)}.")
+        if self._doubtful:
+            self._notes.append(
+                f"A quoted cell runs on below line {joined(self._doubtful)}. If those lines are "
+                "rows of their own, remove the quotation marks."
+            )
 
     def _split_even(self, stretch: str) -> RowBlock | None:
         separator, quote = self._dialect.separator, self._dialect.quote
@@ -126,8 +133,8 @@ class CellSplitter:
                 row = next(reader)
             except csv.Error:
                 row = self._loosely_quoted(lines[done], reader.line_num - done, first + done)
-            if reader.line_num > done + 1 and self._are_rows(lines[done : reader.line_num]):
-                raise _unclosed(first + done)
+            if reader.line_num > done + 1:
+                self._check_joined(row, lines[done : reader.line_num], first + done)
             yield first + done, row
             done = reader.line_num
         self._line = first + done
@@ -147,10 +154,14 @@ class CellSplitter:
             cell if wrapped.fullmatch(raw) else raw for cell, raw in zip(row, bare, strict=True)
         ]
 
-    def _are_rows(self, lines: list[str]) -> bool:
-        """Whether two stray quotation marks have made one cell of what are whole rows."""
-        counts = {line.count(self._dialect.separator) for line in lines}
-        return len(lines) > 1 and self._width > 3 and counts == {self._width - 1}
+    def _check_joined(self, row: list[str], lines: list[str], number: int) -> None:
+        """Refuse a row that two stray quotation marks have made of several. Note a doubtful one."""
+        apart = [line.rstrip("\r\n").split(self._dialect.separator) for line in lines]
+        if len(lines) < 2 or self._width <= 3 or any(len(x) != self._width for x in apart):
+            return
+        if len(row) != self._width or _are_alike(row, apart):
+            raise _unclosed(number)
+        self._doubtful.append(number)
 
     def _fitted(self, row: list[str], number: int) -> list[str]:
         if not "".join(row).strip(" \t\x1a\0"):
@@ -171,6 +182,23 @@ class CellSplitter:
         if len(row) < self._named:
             self.short_lines.append(number)
         return row[: self._width] + [""] * (self._width - len(row))
+
+
+def _are_alike(row: list[str], lines: list[list[str]]) -> bool:
+    """Whether each line on its own has numbers where the row does, and words where it has words."""
+    pairs = [
+        (cell, own)
+        for line in lines
+        for cell, own in zip(row, line, strict=True)
+        if own != cell and not (is_gap(cell) or is_gap(own) or _LINE_END.search(cell))
+    ]
+    has_numbers = any(is_value(cell) for cell, _ in pairs)
+    return has_numbers and all(_look(cell) == _look(own) for cell, own in pairs)
+
+
+def _look(cell: str) -> tuple[bool, bool]:
+    """Prose has a space after its commas, which tells "Flat 3, 12" from two cells."""
+    return is_value(cell), cell.startswith(" ")
 
 
 def _block(rows: list[list[str]], numbers: list[int]) -> RowBlock:

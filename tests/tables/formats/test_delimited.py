@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from ntk_core import InputError, read_table
@@ -182,3 +183,19 @@ def test_a_fault_is_refused_with_its_line(text, message):
 def test_one_column():
     assert values(read_lines(["x", "1,5", "2", "3,25"])) == [1.5, 2, 3.25]
     assert values(read_lines(["x", "New York", "Rome", "Oslo"])) == ["New York", "Rome", "Oslo"]
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "Rang, wrote, rang again\nPaid, in part",
+        "Flat 3, 12, 14\nLeeds, 7",
+        "a,b,c\nd,e,f,g\nh,i",
+    ],
+)
+@pytest.mark.parametrize("others", [[10, 20, 30, 40], list("pqrs")], ids=["numbers", "words"])
+def test_a_cell_whose_lines_have_a_rows_commas_is_still_one_cell(note, others):
+    written = pd.DataFrame({"by": "post", "note": ["x", "y", note, "z"], "a": others, "b": others})
+    table = read_table(written.to_csv(index=False).encode())
+    assert table.frame.to_dict("list") == written.to_dict("list")
+    assert "runs on below line 4" in said(table)
