@@ -25,6 +25,8 @@ UNREADABLE = 3
 _SAMPLE_ROWS = 200
 _LOOKS_GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _PERCENT_STYLE = re.compile(rb'<(?:\w+:)?xf [^>]*numFmtId="(?:9|10)"|formatCode="[^"]*%')
+# In a format these scale nothing: "quoted", \escaped, _padding, *filling and [bracketed].
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
 
 
 def _spelled(value: object, *, is_percent: bool = False) -> str:
@@ -71,8 +73,8 @@ def _mostly_percent(rows: Any) -> dict[int, int]:
     first: dict[int, int] = {}
     votes: dict[int, int] = {}
     for cell in (cell for row in rows for cell in row if type(cell.value) in (int, float)):
-        # A quoted or escaped sign is only a label: the number is not scaled.
-        is_percent = "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format)
+        of_positives = _LITERAL.sub("", cell.number_format).partition(";")[0]
+        is_percent = "%" in of_positives
         votes[cell.column - 1] = votes.get(cell.column - 1, 0) + (1 if is_percent else -1)
         if is_percent:
             first.setdefault(cell.column - 1, cell.row - 1)

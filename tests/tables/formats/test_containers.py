@@ -184,3 +184,11 @@ def test_limits_on_the_shape(data, limit, size, monkeypatch):
 def test_an_endless_line_is_refused():
     with pytest.raises(InputError, match="a line over the limit"):
         read_table(gzip.compress(b"a" * (limits.MAX_LINE + 1), 1))
+
+
+def test_only_a_percent_sign_that_scales_makes_a_column_percentages():
+    plain = ["0.0_%_);(0.0)_%", "0.0*%", "0.0\\%", '0.0"%"', "[$%-409]0.0", "0.0;0.0;0%"]
+    scaled = ["0.0%_);(0.0%)", '0.0%" p.a."', "[Red]0.0%", "0.0__%", "0.0\\\\%"]
+    formats = dict(zip("ABCDEFGHIJK", plain + scaled, strict=True))
+    book = workbook(formats=formats, a=[list(formats), [0.5] * 11, [0.25] * 11])
+    assert list(read_table(book).frame.iloc[0]) == [0.5] * len(plain) + [50] * len(scaled)
