@@ -8,24 +8,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import IO
 
-import chardet
-
 from ntk_core.errors import InputError
 from ntk_core.tables import limits
 from ntk_core.tables.formats.dialect import SAMPLE_LINES, Dialect, declared_separator, find_dialect
+from ntk_core.tables.formats.encoding import find_encoding
 from ntk_core.tables.formats.header import Header, find_header
 from ntk_core.tables.formats.raw import RawTable, RowBlock
 from ntk_core.tables.formats.row_filter import RowFilter
 from ntk_core.tables.formats.source import not_a_table, pieces
 from ntk_core.tables.formats.splitting import CellSplitter, read_line
-from ntk_core.tables.options import ENCODINGS, SEPARATORS, ReadOptions
+from ntk_core.tables.options import SEPARATORS, ReadOptions
 from ntk_core.wording import counted, joined, quoted
 
 _DOCUMENTS = {
     "JSON": re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\['),
     "a web page or XML": re.compile(r"(?i)\s*<(?:!doctype|html|\?xml|table[ >]|head>)"),
 }
-_UNICODE_FORMS = ("ascii", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _MOST_LINES = 4 * limits.MAX_ROWS
 
 
@@ -33,7 +31,7 @@ def open_delimited(stream: IO[bytes], options: ReadOptions, *, scoring: bool) ->
     """Guess the encoding, the dialect and the header, and start reading."""
     survey = pieces(stream, limited=not scoring)
     survey = survey if scoring else _counting_lines(survey)
-    encoding = options.encoding or _find_encoding(survey)
+    encoding = options.encoding or find_encoding(survey)
     for _ in survey:
         pass  # Damage and excess size must show before any row is used.
     lines = sample_lines(stream, encoding, options)
@@ -110,21 +108,6 @@ def data_blocks(
             f"{counted(len(short), 'row')} had fewer cells than the header, and the last columns "
             f"were left empty there. Check line {joined(short)}."
         )
-
-
-def _find_encoding(stream: Iterable[bytes]) -> str:
-    """Judge by the first piece that is not all ASCII, however late in the file it comes."""
-    sample = b""
-    for piece in stream:
-        if not (sample := piece).isascii():
-            break
-    allowed = (*ENCODINGS, *_UNICODE_FORMS)
-    found = chardet.detect(
-        sample, max_bytes=len(sample), compat_names=False, include_encodings=allowed
-    )["encoding"]
-    if found is None:
-        raise not_a_table("binary data")
-    return "utf-8" if found in ("ascii", "utf-8-sig") else found
 
 
 def _sample_rows(dialect: Dialect, lines: list[str]) -> list[tuple[int, list[str]]]:

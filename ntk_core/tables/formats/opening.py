@@ -37,7 +37,7 @@ def open_table(
                 raw.notes.append("This is the training file, so it is read as it was then.")
             yield replace(raw, options=chosen, digest=digest)
         except AmbiguityError as error:
-            if len(raw.sheets) < 2:
+            if form != "workbook" or len(raw.sheets) < 2:
                 raise
             problem = f"On the sheet {quoted(raw.found.sheet)}, i{error.problem[1:]}"
             raise AmbiguityError(problem, error.option, error.choices) from None

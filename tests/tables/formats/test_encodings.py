@@ -2,7 +2,7 @@ import pytest
 
 from ntk_core import InputError, read_table
 from ntk_core.tables.formats import source
-from ntk_core.tables.options import ReadOptions
+from ntk_core.tables.options import AmbiguityError, ReadOptions
 from tests.tables.samples import assert_is_sample, lines, said, values
 
 WORDS = [
@@ -54,3 +54,40 @@ def test_mixed_encodings_are_refused_rather_than_garbled():
     data = "n,x\n1,café\n2,Möbel\n3,né\n".encode() + "4,thé\n".encode("cp1252")
     with pytest.raises(InputError, match=r"Line 5 .* mixes two"):
         read_table(data)
+
+
+def with_signs(form, names=("Ann", "Bob"), head="x"):
+    rows = (
+        f"{form.format(100 + 7 * i)},{names[i % len(names)]},{'no' if i % 3 else 'yes'}"
+        for i in range(300)
+    )
+    return "\n".join([f"{head},name,paid", *rows])
+
+
+@pytest.mark.parametrize("names", [("Ann", "Bob"), ("Zoë", "Bob", "André")])
+@pytest.mark.parametrize(
+    "form", ["£{}", "£ {}.00", "{} £", "€{}", "{}\xa0€", "¥{}", "{}°", "{} °C", "{} m²", "{} µg"]
+)
+def test_a_western_sign_leaves_numbers_as_numbers(form, names):
+    table = read_table(with_signs(form, names).encode("cp1252"))
+    assert values(table)[:2] == [100, 107]
+    assert values(table, "name")[: len(names)] == list(names)
+
+
+def test_signs_in_labels_and_names_are_kept():
+    assert values(read_table(with_signs("§ {}").encode("cp1252")))[0] == "§ 100"
+    assert "Price (£)" in read_table(with_signs("{}", head="Price (£)").encode("cp1252")).frame
+
+
+@pytest.mark.parametrize("form", ["{} zł", "{} €", "{} °C", "Ł. Kowalski", "Łódź {}"])
+def test_central_european_letters_are_not_taken_for_signs(form):
+    names = ("Wrocław", "Łomża", "Gdańsk")
+    table = read_table(with_signs(form, names).encode("cp1250"))
+    assert values(table, "name")[:3] == list(names)
+
+
+def test_signs_of_one_page_among_letters_of_another_are_a_question():
+    data = with_signs("Ł{}", ("Wrocław", "Gdańsk")).encode("cp1250")
+    with pytest.raises(AmbiguityError, match="--encoding cp1250") as asked:
+        read_table(data)
+    assert asked.value.choices == {"cp1252": '"£"', "cp1250": '"Ł"'}
