@@ -58,7 +58,7 @@ class Spellings:
             gaps = [" " * width for width in range(5)]
             words |= {text: 0.0 for gap in gaps for text in (f"{unit}{gap}-", f"-{gap}{unit}")}
         mark = "," if reading.convention == "," else "."
-        return Numbers(column.name, mark, reading.unit, words | _INFINITIES)
+        return Numbers(column.name, mark, reading.unit, words | _INFINITIES, column.stand_ins)
 
     def ticks_a_second(self, column: NumberColumn) -> float | None:
         """For pandas durations, say what the whole numbers count that ``to_sql`` makes of them."""

@@ -43,12 +43,14 @@ class Numbers(NamedTuple):
         mark: The decimal mark of text.
         unit: What may stand beside a number. Times are converted, if it is a unit of time.
         words: Lower-case texts with a meaning of their own. None is a gap.
+        stand_ins: The special code that each of these numbers is in single precision.
     """
 
     name: str
     mark: str
     unit: str
     words: Mapping[str, float | None]
+    stand_ins: Mapping[float, float]
 
     @property
     def form(self) -> str:
@@ -59,6 +61,10 @@ class Numbers(NamedTuple):
         return f"a time such as 13:30, 2 days 01:15:00 or 2h 30m, or a number of {unit}"
 
     def read(self, value: Any) -> float | None:
+        number = self._number(value)
+        return None if number is None else self.stand_ins.get(number, number)
+
+    def _number(self, value: Any) -> float | None:
         if isinstance(value, Number):
             return None if isnan(number := float(value)) else number  # type: ignore[arg-type]
         text = _plain(value)

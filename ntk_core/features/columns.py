@@ -22,6 +22,7 @@ from ntk_core._typing import Flags, Floats
 from ntk_core.features.points import CALENDAR_SIZES, CalendarPart, calendar_part
 from ntk_core.tables.conform import as_dates, as_numbers, coded_labels
 from ntk_core.tables.parsing.numbers import HOURS_IN, is_time
+from ntk_core.tables.precision import restored, stand_ins
 from ntk_core.tables.schema import carried
 
 _LARGEST_FRACTION = 2.0
@@ -98,6 +99,11 @@ class NumberColumn:
             part: slice(*span) for part, span in zip(self.calendar, pairwise(ends), strict=True)
         }
 
+    @cached_property
+    def stand_ins(self) -> dict[float, float]:
+        """The code that each of these numbers was before it went through single precision."""
+        return stand_ins(self.codes, self.low, self.high) if self.kind == "number" else {}
+
     def is_code(self, cells: Floats) -> Flags:
         return np.isin(cells, self.codes)
 
@@ -114,7 +120,7 @@ class NumberColumn:
             cells = as_numbers(column, "days" if column.dtype.kind == "m" else "")
             cells = np.where(np.isfinite(cells), cells, np.nan)
         else:
-            cells = as_numbers(column, self.unit)
+            cells = restored(as_numbers(column, self.unit), self.stand_ins)
         return cells * self._conversion(column, cells)
 
     def _conversion(self, column: pd.Series, cells: Floats) -> float:

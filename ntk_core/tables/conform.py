@@ -15,6 +15,7 @@ from ntk_core.tables.parsing.cells import GAPS_AMONG_VALUES, DistinctText, Parse
 from ntk_core.tables.parsing.dates import DAY
 from ntk_core.tables.parsing.numbers import from_durations
 from ntk_core.tables.parsing.recognition import read_as, recognise
+from ntk_core.tables.precision import as_written, with_ends_as_written, with_exact_codes
 from ntk_core.tables.schema import DURATION, ColumnReading, carried
 from ntk_core.tables.special_codes import likely_codes
 from ntk_core.wording import listed, quoted
@@ -73,23 +74,28 @@ def with_codes(
     if reading.kind not in ("number", "date") or (declared is None and reading.codes is not None):
         return reading
     if declared is None:
-        return replace(
-            reading, codes=likely_codes(as_values(series, reading), reading.kind) or None
-        )
-    codes = set()
+        values = as_values(series, reading)
+        if reading.kind == "number":
+            values = with_ends_as_written(values)
+        return replace(reading, codes=likely_codes(values, reading.kind) or None)
+    codes, open_reading = set(), replace(reading, codes=None)
     for value in declared if types.is_list_like(declared) else [declared]:
         try:
-            codes.add(as_values(pd.Series([value], dtype=object), reading)[0].item())
+            code = as_values(pd.Series([value], dtype=object), open_reading)[0].item()
         except InputError:
             raise InputError(
                 f"{quoted(value)} cannot be a code of {quoted(reading.name)}, which holds "
                 f"{reading.kind}s. Write codes as -9, 99.9 or 9999-12-31."
             ) from None
+        codes.add(as_written(code) if reading.kind == "number" else code)
     return replace(reading, codes=tuple(sorted(filter(np.isfinite, codes))))
 
 
 def as_values(series: pd.Series, reading: ColumnReading) -> np.ndarray:
-    return as_dates(series) if reading.kind == "date" else as_numbers(series, reading.unit)
+    """Return (rows,) dates or numbers, in which each of the reading's codes is exactly itself."""
+    if reading.kind == "date":
+        return as_dates(series)
+    return with_exact_codes(as_numbers(series, reading.unit), reading.codes or ())
 
 
 def as_numbers(series: pd.Series, unit: str = "") -> np.ndarray:
