@@ -89,7 +89,8 @@ def dates_from_numbers(values: np.ndarray) -> np.ndarray:
     compact = np.where(year, values.clip(0, 2200) * 1e4 + 101, values)
     for value in np.unique(compact[(compact >= 18e6) & (compact < 22e6)]):
         whole = int(value)
-        stamps[compact == value] = _days(whole // 10_000, whole // 100 % 100, whole % 100) * DAY
+        days = days_since_1970(whole // 10_000, whole // 100 % 100, whole % 100)
+        stamps[compact == value] = days * DAY
     return stamps.round()
 
 
@@ -117,9 +118,9 @@ def _day(text: str) -> tuple[float, ...]:
     if found := _NUMERIC.fullmatch(text):
         return _numeric_day(*found.groups())
     if found := _YEAR_FIRST.fullmatch(text):
-        days = _days(*(int(part) for part in found.groups() if part))
+        days = days_since_1970(*(int(part) for part in found.groups() if part))
     elif found := _MONTH_ONLY.fullmatch(text):
-        days = _days(int(found[1] or found[4]), int(found[2] or found[3]), 1)
+        days = days_since_1970(int(found[1] or found[4]), int(found[2] or found[3]), 1)
     else:
         days = _named_day(text)
     return (days,) * len(ORDERS)
@@ -128,18 +129,21 @@ def _day(text: str) -> tuple[float, ...]:
 def _numeric_day(first: str, mark: str, middle: str, last: str) -> tuple[float, ...]:
     a, b, c = int(first), int(middle), int(last)
     if len(first) == 4 and len(last) <= 2:
-        return (_days(a, b, c) if a >= 1000 else np.nan,) * len(ORDERS)
+        return (days_since_1970(a, b, c) if a >= 1000 else np.nan,) * len(ORDERS)
     is_version = mark == "." and len(first + middle + last) < 6
     if len(first) > 2 or len(last) not in (2, 4) or is_version:
         return _NO_DATE
     year_may_lead = len(first) == len(middle) == len(last) == 2 and mark != "."
-    year_first = _days(_year(first), b, c) if year_may_lead else np.nan
-    return _days(_year(last), b, a), _days(_year(last), a, b), year_first
+    year_first = days_since_1970(full_year(first), b, c) if year_may_lead else np.nan
+    return (
+        days_since_1970(full_year(last), b, a),
+        days_since_1970(full_year(last), a, b),
+        year_first,
+    )
 
 
 def _named_day(text: str) -> float:
-    letters = unicodedata.normalize("NFD", text.lower())
-    text = _FILLER.sub(" ", "".join(c for c in letters if not unicodedata.combining(c)))
+    text = _FILLER.sub(" ", without_accents(text.lower()))
     tokens = re.findall(r"[0-9]{1,4}|[a-z]+|[^-/., ]", text)
     digits = [token for token in tokens if token.isascii() and token.isdigit()]
     words = [token for token in tokens if token not in digits]
@@ -147,14 +151,19 @@ def _named_day(text: str) -> float:
         return np.nan
     month = MONTHS[words[0]]
     if len(digits) == 1 and len(digits[0]) == 4:
-        return _days(_year(digits[0]), month, 1)
+        return days_since_1970(full_year(digits[0]), month, 1)
     if len(digits) != 2:
         return np.nan
     year, day = digits if len(digits[0]) == 4 else digits[::-1]
-    return _days(_year(year), month, int(day))
+    return days_since_1970(full_year(year), month, int(day))
 
 
-def _year(digits: str) -> int:
+def without_accents(text: str) -> str:
+    letters = unicodedata.normalize("NFD", text)
+    return "".join(c for c in letters if not unicodedata.combining(c))
+
+
+def full_year(digits: str) -> int:
     """Return the full year, or 0, which no date has, if the digits cannot be one."""
     year = int(digits)
     if len(digits) == 2:
@@ -162,7 +171,8 @@ def _year(digits: str) -> int:
     return year if year >= 1000 else 0
 
 
-def _days(year: int, month: int, day: int) -> float:
+def days_since_1970(year: int, month: int, day: int) -> float:
+    """Return NaN where there is no such day."""
     try:
         return (date(year, month, day) - date(1970, 1, 1)).days
     except ValueError:
