@@ -1,6 +1,6 @@
 """Split rows: the held-out fifth, the folds of cross-validation, and samples.
 
-Shapes: N rows, G groups.
+Shapes: N rows, G groups, K classes.
 """
 
 from __future__ import annotations
@@ -15,8 +15,10 @@ from numpy.typing import ArrayLike
 
 from ntk_core._typing import Flags, Positions
 from ntk_core.errors import InputError
-from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of, require_columns
-from ntk_core.tables.screening import set_aside
+from ntk_core.metrics.copies import number_copies
+from ntk_core.metrics.packing import deal_rows, draw_rows
+from ntk_core.tables.conform import as_levels, require_columns
+from ntk_core.tables.moments import as_moments
 from ntk_core.wording import counted, quoted
 
 HELD_OUT_SHARE = 0.2
@@ -55,7 +57,7 @@ class Validation:
     def groups(self, X: pd.DataFrame) -> Positions:
         """Give rows that must stay together one number, (N,). By default, those are copies."""
         if self.column is None:
-            return _copies(X)
+            return number_copies(X, np.zeros(len(X)), classifies=False)
         require_columns(X, [self.column])
         return (_members if self.time is None else _moments)(X[self.column])
 
@@ -108,6 +110,8 @@ class Splitter:
         cls, X: pd.DataFrame, y: ArrayLike, classifies: bool, validation: Validation = AT_RANDOM
     ) -> Self:
         target = pd.factorize(pd.Series(y))[0] if classifies else np.asarray(y, dtype=float)
+        if validation.column is None:
+            return cls(target, classifies, number_copies(X, target, classifies))
         return cls(target, classifies, validation.groups(X), validation)
 
     def take(self, rows: Positions | Flags) -> Self:
@@ -138,12 +142,13 @@ class Splitter:
         A class that would fall in a single fold gets `ALWAYS_TRAINS`, unless the split is by time.
         """
         if self._by_time:
-            sizes = np.bincount(self.groups)
-            periods = (sizes.cumsum() - sizes / 2) * count // sizes.sum()
-            return np.unique(periods, return_inverse=True)[1][self.groups]
+            return _periods(np.bincount(self.groups), count)[self.groups]
         shuffled = np.random.default_rng(seed).permutation(len(self._first_rows))
         dealt = shuffled[np.argsort(self.target[self._first_rows][shuffled], kind="stable")]
-        fold_of = dealt.argsort() % count
+        if self._by_group:
+            fold_of = deal_rows(self._class_counts(), dealt, count)
+        else:
+            fold_of = dealt.argsort() % count
         for label in np.unique(self.target) if self.classifies else ():
             members = self.groups[self.target == label]
             if len(np.unique(fold_of[members])) == 1:
@@ -173,9 +178,24 @@ class Splitter:
         return self.validation.time is not None
 
     @property
+    def _by_group(self) -> bool:
+        return self.validation.group is not None
+
+    @property
+    def _classes(self) -> Positions:
+        """Each row's class, (N,). Quantities are all of one."""
+        return self.target if self.classifies else np.zeros(len(self.target), dtype=np.intp)
+
+    @property
     def _first_rows(self) -> Positions:
         """The row that speaks for each group, (G,)."""
         return np.unique(self.groups, return_index=True)[1]
+
+    def _class_counts(self) -> Positions:
+        """Count each group's rows of each class, (G, K)."""
+        counts = np.zeros((self.groups.max() + 1, self._classes.max() + 1), dtype=np.intp)
+        np.add.at(counts, (self.groups, self._classes), 1)
+        return counts
 
     def _latest(self) -> Flags:
         """Cut between two moments, as near to the wanted share as their sizes allow."""
@@ -183,7 +203,11 @@ class Splitter:
         return self.groups > (np.abs(later - HELD_OUT_SHARE).argmin() if len(later) else 0)
 
     def _drawn(self, seed: int) -> Flags:
-        chosen = self._share_of_each(HELD_OUT_SHARE, seed, fewest=0)
+        if self._by_group:
+            of_groups = self._classes[self._first_rows]
+            chosen = draw_rows(np.bincount(self.groups), of_groups, HELD_OUT_SHARE, seed)
+        else:
+            chosen = self._share_of_each(HELD_OUT_SHARE, seed, fewest=0)
         if self.classifies:
             # A class that occurs only in groups of another class could leave training whole.
             lost = ~np.isin(self.target, self.target[~chosen[self.groups]])
@@ -192,7 +216,7 @@ class Splitter:
 
     def _share_of_each(self, share: float, seed: int, fewest: int) -> Flags:
         """Mark a random share of the groups of each class, (G,)."""
-        classes = self.target if self.classifies else np.zeros(len(self.target))
+        classes = self._classes
         of_groups, random = classes[self._first_rows], np.random.default_rng(seed)
         chosen = np.zeros(len(of_groups), dtype=bool)
         for label in np.unique(classes):
@@ -218,17 +242,6 @@ def sample_positions(count: int, most: int | None) -> Positions:
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
-def _copies(X: pd.DataFrame) -> Positions:
-    """Number the rows so that copies, apart from ids and the like, share a number."""
-    used = X.drop(columns=list(set_aside(X)))
-    if used.shape[1] == 0:
-        return np.arange(len(X))
-    groups, distinct = pd.factorize(pd.util.hash_pandas_object(used, index=False))
-    # With a few coarse columns most rows repeat by nature. Holding out whole combinations
-    # would then score the model only on cases that new data will hardly ever hold.
-    return groups if len(distinct) >= len(X) / 2 else np.arange(len(X))
-
-
 def _members(column: pd.Series) -> Positions:
     """Number the rows by their value. A row with a gap is a group of its own."""
     codes = as_levels(column).codes.astype(np.intp)
@@ -236,6 +249,16 @@ def _members(column: pd.Series) -> Positions:
 
 
 def _moments(column: pd.Series) -> Positions:
-    """Rank the rows by a date, or a number such as a year. Rows without one come first."""
-    times = as_numbers(column) if kind_of(column) == "number" else as_dates(column)
-    return np.unique(np.nan_to_num(times, nan=-np.inf), return_inverse=True)[1]
+    """Rank the rows by time. Those with a gap or a special code come first."""
+    return np.unique(np.nan_to_num(as_moments(column), nan=-np.inf), return_inverse=True)[1]
+
+
+def _periods(sizes: Positions, count: int) -> Positions:
+    """Join (G,) moments of these sizes into at most ``count`` periods of like size."""
+    middles = sizes.cumsum() - sizes / 2
+    periods = np.unique(middles * count // sizes.sum(), return_inverse=True)[1]
+    is_short = periods.max() + 1 < count <= len(sizes)
+    # The rows without a date are one moment, which may be larger than a period.
+    if is_short and sizes[0] > sizes.sum() / count:
+        return np.append(0, 1 + _periods(sizes[1:], count - 1))
+    return periods

@@ -93,7 +93,7 @@ def test_a_group_is_never_on_both_sides(visits):
     others = np.setdiff1d(np.arange(300), sample)
     for one, other in [(~held, held), (sample, others), *splitter.splits(4)]:
         assert not set(X["customer"].iloc[one]) & set(X["customer"].iloc[other])
-    assert X["customer"][held].nunique() == 12
+    assert held.mean() == pytest.approx(0.2, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -120,3 +120,39 @@ def test_a_column_with_one_value_is_refused_by_name(visits, validation):
     X, y = visits
     with pytest.raises(InputError, match='"year" has 1 different value'):
         Splitter.of(X.assign(year=2024), y, True, validation).hold_out(0)
+
+
+def by_group(sizes, y):
+    X = measured(sum(sizes)).assign(site=np.repeat(np.arange(len(sizes)), sizes))
+    return Splitter.of(X, y, y.dtype == bool, Validation(group="site"))
+
+
+@pytest.mark.parametrize("sizes", [[900, *range(10, 70, 5)], [300, 300, 120, 200, 80], [2] * 500])
+@pytest.mark.parametrize("classifies", [True, False])
+def test_a_fifth_of_the_rows_is_held_out_however_uneven_the_groups(sizes, classifies):
+    y = np.random.default_rng(1).normal(size=sum(sizes))
+    splitter = by_group(sizes, y > 0 if classifies else y)
+    for seed in range(20):
+        assert splitter.hold_out(seed).mean() == pytest.approx(0.2, abs=0.021)
+
+
+def test_folds_of_uneven_groups_have_like_numbers_of_rows():
+    sizes = [200, 190, 100, 100, 90, 60, 50, 50, 40, 40, 30, 20, 10, 10, 10]
+    splitter = by_group(sizes, np.random.default_rng(1).random(1000) < 0.3)
+    assert np.bincount(splitter.folds(5, seed=0)) == pytest.approx(200, abs=20)
+
+
+def test_a_rare_class_of_whole_groups_reaches_every_part():
+    sizes = np.random.default_rng(0).integers(5, 30, 100)
+    y = np.repeat(np.arange(100) < 6, sizes)
+    splitter = by_group(sizes, y)
+    assert set(splitter.folds(5, seed=0)[y]) == set(range(5))
+    assert all(0 < splitter.hold_out(seed)[y].mean() < 0.5 for seed in range(20))
+
+
+def test_rows_with_a_code_for_a_date_train_and_leave_every_fold_its_rows(visits):
+    X, y = visits
+    days = X["day"].astype(str).mask(X.index < 150, "9999-12-31")
+    splitter = Splitter.of(X.assign(day=days), y, True, Validation(time="day"))
+    assert not splitter.hold_out(0)[:150].any()
+    assert all(test.min() >= 150 for _, test in splitter.splits(5))
