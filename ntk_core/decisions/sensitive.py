@@ -45,14 +45,22 @@ _BY_PHRASE = {text: trait for trait, texts in _PHRASES.items() for text in texts
 
 # Beside one of these, the word is about a thing: "vehicle_age", "foreign_currency".
 _THINGS = {
-    "age": "account asset building car credit device domain equipment home house housing loan "
-    "machine policy product property vehicle",
+    "age": "acc account acct asset auto bldg boat building business car card company contract "
+    "credit device domain dwelling engine equip equipment firm home house housing inventory "
+    "invoice item lic licence license loan mach machine mortgage phone pol policy prod product "
+    "prop property roof stock store truck veh vehicle vh",
     "foreign": "currency exchange key trade transaction transactions",
     "partner": "business channel code id name trading",
     "relationship": "bank length manager months value years",
     "race": "car distance horse id lap time track",
     "senior": "debt loan manager",
 }
+# After the thing, one of these makes an age a person's again: "car_owner_age".
+_PEOPLE = frozenset(
+    {"applicant", "borrower", "buyer", "client", "customer", "driv", "driver", "drv", "holder"}
+    | {"insured", "member", "owner", "user"}
+)
+_PEOPLES = ("race or ethnicity", "nationality or origin", "religion")
 
 
 @dataclass(frozen=True)
@@ -87,10 +95,22 @@ def sensitive_trait(name: str) -> str | None:
     """Return the protected trait that a column's name suggests, if any."""
     words = name_words(re.sub(r"\d+", " ", name))
     for word in words:
-        if word in _BY_WORD and not set(_THINGS.get(word, "").split()) & set(words):
+        if word in _BY_WORD and not _is_of_a_thing(word, words):
             return _BY_WORD[word]
     text = f" {' '.join(words)} "
     return next((trait for phrase, trait in _BY_PHRASE.items() if f" {phrase} " in text), None)
+
+
+def _is_of_a_thing(word: str, words: list[str]) -> bool:
+    things = _THINGS.get(word, "").split()
+    people = _PEOPLE if word == "age" else ()
+    subjects = [other for other in words if other in things or other in people]
+    return bool(subjects) and subjects[-1] in things
+
+
+def names_peoples(name: str) -> bool:
+    """Whether the name suggests a trait that is never an amount, and may have many groups."""
+    return sensitive_trait(name) in _PEOPLES
 
 
 def sensitive_columns(names: Iterable[object]) -> dict[str, str]:

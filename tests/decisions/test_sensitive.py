@@ -17,6 +17,10 @@ from ntk_core.decisions.sensitive import sensitive_trait, sensitive_use, used_co
         "DateOfBirth",
         "marital.status",
         "RACE",
+        "driver_age",
+        "DrivAge",
+        "car_owner_age",
+        "age_of_policy_holder",
     ],
 )
 def test_names_that_look_sensitive(name):
@@ -34,6 +38,11 @@ def test_names_that_look_sensitive(name):
         "trace",
         "housing_median_age",
         "VehicleAge",
+        "veh_age",
+        "VehAge",
+        "bldg_age",
+        "acct_age",
+        "customer_account_age",
         "country",
         "foreign_currency",
     ],
