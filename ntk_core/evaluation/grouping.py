@@ -12,50 +12,61 @@ import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.tables.conform import as_dates, as_levels, as_numbers, kind_of, reading_of, with_codes
+from ntk_core.decisions.sensitive import names_peoples
+from ntk_core.metrics.bootstrap import FEW_ROWS
+from ntk_core.tables.conform import as_levels, as_values, kind_of, reading_of, with_codes
+from ntk_core.tables.levels import label_text
+from ntk_core.tables.moments import as_moments
+from ntk_core.tables.naming import is_named_amount
+from ntk_core.tables.schema import ColumnReading
 from ntk_core.tables.special_codes import code_text
 from ntk_core.wording import number_text
 
-MOST_GROUPS = 10
 BANDS = 4
 
+# So many levels are shown however small they are, and so many if they have rows enough to judge.
+_USUAL_GROUPS, _MOST_GROUPS = 10, 250
 _MOST_VALUES = 6
+_MOST_NUMBERED_GROUPS = 24
 _MOST_PERIODS = 12
 _ROWS_A_PERIOD = 25
+_MISSING = "(missing)"
 
 Grouping = tuple[Positions, tuple[str, ...]]
 """Each row's group, (N,), and the groups' names. No group is empty."""
 
 
 def in_groups(column: pd.Series) -> Grouping:
-    """Group by level, commonest first, or by quarters of a number or date. Then codes and gaps."""
+    """Group by level, commonest first, or by quarters of an amount or date. Then codes and gaps."""
     kind = kind_of(column)
     if kind == "level" or column.dtype.kind == "b":
         return _by_level(column)
-    values = as_dates(column) if kind == "date" else as_numbers(column)
-    codes = (-np.inf, *(with_codes(reading_of(column), column).codes or ()), np.inf)
+    reading = with_codes(reading_of(column), column)
+    values = as_values(column, reading)
+    codes = (-np.inf, *(reading.codes or ()), np.inf)
     known = np.isfinite(values) & ~np.isin(values, codes)
     groups = np.zeros(len(values), dtype=np.intp)
     names: tuple[str, ...] = ()
     if known.any():
-        found = values[known]
-        groups[known], names = _by_day(np.floor(found)) if kind == "date" else in_bands(found)
+        groups[known], names = _by_value(values[known], reading)
     groups[~known] = len(names) + len(codes)
     for group, code in enumerate(codes, len(names)):
         groups[values == code] = group
-    return _without_empty(groups, [*names, *(code_text(x, kind) for x in codes), "(missing)"])
+    return _without_empty(groups, [*names, *(code_text(x, kind) for x in codes), _MISSING])
 
 
 def in_periods(column: pd.Series) -> Grouping:
-    """Group dates by the shortest calendar unit that leaves rows enough, else as `in_groups`."""
-    if kind_of(column) == "number":
-        return in_groups(column)
-    days = pd.Series(pd.to_datetime(np.floor(as_dates(column)), unit="D"))
-    for unit in ("D", "M", "Q", "Y"):
-        groups, periods = pd.factorize(days.dt.to_period(unit), sort=True)
-        if 2 <= len(periods) <= min(_MOST_PERIODS, len(days) / _ROWS_A_PERIOD):
-            return _without_empty(groups % (len(periods) + 1), [*map(str, periods), "(missing)"])
-    return in_groups(days)
+    """Group by periods that have rows enough, in order of time. Gaps and codes come last."""
+    moments = as_moments(column)
+    known = ~np.isnan(moments)
+    groups = np.zeros(len(moments), dtype=np.intp)
+    names: tuple[str, ...] = ()
+    if known.any() and kind_of(column) == "date":
+        groups[known], names = _by_calendar(np.floor(moments[known]))
+    elif known.any():
+        groups[known], names = _by_named_period(moments[known], column[known])
+    groups[~known] = len(names)
+    return _without_empty(groups, [*names, _MISSING])
 
 
 def in_bands(values: Floats) -> Grouping:
@@ -75,22 +86,80 @@ def in_bands(values: Floats) -> Grouping:
     return _without_empty(np.searchsorted(edges, values, "right"), names)
 
 
-def _by_day(days: Floats) -> Grouping:
-    edges = _quartiles(days)
-    starts, ends = [days.min(), *edges], [*(edges - 1), days.max()]
-    names = [_span(start, end, _day) for start, end in zip(starts, ends, strict=True)]
-    return _without_empty(np.searchsorted(edges, days, "right"), names)
+def _by_value(values: Floats, reading: ColumnReading) -> Grouping:
+    if reading.kind == "date":
+        return _in_spans(np.floor(values), _day)
+    if not _are_labels(values, reading):
+        return in_bands(values)
+    distinct, groups = np.unique(values, return_inverse=True)
+    return _pooled(groups, list(map(label_text, distinct)))
+
+
+def _are_labels(values: Floats, reading: ColumnReading) -> bool:
+    """Whether the values are whole numbers that repeat, and seem to number groups."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if reading.unit or is_named_amount(reading.name) or (distinct != distinct.round()).any():
+        return False
+    if len(distinct) <= _MOST_NUMBERED_GROUPS and np.median(counts) > 1:
+        return True
+    return names_peoples(reading.name) and len(distinct) <= min(_MOST_GROUPS, len(values) / 2)
 
 
 def _by_level(column: pd.Series) -> Grouping:
     levels = as_levels(column)
-    counts = np.bincount(levels.codes[levels.codes >= 0], minlength=len(levels.categories))
-    ranked = np.argsort(-counts, kind="stable")
-    kept = ranked if len(ranked) <= MOST_GROUPS else ranked[: MOST_GROUPS - 1]
-    places = np.full(len(ranked) + 1, len(kept))
-    places[kept], places[-1] = np.arange(len(kept)), len(kept) + 1
-    rest = f"({len(ranked) - len(kept):,} other values)"
-    return _without_empty(places[levels.codes], [*levels.categories[kept], rest, "(missing)"])
+    known = levels.codes >= 0
+    ranked = np.argsort(-np.bincount(levels.codes[known]), kind="stable")
+    groups = np.zeros(len(column), dtype=np.intp)
+    places = ranked.argsort()[levels.codes[known]]
+    groups[known], names = _pooled(places, list(levels.categories[ranked]))
+    groups[~known] = len(names)
+    return _without_empty(groups, [*names, _MISSING])
+
+
+def _pooled(groups: Positions, names: list[str]) -> Grouping:
+    """Where the groups are many, put those too small to judge into a last one."""
+    counts = np.bincount(groups)
+    judged = np.count_nonzero(counts >= FEW_ROWS)
+    most = int(np.clip(judged, _USUAL_GROUPS - 1, _MOST_GROUPS))
+    if len(names) <= most + 1:
+        return groups, tuple(names)
+    kept = np.sort(np.argsort(-counts, kind="stable")[:most])
+    places = np.full(len(names), most)
+    places[kept] = np.arange(most)
+    return places[groups], (*(names[i] for i in kept), f"({len(names) - most:,} other values)")
+
+
+def _by_calendar(days: Floats) -> Grouping:
+    """Take the shortest unit that leaves rows enough, or else quarters of the rows."""
+    dates = pd.Series(days.astype("datetime64[D]"))
+    are_months = dates.dt.is_month_start.all()
+    for unit in ("M", "Q", "Y") if are_months else ("D", "M", "Q", "Y"):
+        groups, periods = pd.factorize(dates.dt.to_period(unit), sort=True)
+        if len(periods) > 1 and _have_rows_enough(len(periods), len(days)):
+            return groups, tuple(map(str, periods))
+    return _in_spans(days, _month if are_months else _day)
+
+
+def _by_named_period(moments: Floats, column: pd.Series) -> Grouping:
+    """Keep the column's own names: one for each period, or else for each end of a span."""
+    distinct, first, groups = np.unique(moments, return_index=True, return_inverse=True)
+    if len(distinct) <= _MOST_VALUES or _have_rows_enough(len(distinct), len(moments)):
+        return groups, tuple(map(label_text, column.iloc[first]))
+    if kind_of(column) == "number" and (distinct != distinct.round()).any():
+        return in_bands(moments)
+    return _in_spans(groups.astype(float), lambda at: label_text(column.iloc[first[int(at)]]))
+
+
+def _have_rows_enough(periods: int, rows: int) -> bool:
+    return periods <= min(_MOST_PERIODS, rows / _ROWS_A_PERIOD)
+
+
+def _in_spans(steps: Floats, write: Callable[[float], str]) -> Grouping:
+    """Cut whole numbers at their quartiles, and name each part by its first and its last."""
+    edges = _quartiles(steps)
+    starts, ends = [steps.min(), *edges], [*(edges - 1), steps.max()]
+    names = [_span(start, end, write) for start, end in zip(starts, ends, strict=True)]
+    return _without_empty(np.searchsorted(edges, steps, "right"), names)
 
 
 def _quartiles(values: Floats) -> Floats:
@@ -106,7 +175,8 @@ def _without_empty(groups: Positions, names: list[str]) -> Grouping:
 
 
 def _span(first: float, last: float, write: Callable[[float], str]) -> str:
-    return write(first) if first == last else f"{write(first)} to {write(last)}"
+    start, end = write(first), write(last)
+    return start if start == end else f"{start} to {end}"
 
 
 def _open_span(low: float, high: float) -> str:
@@ -115,3 +185,7 @@ def _open_span(low: float, high: float) -> str:
 
 def _day(days: float) -> str:
     return str(np.datetime64(int(days), "D"))
+
+
+def _month(days: float) -> str:
+    return str(np.datetime64(int(days), "D").astype("datetime64[M]"))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from fairlearn import metrics as fair
 
-from ntk_core.evaluation.grouping import in_groups
+from ntk_core.evaluation.grouping import in_groups, in_periods
 from ntk_core.evaluation.groups import group_rates
 from tests.evaluation.made_up import calibrated, of_classes, of_quantities
 
@@ -95,3 +95,46 @@ def test_many_levels_are_pooled_and_none_is_lost():
 def test_groups_that_are_all_too_small_are_not_declared_alike():
     found = group_rates(of_classes(*calibrated(12)), pd.Series(list("xy") * 6))
     assert found.sentences == ('Too small to judge, with under 10 rows: "x" and "y".',)
+
+
+@pytest.mark.parametrize("spell", [int, float, "{:02}".format])
+def test_no_numbered_group_with_rows_enough_is_banded_or_pooled(spell):
+    codes = np.repeat(np.arange(1, 18), [200, *[10] * 13, 3, 3, 2])
+    groups, names = in_groups(pd.Series(map(spell, codes), name="segment"))
+    assert [int(name) for name in names[:-1]] == list(range(1, 15))
+    assert names[-1] == "(3 other values)"
+    assert list(np.bincount(groups)) == [200, *[10] * 13, 8]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "groups"),
+    [
+        ("age", 12, 4),
+        ("tenure_months", 12, 4),
+        ("age_band", 12, 12),
+        ("x", 40, 4),
+        ("race", 40, 40),
+    ],
+)
+def test_the_name_and_the_number_of_values_tell_amounts_from_labels(name, values, groups):
+    assert len(in_groups(pd.Series(np.arange(480) % values + 18, name=name))[1]) == groups
+
+
+@pytest.mark.parametrize(
+    ("periods", "names"),
+    [
+        (["Q4 2021", "Q1 2022", "Q2 2022"], None),
+        (["Dec-21", "Jan-22", "Apr-22"], None),
+        ([202111, 202112, 202201], None),
+        (["December 2021", "April 2022"], ("2021-12", "2022-04")),
+        (["2021-12-05", "2021-12-06", "9999-12-31"], ("2021-12-05", "2021-12-06", "(missing)")),
+        (
+            [f"2022-W{week}" for week in range(1, 17)],
+            tuple(f"2022-W{week} to 2022-W{week + 3}" for week in (1, 5, 9, 13)),
+        ),
+    ],
+)
+def test_periods_are_named_and_in_order_of_time(periods, names):
+    groups, found = in_periods(pd.Series(periods[::-1] * 30))
+    assert found == (names or tuple(map(str, periods)))
+    assert (groups[0], groups[-1]) == (len(found) - 1, 0)
