@@ -57,6 +57,7 @@ class NeuralTreeModel(NeuralTreeParameters):
     found_signal_: bool
     directions_: dict[str, int]
     contradicted_: tuple[str, ...]
+    twins_: dict[str, str]
     seed_: int
     n_rows_: int
     device_: str
@@ -180,7 +181,7 @@ class NeuralTreeModel(NeuralTreeParameters):
         self.feature_names_in_ = np.array(encoder.names, dtype=object)
         self.fingerprints_ = Fingerprints.of(cells[:0], pd.DataFrame())
         self.set_aside_, self.reading_, self.merges_ = {}, {}, ()
-        self.directions_, self.contradicted_ = {}, ()
+        self.directions_, self.contradicted_, self.twins_ = {}, (), {}
         self.history_, self.origin_ = (), None
         self.device_, self.keeps_format_1_ = str(self.device), False
 
@@ -249,6 +250,7 @@ class NeuralTreeModel(NeuralTreeParameters):
         # Where no seed moves the model, none moves its background, and so its reasons.
         self.adopt(fit.gp, fit.encoder, cells, 0 if settings.has_tables else seed)
         self.seed_, self.directions_, self.contradicted_ = seed, signs, fit.contradicted
+        self.twins_ = dict(fit.twins)
         ids = {name: why for name, why in unusable.items() if name not in self.protected_columns}
         self.fingerprints_ = Fingerprints.of(cells, _telling_columns(frame, ids))
         self.set_aside_ = ignored

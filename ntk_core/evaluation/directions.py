@@ -79,9 +79,23 @@ def describe_directions(model: Model) -> list[str]:
 
 
 def contradiction(model: Model) -> str:
-    """A sentence where the training rows go against a direction, else empty."""
-    if not (names := model.contradicted_):
-        return ""
+    """Sentences where the training rows go against a direction, else empty."""
+    twins = model.twins_
+    alone = [name for name in model.contradicted_ if name not in twins]
+    sentences = [_against(alone)] if alone else []
+    sentences += [_beside_twin(name, twins[name]) for name in model.contradicted_ if name in twins]
+    return " ".join(sentences)
+
+
+def _beside_twin(name: str, twin: str) -> str:
+    return (
+        f"Taken alone, {quoted(name)} follows its direction. But it is nearly a twin of "
+        f"{quoted(twin)}, and what it adds to that column goes the other way. The model keeps to "
+        "the direction, at some cost to the fit. Consider leaving one of the two out."
+    )
+
+
+def _against(names: list[str]) -> str:
     one = len(names) == 1
     return (
         f"The training rows go against the direction{'' if one else 's'} set for "

@@ -12,7 +12,8 @@ import numpy as np
 from ntk_core.errors import InputError
 from ntk_core.features.columns import Column, LevelColumn
 from ntk_core.features.encoder import Encoder
-from ntk_core.tables.levels import known_spellings, label_text
+from ntk_core.tables.levels import known_spellings, label_text, loose_key
+from ntk_core.tables.parsing.cells import FALSE, TRUE
 from ntk_core.wording import listed, quoted
 
 
@@ -97,10 +98,19 @@ def with_declared_levels(
     def completed(column: Column) -> Column:
         if not isinstance(column, LevelColumn) or column.name not in signs:
             return column
-        absent = (level for level in column.order if level not in column.levels)
-        return replace(column, levels=(*column.levels, *absent))
+        order = column.order or flag_order(column.levels)
+        absent = (level for level in order if level not in column.levels)
+        return replace(column, levels=(*column.levels, *absent), order=order)
 
     return replace(encoder, columns=tuple(map(completed, encoder.columns)))
+
+
+def flag_order(levels: Sequence[str]) -> tuple[str, ...]:
+    """Return no before yes, or False before True. Any other labels have no order of their own."""
+    no = [level for level in levels if loose_key(level) in FALSE]
+    yes = [level for level in levels if loose_key(level) in TRUE]
+    is_flag = len(no) <= 1 and len(yes) <= 1 and len(no + yes) == len(levels)
+    return (*no, *yes) if is_flag else ()
 
 
 def directions_of(encoder: Encoder, signs: Mapping[str, int]) -> dict[int, Direction]:

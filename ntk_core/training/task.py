@@ -6,7 +6,7 @@ Shapes: N rows, C columns, K latents.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -56,9 +56,11 @@ class FitResult:
     Attributes:
         noise_variance: 1 for classes.
         contradicted: The columns whose direction the rows go against.
+        twins: For each of those that follows it when taken alone, the column that is nearly it.
     """
 
     gp: ForestGP
     encoder: Encoder
     noise_variance: float
     contradicted: tuple[str, ...] = ()
+    twins: Mapping[str, str] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from sklearn.base import clone
 
 import ntk_core
 from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor
-from ntk_core.evaluation.directions import Subject, describe_directions, find_turns
+from ntk_core.evaluation.directions import Subject, contradiction, describe_directions, find_turns
 from ntk_core.evaluation.refits import refit, refit_table
 
 GRADES = ["low", "mid", "high"]
@@ -92,3 +92,31 @@ def test_a_stated_order_is_saved_with_the_settings(rows, tmp_path):
 def test_a_bad_order_is_refused(rows, order, message):
     with pytest.raises(InputError, match=message):
         NeuralTreeRegressor(monotonic_cst={"grade": 1}, level_order=order).fit(*rows)
+
+
+@pytest.mark.parametrize(
+    ("no", "yes"), [(False, True), ("FALSE", "TRUE"), ("no", "Yes"), ("N", "Y"), ("nein", "ja")]
+)
+def test_a_flag_needs_no_stated_order(rows, no, yes, tmp_path):
+    X, y = rows
+    X = X.assign(owns=np.where(X["income"] > 5, yes, no)).drop(columns="income")
+    read = ntk_core.read_table(X.mask(X.isin([20])).to_csv(index=False).encode()).frame
+    for table in (X, read):
+        model = NeuralTreeRegressor("scorecard", monotonic_cst={"owns": -1}).fit(table, y)
+        ntk_core.save(model, tmp_path / "m.ntk")
+        model = ntk_core.load(tmp_path / "m.ntk")
+        assert model.encoder_.orders == {"owns": [str(no), str(yes)]}
+        assert (np.diff(along(model, X, "owns", [no, yes]), axis=0) < 0).all()
+
+
+def test_a_direction_that_only_a_twin_contradicts_names_the_twin(tmp_path):
+    rng = np.random.default_rng(0)
+    gross, other, debt = rng.normal(size=(3, 2000))
+    X = pd.DataFrame({"gross": gross, "net": gross + other / 7, "debt": debt})
+    y = 3 * X["gross"] - 2 * X["net"] - debt + rng.normal(size=2000) / 2
+    model = NeuralTreeRegressor("scorecard", monotonic_cst=[1, 1, 1]).fit(X, y)
+    ntk_core.save(model, tmp_path / "m.ntk")
+    message = contradiction(ntk_core.load(tmp_path / "m.ntk"))
+    assert 'go against the direction set for "debt".' in message
+    assert '"net" follows its direction. But it is nearly a twin of "gross"' in message
+    assert not model.set_params(monotonic_cst={"gross": -1}).fit(X, y).twins_

@@ -70,7 +70,7 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
             "terms": [starts.index(term.features[0]) for term in model.gp_.terms],
             "directions": model.directions_,
             "contradicted": model.contradicted_,
-        }
+        } | ({"twins": model.twins_} if model.twins_ else {})
     if isinstance(model, NeuralTreeClassifier):
         description["classes"] = _write_classes(model) | _write_policy(model)
     else:
@@ -117,6 +117,7 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     model.merges_ = tuple(description["merges"])
     model.directions_ = description.get("directions", {})
     model.contradicted_ = tuple(description.get("contradicted", ()))
+    model.twins_ = description.get("twins", {})
     model.monotonic_cst = dict(model.directions_) or None
     model.encoder_ = encoder = Encoder(
         tuple(map(read_column, description["columns"])),

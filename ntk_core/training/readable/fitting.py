@@ -22,6 +22,7 @@ from ntk_core.training.readable.glm import Likelihood, Link, single
 from ntk_core.training.readable.presets import readable, scorecard
 from ntk_core.training.readable.search import Search
 from ntk_core.training.readable.terms import Problem
+from ntk_core.training.readable.twins import twin_of
 from ntk_core.training.task import FitResult, FitTask
 from ntk_core.training.threads import one_thread
 
@@ -56,7 +57,12 @@ def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
     gp, encoder = as_fitted(search.model, task.encoder, task.centre, task.unit, decimals)
     gp, noise_variance = _with_uncertainty(gp, encoder, search, task)
     contradicted = tuple(encoder.names[at] for at in search.contradicted)
-    return FitResult(gp, encoder, noise_variance, contradicted)
+    twins = {
+        encoder.names[at]: encoder.names[twin]
+        for at in search.contradicted
+        if (twin := twin_of(problem, at)) is not None
+    }
+    return FitResult(gp, encoder, noise_variance, contradicted, twins)
 
 
 def _sample(task: FitTask) -> tuple[Positions, Floats]:

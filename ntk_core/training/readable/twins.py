@@ -1,0 +1,49 @@
+"""Find the column that makes another seem to go against its direction.
+
+Shapes: N rows.
+"""
+
+import numpy as np
+import pandas as pd
+
+from ntk_core._typing import Floats
+from ntk_core.features.columns import NumberColumn
+from ntk_core.training.readable.terms import Problem
+
+_LEAST_CORRELATION = 0.8
+
+
+def twin_of(problem: Problem, at: int) -> int | None:
+    """Return the column that ranks the rows most like column ``at``, if it is a near twin.
+
+    There is none unless the target follows the direction along column ``at`` taken alone.
+    """
+    own, likelihood = _ranks(problem, at), problem.likelihood
+    trend = _correlation(own, likelihood.target[0], likelihood.count)
+    if problem.directions[at].sign * trend <= 0:
+        return None
+    strengths = [
+        0 if other == at else abs(_correlation(own, _ranks(problem, other), likelihood.count))
+        for other in range(len(problem.columns))
+    ]
+    return int(np.argmax(strengths)) if max(strengths) >= _LEAST_CORRELATION else None
+
+
+def _ranks(problem: Problem, at: int) -> Floats:
+    """Return (N,) ranks, with NaN for the cells that have no place in the column's order."""
+    column, cells = problem.columns[at], problem.cells[:, at]
+    if isinstance(column, NumberColumn):
+        cells = column.amounts(cells)
+    elif column.order:
+        places = {float(i): column.order.index(level) for i, level in enumerate(column.levels)}
+        cells = pd.Series(cells).map(places).to_numpy()
+    return pd.Series(cells).rank().to_numpy()
+
+
+def _correlation(first: Floats, second: Floats, weights: Floats) -> float:
+    known = ~np.isnan(first + second)
+    if not known.any():
+        return 0.0
+    covariance = np.cov(first[known], second[known], aweights=weights[known], bias=True)
+    spread = np.sqrt(covariance[0, 0] * covariance[1, 1])
+    return float(covariance[0, 1] / spread) if spread else 0.0
