@@ -1,5 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests run side by side and start processes, so threads within each would only compete.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 \
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadgroup
 
 .PHONY: run test test-all check benchmark-setup clean
 
@@ -7,13 +10,13 @@ BIN := .venv/bin
 run: .venv/installed
 	$(BIN)/ntk app $(ARGS)
 
-## Run the tests. Pass options as in: make test ARGS="tests/runs -x"
+## Run the tests, on every core. Pass options as in: make test ARGS="tests/runs -x"
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
-## The same, with the long browser and cluster tests. Run it before a release.
+## The same, with the long browser and cluster tests. CI runs this.
 test-all: .venv/installed-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 ## Check style, types and the direction of imports.
 check: .venv/installed-dev

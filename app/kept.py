@@ -24,6 +24,14 @@ def kept_key(run: Run, name: str) -> str:
     return f"kept-{run.id}-{name}"
 
 
+def offer_to_take_back(run: Run, label: str) -> None:
+    """After an undo or a reset, offer what it erased."""
+    if st.button(label, key=f"take-back-{run.version}-{label}", icon=":material/redo:"):
+        with input_errors():
+            run.take_back()
+            st.rerun()
+
+
 def discard_edits(run: Run) -> None:
     """Forget a visitor's changes, on the disk and on the screen."""
     with input_errors():

@@ -21,13 +21,19 @@ def run_picker() -> None:
 
     # A widget keeps its own value, so a selection made elsewhere needs a widget of its own.
     key = f"run-picker-{selected}-{hash(tuple(names.items()))}"
+
+    def picked() -> None:
+        # A picker that is on its way out may still report the run that it was drawn with.
+        if st.session_state[key] not in (None, selected):
+            state.select(run=st.session_state[key])
+
     st.selectbox(
         "Run",
         names,
         index=list(names).index(selected) if selected in names else None,
         format_func=names.__getitem__,
         key=key,
-        on_change=lambda: state.select(run=st.session_state[key] or selected),
+        on_change=picked,
         help="A run is one table and the model trained on it. Every page follows this choice.",
     )
     if run is not None:
@@ -48,9 +54,10 @@ def _summary(run: Run) -> None:
     lines = [f"Predicts {literal(run.target)}"]
     for noun, count in (("merge", len(run.merge_log)), ("correction", len(run.edits.corrections))):
         lines += [f"{counted(count, noun)} applied"] * bool(count)
-    if run.edits.cutoff is not None:
-        lines.append(f"Cut-off set to {threshold_text(run.edits.cutoff.threshold)}")
-    if (share := run.edits.referral_share) is not None:
+    policy = run.recipe.policy
+    if policy.cutoff is not None:
+        lines.append(f"Cut-off set to {threshold_text(policy.cutoff.threshold)}")
+    if (share := policy.referral_share) is not None:
         lines.append(f"Refers {percent(share)} of the rows")
     st.caption("  \n".join(lines))
     if run.has_private_edits:

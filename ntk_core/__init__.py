@@ -13,6 +13,7 @@ _HOMES = {
     "AmbiguityError": "tables.options",
     "Cutoff": "estimators.cutoff",
     "InputError": "errors",
+    "InputWarning": "errors",
     "MissingFontWarning": "report.fonts",
     "ModelReport": "evaluation.model_report",
     "NeuralForest": "kernel.forest",
@@ -20,7 +21,7 @@ _HOMES = {
     "NeuralTreeKernel": "kernel.tree_kernel",
     "NeuralTreeRegressor": "estimators.regressor",
     "ReadOptions": "tables.options",
-    "Scaling": "trees.rules.scaling",
+    "Scaling": "estimators.scaling",
     "adverse_reasons": "decisions.adverse",
     "assess_model": "evaluation.assessment",
     "correct": "trees.corrections.corrector",
@@ -47,11 +48,13 @@ _HOMES = {
 if TYPE_CHECKING:
     from ntk_core.decisions.adverse import adverse_reasons as adverse_reasons
     from ntk_core.errors import InputError as InputError
+    from ntk_core.errors import InputWarning as InputWarning
     from ntk_core.estimators.classifier import NeuralTreeClassifier as NeuralTreeClassifier
     from ntk_core.estimators.cutoff import Cutoff as Cutoff
     from ntk_core.estimators.model_file import load as load
     from ntk_core.estimators.model_file import save as save
     from ntk_core.estimators.regressor import NeuralTreeRegressor as NeuralTreeRegressor
+    from ntk_core.estimators.scaling import Scaling as Scaling
     from ntk_core.estimators.validation import hold_out as hold_out
     from ntk_core.evaluation.assessment import assess_model as assess_model
     from ntk_core.evaluation.cutoffs import cutoff_from_costs as cutoff_from_costs
@@ -75,7 +78,6 @@ if TYPE_CHECKING:
     from ntk_core.trees.history import undo as undo
     from ntk_core.trees.interpretation import interpret as interpret
     from ntk_core.trees.merging import merge_nodes as merge_nodes
-    from ntk_core.trees.rules.scaling import Scaling as Scaling
     from ntk_core.trees.simplifying import size_curve as size_curve
 else:
     # Hidden from type checkers, so that they report a misspelt name.

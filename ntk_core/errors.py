@@ -1,5 +1,9 @@
-"""The error that a user can mend."""
+"""What a user can mend."""
 
 
 class InputError(ValueError):
     """Bad input. The message gives the problem, then the remedy."""
+
+
+class InputWarning(UserWarning):
+    """Input that was used, but that may mislead."""

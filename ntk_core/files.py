@@ -1,12 +1,34 @@
 """Write a file so that a reader finds the old content or the new, never a part."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from ntk_core.errors import InputError
+
+
+class FileKind(NamedTuple):
+    """What a command writes. ``start`` matches the opening bytes of one that it wrote before."""
+
+    name: str
+    start: bytes
+    suffixes: tuple[str, ...]
+
+
+MODEL = FileKind("a model", rb'.{8}\{"__metadata__":\{"ntk":', (".ntk",))
+TEXT_MODEL = FileKind("a text classifier", rb'.{8}\{"__metadata__":', (".safetensors",))
+PDF = FileKind("a PDF", rb"%PDF-", (".pdf",))
+SQL = FileKind("a query", rb"-- A model from Neural Tree Kernel", (".sql",))
+PYTHON = FileKind("a Python file", rb"# A model from Neural Tree Kernel", (".py",))
+SCORED = FileKind(
+    "a scored table", rb"[^\n\0]*\bprediction\b[^\n\0]*\bwarnings\b", (".csv", ".tsv", ".txt")
+)
+_KINDS = (MODEL, TEXT_MODEL, PDF, SQL, PYTHON, SCORED)
+_OPENING_BYTES = 1_000_000
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes | Iterable[bytes]) -> None:
@@ -49,7 +71,7 @@ def _is_stream(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 
-def check_destination(out: str | Path, *inputs: str | Path | None) -> None:
+def check_destination(out: str | Path, kind: FileKind, *inputs: str | Path | None) -> None:
     """Find a bad ``--out`` before the work, rather than after it."""
     out = Path(out)
     if out.is_dir():
@@ -59,9 +81,37 @@ def check_destination(out: str | Path, *inputs: str | Path | None) -> None:
             raise InputError(f'--out would overwrite "{path}".\nChoose another name.')
     if out.exists() and not os.access(out, os.W_OK):
         raise InputError(f'"{out}" is read-only.\nMake it writable, or choose another --out.')
+    if out.is_file() and not _may_replace(out, kind):
+        raise InputError(
+            f'--out would replace "{out}", which is not {kind.name}.\n'
+            "Choose another name, or delete that file first."
+        )
     folder = Path(os.path.realpath(out)).parent
     if not (_is_stream(out) or (folder.is_dir() and os.access(folder, os.W_OK))):
         raise InputError(
             f'Cannot write "{out}": its folder is missing or read-only.\n'
             "Make the folder, or choose another --out."
         )
+
+
+def check_not_data(out: Path, columns: Iterable[str]) -> None:
+    """Refuse to write a scored table over one that holds these columns and was never scored."""
+    start = _opening(out) if out.is_file() else b""
+    header = start.partition(b"\n")[0]
+    if all(name.encode() in header for name in columns) and not re.match(SCORED.start, start):
+        raise InputError(
+            f'--out would replace "{out}", which holds rows and no scores.\n'
+            "Choose another name, or delete that file first."
+        )
+
+
+def _opening(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_OPENING_BYTES)
+
+
+def _may_replace(path: Path, kind: FileKind) -> bool:
+    """Judge by the content where it is one of ours, and otherwise by the name."""
+    start = _opening(path)
+    found = next((other for other in _KINDS if re.match(other.start, start, re.DOTALL)), None)
+    return found == kind if found else not start or path.suffix.lower() in kind.suffixes

@@ -1,7 +1,8 @@
 """Print names, lists and numbers, the same way on every page."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 
 _LONGEST = 60
 
@@ -10,6 +11,18 @@ def quoted(value: object) -> str:
     """Return the value in quotation marks, on one line, cut short if it is long."""
     text = "".join(c if c.isprintable() else " " for c in str(value)[: _LONGEST + 1])
     return f'"{text}"' if len(text) <= _LONGEST else f'"{text[: _LONGEST - 1]}…"'
+
+
+def without_quotes(text: str, allowed: Collection[str]) -> str:
+    """Blank whatever a text quotes, but for the ``allowed`` quotations and marks without a letter.
+
+    A quotation may hold quotation marks of its own, so all between the first and the last goes.
+    """
+    found = re.finditer(r'"[^"]*"', text)
+    hidden = [x for x in found if x[0] not in allowed and re.search(r"\w", x[0])]
+    if not hidden:
+        return text
+    return f'{text[: hidden[0].start()]}"…"{text[text.rindex(chr(34)) + 1 :]}'
 
 
 def joined(parts: Iterable[object], most: int = 5) -> str:

@@ -7,6 +7,7 @@ import streamlit as st
 from app import state
 from app.sections.data.choices import choose_columns, choose_kind, choose_target, go_on
 from app.sections.data.codes import ask_about_codes, choose_codes
+from app.sections.data.own_test import choose_test_file
 from app.sections.data.profile import (
     pick_column,
     show_columns,
@@ -38,13 +39,14 @@ if draft is not None:
     profile = choose_target(draft, table)
     choose_columns(draft, profile)
     choose_roles(draft, table.frame)
+    choose_test_file(draft)
     show_notes(profile.notes[len(table.notes) :])
     show_warnings(profile)
     ask_about_codes(draft, profile)
     go_on(profile)
 elif run is not None:
     show_origin(run)
-    table, target, task, without = run.table, run.target, run.task, run.unread
+    table, target, task, without = run.table, run.target, run.task, run.record.recipe.unread
     profile = state.cached(
         run, "profile", partial(profile_table, table, target, task, without), "run"
     )
@@ -59,7 +61,8 @@ with st.container(horizontal=True):
     column = pick_column(profile)
     if draft is not None:
         choose_kind(draft, column)
-        if column.kind in ("number", "date") and column.name in profile.used:
+        is_amount = column.name == profile.target and profile.task == "regression"
+        if column.kind in ("number", "date") and (is_amount or column.name in profile.used):
             choose_codes(draft, column)
 show_distribution(column)
 show_rows(table)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
-from ntk_core.estimators.memory import Fingerprints
+from ntk_core.estimators.fingerprints import Fingerprints
 from ntk_core.estimators.policy import Referrals
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import learn_encoder
@@ -99,7 +99,7 @@ def tabled(X, *, trees=True, classes=("no", "yes")):
     terms = tuple(Term.on(span, encoder.width) for span in encoder.table_slices[2:])
     model = build(X, [gate(X)], [0, 0], depth=1, classes=classes)
     model.adopt(replace(gp, terms=terms), encoder, encoder.read(X))
-    model.fingerprints_ = Fingerprints.of(encoder.read(X), X[[]])
+    model.fingerprints_ = Fingerprints.of(encoder.read(X), X[[]], X.index.to_series(), ())
     if classes is None:
         model.noise_variance_ = 0.0
     return model

@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from ntk_core import InputError
-from ntk_core.files import check_destination, write_atomically
+from ntk_core.files import MODEL, check_destination, write_atomically
 
 
 def test_a_private_file_is_private_while_it_is_written_and_after(tmp_path):
@@ -30,7 +30,7 @@ def test_a_link_is_followed_even_to_a_file_that_is_not_there_yet(tmp_path):
 def test_a_pipe_is_written_to_and_stays_a_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        check_destination(pipe)
+        check_destination(pipe, MODEL)
         write_atomically(pipe, [b"a", b"b"])
         assert (reader.read(), pipe.is_fifo()) == (b"ab", True)
 

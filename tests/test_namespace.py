@@ -24,22 +24,6 @@ def test_the_manual_lists_every_name():
     assert [name for name in ntk_core.__all__ if f"`{name}`" not in manual] == []
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "interpretation.simplifying.size_curve",
-        "evaluation.assessment.assess_model",
-        "evaluation.cutoffs.cutoff_from_costs",
-        "evaluation.groups.group_rates",
-        "evaluation.folds.cross_validate",
-        "evaluation.stability.measure_stability",
-    ],
-)
-def test_the_released_deep_paths_work(path):
-    module, _, name = path.rpartition(".")
-    assert getattr(import_module(f"ntk_core.{module}"), name) is getattr(ntk_core, name)
-
-
 def test_a_pipeline_is_refused_everywhere_with_one_message(binary, tmp_path):
     X, y = binary.X, binary.y
     calls = {

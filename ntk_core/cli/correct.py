@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from ntk_core.cli.reading import add_reading_flags, reading_options
+from ntk_core.cli.reading import add_reading_flags
+from ntk_core.cli.rows import add_rows_flags, read_report
 from ntk_core.errors import InputError
-from ntk_core.files import check_destination
+from ntk_core.files import MODEL, check_destination
 from ntk_core.wording import quoted
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add = parser.add_argument
     add("model", metavar="M.ntk", help="a model file")
     add("data", metavar="DATA", help="a table with the model's columns and its target")
-    add("--target", metavar="COL", help="the true outcome, if it is not named as in training")
+    add_rows_flags(parser)
     add("--reason", metavar="TEXT", help="why; the report prints it")
     add("--out", type=Path, metavar="M.ntk", help="save the corrected model")
     add("--tree", type=int, metavar="N", help="the tree that --cut, --leaf or --points is about")
@@ -55,25 +56,24 @@ def run(args: argparse.Namespace) -> None:
     if args.out and not is_change:
         raise InputError("There is no correction to save. Name one, such as --drop-column COL.")
     if args.out:
-        check_destination(args.out, args.model, args.data)
+        check_destination(args.out, MODEL, args.model, args.data)
 
     import ntk_core
-    from ntk_core.evaluation.monitor import with_reference
-    from ntk_core.tables.target import split_target
+    from ntk_core.evaluation.impact import Impact
+    from ntk_core.evaluation.remembered import with_reference
 
     model = ntk_core.load(args.model)
-    table = ntk_core.read_table(args.data, reading_options(args), like=model)
-    task = "classification" if hasattr(model, "classes_") else "regression"
-    rows = split_target(table.frame, args.target or model.target_name_, task)
+    report = read_report(model, args)
+    rows = report.split
     if not is_change:
-        print(ntk_core.interpret(model, rows.X, rows.y).rules_text())
+        print(ntk_core.interpret(model, rows.X, rows.y, sample_weight=rows.weights).rules_text())
         return
     changed = ntk_core.undo(model) if args.undo else _corrected(model, args)
-    impact = ntk_core.measure_impact(model, changed, rows.X, rows.y)
+    impact = Impact.of(model, changed, rows, len(rows))
     what = f"Taken back: {model.history_[-1].text}" if args.undo else changed.history_[-1].text
     print(what, impact.sentence, impact.score_table().to_string(index=False), sep="\n\n")
     if args.out:
-        ntk_core.save(with_reference(ntk_core.ModelReport(changed, rows.X, rows.y)), args.out)
+        ntk_core.save(with_reference(report.with_model(changed)), args.out)
     print(f"\nSaved {args.out}" if args.out else "\nNothing was saved. Add --out to keep it.")
 
 

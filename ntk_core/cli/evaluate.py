@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ntk_core.cli.cluster import add_scheduler_option
-from ntk_core.cli.reading import add_reading_flags, reading_options
+from ntk_core.cli.reading import add_reading_flags, by_column
+from ntk_core.cli.rows import add_rows_flags, count_refits, read_report, stability_of
 from ntk_core.errors import InputError
-from ntk_core.files import check_destination
+from ntk_core.files import MODEL, check_destination
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
     from ntk_core.estimators.fitted import Model
     from ntk_core.evaluation.model_report import ModelReport
-    from ntk_core.metrics.splits import Rows
+    from ntk_core.metrics.rows import Rows
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
@@ -34,7 +35,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add = parser.add_argument
     add("model", metavar="M.ntk", help="a model file")
     add("data", metavar="DATA", help="a table with the model's columns and its target")
-    add("--target", metavar="COL", help="where it has another name than in training")
+    add_rows_flags(parser)
     add("--group", action="append", default=[], metavar="COL", help="add rates by this column")
     add("--folds", type=int, metavar="N", help="cross-validate on all rows instead")
     add("--stability", type=int, metavar="N", help="refit N times, and show what holds")
@@ -75,29 +76,26 @@ class Printout:
 
 def run(args: argparse.Namespace) -> None:
     if args.out:
-        check_destination(args.out, args.data, args.against)
-    if args.jobs == 0:
-        raise InputError("--jobs is 0.\nGive a number of processes, or -1 for every core.")
+        check_destination(args.out, MODEL, args.data, args.against)
 
     import ntk_core
     from ntk_core.evaluation.folds import cross_validate
+    from ntk_core.evaluation.remembered import with_reference
     from ntk_core.tables.conform import require_columns
 
     model = ntk_core.load(args.model)
     other = ntk_core.load(args.against) if args.against else None
-    table = ntk_core.read_table(args.data, reading_options(args), like=model)
-    for note in table.notes:
-        print(note, file=sys.stderr)
-    X, y = _labelled(table.frame, args.target or model.target_name_)
+    report = read_report(model, args)
+    X, y, weights = report.split.X, report.split.y, report.split.weights
     require_columns(X, args.group)
-    report = ntk_core.ModelReport(model, X, y)
-    if args.stability is not None and not report.has_training_table:
-        raise InputError("--stability needs the training rows.\nGive the table that was fitted.")
     model = _with_policy(_with_cutoff(model, report.training, args), report.explained, args)
-    report = report.with_model(model)
+    report = on_held_out = report.with_model(model)
     report.position(args.label)  # A misspelt class must fail before the refits, not after.
+    stability = None if args.stability is None else stability_of(report, args)
     if args.folds is not None:
-        folds = cross_validate(model, X, y, args.folds, n_jobs=args.jobs, progress=_count)
+        folds = cross_validate(
+            model, X, y, args.folds, sample_weight=weights, n_jobs=args.jobs, progress=count_refits
+        )
         report = report.with_folds(folds)
     elif not report.baselines:
         print("No baselines: they need the training rows and new ones.", file=sys.stderr)
@@ -114,24 +112,16 @@ def run(args: argparse.Namespace) -> None:
         out.data.setdefault("groups", {})[name] = rates.to_dict()
     if other is not None:
         _add_comparison(out, report, other)
-    if args.stability is not None:
-        _add_stability(out, report, args)
+    if stability is not None:
+        where = "To put this in a PDF, give --stability to ntk report."
+        out.say("Stability:", stability.frame(), [*stability.sentences, stability.basis, where])
+        out.data["stability"] = stability.to_dict()
     if args.out:
-        ntk_core.save(model, args.out)
+        # Monitoring holds later costs against those of the held-out rows under this cut-off.
+        has_new_cutoff = args.cutoff is not None or args.costs is not None
+        ntk_core.save(with_reference(on_held_out) if has_new_cutoff else model, args.out)
         out.paragraphs.append(f"Saved {args.out}")
     print(json.dumps(out.data, indent=2) if args.json else "\n\n".join(out.paragraphs))
-
-
-def _labelled(frame: pd.DataFrame, target: str) -> tuple[pd.DataFrame, pd.Series]:
-    """Unlike a table to train on, one to score may hold a single class."""
-    from ntk_core.tables.conform import require_columns
-    from ntk_core.wording import counted, quoted
-
-    require_columns(frame, [target])
-    known = frame[frame[target].notna()]
-    if lost := len(frame) - len(known):
-        print(f"Left out {counted(lost, 'row')} with no {quoted(target)}.", file=sys.stderr)
-    return known.drop(columns=target), known[target]
 
 
 def _with_cutoff(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
@@ -147,7 +137,9 @@ def _with_cutoff(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
     if args.costs is None:
         return model.with_cutoff(Cutoff(model.class_position(args.label), args.cutoff))
     miss, alarm = args.costs
-    return model.with_cutoff(cutoff_from_costs(model, args.label, miss, alarm, rows.X, rows.y))
+    return model.with_cutoff(
+        cutoff_from_costs(model, args.label, miss, alarm, rows.X, rows.y, rows.weights)
+    )
 
 
 def _with_policy(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
@@ -158,14 +150,14 @@ def _with_policy(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
         model = require_classifier(model, "an adverse class")
         if (label := args.adverse or adverse_class(model)) is None:
             raise InputError("Reasons belong to an adverse class.\nName it with --adverse.")
-        codes = {name: (code, wording) for name, code, wording in args.reason}
+        codes = by_column("--reason", ((name, (code, words)) for name, code, words in args.reason))
         model = model.with_adverse_class(label, codes)
     share = args.refer
     if share is None and (args.cutoff is not None or args.costs is not None):
         share = model.referrals_.share  # Another cut-off makes other rows the least sure.
     if share is None:
         return model
-    return require_classifier(model, "--refer").with_referrals(share, rows.X)
+    return require_classifier(model, "--refer").with_referrals(share, rows.X, rows.weights)
 
 
 def _add_scores(out: Printout, report: ModelReport, label: str | None) -> None:
@@ -195,27 +187,22 @@ def _add_scores(out: Printout, report: ModelReport, label: str | None) -> None:
 
 
 def _add_comparison(out: Printout, report: ModelReport, other: Model) -> None:
-    from ntk_core.evaluation.comparison import compare
+    import numpy as np
 
-    split = replace(report.split, held=report.split.held & ~other.seen(report.split.X))
+    from ntk_core.estimators.validation import recognise
+    from ntk_core.evaluation.comparison import compare
+    from ntk_core.metrics.rows import UNTOLD, Split
+
+    ours = report.split
+    theirs = recognise(other, ours, presumed_new=ours.kind != UNTOLD)
+    is_alike = np.array_equal(ours.held_weights, theirs.held_weights)
+    held = ours.held & ~theirs.trained & ~ours.trained
+    split = ours if is_alike else Split.of(ours, held)
+    split = replace(split, kind=UNTOLD) if UNTOLD in (ours.kind, theirs.kind) else split
     if not (rows := len(split.held_out)):
         raise InputError("No row is new to both models.\nGive a table that neither was fitted on.")
     found = compare(report.of_split(report.model, split), report.of_split(other, split))
-    title = f"Against the other model, on the {rows:,} rows that neither has seen:"
+    which = "may include training rows" if split.kind == UNTOLD else "neither has seen"
+    title = f"Against the other model, on the {rows:,} rows that {which}:"
     out.say(title, found.frame(), [*found.sentences, *found.scores.notes])
     out.data["against"] = {"rows": rows, **found.scores.to_dict(), "findings": found.sentences}
-
-
-def _add_stability(out: Printout, report: ModelReport, args: argparse.Namespace) -> None:
-    from ntk_core.evaluation.stability import measure_stability
-
-    rows, examples = report.training, report.held_out.X
-    found = measure_stability(
-        report.model, rows.X, rows.y, examples, args.stability, n_jobs=args.jobs, progress=_count
-    )
-    out.say("Stability:", found.frame(), [*found.sentences, found.basis])
-    out.data["stability"] = found.to_dict()
-
-
-def _count(done: int, total: int) -> None:
-    print(f"{done} of {total} models trained", file=sys.stderr)

@@ -6,7 +6,12 @@ import argparse
 from pathlib import Path
 
 from ntk_core.errors import InputError
-from ntk_core.files import check_destination, write_atomically
+from ntk_core.files import (
+    PYTHON,
+    SQL,
+    check_destination,
+    write_atomically,
+)
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
@@ -32,7 +37,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_destination(args.out, args.model)
+    check_destination(args.out, SQL if args.format == "sql" else PYTHON, args.model)
 
     import ntk_core
     from ntk_core.estimators.model_file import model_hash

@@ -6,15 +6,15 @@ import argparse
 import csv
 import json
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ntk_core.cli.cluster import add_scheduler_option
-from ntk_core.cli.reading import add_reading_flags, reading_options
+from ntk_core.cli.reading import add_reading_flags, by_column, reading_options
 from ntk_core.errors import InputError
-from ntk_core.files import check_destination
+from ntk_core.files import MODEL, check_destination
 from ntk_core.wording import listed, quoted
 
 if TYPE_CHECKING:
@@ -46,6 +46,10 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     split = parser.add_mutually_exclusive_group().add_argument
     split("--split-by-time", metavar="COL", help="hold out the latest rows by this column")
     split("--split-by-group", metavar="COL", help="hold out whole groups, such as customers")
+    add("--test", metavar="FILE", help="train on every row of DATA, and score this file")
+    weights = parser.add_mutually_exclusive_group().add_argument
+    weights("--weight", metavar="COL", help="weights that undo the sampling of the rows")
+    weights("--count", metavar="COL", help="how many cases each row stands for")
     add("--json", action="store_true", help="print the result as JSON")
     add("--jobs", type=int, metavar="N", help="processes for `accurate`; -1 takes every core")
     add("--device", default="cpu", help="cpu (the default), cuda, or auto")
@@ -73,24 +77,30 @@ def _add_direction_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_destination(args.out, args.data)
+    check_destination(args.out, MODEL, args.data, args.test)
 
     import ntk_core
+    from ntk_core.estimators.recipe import Recipe
     from ntk_core.evaluation.model_report import ModelReport
-    from ntk_core.metrics.splits import Split
-    from ntk_core.runs.training import fit_model, left_out, make_estimator, usable_columns
+    from ntk_core.runs import training
     from ntk_core.tables.target import split_target
 
     table = ntk_core.read_table(args.data, reading_options(args))
     labelled = split_target(table.frame, args.target, args.task)
+    recipe = Recipe(table.options, args.target, labelled.task, tuple(args.without))
+    recipe, test = recipe.with_settings(**_settings(args)), None
+    if args.test is not None:
+        # Another file may have other columns and sheets, but is written the same way.
+        options = replace(table.options.for_columns(()), sheet=None)
+        test = ntk_core.read_table(args.test, options, like=table.trained_on(recipe.left_out))
+        table, test = training.with_test_file(recipe, table, test, Path(args.test).name)
     notes = [*table.notes, *labelled.notes]
     for note in notes:
         print(note, file=sys.stderr)
-    estimator = make_estimator(labelled.task, _settings(args))
-    X = usable_columns(labelled.X, left_out(args.without, estimator))
-    split = Split(X, labelled.y, ntk_core.hold_out(estimator, X, labelled.y))
+    held = training.choose_held(recipe, table, test)
+    split = training.split_by(recipe, training.whole_frame(table, test), held)
     with ProgressLine() as progress:
-        model = fit_model(estimator, table, split, (), progress)
+        model = training.fit_model(recipe, table, split, progress)
     ntk_core.save(model, args.out)
 
     report = ModelReport.of_split(model, split)
@@ -100,13 +110,14 @@ def run(args: argparse.Namespace) -> None:
         result |= {"preset": args.preset, "seed": args.seed, **summary.to_dict()}
         result |= {"split_by": asdict(model.validation), "protected": model.protected_columns}
         result |= {"directions": model.directions_, "contradicted": model.contradicted_}
+        result |= {"weight": args.weight, "count": args.count, "test": args.test}
         print(json.dumps(result | {"notes": [*notes, *summary.notes]}, indent=2))
     else:
         print(_describe(summary, report.split_sentence), f"Saved {args.out}", sep="\n\n")
 
 
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
-    settings = {
+    return {
         "preset": args.preset,
         "random_state": args.seed,
         "n_trees": args.trees,
@@ -114,15 +125,16 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
         "feature_rate": args.feature_rate,
         "hidden": args.hidden,
         "base_kernel": args.base_kernel,
-        "monotonic_cst": _signs(args) or None,
-        "level_order": dict(map(_order, args.order)) or None,
-        "protected": args.protected or None,
+        "monotonic_cst": _signs(args),
+        "level_order": by_column("--order", map(_order, args.order)),
+        "protected": args.protected,
         "split_by_time": args.split_by_time,
         "split_by_group": args.split_by_group,
+        "weight_column": args.weight,
+        "count_column": args.count,
         "n_jobs": args.jobs,
         "device": args.device,
     }
-    return {name: value for name, value in settings.items() if value is not None}
 
 
 def _signs(args: argparse.Namespace) -> dict[str, int]:

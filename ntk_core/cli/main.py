@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 from ntk_core import __version__
 from ntk_core.cli.cluster import running_on
@@ -32,8 +33,32 @@ COMMANDS = (
 )
 
 
+class _Once(argparse.Action):
+    """Refuse a second value for a flag, where argparse would drop the first in silence."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option: str | None = None,
+    ) -> None:
+        given = vars(namespace).setdefault("given_flags", {})
+        if given.setdefault(self.dest, values) != values:
+            parser.error(
+                f"{option} is given twice. Give it once, or run the command once for each."
+            )
+        setattr(namespace, self.dest, values)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Once)
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="ntk",
         description="Train, read and report on Gaussian processes over soft decision trees.",
     )

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from ntk_core.cli.reading import add_reading_flags, reading_options
-from ntk_core.files import check_destination, write_atomically
+from ntk_core.files import PDF, check_destination, write_atomically
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
@@ -22,17 +22,21 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--target", metavar="COL", help="the true outcome, if it is not named as in training")
     add("--json", action="store_true", help="print the result as JSON")
     add("--out", type=Path, metavar="report.pdf", help="also write a short PDF")
+    add("--held-out", choices=("all", "none"), help="state which rows training never saw")
     add_reading_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.out:
-        check_destination(args.out, args.model, args.data)
+        check_destination(args.out, PDF, args.model, args.data)
 
     import ntk_core
 
     model = ntk_core.load(args.model)
-    found = ntk_core.monitor(model, args.data, args.target, reading_options(args))
+    held_out = args.held_out and args.held_out == "all"
+    found = ntk_core.monitor(
+        model, args.data, args.target, reading_options(args), held_out=held_out
+    )
     if args.json:
         print(json.dumps(found.to_dict(), indent=2, allow_nan=False))
     else:

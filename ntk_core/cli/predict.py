@@ -9,7 +9,12 @@ from pathlib import Path
 
 from ntk_core.cli.cluster import add_scheduler_option
 from ntk_core.cli.reading import add_reading_flags, reading_options
-from ntk_core.files import check_destination, write_atomically
+from ntk_core.files import (
+    SCORED,
+    check_destination,
+    check_not_data,
+    write_atomically,
+)
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
@@ -30,7 +35,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_destination(args.out, args.data, args.model)
+    check_destination(args.out, SCORED, args.data, args.model)
 
     import ntk_core
     from ntk_core.decisions.adverse import Borderline, adverse_class
@@ -38,6 +43,7 @@ def run(args: argparse.Namespace) -> None:
     from ntk_core.estimators.fitted import require_classifier
 
     model = ntk_core.load(args.model)
+    check_not_data(args.out, model.encoder_.names)
     if args.adverse is not None:
         model = require_classifier(model, "--adverse").with_adverse_class(args.adverse)
     options = reading_options(args)

@@ -1,7 +1,8 @@
 """The flags that override the reader's guesses, shared by every command that reads a table."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from ntk_core.errors import InputError
 from ntk_core.tables.options import (
@@ -14,6 +15,8 @@ from ntk_core.tables.options import (
     ReadOptions,
 )
 from ntk_core.wording import quoted
+
+T = TypeVar("T")
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
@@ -66,12 +69,23 @@ def reading_options(args: argparse.Namespace) -> ReadOptions:
         sheet=args.sheet,
         decimal=_mark(args.decimal, DECIMALS),
         date_order=args.date_order,
-        kinds=dict(_pair(given, "--kind", "postcode=level") for given in args.kind),
+        kinds=by_column(
+            "--kind", (_pair(given, "--kind", "postcode=level") for given in args.kind)
+        ),
         shares=args.shares,
         keep_rows=args.keep_rows,
         keep_columns=tuple(args.keep_column),
         special_values=special,
     )
+
+
+def by_column(flag: str, pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """Gather a repeated flag's values, refusing two for one column."""
+    found: dict[str, T] = {}
+    for column, value in pairs:
+        if found.setdefault(column, value) != value:
+            raise InputError(f"{flag} is given twice for {quoted(column)}. Keep one of them.")
+    return found
 
 
 def _mark(given: str | None, names: dict[str, str]) -> str | None:

@@ -5,8 +5,10 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from ntk_core.cli.reading import add_reading_flags, reading_options
-from ntk_core.files import check_destination
+from ntk_core.cli.cluster import add_scheduler_option
+from ntk_core.cli.reading import add_reading_flags
+from ntk_core.cli.rows import add_rows_flags, read_report, stability_of
+from ntk_core.files import PDF, check_destination
 from ntk_core.report.brief import SECTIONS, Brief
 
 
@@ -21,7 +23,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("model", type=Path, metavar="M.ntk", help="a model file")
     add("data", type=Path, metavar="DATA", help="a table with the model's columns and its target")
     add("--out", required=True, type=Path, metavar="report.pdf", help="the PDF to write")
-    add("--target", metavar="COL", help="the true outcome, if it is not named as in training")
+    add_rows_flags(parser)
     add("--title", default="", metavar="TEXT", help="for the first page")
     add("--purpose", default="", metavar="TEXT", help="what the model is for")
     add(
@@ -45,11 +47,14 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         metavar="N",
         help="also explain this row, counted from 1; repeat for more",
     )
+    add("--stability", type=int, metavar="N", help="refit N times, and report what holds")
+    add("--jobs", type=int, metavar="N", help="processes for the refits; -1 takes every core")
+    add_scheduler_option(parser)
     add_reading_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    check_destination(args.out, args.model, args.data)
+    check_destination(args.out, PDF, args.model, args.data)
     brief = Brief(
         title=args.title,
         purpose=args.purpose,
@@ -59,26 +64,16 @@ def run(args: argparse.Namespace) -> None:
         label=args.label,
     )
 
-    from sklearn.base import is_classifier
-
     import ntk_core
-    from ntk_core.evaluation.model_report import ModelReport
     from ntk_core.files import write_atomically
     from ntk_core.report.sections.summary import provenance
     from ntk_core.report.writing import report_pdf
-    from ntk_core.tables.target import split_target
 
-    model = ntk_core.load(args.model)
-    table = ntk_core.read_table(args.data, reading_options(args), like=model)
-    task = "classification" if is_classifier(model) else "regression"
-    labelled = split_target(table.frame, args.target or model.target_name_, task)
-    if args.target and args.target != model.target_name_:
-        # The data section looks the target up under the name that the model knows.
-        frame = table.frame.drop(columns=model.target_name_, errors="ignore")
-        table = replace(table, frame=frame.rename(columns={args.target: model.target_name_}))
-    report = ModelReport(model, labelled.X, labelled.y, table=table, source=args.data.name)
+    report = read_report(ntk_core.load(args.model), args)
+    if args.stability is not None:
+        brief = replace(brief, stability=stability_of(report, args))
     pdf = report_pdf(report, brief)
     write_atomically(args.out, pdf.content)
-    for note in filter(None, (*table.notes, *labelled.notes, provenance(report), pdf.font_advice)):
+    for note in filter(None, (provenance(report), pdf.font_advice)):
         print(note, file=sys.stderr)
     print(f"Saved {args.out}")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ntk_core.cli.reading import add_reading_flags, reading_options
 from ntk_core.errors import InputError
-from ntk_core.files import check_destination
+from ntk_core.files import TEXT_MODEL, check_destination
 
 if TYPE_CHECKING:
     from optuna import Study
@@ -88,7 +88,7 @@ def run(args: argparse.Namespace) -> None:
 
     name = args.study or f"{args.data.stem}-{args.sampler}-{setup_tag(task)}"
     out = args.out or Path(re.sub(r"[^\w-]", "_", name) + ".safetensors")
-    check_destination(out, args.data)
+    check_destination(out, TEXT_MODEL, args.data)
     # Random search is a start-up phase that never ends, so all three share their first trials.
     startup = sys.maxsize if args.sampler == "random" else args.startup
     kernel = "matern" if args.sampler == "matern" else "tree"

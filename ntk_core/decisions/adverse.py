@@ -113,12 +113,12 @@ def find_adverse(model: Model, cells: Floats) -> list[tuple[AdverseReason, ...]]
 
 def reason_codes(model: Model) -> dict[str, tuple[str, str]]:
     """Return the code and the wording in force for every column, in the model's order."""
-    given, codes = _adverse(model).codes, {}
     # Dropping a column must not renumber the others' codes.
-    for number, name in enumerate(model.as_trained.encoder_.names, start=1):
-        code, wording = given.get(name, ("", ""))
-        codes[name] = code or f"R{number:02}", wording or f"{name} is {VALUE}"
-    return {name: codes[name] for name in model.encoder_.names}
+    codes = _adverse(model).numbered(model.as_trained.encoder_.names).codes
+    return {
+        name: (codes[name][0], codes[name][1] or f"{name} is {VALUE}")
+        for name in model.encoder_.names
+    }
 
 
 def code_table(model: Model) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.policy import margins
 from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.metrics.bootstrap import FEW_ROWS
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.tables.levels import label_text
 from ntk_core.wording import quoted
@@ -99,14 +100,26 @@ def positive_class(model: Model) -> int:
     """Return the position of the class to watch: the cut-off's, else "yes", else the rarest."""
     if model.cutoff_ is not None:
         return model.cutoff_.positive
-    shares = model.response(model.latent_mean(model.background_cells_)).mean(0)
-    return class_to_watch(class_names(model), shares)
+    return class_to_watch(class_names(model), class_sizes(model))
 
 
-def class_to_watch(names: Sequence[str], shares: np.ndarray) -> int:
-    """Return the position of the class that means "yes", else of the rarest."""
-    answers = [name.lower() for name in names]
-    return answers.index(max(answers)) if set(answers) in _ANSWERS else int(shares.argmin())
+def class_sizes(model: Model) -> Floats:
+    """Return about how many training rows each class had."""
+    return model.n_rows_ * model.response(model.latent_mean(model.background_cells_)).mean(0)
+
+
+def real_classes(sizes: np.ndarray) -> Positions:
+    """Return the classes with rows enough to be more than a slip, and at least the two largest."""
+    return np.flatnonzero(sizes >= min(FEW_ROWS, np.sort(sizes)[-2]))
+
+
+def class_to_watch(names: Sequence[str], sizes: np.ndarray) -> int:
+    """Return the position of the real class that means "yes", else of the rarest."""
+    real = real_classes(sizes)
+    answers = [names[at].lower() for at in real]
+    return int(
+        real[answers.index(max(answers)) if set(answers) in _ANSWERS else sizes[real].argmin()]
+    )
 
 
 def cutoff_in_force(model: Model) -> Cutoff | None:

@@ -5,42 +5,40 @@ Shapes: N rows, C columns, K latents.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from copy import copy
-from functools import partial
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ntk_core._typing import Floats
-from ntk_core.errors import InputError
-from ntk_core.estimators.inputs import (
-    as_frame,
-    as_input_errors,
-    as_special_values,
-    has_names,
-    match_numbered,
-    truncated,
-)
-from ntk_core.estimators.memory import Fingerprints, synthetic_cells
+from ntk_core.errors import InputError, InputWarning
+from ntk_core.estimators.background import synthetic_cells
+from ntk_core.estimators.fingerprints import Fingerprints
+from ntk_core.estimators.inputs import as_frame, has_names, match_numbered
 from ntk_core.estimators.parameters import NeuralTreeParameters
+from ntk_core.estimators.preparing import Prepared
 from ntk_core.estimators.reference import Reference
 from ntk_core.estimators.step import Action, Step
-from ntk_core.features.directions import directions_of
 from ntk_core.features.encoder import Encoder
-from ntk_core.features.learning import decide_columns, learn_encoder
 from ntk_core.features.points import PointsTable
 from ntk_core.gp.model import ForestGP
-from ntk_core.tables.screening import set_aside
+from ntk_core.metrics.rows import Rows
+from ntk_core.metrics.weights import Weights
+from ntk_core.tables.cautions import leak_sentence
+from ntk_core.tables.conform import require_columns
 from ntk_core.training.progress import Listener
-from ntk_core.training.settings import ModelSettings, resolve_settings
+from ntk_core.training.settings import ModelSettings
 from ntk_core.training.task import FitResult, FitTask
+
+FORMAT = 3
+"""Of the model file. A model from an older one stays in it, for as long as that can hold it."""
 
 
 class NeuralTreeModel(NeuralTreeParameters):
@@ -61,7 +59,10 @@ class NeuralTreeModel(NeuralTreeParameters):
     seed_: int
     n_rows_: int
     device_: str
-    keeps_format_1_: bool
+    format_: int
+    is_weighted_: bool
+    leaks_: tuple[str, ...]
+    weight_cautions_: tuple[str, ...]
     reference_: Reference | None = None
     history_: tuple[Step, ...] = ()
     origin_: Self | None = None
@@ -80,32 +81,46 @@ class NeuralTreeModel(NeuralTreeParameters):
         return self.encoder_.write(self.background_cells_)
 
     def seen(self, X: Any) -> NDArray[np.bool_]:
-        """Flag the rows of ``X`` that equal a training row. That takes any dropped column too."""
-        return self._recognise(self.as_table(X), self.fingerprints_.match)
-
-    def training_rows(self, X: Any) -> NDArray[np.bool_]:
-        """Like `seen`, but in the model's own table a held-out copy of a row stays held out."""
-        return self._recognise(self.as_table(X), self.fingerprints_.locate)
-
-    def _recognise(
-        self, frame: pd.DataFrame, match: Callable[[Floats, pd.DataFrame], NDArray[np.bool_]]
-    ) -> NDArray[np.bool_]:
-        # The hashes cover the columns that were read in training.
-        if self.has_dropped_columns and not self.as_trained.can_read(frame):
+        """Flag the rows of ``X`` that equal a training row."""
+        frame = self.as_table(X)
+        if not self.can_recognise(frame):
             return np.zeros(len(self.encoder_.read(frame)), dtype=bool)
-        return match(self.as_trained.encoder_.read(frame), frame)
+        return self.fingerprints_.equal(self.hashed_cells(frame, self.weights_of(frame)), frame)
+
+    def can_recognise(self, frame: pd.DataFrame) -> bool:
+        """Say whether a table has what the hashes cover. It may lack a column that was dropped."""
+        if self.count_column is not None and self.weighted_by not in frame:
+            return False
+        return not self.has_dropped_columns or self._hashed_encoder().can_read(frame)
+
+    def hashed_cells(
+        self, frame: pd.DataFrame, weights: Weights, names: Sequence[str] = ()
+    ) -> Floats:
+        """Return the cells that tell one row from another. A row's count is one of them."""
+        cells = self._hashed_encoder(names).read(frame)
+        return cells if self.count_column is None else np.column_stack([cells, weights.values])
+
+    def _hashed_encoder(self, names: Sequence[str] = ()) -> Encoder:
+        trained = self.as_trained.encoder_
+        wanted = set(names or self.fingerprints_.columns or trained.names)
+        return Encoder(tuple(column for column in trained.columns if column.name in wanted))
+
+    def weights_of(self, frame: pd.DataFrame, sample_weight: Any = None) -> Weights:
+        weights = super().weights_of(frame, sample_weight)
+        if sample_weight is None and weights.are_equal and getattr(self, "is_weighted_", False):
+            return replace(weights, kind="missing")
+        return weights
+
+    @property
+    def cautions(self) -> list[str]:
+        """What training found in its rows that may mislead."""
+        leaks = [name for name in self.leaks_ if name in self.encoder_.names]
+        found = [leak_sentence(leaks, self.target_name_)] if leaks else []
+        return [*found, *self.weight_cautions_]
 
     @property
     def has_dropped_columns(self) -> bool:
         return len(self.encoder_.columns) < len(self.as_trained.encoder_.columns)
-
-    def can_read(self, frame: pd.DataFrame) -> bool:
-        """Say whether a table has every column that the model reads, each of the right kind."""
-        try:
-            self.encoder_.read(frame)
-        except InputError:
-            return False
-        return True
 
     def as_table(self, X: Any) -> pd.DataFrame:
         """Return any accepted table as a frame with the column names that the model knows."""
@@ -145,7 +160,9 @@ class NeuralTreeModel(NeuralTreeParameters):
         """Like `with_gp`, with the step on record. Saved predictions and scores no longer hold."""
         other = self.with_gp(gp)
         other.origin_, other.history_ = self.origin_ or copy(self), (*self.history_, step)
-        other.reference_ = self.reference_ and Reference(self.reference_.columns)
+        other.reference_ = self.reference_ and Reference(
+            self.reference_.columns, tilts=self.reference_.tilts
+        )
         return other
 
     @property
@@ -172,18 +189,29 @@ class NeuralTreeModel(NeuralTreeParameters):
             f"with the corrected predictions{widened}, but may be too narrow for changed rows."
         )
 
-    def adopt(self, gp: ForestGP, encoder: Encoder, cells: Floats, seed: int = 0) -> None:
+    def adopt(
+        self,
+        gp: ForestGP,
+        encoder: Encoder,
+        cells: Floats,
+        seed: int = 0,
+        weights: Weights | None = None,
+    ) -> None:
         """Become the model ``gp``, as trained on (N, C) cells of just the encoder's columns."""
+        weights = weights or Weights.equal(len(cells))
         self.gp_, self.encoder_, self.seed_ = gp, encoder, seed
         self.found_signal_ = bool(gp.trees or gp.terms)
-        self.background_cells_ = synthetic_cells(encoder, cells, np.random.default_rng(seed))
+        self.background_cells_ = synthetic_cells(
+            encoder, cells, weights, np.random.default_rng(seed)
+        )
         self.n_rows_, self.n_features_in_ = cells.shape
         self.feature_names_in_ = np.array(encoder.names, dtype=object)
-        self.fingerprints_ = Fingerprints.of(cells[:0], pd.DataFrame())
+        self.fingerprints_ = Fingerprints({"cells": np.zeros(0, np.uint64)}, rows=0)
         self.set_aside_, self.reading_, self.merges_ = {}, {}, ()
         self.directions_, self.contradicted_, self.twins_ = {}, (), {}
         self.history_, self.origin_ = (), None
-        self.device_, self.keeps_format_1_ = str(self.device), False
+        self.is_weighted_, self.leaks_, self.weight_cautions_ = weights.kind == "sampling", (), ()
+        self.device_, self.format_ = str(self.device), FORMAT
 
     def _over_rows(self, function: Callable[[Floats], Floats], cells: Floats) -> Floats:
         def of_chunk(chunk: Floats) -> Floats:
@@ -195,77 +223,41 @@ class NeuralTreeModel(NeuralTreeParameters):
         threads = Parallel(self.n_jobs, backend="threading")
         return np.concatenate(threads(delayed(of_chunk)(chunk) for chunk in chunks))
 
-    def _train(
-        self,
-        frame: pd.DataFrame,
-        target: NDArray[np.floating],
-        weights: Floats,
-        *,
-        named: bool,
-        progress: Listener | None,
-        centre: float = 0.0,
-        unit: float = 1.0,
-        target_name: str | None = None,
-    ) -> tuple[FitResult, Floats]:
-        """Learn from (N, K) targets, and return the cells too. A failure changes nothing."""
+    def _rows_to_fit(
+        self, frame: pd.DataFrame, y: np.ndarray, name: str, sample_weight: Any
+    ) -> Rows:
+        """Accept the arguments of ``fit``. A row of no weight is as good as absent."""
         self.check_settings()
-        if not weights.all():
-            frame, target, weights = frame[weights > 0], target[weights > 0], weights[weights > 0]
-        if len(frame) < 2:
-            raise InputError(f"There is nothing to learn from {len(frame)} sample. Add more rows.")
-        labels = target[:, 0] if target.shape[1] == 1 else target.argmax(1)
-        if self.unread_columns:  # A missing or unusable one is refused before training.
-            self.splitter(frame, labels)
-        unusable = {str(name): why for name, why in set_aside(frame).items()} if named else {}
-        ignored = unusable | self.unread_columns
-        if len(ignored) == frame.shape[1]:
-            reasons = " ".join(f'"{name}": {why}' for name, why in list(ignored.items())[:5])
-            raise InputError(
-                f"No column is left to learn from. {reasons} "
-                "Add a column of numbers, dates or labels that repeat."
-            )
-        special_values = as_special_values(self.special_values, frame, target_name)
-        readings = decide_columns(frame.drop(columns=list(ignored)), special_values)
-        encoder, signs = self.directed(learn_encoder(frame, readings), list(frame), target.shape[1])
-        settings = resolve_settings(self.get_params(), encoder.width)
-        cells = encoder.read(frame)
-        with as_input_errors():
-            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        task = FitTask(
-            settings=settings,
-            encoder=encoder,
-            cells=cells,
-            target=target,
-            centre=centre,
-            unit=unit,
-            weights=truncated(weights, labels if is_classifier(self) else np.zeros(len(labels))),
-            directions=directions_of(encoder, signs),
-            classifies=is_classifier(self),
-            make_splitter=partial(self.splitter, frame, labels),
-            seed=seed,
-            n_jobs=self.n_jobs,
-            device=self.device,
-        )
-        fit = _trainer(settings)(task, progress)
+        given = [] if sample_weight is None else [self.weighted_by]
+        require_columns(frame, [name for name in self.unread_columns if name not in given])
+        target = pd.Series(y, frame.index, name=name)
+        rows = Rows(frame, target, super().weights_of(frame, sample_weight))
+        return rows if rows.weights.values.all() else rows.take(rows.weights.values > 0)
+
+    def _train(self, prepared: Prepared, progress: Listener | None, *, named: bool) -> FitResult:
+        """Learn from prepared rows. A failure changes nothing."""
+        task, rows, cells = prepared.task, prepared.rows, prepared.cells
+        fit = _trainer(task.settings)(task, progress)
         # Where no seed moves the model, none moves its background, and so its reasons.
-        self.adopt(fit.gp, fit.encoder, cells, 0 if settings.has_tables else seed)
-        self.seed_, self.directions_, self.contradicted_ = seed, signs, fit.contradicted
+        self.adopt(
+            fit.gp, fit.encoder, cells, 0 if task.settings.has_tables else task.seed, rows.weights
+        )
+        self.seed_, self.target_name_ = task.seed, str(rows.y.name)
+        self.directions_, self.contradicted_ = prepared.signs, fit.contradicted
         self.twins_ = dict(fit.twins)
-        ids = {name: why for name, why in unusable.items() if name not in self.protected_columns}
-        self.fingerprints_ = Fingerprints.of(cells, _telling_columns(frame, ids))
-        self.set_aside_ = ignored
-        self.reading_ = {"columns": [reading.to_dict() for reading in readings]}
-        self.n_features_in_ = frame.shape[1]
+        self.fingerprints_, self.set_aside_ = prepared.fingerprints, prepared.set_aside
+        self.leaks_, self.weight_cautions_ = prepared.leaks, prepared.weight_cautions
+        self.reading_ = {"columns": [reading.to_dict() for reading in prepared.readings]}
+        self.n_features_in_ = rows.X.shape[1]
         if named:
-            self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
+            self.feature_names_in_ = np.asarray(rows.X.columns, dtype=object)
         else:
             del self.feature_names_in_
-        return fit, cells
+        return fit
 
-
-def target_name(y: Any) -> str:
-    name = getattr(y, "name", None)
-    return name if isinstance(name, str) and name else "target"
+    def _warn(self) -> None:
+        for caution in self.cautions:
+            warnings.warn(caution, InputWarning, stacklevel=3)
 
 
 def check_level(level: float) -> None:
@@ -282,9 +274,3 @@ def _trainer(settings: ModelSettings) -> Callable[[FitTask, Listener | None], Fi
     from ntk_core.training.dense.fitting import fit_preset
 
     return fit_preset
-
-
-def _telling_columns(frame: pd.DataFrame, ignored: dict[str, str]) -> pd.DataFrame:
-    """Return the ignored column that best tells rows apart, if any does."""
-    variety = {name: frame[name].head(10_000).astype(str).nunique() for name in ignored}
-    return frame[sorted((n for n in variety if variety[n] > 1), key=lambda n: -variety[n])[:1]]

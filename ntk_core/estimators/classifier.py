@@ -7,10 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit, logsumexp, ndtri, softmax
 from sklearn.base import ClassifierMixin
@@ -20,11 +22,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
-from ntk_core.estimators.base import NeuralTreeModel, check_level, target_name
+from ntk_core.estimators.base import NeuralTreeModel, check_level
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.estimators.inputs import as_frame, as_input_errors, as_target, as_weights, has_names
-from ntk_core.estimators.policy import Adverse, Referrals, checked_codes, margins
+from ntk_core.estimators.inputs import as_frame, as_input_errors, as_target, has_names, target_name
+from ntk_core.estimators.policy import Adverse, Policy, Referrals, checked_codes, margins
+from ntk_core.estimators.preparing import prepare
 from ntk_core.estimators.reference import Reference
+from ntk_core.estimators.scaling import Scaling
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.levels import known_spellings, label_text
@@ -63,6 +67,9 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         split_by_time: A column of dates. Training then checks itself on whole periods, and
             `hold_out`, cross-validation and tuning test on later rows. The model never reads it.
         split_by_group: Likewise, a column such as the customer, whose groups are never divided.
+        weight_column: A column of weights that undo sampling. It serves as ``sample_weight``
+            wherever a table has it, and the model never reads it.
+        count_column: Likewise, a column that says how many cases each row stands for.
         random_state: The same seed gives the same model.
         n_jobs: Processes for an ensemble's members, as in joblib. The model does not depend on it.
         device: Where to train: "cpu", a PyTorch device such as "cuda", or "auto" for a GPU
@@ -72,6 +79,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         classes_: The labels, sorted.
         set_aside_: Why each unused column (an id, free text, a constant) was left out.
         contradicted_: The columns whose direction the training rows go against.
+        twins_: For such a column, any other that goes with it so closely as to be the cause.
         found_signal_: False where nothing beat the base rate, which is then the prediction.
     """
 
@@ -79,6 +87,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
     cutoff_: Cutoff | None
     referrals_: Referrals
     adverse_: Adverse | None
+    scaling_: Scaling | None = None
 
     def __init__(
         self,
@@ -96,6 +105,8 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         protected: Sequence[str] = (),
         split_by_time: str | None = None,
         split_by_group: str | None = None,
+        weight_column: str | None = None,
+        count_column: str | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -113,6 +124,8 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             protected=protected,
             split_by_time=split_by_time,
             split_by_group=split_by_group,
+            weight_column=weight_column,
+            count_column=count_column,
             random_state=random_state,
             n_jobs=n_jobs,
             device=device,
@@ -125,27 +138,26 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         """Learn from a frame or array. ``progress`` is called with a `Progress` now and then."""
         frame = as_frame(X)
         labels = as_target(y, len(frame))
-        classes, codes = _find_classes(labels)
-        weights = as_weights(sample_weight, len(frame))
-        with as_input_errors():
-            weights *= compute_sample_weight(self.class_weight, classes[codes])
-        if len(np.unique(codes[weights > 0])) < 2:
+        classes = _find_classes(labels)
+        rows = self._rows_to_fit(frame, labels, target_name(y, frame), sample_weight)
+        codes = pd.Index(classes).get_indexer(pd.Index(rows.y))
+        if len(np.unique(codes)) < 2:
             raise InputError(
                 "The target has only one class, so there is nothing to tell apart. "
                 "Add rows of a second class, or choose another target."
             )
+        with as_input_errors():
+            emphasis = compute_sample_weight(self.class_weight, classes[codes])
         target = np.eye(len(classes), dtype=np.float32)[codes]
-        _, cells = self._train(
-            frame,
-            target[:, 1:] if len(classes) == 2 else target,
-            weights,
-            named=has_names(X),
-            progress=progress,
-        )
+        target = target[:, 1:] if len(classes) == 2 else target
+        prepared = prepare(self, rows, target, emphasis, named=has_names(X))
+        self._train(prepared, progress, named=has_names(X))
         self.classes_ = classes
-        self.cutoff_, self.referrals_, self.adverse_ = None, Referrals(), None
-        self.target_name_ = target_name(y)
-        self.reference_ = Reference.of(self, cells)
+        self.cutoff_, self.referrals_, self.adverse_, self.scaling_ = None, Referrals(), None, None
+        tilts = np.zeros(len(classes))
+        tilts[codes] = emphasis
+        self.reference_ = Reference.of(self, prepared.cells, prepared.rows.weights, tilts)
+        self._warn()
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -176,7 +188,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         other.cutoff_ = cutoff
         return other
 
-    def with_referrals(self, share: float | None, X: Any = None) -> Self:
+    def with_referrals(self, share: float | None, X: Any = None, sample_weight: Any = None) -> Self:
         """Return a copy that refers this share of rows like ``X`` to a person, least sure first.
 
         0 refers nobody. None refers a row whose interval leaves room for another decision. The
@@ -184,12 +196,19 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         """
         check_is_fitted(self)
         found: Floats = np.empty(0)
+        weights = found
         if share and X is not None and len(frame := self.as_table(X)):
-            rows = frame.iloc[sample_positions(len(frame), _MOST_MARGINS)]
+            positions = sample_positions(len(frame), _MOST_MARGINS)
+            rows, weights = (
+                frame.iloc[positions],
+                self.weights_of(frame, sample_weight).values[positions],
+            )
             bounds = self.predict_interval(rows, LEVEL)
             found = margins(self.predict_proba(rows), bounds, self.cutoff_)
         other = copy(self)
-        other.referrals_ = Referrals() if share is None else Referrals.of_share(share, found)
+        other.referrals_ = (
+            Referrals() if share is None else Referrals.of_share(share, found, weights)
+        )
         return other
 
     def with_adverse_class(
@@ -206,6 +225,28 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         other = copy(self)
         other.adverse_ = None if label is None else Adverse(self.class_position(label), codes)
         return other
+
+    def with_scaling(self, scaling: Scaling | None) -> Self:
+        """Return a copy whose card, if it is a two-class scorecard's, is printed on this scale."""
+        check_is_fitted(self)
+        if not isinstance(scaling, Scaling | None):
+            raise InputError(f"The scale is {scaling!r}. Give a Scaling, or None.")
+        if scaling is not None and scaling.label is not None:
+            label = self.classes_[self.class_position(scaling.label)]
+            scaling = replace(scaling, label=label_text(label))
+        other = copy(self)
+        other.scaling_ = scaling
+        return other
+
+    @property
+    def policy(self) -> Policy:
+        """What the ``with_`` methods have set. Every column's reason code is spelled out."""
+        # Dropping a column must not renumber the others' codes.
+        adverse = self.adverse_ and self.adverse_.numbered(self.as_trained.encoder_.names)
+        classes = tuple(map(label_text, self.classes_))
+        return Policy(
+            self.target_name_, classes, self.cutoff_, self.referrals_.share, adverse, self.scaling_
+        )
 
     def class_position(self, label: object) -> int:
         """Return a class's place in ``classes_``, however its case and spacing were typed."""
@@ -249,9 +290,9 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         return np.stack([low, high], axis=-1)
 
 
-def _find_classes(labels: np.ndarray) -> tuple[np.ndarray, NDArray[np.intp]]:
+def _find_classes(labels: np.ndarray) -> np.ndarray:
     try:
-        classes, codes = np.unique(labels, return_inverse=True)
+        classes = np.unique(labels)
     except TypeError:
         raise InputError("The target mixes text and numbers. Make it all text.") from None
     if len(classes) > MOST_CLASSES:
@@ -264,4 +305,4 @@ def _find_classes(labels: np.ndarray) -> tuple[np.ndarray, NDArray[np.intp]]:
         classes = classes.astype(bool)
     with as_input_errors():
         check_classification_targets(classes[:2] if classes.dtype.kind != "f" else labels)
-    return classes, codes
+    return classes

@@ -1,9 +1,8 @@
-"""Accept the tables, targets and weights that callers have."""
+"""Accept the tables and targets that callers have."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,11 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from sklearn.utils.validation import check_array, column_or_1d
 
-from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.wording import listed
-
-_ENOUGH_ROWS = 250
 
 
 def has_names(X: Any) -> bool:
@@ -28,7 +24,7 @@ def has_names(X: Any) -> bool:
 
 def match_numbered(X: Any, names: Sequence[str] | None, width: int) -> Any:
     """Match a pandas frame whose names are not text: by name if it shares any, else by position."""
-    if not isinstance(X, pd.DataFrame) or any(isinstance(name, str) for name in X.columns):
+    if not isinstance(X, pd.DataFrame) or any(isinstance(name, str | tuple) for name in X.columns):
         return X
     labels = [str(name) for name in X.columns]
     if names is not None and not set(names).isdisjoint(labels):
@@ -41,7 +37,7 @@ def match_numbered(X: Any, names: Sequence[str] | None, width: int) -> Any:
 def as_frame(X: Any, names: list[str] | None = None) -> pd.DataFrame:
     """Return ``X`` as a pandas frame. Unnamed columns take ``names``, or x0, x1 and so on."""
     if has_names(X):
-        frame = X.rename(columns=str) if isinstance(X, pd.DataFrame) else _to_pandas(X)
+        frame = _named_in_text(X) if isinstance(X, pd.DataFrame) else _to_pandas(X)
         if frame.columns.has_duplicates:
             repeated = frame.columns[frame.columns.duplicated()][0]
             raise InputError(f'Two columns are named "{repeated}". Rename or drop one of them.')
@@ -55,6 +51,22 @@ def as_frame(X: Any, names: list[str] | None = None) -> pd.DataFrame:
     if names is None or len(names) != frame.shape[1]:
         names = [f"x{i}" for i in range(frame.shape[1])]
     return frame.set_axis(names, axis=1).infer_objects()
+
+
+def _named_in_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """A name of several levels, as ``agg`` and ``pivot`` make them, is joined by spaces."""
+    parts = (name if isinstance(name, tuple) else (name,) for name in frame.columns)
+    return frame.set_axis([" ".join(filter(None, map(str, name))) for name in parts], axis=1)
+
+
+def target_name(y: Any, columns: Container[str]) -> str:
+    """Return the name of ``y``. Arithmetic on an input leaves it that input's, which won't do."""
+    name = getattr(y, "name", None)
+    if not isinstance(name, str) or not name or name in columns:
+        name = "target"
+    while name in columns:
+        name += "_"
+    return name
 
 
 def _to_pandas(X: Any) -> pd.DataFrame:
@@ -99,43 +111,6 @@ def as_target(y: Any, rows: int) -> np.ndarray:
             "Drop those rows, or fill in their targets."
         )
     return target
-
-
-def as_weights(sample_weight: Any, rows: int) -> Floats:
-    """Return one weight per row, none negative and not all zero."""
-    weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
-    if weights.shape not in ((), (rows,)):
-        raise InputError(
-            f"sample_weight has shape {weights.shape}, for {rows} rows. Give one weight per row."
-        )
-    if not np.isfinite(weights).all() or (weights < 0).any():
-        raise InputError("sample_weight has a gap or a negative number. Use weights of 0 or more.")
-    if not weights.any():
-        raise InputError("Every sample weight is zero. Give some rows a weight above zero.")
-    return np.broadcast_to(weights, rows).copy()
-
-
-def truncated(weights: Floats, groups: np.ndarray) -> Floats:
-    """Cap the heaviest weights where a handful of rows would otherwise be all that counts.
-
-    Each group (a class) keeps its total weight, and at least a tenth of its rows' worth of
-    effective size, or `_ENOUGH_ROWS`.
-    """
-    result = weights.copy()
-    for group in np.unique(groups):
-        rows = (groups == group) & (weights > 0)
-        own = capped = weights[rows] / weights.max()
-        while capped.sum() ** 2 < min(len(own) / 10, _ENOUGH_ROWS) * np.square(capped).sum():
-            capped = np.minimum(capped / capped.max(), 0.8)
-        if capped is not own:
-            result[rows] = capped * (weights[rows].sum() / capped.sum())
-    if not np.array_equal(result, weights):
-        warnings.warn(
-            "sample_weight is so uneven that a few rows would decide the fit, so the heaviest "
-            "were capped. To follow just those rows, pass them alone.",
-            stacklevel=4,
-        )
-    return result
 
 
 @contextmanager

@@ -16,14 +16,13 @@ import numpy as np
 import safetensors.numpy
 
 from ntk_core.errors import InputError
+from ntk_core.estimators.base import FORMAT
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.saved.gp import Arrays
-from ntk_core.estimators.saved.model import fits_format_1, put_together, take_apart
+from ntk_core.estimators.saved.model import format_of, put_together, take_apart
 from ntk_core.estimators.step import Step
 from ntk_core.files import write_atomically
-
-FORMAT = 2
 
 _ORIGIN = "origin."
 
@@ -52,7 +51,7 @@ def model_hash(model: Model) -> str:
 
 def to_bytes(model: Model) -> bytes:
     require_model(model)
-    version = 1 if fits_format_1(model) else FORMAT
+    version = format_of(model)
     description, arrays = take_apart(model, version)
     if version >= 2 and model.history_:
         _add_history(model, description, arrays)
@@ -97,7 +96,7 @@ def from_bytes(content: bytes, name: str = "model.ntk") -> Model:
 
 def _add_history(model: Model, description: dict[str, Any], arrays: Arrays) -> None:
     """Keep the steps and the model before them, of whose arrays only those that have changed."""
-    version = 1 if fits_format_1(model.as_trained) else FORMAT
+    version = format_of(model.as_trained)
     origin, earlier = take_apart(model.as_trained, version)
     steps = [
         {"action": s.action, "arguments": s.arguments, "text": s.text}

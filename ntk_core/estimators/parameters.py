@@ -12,11 +12,16 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 
 from ntk_core.errors import InputError
+from ntk_core.estimators.weighting import as_weights, column_weights
 from ntk_core.features.directions import directions_of, named_signs, with_declared_levels
 from ntk_core.features.encoder import Encoder
 from ntk_core.metrics.splits import Splitter, Validation
-from ntk_core.tables.conform import require_columns
+from ntk_core.metrics.weights import Weights
+from ntk_core.tables.conform import reading_of, with_codes
+from ntk_core.tables.schema import carrying
+from ntk_core.tables.screening import PROTECTED, WEIGHTS
 from ntk_core.training.settings import ModelSettings, resolve_settings
+from ntk_core.wording import quoted
 
 
 class NeuralTreeParameters(BaseEstimator):
@@ -37,6 +42,8 @@ class NeuralTreeParameters(BaseEstimator):
         protected: Sequence[str] = (),
         split_by_time: str | None = None,
         split_by_group: str | None = None,
+        weight_column: str | None = None,
+        count_column: str | None = None,
         random_state: int | np.random.RandomState | None = None,
         n_jobs: int | None = None,
         device: str = "cpu",
@@ -53,6 +60,8 @@ class NeuralTreeParameters(BaseEstimator):
         self.protected = protected
         self.split_by_time = split_by_time
         self.split_by_group = split_by_group
+        self.weight_column = weight_column
+        self.count_column = count_column
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.device = device
@@ -66,6 +75,11 @@ class NeuralTreeParameters(BaseEstimator):
     def check_settings(self, features: int = 1) -> None:
         """Raise `InputError` for settings that are invalid or too large for memory."""
         resolve_settings(self.get_params(), features)
+        if self.weight_column is not None and self.count_column is not None:
+            raise InputError(
+                f"The rows cannot have both weights ({quoted(self.weight_column)}) and counts "
+                f"({quoted(self.count_column)}). Choose one."
+            )
         if self.device not in ("cpu", "auto"):
             from ntk_core.training.dense.fitting import choose_device
 
@@ -96,20 +110,47 @@ class NeuralTreeParameters(BaseEstimator):
         return (given,) if isinstance(given, str) else tuple(dict.fromkeys(map(str, given)))
 
     @property
+    def weighted_by(self) -> str | None:
+        """The column of weights or of counts."""
+        name = self.weight_column if self.count_column is None else self.count_column
+        return None if name is None else str(name)
+
+    @property
+    def divides_cases(self) -> bool:
+        """Whether a split parts the cases of one row. By time or by group, it parts whole rows."""
+        return self.count_column is not None and self.validation.column is None
+
+    @property
     def unread_columns(self) -> dict[str, str]:
         """The columns that the parameters keep from the model, each with the reason."""
-        reasons = dict.fromkeys(
-            self.protected_columns, "Protected: it only serves to compare groups."
-        )
+        reasons = dict.fromkeys(self.protected_columns, PROTECTED)
         if (name := self.validation.column) is not None:
             reasons.setdefault(name, "The rows are split by it.")
+        if (name := self.weighted_by) is not None:
+            reasons.setdefault(name, WEIGHTS["sampling" if self.count_column is None else "counts"])
         return reasons
 
+    def weights_of(self, frame: pd.DataFrame, sample_weight: Any = None) -> Weights:
+        """Return the weights given, or else those in the column that the parameters name."""
+        are_counts = self.count_column is not None
+        if isinstance(sample_weight, Weights):
+            return sample_weight
+        if sample_weight is not None:
+            return as_weights(sample_weight, len(frame), are_counts)
+        if (name := self.weighted_by) is not None and name in frame:
+            return column_weights(frame, name, are_counts)
+        return Weights.equal(len(frame))
+
     def splitter(self, frame: pd.DataFrame, y: ArrayLike) -> Splitter:
-        """Return the rows' splitter. Those that differ only in a protected column are copies."""
-        require_columns(frame, self.unread_columns)
-        hidden = [name for name in self.protected_columns if name != self.validation.column]
-        return Splitter.of(frame.drop(columns=hidden), y, is_classifier(self), self.validation)
+        """Return the rows' splitter. Those that differ only in an unread column are copies."""
+        hidden = [name for name in self.unread_columns if name != self.validation.column]
+        if self.divides_cases:  # Its rows are single cases here, and equal ones are no copies.
+            hidden = list(frame.columns)
+        shown = frame.drop(columns=hidden, errors="ignore")
+        if (time := self.validation.time) in shown and isinstance(self.special_values, Mapping):
+            declared = self.special_values.get(time)
+            shown = carrying(shown, [with_codes(reading_of(shown[time]), shown[time], declared)])
+        return Splitter.of(shown, y, is_classifier(self), self.validation)
 
 
 def _require_room_for_directions(settings: ModelSettings, latents: int) -> None:

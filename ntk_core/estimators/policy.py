@@ -6,7 +6,8 @@ Shapes: N rows, K classes.
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy.special import logit
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.scaling import Scaling
 from ntk_core.wording import listed, quoted
 
 _WIDEST_MARGIN = 1e12
@@ -32,8 +34,8 @@ class Referrals:
     share: float | None = None
 
     @classmethod
-    def of_share(cls, share: float, found: Floats) -> Self:
-        """Refer at most this share of rows with the (N,) margins ``found``: ties all stay."""
+    def of_share(cls, share: float, found: Floats, weights: Floats) -> Self:
+        """Refer at most this share of rows with these (N,) margins and weights: ties all stay."""
         if not 0 <= share < 1:
             raise InputError(
                 f"The share to refer is {share:g}. Give one from 0 to under 1, such as 0.1."
@@ -42,7 +44,11 @@ class Referrals:
             raise InputError(
                 "A share to refer is measured on rows. Give some, best the training rows."
             )
-        margin = np.sort(found)[int(share * len(found) + 1e-9)] if share else 0.0
+        margin = 0.0
+        if share:
+            order = np.argsort(found)
+            taken = weights[order].cumsum() / weights.sum()
+            margin = found[order[taken[:-1].searchsorted(share + 1e-12)]]
         return cls(float(min(margin, _WIDEST_MARGIN)), float(share))
 
 
@@ -57,6 +63,49 @@ class Adverse:
 
     position: int
     codes: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+    def numbered(self, columns: Sequence[str]) -> Adverse:
+        """Give each column without a code the one of its place, or else the first that is free."""
+        codes = dict(self.codes)
+        taken = {code for code, _ in codes.values()}
+        for place, name in enumerate(columns, start=1):
+            code, wording = codes.get(name, ("", ""))
+            if not code:
+                numbers = chain([place], count(len(columns) + 1))
+                code = next(f"R{n:02}" for n in numbers if f"R{n:02}" not in taken)
+                taken.add(code)
+            codes[name] = code, wording
+        return Adverse(self.position, codes)
+
+
+@dataclass(frozen=True)
+class Policy:
+    """All that is set on a trained classifier. The fields are the keys under which runs save it.
+
+    Attributes:
+        target, classes: What it was set for. The positions refer to these classes.
+    """
+
+    target: str = ""
+    classes: tuple[str, ...] = ()
+    cutoff: Cutoff | None = None
+    referral_share: float | None = None
+    adverse: Adverse | None = None
+    scaling: Scaling | None = None
+
+    def for_classes(self, classes: tuple[str, ...]) -> Policy:
+        """Return it for another model's classes, less any part about a class that they lack."""
+        places = {
+            at: classes.index(name) for at, name in enumerate(self.classes) if name in classes
+        }
+        cutoff = adverse = scaling = None
+        if self.cutoff is not None and self.cutoff.positive in places:
+            cutoff = replace(self.cutoff, positive=places[self.cutoff.positive])
+        if self.adverse is not None and self.adverse.position in places:
+            adverse = replace(self.adverse, position=places[self.adverse.position])
+        if self.scaling is not None and self.scaling.label in (None, *classes):
+            scaling = self.scaling
+        return replace(self, classes=classes, cutoff=cutoff, adverse=adverse, scaling=scaling)
 
 
 def checked_codes(

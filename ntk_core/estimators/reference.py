@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from ntk_core._typing import Floats, Positions
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.features.columns import Column, LevelColumn, NumberColumn
-from ntk_core.features.encoder import Encoder
+from ntk_core.features.columns import UNSEEN, Column, LevelColumn, NumberColumn
+from ntk_core.metrics.weights import Weights
+from ntk_core.tables.levels import FEWEST_ROWS_OF_A_TEXT
 
 if TYPE_CHECKING:
     from ntk_core.estimators.base import NeuralTreeModel
@@ -23,9 +24,11 @@ _RANGES = 10
 _MOST_LEVELS = 15
 # Among many rare levels the commonest owe their lead to luck, and would later seem to fall.
 _LEAST_LEVEL_SHARE, _LEAST_LEVEL_ROWS = 0.02, 20
+_LEAST_RANGE_ROWS = 20
 _MOST_ROWS = 20_000
-# Format 1 holds 100 quantiles of a number, whose rounding is like the noise of this many rows.
-_QUANTILE_ROWS = 2000
+
+QUANTILE_ROWS = 2000
+"""The rounding in the background's 100 quantiles is like the noise of this many rows."""
 
 
 @dataclass(frozen=True)
@@ -36,46 +39,68 @@ class Histogram:
     levels a bin each. Rarer and unseen levels share the bin beyond.
 
     Attributes:
-        singletons: The levels that one row alone has. By Good and Turing, new levels should
-            be about as common as these.
+        counts: With weights, they add up to the number of equal rows that would say as much.
+        singletons: The rows of the rarest levels. By Good and Turing, levels that the model
+            does not know should be about as common later.
+        levels: The count of every level, where some share a bin.
     """
 
     edges: tuple[float, ...]
     codes: tuple[float, ...]
     counts: tuple[float, ...]
-    singletons: int = 0
+    singletons: float = 0
+    levels: tuple[float, ...] = ()
 
     @classmethod
-    def of_numbers(cls, values: Floats, codes: tuple[float, ...] = ()) -> Self:
+    def of_column(cls, column: Column, cells: Floats, weights: Weights) -> Self:
+        if isinstance(column, NumberColumn):
+            return cls.of_numbers(cells, weights, column.codes)
+        rows, known = _effective(weights), cells >= 0
+        levels = np.bincount(cells[known].astype(np.intp), rows[known]).astype(np.float64)
+        return cls.of_levels(levels, rows[cells == UNSEEN].sum(), rows[np.isnan(cells)].sum())
+
+    @classmethod
+    def of_numbers(cls, values: Floats, weights: Weights, codes: tuple[float, ...] = ()) -> Self:
         """Bin (N,) values at their deciles, or one by one where they are few."""
-        known = np.sort(_sample(values[np.isfinite(values) & ~np.isin(values, codes)]))
-        edges = np.unique(known)
+        known = _sample(np.flatnonzero(np.isfinite(values) & ~np.isin(values, codes)))
+        edges = np.unique(values[known])
         if len(edges) > _RANGES:
-            edges = np.unique(known[np.arange(1, _RANGES + 1) * len(known) // _RANGES - 1])
-        return cls(tuple(edges[:-1].tolist()), codes, ()).filled(values)
+            edges = _quantiles(values[known], weights.values[known], _RANGES)
+            # Where one value fills several tenths, as zero may, the rest get the bins to spare.
+            rest = known[~np.isin(values[known], edges)]
+            spare = min(_RANGES - len(edges), len(rest) // _LEAST_RANGE_ROWS)
+            if spare and len(edges) <= _RANGES / 2:
+                edges = np.union1d(edges, _quantiles(values[rest], weights.values[rest], spare))
+        bins = cls(tuple(edges[:-1].tolist()), codes, ())
+        return replace(bins, counts=_plain(bins.count(values, _effective(weights))))
 
     @classmethod
-    def of_levels(cls, rows: np.ndarray, gaps: float) -> Self:
-        """Bin levels with these numbers of rows, commonest first."""
+    def of_levels(cls, rows: Floats, unknown: float, gaps: float) -> Self:
+        """Bin levels with these numbers of rows, commonest first, and the rows of no known one."""
         own = len(rows)
         if own > _MOST_LEVELS:
             least = max(_LEAST_LEVEL_ROWS, _LEAST_LEVEL_SHARE * rows.sum())
             own = int((rows[:_MOST_LEVELS] >= least).sum())
-        counts = (*rows[:own].tolist(), rows[own:].sum().item(), gaps)
-        return cls(tuple(range(own)), (), counts, int((rows == 1).sum()))
+        counts = _plain([*rows[:own], rows[own:].sum() + unknown, gaps])
+        (rarest,) = _plain([unknown + rows[rows <= FEWEST_ROWS_OF_A_TEXT].sum() * bool(unknown)])
+        return cls(tuple(range(own)), (), counts, rarest, _plain(rows) if own < len(rows) else ())
 
-    def filled(self, values: Floats) -> Self:
-        return replace(self, counts=tuple(self.count(values).tolist()))
+    def level_counts(self, column: LevelColumn) -> Floats:
+        """Return the count of each of the commonest levels, which is all of them from format 3."""
+        own = self.counts[: len(self.edges)]
+        if self.levels or len(own) >= len(column.shares):
+            return np.array(self.levels or own, dtype=float)
+        return np.array(column.shares) * sum(self.counts)
 
-    def count(self, values: Floats) -> Positions:
-        """Return the (B,) counts of (N,) values in these bins."""
+    def count(self, values: Floats, weights: Floats) -> Floats:
+        """Return the (B,) totals of (N,) weights, by the bins of their values."""
         edges = np.array(self.edges, dtype=float)
         # A number that has been through text may differ from itself in its last bits.
         bins = np.searchsorted(edges + 1e-12 * np.abs(edges), values)
         for place, code in enumerate(self.codes, start=len(edges) + 1):
             bins[values == code] = place
         bins[np.isnan(values)] = gaps = len(edges) + len(self.codes) + 1
-        return np.bincount(bins, minlength=gaps + 1)
+        return np.bincount(bins, weights, gaps + 1).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -102,6 +127,7 @@ class Reference:
         means: (P,) mean predictions.
         probe: Predictions for the model's background rows. They tell whether the model has
             been edited since ``predictions``, ``means`` and ``held_out`` were measured.
+        tilts: (P,) class weights, by which the probabilities were shifted on purpose.
     """
 
     columns: tuple[Histogram, ...]
@@ -109,15 +135,17 @@ class Reference:
     means: tuple[float, ...] = ()
     probe: tuple[float, ...] = ()
     held_out: HeldOutScores | None = None
+    tilts: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, model: NeuralTreeModel, cells: Floats) -> Self:
+    def of(
+        cls, model: NeuralTreeModel, cells: Floats, weights: Weights, tilts: ArrayLike = 1
+    ) -> Self:
         """Describe a model's (N, C) training cells."""
-        return cls.of_columns(model.encoder_, cells).with_predictions(model, cells)
-
-    @classmethod
-    def of_columns(cls, encoder: Encoder, cells: Floats) -> Self:
-        return cls(tuple(map(_histogram, encoder.columns, cells.T)))
+        pairs = zip(model.encoder_.columns, cells.T, strict=True)
+        columns = tuple(Histogram.of_column(column, values, weights) for column, values in pairs)
+        reference = cls(columns, tilts=_plain(tilts) if np.ptp(tilts) else ())
+        return reference.with_predictions(model, cells, weights)
 
     @classmethod
     def from_format_1(cls, model: NeuralTreeModel) -> Self:
@@ -125,13 +153,14 @@ class Reference:
         columns = zip(model.encoder_.columns, model.background_cells_.T, strict=True)
         return cls(tuple(_rebuilt(column, values, model.n_rows_) for column, values in columns))
 
-    def with_predictions(self, model: NeuralTreeModel, cells: Floats) -> Self:
+    def with_predictions(self, model: NeuralTreeModel, cells: Floats, weights: Weights) -> Self:
         """Measure the predictions for (N, C) training cells, dropping the scores of any others."""
-        values = predicted(model, _sample(cells))
+        rows = _sample(np.arange(len(cells)))
+        values, weights = predicted(model, cells[rows]), weights[rows]
         return replace(
             self,
-            predictions=tuple(map(Histogram.of_numbers, values.T)),
-            means=tuple(rounded(values.mean(0)).tolist()),
+            predictions=tuple(Histogram.of_numbers(output, weights) for output in values.T),
+            means=tuple(rounded([weights.mean(output) for output in values.T]).tolist()),
             probe=tuple(_probe(model).tolist()),
             held_out=None,
         )
@@ -158,17 +187,29 @@ def _probe(model: NeuralTreeModel) -> Floats:
     return np.append(values[0], values[:, -1])
 
 
-def _sample(rows: Floats) -> Floats:
+def _sample(rows: Positions) -> Positions:
     if len(rows) <= _MOST_ROWS:
         return rows
     return rows[np.random.default_rng(0).choice(len(rows), _MOST_ROWS, replace=False)]
 
 
-def _histogram(column: Column, cells: Floats) -> Histogram:
-    if isinstance(column, NumberColumn):
-        return Histogram.of_numbers(cells, column.codes)
-    known = cells[cells >= 0].astype(np.intp)
-    return Histogram.of_levels(np.bincount(known), len(cells) - len(known))
+def _quantiles(values: Floats, weights: Floats, count: int) -> Floats:
+    """Return the last value of each of ``count`` parts of even weight, each value once."""
+    order = np.argsort(values)
+    totals = weights[order].cumsum()
+    ends = totals.searchsorted(np.arange(1, count + 1) * totals[-1] / count * (1 + 1e-12), "right")
+    return np.unique(values[order[(ends - 1).clip(0)]])
+
+
+def _effective(weights: Weights) -> Floats:
+    return weights.values * (weights.size / weights.total)
+
+
+def _plain(counts: ArrayLike) -> tuple[float, ...]:
+    """Return counts as a file holds them: whole ones without a decimal point."""
+    values = np.asarray(counts, dtype=float)
+    is_whole = bool((values == values.round()).all())
+    return tuple((values.astype(int) if is_whole else rounded(values)).tolist())
 
 
 def _rebuilt(column: Column, quantiles: Floats, rows: int) -> Histogram:
@@ -177,9 +218,9 @@ def _rebuilt(column: Column, quantiles: Floats, rows: int) -> Histogram:
         gaps, rare = round(column.gap_share * rows), len(column.levels) - len(common)
         # Only the rare levels' total was saved. Any of them may be a singleton.
         spread = np.full(rare, (rows - gaps - common.sum()) / max(rare, 1))
-        found = Histogram.of_levels(np.append(common, spread), gaps)
-        return replace(found, singletons=rare + int((common == 1).sum()))
-    found = Histogram.of_numbers(quantiles)
+        found = Histogram.of_levels(np.append(common, spread), 0, gaps)
+        return replace(found, singletons=rare + int((common == 1).sum()), levels=())
+    found = Histogram.of_numbers(quantiles, Weights.equal(len(quantiles)))
     known = np.array(found.counts[:-1])
     shares = np.append((1 - column.gap_share) * known / max(known.sum(), 1), column.gap_share)
-    return replace(found, counts=tuple((shares / (1 / rows + 1 / _QUANTILE_ROWS)).tolist()))
+    return replace(found, counts=tuple((shares / (1 / rows + 1 / QUANTILE_ROWS)).tolist()))

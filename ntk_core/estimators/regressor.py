@@ -11,15 +11,18 @@ from sklearn.base import RegressorMixin
 
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
-from ntk_core.estimators.base import NeuralTreeModel, check_level, target_name
-from ntk_core.estimators.inputs import as_frame, as_target, as_weights, has_names
+from ntk_core.estimators.base import NeuralTreeModel, check_level
+from ntk_core.estimators.inputs import as_frame, as_target, has_names, target_name
+from ntk_core.estimators.preparing import prepare
 from ntk_core.estimators.reference import Reference
 from ntk_core.estimators.spread import Spread
 from ntk_core.features.encoder import Encoder
 from ntk_core.gp.model import ForestGP
 from ntk_core.metrics.splits import sample_positions
-from ntk_core.tables.special_codes import stray_targets
+from ntk_core.tables.precision import with_exact_codes
+from ntk_core.tables.special_codes import codes_text, looks_like_target_code, target_codes
 from ntk_core.training.progress import Listener
+from ntk_core.wording import quoted
 
 _SPREAD_ROWS = 20_000
 
@@ -33,49 +36,64 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         noise_variance_: The scatter of new observations about the latent, in squared units.
         floor_: The least prediction and bound: 0 where no training target was negative.
         spread_: How the intervals of such a target widen with the prediction.
-        stray_targets_: Codes and absurd values of ``y``, whose rows were left out. To decide
-            them yourself, list them in ``special_values`` under the target's name.
+        stray_targets_: The codes among ``y``, whose rows were left out. To decide them
+            yourself, list them in ``special_values`` under the target's name.
     """
 
     noise_variance_: float
     floor_ = -np.inf
     spread_ = Spread()
     stray_targets_: tuple[float, ...] = ()
+    target_range_: tuple[float, float] | None = None
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, progress: Listener | None = None
     ) -> Self:
         """Learn from a frame or array. ``progress`` is called with a `Progress` now and then."""
         frame = as_frame(X)
-        values = _as_quantity(as_target(y, len(frame)))
-        weights = as_weights(sample_weight, len(frame))
-        strays = self._strays(values[weights > 0], target_name(y))
-        weights[np.isin(values, strays)] = 0
-        if not weights.any():
+        name = target_name(y, frame)
+        rows = self._rows_to_fit(frame, _as_quantity(as_target(y, len(frame))), name, sample_weight)
+        values, declared = rows.y.to_numpy(), self._declared_codes(name)
+        strays = target_codes(values) if declared is None else _found_in(values, declared)
+        is_real = ~np.isin(values, strays)
+        if not is_real.any():
             raise InputError("Every target is one of its special values. Declare fewer.")
-        kept = values[weights > 0]
-        centre = float(np.average(values, weights=weights))
-        unit = float(np.sqrt(np.average((values - centre) ** 2, weights=weights))) or 1.0
+        kept, weights = values[is_real], rows.weights[is_real]
+        centre = weights.mean(kept)
+        unit = float(np.sqrt(weights.mean((kept - centre) ** 2))) or 1.0
         target = ((values - centre) / unit)[:, None]
-        fit, cells = self._train(
-            frame,
-            target,
-            weights,
-            named=has_names(X),
-            progress=progress,
-            centre=centre,
-            unit=unit,
-            target_name=target_name(y),
+        prepared = prepare(
+            self, rows, target, is_real + 0.0, named=has_names(X), centre=centre, unit=unit
         )
-        self.noise_variance_ = fit.noise_variance
-        self.target_name_, self.stray_targets_ = target_name(y), strays
+        self.noise_variance_ = self._train(prepared, progress, named=has_names(X)).noise_variance
+        self.stray_targets_, self.target_range_ = strays, (float(kept.min()), float(kept.max()))
         self.floor_, self.spread_ = (0.0 if kept.min() >= 0 else -np.inf), Spread()
         if not self.floor_:
-            rows = sample_positions(len(kept), _SPREAD_ROWS)
-            predictions = self.response(self.latent_mean(cells[rows]))[:, 0]
-            self.spread_ = Spread.of(predictions, np.abs(kept[rows] - predictions))
-        self.reference_ = Reference.of(self, cells)
+            sample = sample_positions(len(kept), _SPREAD_ROWS)
+            predictions = self.response(self.latent_mean(prepared.cells[sample]))[:, 0]
+            self.spread_ = Spread.of(predictions, np.abs(kept[sample] - predictions))
+        self.reference_ = Reference.of(self, prepared.cells, weights)
+        self._warn()
         return self
+
+    def codes_among(self, targets: Floats) -> tuple[float, ...]:
+        """Return the targets that are codes, by the rule that training followed."""
+        if (codes := self._declared_codes(self.target_name_)) is None:
+            # Formats 1 and 2 left large amounts out of training too. Those are scored.
+            codes = tuple(filter(looks_like_target_code, self.stray_targets_))
+            if self.target_range_ is not None:
+                codes += target_codes(targets, self.target_range_)
+        return _found_in(targets, codes)
+
+    @property
+    def cautions(self) -> list[str]:
+        if not self.stray_targets_:
+            return super().cautions
+        name, codes = quoted(self.target_name_), codes_text(self.stray_targets_, "number")
+        sentence = f"Training left out the rows where {name} is {codes}, as a code for no amount."
+        if self._declared_codes(self.target_name_) is None:
+            sentence += f" If they are real amounts, declare that {name} has no special codes."
+        return [sentence, *super().cautions]
 
     @classmethod
     def from_gp(
@@ -111,12 +129,14 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
     def _std(self, predictions: Floats, variance: Floats) -> Floats:
         return np.sqrt(variance + self.noise_variance_) * self.spread_.at(predictions)
 
-    def _strays(self, values: Floats, name: str) -> tuple[float, ...]:
+    def _declared_codes(self, name: str) -> tuple[float, ...] | None:
         given = self.special_values if isinstance(self.special_values, Mapping) else {}
-        if name not in given:
-            return stray_targets(values)
-        declared = _as_quantity(np.ravel(given[name]))
-        return tuple(np.intersect1d(declared, values).tolist())
+        return tuple(_as_quantity(np.ravel(given[name])).tolist()) if name in given else None
+
+
+def _found_in(values: Floats, codes: tuple[float, ...]) -> tuple[float, ...]:
+    """Return the values that are one of the codes, also where single precision has blurred them."""
+    return tuple(np.unique(values[np.isin(with_exact_codes(values, codes), codes)]).tolist())
 
 
 def _as_quantity(target: np.ndarray) -> Floats:

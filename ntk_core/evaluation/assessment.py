@@ -1,29 +1,32 @@
 """Judge a model in one call."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.fitted import Model, require_model
+from ntk_core.estimators.validation import labelled_rows, recognise
 from ntk_core.evaluation.baselines import fit_baselines
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.performance import Performance
 
 
 def assess_model(
-    model: Model, X: Any, y: Any, training: tuple[Any, Any] | None = None
+    model: Model,
+    X: Any,
+    y: Any,
+    training: tuple[Any, ...] | None = None,
+    sample_weight: Any = None,
+    *,
+    held_out: Any = None,
 ) -> Performance:
-    """Return `ModelReport.performance`, with baselines from any ``training`` rows, (X, y)."""
-    report = ModelReport(model, X, y)
-    is_coarse = len(model.fingerprints_.of_cells) < model.n_rows_ / 2
-    if is_coarse and len(report.training) not in (0, model.n_rows_):
-        rows = report.split
-        report = report.of_split(model, replace(rows, held=np.ones_like(rows.held)))
-        report.notes = (
-            "The training rows repeat so often that the model cannot tell them from new ones. "
-            "These rows are taken to be new.",
-        )
+    """Return `ModelReport.performance`, with baselines from any ``training`` rows.
+
+    Args:
+        training: (X, y), or (X, y, sample_weight). Giving these apart says that the others are
+            new, unless they show otherwise.
+    """
+    require_model(model)
+    rows = labelled_rows(model, X, y, sample_weight)
+    report = ModelReport.of_table(model, recognise(model, rows, held_out, bool(training)))
     if training:
-        report.baselines = fit_baselines(model, *training)
+        report.baselines = fit_baselines(model, labelled_rows(model, *training))
     return report.performance()

@@ -27,14 +27,18 @@ from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.predictions import Predictions, usable_rows
+from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.scores import log_losses
-from ntk_core.metrics.splits import AT_RANDOM, Splitter
+from ntk_core.metrics.splits import Splitter
+from ntk_core.metrics.weights import Weights
+from ntk_core.wording import quoted
 
 BOOSTING = "Gradient boosting"
 
 # Rows times columns times latents. It keeps both fits to seconds on one core.
 _MOST_WORK = 2_000_000
 _FEWEST_SAMPLED = 2_000
+_MOST_CASES = 100_000
 _MOST_LEVELS = 100
 _STRENGTHS = np.logspace(-2.5, 2.5, 11)
 _FOLDS = 3
@@ -68,35 +72,47 @@ class Baselines:
         """Predict the rows of ``X`` that ``ours`` holds, and decide by the model's cut-off."""
         found = self.predict(model.as_table(X).iloc[ours.rows])
         return {
-            name: Predictions.of(model, ours.rows, ours.truth, values, None, ours.kind, self.notes)
+            name: Predictions.of(
+                model, ours.rows, ours.truth, ours.weights, values, None, ours.kind, self.notes
+            )
             for name, values in found.items()
         }
 
 
-def fit_baselines(model: Model, X: Any, y: Any) -> Baselines:
+def fit_baselines(model: Model, given: Rows) -> Baselines:
     """Fit both on the rows that ``model`` was trained on, or on a sample of a large table."""
-    frame, classifies = model.as_table(X), is_classifier(model)
-    rows, truth, _ = usable_rows(model, frame, y, len(frame))
+    classifies = is_classifier(model)
+    rows, truth, _ = usable_rows(model, given, len(given))
     if classifies and len(np.unique(truth)) < 2:
-        raise InputError("The baselines need training rows of two classes. Give the whole table.")
+        raise InputError(
+            f"The baselines need training rows of two classes, and these are all "
+            f"{quoted(model.classes_[truth[0]])}. Give the whole table."
+        )
     latents = len(model.classes_) if classifies and len(model.classes_) > 2 else 1
     most = max(_FEWEST_SAMPLED, _MOST_WORK // (len(model.encoder_.columns) * latents))
-    validation = model.validation if model.validation.column in frame else AT_RANDOM
-    splitter = Splitter.of(frame.iloc[rows], truth, classifies, validation)
-    kept = splitter.sample(most / len(rows), seed=0)
-    cells, truth = _cells(model, frame.iloc[rows[kept]]), truth[kept]
-    notes = []
-    if len(kept) < 0.95 * model.n_rows_:
+    frame, weights = given.X.iloc[rows], given.weights[rows]
+    if weights.are_counts:  # The folds below part rows, so each case becomes one.
+        cases = weights.typical(min(most, _MOST_CASES))
+        frame, truth, weights = frame.iloc[cases], truth[cases], Weights.equal(len(cases))
+    if model.validation.column in (None, *frame.columns):
+        splitter = model.splitter(frame, truth)
+    else:
+        splitter = Splitter.of(frame, truth, classifies)
+    kept = splitter.sample(most / len(frame), seed=0)
+    cells, truth, relative = _cells(model, frame.iloc[kept]), truth[kept], weights.values[kept]
+    relative = relative / relative.mean()
+    notes, learned = [], max(model.n_rows_, given.weights.cases)
+    if len(kept) < 0.95 * learned:
         notes.append(
             f"The baselines learned from {len(kept):,} rows and this model from "
-            f"{model.n_rows_:,}, which favours this model."
+            f"{learned:,}, which favours this model."
         )
     levels = np.ones(cells.shape[1], dtype=bool)
     levels[: len(model.encoder_.columns)] = [x.kind == "level" for x in model.encoder_.columns]
     # Its threads gain little on tables this size, and stall badly when the cores are busy.
     with threadpool_limits(1, user_api="openmp"):
-        boosting = _boosting(cells, levels, truth, splitter.take(kept))
-    linear = _linear(cells, levels, truth, splitter.take(kept))
+        boosting = _boosting(cells, levels, truth, relative, splitter.take(kept))
+    linear = _linear(cells, levels, truth, relative, splitter.take(kept))
     return Baselines(model, linear, boosting, tuple(notes))
 
 
@@ -117,7 +133,9 @@ def _cells(model: Model, X: Any) -> Floats:
     return np.column_stack([cells, *added])
 
 
-def _boosting(cells: Floats, levels: np.ndarray, truth: np.ndarray, splitter: Splitter) -> Any:
+def _boosting(
+    cells: Floats, levels: np.ndarray, truth: np.ndarray, weights: Floats, splitter: Splitter
+) -> Any:
     """Stop early on a tenth of the rows: the default hundred rounds overfit a small table."""
     fold_of = splitter.folds(10, seed=0)
     tested = fold_of == fold_of.max()
@@ -136,10 +154,15 @@ def _boosting(cells: Floats, levels: np.ndarray, truth: np.ndarray, splitter: Sp
     # It cannot bin a column that holds nothing but gaps.
     cells = np.where(np.isnan(cells[known]).all(0), 0, cells)
     checks = {"X_val": cells[tested], "y_val": truth[tested]} if stops else {}
+    if np.ptp(weights):  # Weights make it slower, even where they are all the same.
+        checks["sample_weight"] = weights[known]
+        checks |= {"sample_weight_val": weights[tested]} if stops else {}
     return boosting.fit(cells[known], truth[known], **checks)
 
 
-def _linear(cells: Floats, levels: np.ndarray, truth: np.ndarray, splitter: Splitter) -> Any:
+def _linear(
+    cells: Floats, levels: np.ndarray, truth: np.ndarray, weights: Floats, splitter: Splitter
+) -> Any:
     numbers = make_pipeline(
         SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
         StandardScaler(),
@@ -151,8 +174,8 @@ def _linear(cells: Floats, levels: np.ndarray, truth: np.ndarray, splitter: Spli
     make = partial(LogisticRegression, max_iter=300) if splitter.classifies else _ridge
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        strength = _best_strength(make, features, truth, splitter)
-        return make_pipeline(encoder, make(C=strength).fit(features, truth))
+        strength = _best_strength(make, features, truth, weights, splitter)
+        return make_pipeline(encoder, make(C=strength).fit(features, truth, weights))
 
 
 def _ridge(C: float) -> Ridge:
@@ -160,7 +183,7 @@ def _ridge(C: float) -> Ridge:
 
 
 def _best_strength(
-    make: Callable[..., Any], features: Any, truth: np.ndarray, splitter: Splitter
+    make: Callable[..., Any], features: Any, truth: np.ndarray, weights: Floats, splitter: Splitter
 ) -> float:
     """Weaken the penalty while the cross-validated loss falls. The weakest fits are the slowest."""
     fold_of = splitter.folds(_FOLDS, seed=0)
@@ -170,12 +193,12 @@ def _best_strength(
     for strength in _STRENGTHS if tests else ():
         loss = 0.0
         for test in tests:
-            fit = make(C=strength).fit(features[~test], truth[~test])
+            fit = make(C=strength).fit(features[~test], truth[~test], weights[~test])
             if splitter.classifies:
                 known = pd.Index(fit.classes_).get_indexer(pd.Index(truth[test]))
-                loss += log_losses(known, fit.predict_proba(features[test])).sum()
+                loss += log_losses(known, fit.predict_proba(features[test])) @ weights[test]
             else:
-                loss += np.square(fit.predict(features[test]) - truth[test]).sum()
+                loss += np.square(fit.predict(features[test]) - truth[test]) @ weights[test]
         if loss >= lowest:
             break
         best, lowest = float(strength), loss

@@ -25,6 +25,7 @@ class Calibration:
 
     Attributes:
         stated, observed, low, high, rows: (G,). The interval is on the observed share.
+        shares: (G,). Each group's part of all the weight.
         gap: The mean distance between stated and observed.
         chance_gap: The gap that exactly right probabilities stay under, 19 times in 20.
     """
@@ -35,6 +36,7 @@ class Calibration:
     low: Floats
     high: Floats
     rows: Positions
+    shares: Floats
     gap: float
     chance_gap: float
 
@@ -51,32 +53,41 @@ class Calibration:
         chance = f"{100 * self.chance_gap:.1f}"
         if self.holds:
             return f"{opening}. That is within the {chance} that chance can give on this many rows."
-        worst = np.argmax(self.rows * np.abs(self.stated - self.observed))
+        return f"{opening}, more than the {chance} that chance can give. {self.worst_sentence}"
+
+    @property
+    def worst_sentence(self) -> str:
+        worst = np.argmax(self.shares * np.abs(self.stated - self.observed))
         return (
-            f"{opening}, more than the {chance} that chance can give. Where the model says "
-            f"{self.stated[worst]:.0%}, it happens {self.observed[worst]:.0%} of the time."
+            f"Where the model says {self.stated[worst]:.0%}, it happens "
+            f"{self.observed[worst]:.0%} of the time."
         )
 
 
 def calibration(predictions: Predictions, positive: int) -> Calibration:
     scores, members = predictions.values[:, positive], predictions.truth == positive
-    wanted = int(np.clip(len(scores) // _ROWS_PER_GROUP, 2, 10))
-    edges = np.quantile(scores, np.arange(1, wanted) / wanted)
+    weights = predictions.weights
+    wanted = int(np.clip(weights.cases // _ROWS_PER_GROUP, 2, 10))
+    edges = weights.quantile(scores, np.arange(1, wanted) / wanted)
     groups = np.searchsorted(edges, scores)
     # A sure model's 0% and 100% rows must not be averaged into a 40% that it never stated.
     wide = np.diff([scores.min(), *edges, scores.max()])[groups] > _WIDEST
     fifths = np.where(wide, np.minimum(5 * scores, 4).astype(int), 0)
     groups = np.unique(5 * groups + fifths, return_inverse=True)[1]
-    rows, hits = np.bincount(groups), np.bincount(groups, members)
-    stated = (np.bincount(groups, scores) / rows).clip(0, 1)
-    simulated = np.random.default_rng(0).binomial(rows, stated, (_SIMULATIONS, len(rows)))
-    gaps = np.abs(np.vstack([hits, simulated]) - stated * rows).sum(1) / len(scores)
+    parts = [groups == group for group in range(groups.max() + 1)]
+    hits, sizes = weights.by_group(members, groups, len(parts))
+    stated = np.array([weights[part].mean(scores[part]) for part in parts]).clip(0, 1)
+    shares = np.bincount(groups, weights.values) / weights.total
+    trials = sizes.round().clip(1).astype(np.int64)
+    simulated = np.random.default_rng(0).binomial(trials, stated, (_SIMULATIONS, len(parts)))
+    gaps = np.abs(np.vstack([hits / sizes, simulated / trials]) - stated) @ shares
     return Calibration(
         predictions.classes[positive],
         stated,
-        hits / rows,
-        *wilson(hits, rows),
-        rows=rows,
+        hits / sizes,
+        *wilson(hits, sizes),
+        rows=np.array([weights[part].cases for part in parts]),
+        shares=shares,
         gap=float(gaps[0]),
         chance_gap=float(np.quantile(gaps[1:], CONFIDENCE)),
     )

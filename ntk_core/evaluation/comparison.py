@@ -51,13 +51,14 @@ def compare(first: ModelReport, second: ModelReport) -> Comparison:
     same_rows = (
         same_question
         and np.array_equal(ours.truth, theirs.truth)
+        and np.array_equal(ours.weights.values, theirs.weights.values)
         and _same_table(first.scored.X, second.scored.X)
     )
     paired = (pair_scores(scores[OURS], scores[OTHER], OTHER.lower()),) if same_rows else ()
     if paired:
         sentences = [paired[0].sentence]
         if ours.classes:
-            differ = (ours.chosen != theirs.chosen).mean()
+            differ = ours.weights.mean(ours.chosen != theirs.chosen)
             sentences.append(f"They decide differently on {differ:.1%} of the {ours.basis}.")
     elif same_question:
         sentences = [

@@ -65,37 +65,47 @@ class Tradeoff:
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """``counts[i, j]`` rows of class i were predicted as class j, (K, K)."""
+    """``counts[i, j]`` rows of class i were predicted as class j, (K, K).
+
+    Attributes:
+        sums: The same before rounding. With weights, they are sums of those.
+        noun: What is counted.
+    """
 
     classes: tuple[str, ...]
-    counts: NDArray[np.intp]
+    sums: Floats
     cutoff: Cutoff | None
+    noun: str = "row"
+
+    @property
+    def counts(self) -> NDArray[np.intp]:
+        return self.sums.round().astype(np.intp)
 
     @property
     def sentence(self) -> str:
         total, right = int(self.counts.sum()), int(self.counts.trace())
-        if right == total:
-            return f"No mistake in {counted(total, 'row')}."
+        if np.array_equal(self.sums, np.diag(self.sums.diagonal())):
+            return f"No mistake in {counted(total, self.noun)}."
         if self.cutoff and self.cutoff.costs:
             return self._in_costs(self.cutoff.positive, *self.cutoff.costs)
         mistakes = self.counts - np.diag(self.counts.diagonal())
         true, given = np.unravel_index(mistakes.argmax(), mistakes.shape)
         sizes = self.counts.sum(1)
         return (
-            f"{right:,} of {counted(total, 'row')} get the right class; always answering "
+            f"{right:,} of {counted(total, self.noun)} get the right class; always answering "
             f"{quoted(self.classes[sizes.argmax()])} would get {sizes.max():,}. The commonest "
             f"mistake is {quoted(self.classes[true])} taken for {quoted(self.classes[given])} "
-            f"({counted(int(mistakes.max()), 'row')})."
+            f"({counted(int(mistakes.max()), self.noun)})."
         )
 
     def _in_costs(self, k: int, miss: float, alarm: float) -> str:
         """A cut-off from costs makes more mistakes on purpose, so counting them would mislead."""
-        total, members, hits = self.counts.sum(), self.counts[k].sum(), self.counts[k, k]
-        missed, alarms = int(members - hits), int(self.counts[:, k].sum() - hits)
+        total, members, hits = self.sums.sum(), self.sums[k].sum(), self.sums[k, k]
+        missed, alarms = members - hits, self.sums[:, k].sum() - hits
         blind = min(miss * members, alarm * (total - members))
         return (
-            f"The model misses {missed:,} of the {members:,} {quoted(self.classes[k])} rows and "
-            f"raises {counted(alarms, 'false alarm')}. That costs "
+            f"The model misses {missed:,.0f} of the {members:,.0f} {quoted(self.classes[k])} "
+            f"{self.noun}s and raises {counted(round(alarms), 'false alarm')}. That costs "
             f"{brief_number((miss * missed + alarm * alarms) / total)} a row, against "
             f"{brief_number(blind / total)} for the cheaper of flagging all rows and flagging none."
         )
@@ -113,7 +123,10 @@ def tradeoff(predictions: Predictions, positive: int) -> Tradeoff | None:
     members, scores = predictions.truth == positive, predictions.values[:, positive]
     if members.all() or not members.any():
         return None
-    _, alarms, _, hits, thresholds = confusion_matrix_at_thresholds(members, scores)
+    weights = predictions.weights
+    _, alarms, _, hits, thresholds = confusion_matrix_at_thresholds(
+        members, scores, sample_weight=weights.values
+    )
     recall, false_alarms = hits / hits[-1], alarms / alarms[-1]
     # Points are spaced by distance along the curve, so that a rare class keeps its steep start.
     travelled = (recall + false_alarms) / 2
@@ -126,17 +139,21 @@ def tradeoff(predictions: Predictions, positive: int) -> Tradeoff | None:
         false_alarms=false_alarms[kept],
         precision=(hits / (hits + alarms))[kept],
         in_force=(
-            float(flagged[members].mean()),
-            float(flagged[~members].mean()),
-            float(members[flagged].mean()) if flagged.any() else np.nan,
+            weights[members].mean(flagged[members]),
+            weights[~members].mean(flagged[~members]),
+            weights[flagged].mean(members[flagged]),
         ),
-        auc=auc(members, scores),
-        average_precision=float(average_precision_score(members, scores)),
-        base_rate=float(members.mean()),
+        auc=auc(members, scores, weights.values),
+        average_precision=float(
+            average_precision_score(members, scores, sample_weight=weights.values)
+        ),
+        base_rate=weights.mean(members),
     )
 
 
 def confusion(predictions: Predictions) -> Confusion:
-    size = len(predictions.classes)
-    counts = np.bincount(predictions.truth * size + predictions.chosen, minlength=size**2)
-    return Confusion(predictions.classes, counts.reshape(size, size), predictions.cutoff)
+    size, weights = len(predictions.classes), predictions.weights
+    sums = np.bincount(predictions.truth * size + predictions.chosen, weights.values, size**2)
+    return Confusion(
+        predictions.classes, sums.reshape(size, size) + 0.0, predictions.cutoff, weights.noun
+    )

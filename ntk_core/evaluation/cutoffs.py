@@ -18,9 +18,15 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.policy import Referrals
+from ntk_core.estimators.validation import (
+    labelled_rows,
+)
 from ntk_core.evaluation.predictions import Predictions, predict_rows
+from ntk_core.evaluation.refits import require_weights
 from ntk_core.metrics.bootstrap import FEW_ROWS, wilson
+from ntk_core.metrics.rows import TRAINING
 from ntk_core.metrics.scores import LEVEL
+from ntk_core.metrics.weights import Weights
 from ntk_core.wording import brief_number, number_text, quoted, threshold_text
 
 # Standard errors by which the probabilities must miss the training rate before it counts.
@@ -86,7 +92,13 @@ class Referral:
 
 
 def cutoff_from_costs(
-    model: Model, label: object, miss: float, false_alarm: float, X: Any = None, y: Any = None
+    model: Model,
+    label: object,
+    miss: float,
+    false_alarm: float,
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
 ) -> Cutoff:
     """Return the cut-off with the least expected cost.
 
@@ -98,15 +110,19 @@ def cutoff_from_costs(
         label: The class to flag.
         miss: The cost of not flagging a row of that class.
         false_alarm: The cost of flagging any other row.
+        sample_weight: The rows' weights in training.
     """
     require_model(model)
     if not (0 < miss < np.inf and 0 < false_alarm < np.inf):
         raise InputError(f"The costs are {miss:g} and {false_alarm:g}. Give two numbers above 0.")
     positive, threshold = model.class_position(label), _break_even((miss, false_alarm))
     if X is not None and len(X):
-        training = predict_rows(model, X, y, kind="training")
-        if drift := _drift(training.values[:, positive], training.truth == positive):
-            threshold = float(expit(logit(threshold) + drift))
+        rows = labelled_rows(model, X, y, sample_weight)
+        if model.class_weight is not None:
+            require_weights(rows)
+        # Without their weights, sampled rows would show a drift that the model does not have.
+        if rows.weights.kind != "missing":
+            threshold = _moved(threshold, predict_rows(model, rows, TRAINING), positive)
     return Cutoff(positive, threshold, (float(miss), float(false_alarm)))
 
 
@@ -155,52 +171,64 @@ def cutoff_curve(predictions: Predictions) -> CutoffCurve | None:
     if members.all() or not members.any():
         return None
     thresholds = np.union1d(np.linspace(0, 1, 201), [cutoff.threshold])
-    misses = np.searchsorted(np.sort(scores[members]), thresholds)
-    alarms = (~members).sum() - np.searchsorted(np.sort(scores[~members]), thresholds)
+    inside, outside = predictions.weights[members], predictions.weights[~members]
+    misses = _weight_under(thresholds, scores[members], inside)
+    alarms = outside.total - _weight_under(thresholds, scores[~members], outside)
     costs = cutoff.costs
     return CutoffCurve(
         label=predictions.classes[cutoff.positive],
         basis=predictions.basis,
         cutoff=cutoff,
         thresholds=thresholds,
-        missed=misses / members.sum(),
-        false_alarms=alarms / (~members).sum(),
-        cost=None if costs is None else (costs[0] * misses + costs[1] * alarms) / len(members),
+        missed=misses / inside.total,
+        false_alarms=alarms / outside.total,
+        cost=None
+        if costs is None
+        else (costs[0] * misses + costs[1] * alarms) / predictions.weights.total,
     )
 
 
 def referral(predictions: Predictions) -> Referral:
-    room = predictions.margins
-    order, total = np.argsort(room), len(room)
-    wrong = (predictions.chosen != predictions.truth)[order]
-    wrong_left = wrong[::-1].cumsum()[::-1] + 0.0
-    now, spent = int((room < predictions.referrals.margin).sum()), predictions.costs
+    ranked = predictions.take(np.argsort(predictions.margins))
+    room, weights, total = ranked.margins, ranked.weights, len(ranked)
+    wrong = ranked.chosen != ranked.truth
+    now, spent = int((room < ranked.referrals.margin).sum()), ranked.costs
     costs = None
     if spent is not None and now < total:
-        costs = float(spent[order[now:]].mean()), float(spent.mean())
+        costs = weights[now:].mean(spent[now:]), weights.mean(spent)
     wanted = np.r_[np.linspace(0, max(total - FEW_ROWS, 0), 100).astype(int), now % total]
     # Rows that are equally unsure are referred together or not at all.
-    counts = np.unique(np.searchsorted(room[order], room[order][wanted]))
+    starts = np.unique(np.searchsorted(room, room[wanted]))
+    errors, sizes = np.array([weights[start:].as_binomial(wrong[start:]) for start in starts]).T
+    referred = np.append(0, weights.values.cumsum())
     return Referral(
-        counts / total,
-        wrong_left[counts] / (total - counts),
-        *wilson(wrong_left[counts], total - counts),
-        share=now / total,
-        error_left=float(wrong[now:].mean()) if now < total else np.nan,
+        referred[starts] / referred[-1],
+        errors / sizes,
+        *wilson(errors, sizes),
+        share=float(referred[now] / referred[-1]),
+        error_left=weights[now:].mean(wrong[now:]),
         costs=costs,
-        rule=describe_referrals(predictions.referrals),
+        rule=describe_referrals(ranked.referrals),
     )
+
+
+def _weight_under(thresholds: Floats, scores: Floats, weights: Weights) -> Floats:
+    order = np.argsort(scores)
+    return np.append(0, weights.values[order].cumsum())[np.searchsorted(scores[order], thresholds)]
 
 
 def _break_even(costs: tuple[float, float]) -> float:
     return 1 / (1 + costs[0] / costs[1])
 
 
-def _drift(probabilities: Floats, members: np.ndarray) -> float:
-    """Return the log-odds by which the probabilities run high, or 0 where that is not clear."""
-    stated = probabilities.clip(1e-12, 1 - 1e-12)
-    surplus, spread = stated.sum() - members.sum(), np.sqrt((stated * (1 - stated)).sum())
-    if members.all() or not members.any() or abs(surplus) < _CLEAR_DRIFT * spread:
-        return 0.0
+def _moved(threshold: float, training: Predictions, positive: int) -> float:
+    """Move a cut-off by the log-odds by which the probabilities run high, where that is clear."""
+    weights, members = training.weights, training.truth == positive
+    stated = training.values[:, positive].clip(1e-12, 1 - 1e-12)
+    rate = weights.mean(members)
+    is_clear = abs(weights.mean(stated) - rate) >= _CLEAR_DRIFT * weights.error(stated - members)
+    if members.all() or not members.any() or not is_clear:
+        return threshold
     odds = logit(stated)
-    return float(brentq(lambda shift: expit(odds - shift).sum() - members.sum(), -60, 60))
+    shift = brentq(lambda shift: weights.mean(expit(odds - shift)) - rate, -60, 60)
+    return float(expit(logit(threshold) + shift))

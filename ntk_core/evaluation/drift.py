@@ -20,6 +20,7 @@ from ntk_core.estimators.reference import Histogram
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.features.columns import UNSEEN, Column, LevelColumn, NumberColumn
 from ntk_core.metrics.shift import homogeneity_p, rise_p, stability_index, trend_p
+from ntk_core.tables.levels import FEWEST_ROWS_OF_A_TEXT
 from ntk_core.wording import brief_number, listed, percent
 
 FALSE_ALARMS = 0.005
@@ -73,7 +74,8 @@ class ColumnDrift(Drift):
 
     Attributes:
         gaps, unseen, out_of_range: Shares of the later rows.
-        new_levels: The levels that training never saw, commonest first.
+        new_levels: The levels that the model does not know, commonest first. One that only a
+            few rows have is not named.
         effect: How far this column's shift moved the mean prediction, where it was measured.
     """
 
@@ -144,59 +146,80 @@ class ColumnTally:
     def __init__(self, column: Column, saved: Histogram) -> None:
         self.column, self.saved = column, saved
         self.counts = np.zeros(len(saved.counts))
-        self.unfamiliar = 0
+        self.unfamiliar = 0.0
+        self.before = saved.level_counts(column) if isinstance(column, LevelColumn) else np.zeros(0)
+        self.levels = np.zeros(len(self.before))
         self.new_levels: Counter[str] = Counter()
 
-    def add(self, cells: Floats, given: pd.Series) -> None:
+    def add(self, cells: Floats, given: pd.Series, weights: Floats) -> None:
         """Count (N,) cells. ``given`` is the same column as the table spells it."""
         column = self.column
         if isinstance(column, LevelColumn):
             unfamiliar = cells == UNSEEN
             self.new_levels.update(given[unfamiliar].astype(str).value_counts().to_dict())
             self.new_levels = Counter(dict(self.new_levels.most_common(_MOST_NEW_LEVELS)))
+            is_known = (cells >= 0) & (cells < len(self.levels))
+            self.levels += np.bincount(
+                cells[is_known].astype(np.intp), weights[is_known], len(self.levels)
+            )
             cells = np.where(unfamiliar, np.inf, cells)
         else:
             slack = 1e-12 * max(abs(column.low), abs(column.high))
             outside = (cells < column.low - slack) | (cells > column.high + slack)
             unfamiliar = outside & ~column.is_code(cells)
-        self.unfamiliar += int(unfamiliar.sum())
-        self.counts += self.saved.count(cells)
+        self.unfamiliar += weights[unfamiliar].sum()
+        self.counts += self.saved.count(cells, weights)
 
-    def drift(self, training_rows: int, significance: float) -> ColumnDrift:
-        column, saved, rows = self.column, self.saved, int(self.counts.sum())
+    def drift(self, rows: float, significance: float) -> ColumnDrift:
+        """Compare with training. The weights added say as much as so many equal ``rows``."""
+        column, saved, worth = self.column, self.saved, rows / self.counts.sum()
+        counts, unfamiliar, training_rows = (
+            worth * self.counts,
+            worth * self.unfamiliar,
+            sum(saved.counts),
+        )
         is_number = isinstance(column, NumberColumn)
         found = compare_histograms(
             column.name,
             saved,
-            self.counts,
+            counts,
             self._labels(),
             ordered=is_number,
             significance=significance,
         )
 
-        def rose(before: float, after: int) -> bool:
+        def rose(before: float, after: float, among: int = 1) -> bool:
             old, new = before / training_rows, after / rows
             is_large = new >= old + max(_LEAST_RISE, min(old, 0.1))
-            return is_large and rise_p(before, training_rows, after, rows) < significance
+            chance = rise_p(before, training_rows, round(after), rows) if is_large else 1
+            return chance < significance / among
 
-        changes, share, gaps = list(found.changes), self.unfamiliar / rows, self.counts[-1] / rows
-        names = tuple(name for name, _ in self.new_levels.most_common(20))
-        if rose(column.gap_share * training_rows, int(self.counts[-1])):
+        changes, share, gaps = list(found.changes), unfamiliar / rows, counts[-1] / rows
+        gaps_before, common = saved.counts[-1] / training_rows, self.new_levels.most_common(20)
+        names = tuple(name for name, count in common if count >= FEWEST_ROWS_OF_A_TEXT)
+        if rose(saved.counts[-1], counts[-1]):
+            changes.append(f"missing went from {percent(gaps_before)} to {percent(gaps)} of rows")
+        # The levels that share a bin can trade rows unseen.
+        pooled, later = range(len(saved.edges), len(self.before)), worth * self.levels
+        for level in (x for x in pooled if rose(self.before[x], later[x], len(pooled))):
             changes.append(
-                f"missing went from {percent(column.gap_share)} to {percent(gaps)} of rows"
+                f"{cell_text(column, level, quote=True)} went from "
+                f"{percent(self.before[level] / training_rows)} to "
+                f"{percent(later[level] / rows)} of rows"
             )
         # Of n + 1 values in no order, the last is the highest or the lowest 2 times in n + 1.
-        if is_number and rose(2, self.unfamiliar):
+        if is_number and rose(2, unfamiliar):
             changes.append(f"{percent(share)} of rows lie outside the training range")
-        if not is_number and rose(saved.singletons + 1, self.unfamiliar):
+        if not is_number and rose(saved.singletons + 1, unfamiliar):
             changes = [change for change in changes if not change.startswith(_NEW_LEVEL)]
-            changes.append(f"{percent(share)} of rows have a new level ({listed(names, 3)})")
+            which = f" ({listed(names, 3)})" if names else ""
+            changes.append(f"{percent(share)} of rows have a new level{which}")
         return ColumnDrift(
             **vars(replace(found, changes=tuple(dict.fromkeys(changes)))),
-            gaps_before=column.gap_share,
+            gaps_before=float(gaps_before),
             gaps=float(gaps),
-            unseen=0.0 if is_number else share,
-            out_of_range=share if is_number else 0.0,
+            unseen=0.0 if is_number else float(share),
+            out_of_range=float(share) if is_number else 0.0,
             new_levels=names,
         )
 
@@ -204,7 +227,7 @@ class ColumnTally:
         column, saved = self.column, self.saved
         if isinstance(column, LevelColumn):
             own = len(saved.edges)
-            rest = _NEW_LEVEL if own == len(column.levels) else "a rare or new level"
+            rest = _NEW_LEVEL if not saved.counts[own] else "a rare or new level"
             return [*(cell_text(column, rank, quote=True) for rank in range(own)), rest, "missing"]
         text: Callable[[float], str] = partial(cell_text, column)
         codes = [text(code) for code in saved.codes]

@@ -5,7 +5,7 @@ Shapes: N rows, G groups.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +18,8 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.grouping import Grouping, in_groups
 from ntk_core.evaluation.predictions import MOST_ROWS, Predictions
 from ntk_core.metrics.bootstrap import FEW_ROWS, INTERVAL, estimate_dict, ratio_interval
-from ntk_core.metrics.splits import sample_positions
+from ntk_core.metrics.rows import Rows
+from ntk_core.metrics.weights import Weights
 from ntk_core.wording import joined, quoted
 
 FOUR_FIFTHS = 0.8
@@ -30,7 +31,7 @@ _MOST_PROXIES = 3
 
 @dataclass(frozen=True)
 class SelectionRatio:
-    """How often the group that gets a decision least often does, over the one that does most."""
+    """How often one group gets a decision, over a group that gets it more often."""
 
     decision: str
     groups: tuple[str, str]
@@ -43,19 +44,24 @@ class SelectionRatio:
         return self.rates[0] / self.rates[1]
 
     @property
-    def sentence(self) -> str:
+    def is_breach(self) -> bool:
+        return self.high < FOUR_FIFTHS
+
+    @property
+    def text(self) -> str:
         least, most = (
             f"{r:.0%} for {quoted(g)}" for r, g in zip(self.rates, self.groups, strict=True)
         )
-        if self.high < FOUR_FIFTHS:
-            reading = "clearly under"
-        else:
-            reading = "clearly over" if self.low > FOUR_FIFTHS else "not clearly over or under"
         return (
             f"The ratio of the rates of {self.decision} is {self.value:.2f} ({INTERVAL} "
-            f"{self.low:.2f} to {self.high:.2f}): {least} against {most}. That is {reading} "
-            f"{FOUR_FIFTHS}, the usual mark for a favourable decision."
+            f"{self.low:.2f} to {self.high:.2f}): {least} against {most}."
         )
+
+    @property
+    def reading(self) -> str:
+        if self.is_breach:
+            return "clearly under"
+        return "clearly over" if self.low > FOUR_FIFTHS else "not clearly over or under"
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,8 @@ class Fairness:
     """What a column's groups get, and what stands in for the column.
 
     Attributes:
-        ratios: Empty for regression, or without two groups large enough to compare.
+        ratios: For each decision that may be the favourable one: every group that clearly falls
+            short, or else the lowest. Empty for regression, or without two groups to compare.
         proxies: Cramér's V of the columns in use that go most with it, the strongest first.
     """
 
@@ -81,7 +88,22 @@ class Fairness:
             if found
             else f"No other column in use says much about {name}, though several together may."
         )
-        return *(ratio.sentence for ratio in self.ratios), proxies
+        return *self._ratio_sentences(), proxies
+
+    def _ratio_sentences(self) -> Iterator[str]:
+        mark = f"{FOUR_FIFTHS}, the usual mark"
+        if len({ratio.decision for ratio in self.ratios}) < 2:
+            yield from (
+                f"{ratio.text} That is {ratio.reading} {mark} for a favourable decision."
+                for ratio in self.ratios
+            )
+            return
+        for ratio in self.ratios:
+            if ratio.is_breach:
+                yield f"{ratio.text} For a favourable decision, that is clearly under {mark}."
+            else:
+                yield ratio.text
+        yield f"The mark of {FOUR_FIFTHS} is for the favourable decision: name the adverse class."
 
     def to_dict(self) -> dict[str, Any]:
         ratios = [
@@ -92,15 +114,16 @@ class Fairness:
 
 
 def measure_fairness(
-    model: Model, predictions: Predictions, X: pd.DataFrame, column: str, positive: int
+    model: Model, predictions: Predictions, rows: Rows, column: str, positive: int
 ) -> Fairness:
-    """Compare the groups of a column of ``X``, the table that ``predictions`` was made from."""
-    ratios = []
+    """Compare the groups of a column of ``rows``, the table that ``predictions`` was made from."""
+    ratios: list[SelectionRatio] = []
     if predictions.classes:
-        grouping = in_groups(X[column].iloc[predictions.rows])
+        grouping = in_groups(rows.X[column].iloc[predictions.rows])
         decisions = _decisions(model, predictions, positive)
-        ratios = [_ratio(name, given, grouping) for name, given in decisions.items()]
-    return Fairness(column, tuple(filter(None, ratios)), _proxies(model, X, column))
+        for name, given in decisions.items():
+            ratios += _ratios(name, given, predictions.weights, grouping)
+    return Fairness(column, tuple(ratios), stand_ins(model, rows, column))
 
 
 def suggested_columns(model: Model, names: Iterable[str]) -> list[str]:
@@ -128,21 +151,35 @@ def _decisions(model: Model, predictions: Predictions, positive: int) -> dict[st
     return {other: ~called} | ({labels[k]: called} if model.adverse_ is None else {})
 
 
-def _ratio(decision: str, given: Flags, grouping: Grouping) -> SelectionRatio | None:
+def _ratios(
+    decision: str, given: Flags, weights: Weights, grouping: Grouping
+) -> list[SelectionRatio]:
+    """Hold each group against the highest. A small group at either end must hide no breach."""
     groups, names = grouping
-    hits, rows = np.bincount(groups, given), np.bincount(groups)
-    ranked = [g for g in np.argsort(hits / rows, kind="stable") if rows[g] >= FEW_ROWS]
+    hits, rows = weights.by_group(given, groups, len(names))
+    large = [g for g in range(len(names)) if weights[groups == g].cases >= FEW_ROWS]
+    ranked = sorted(large, key=lambda g: hits[g] / rows[g])
+
+    def ratio(low: int, high: int) -> SelectionRatio:
+        rates = float(hits[low] / rows[low]), float(hits[high] / rows[high])
+        interval = ratio_interval(hits[[low, high]], rows[[low, high]])
+        return SelectionRatio(decision, (names[low], names[high]), rates, *interval)
+
     if len(ranked) < 2 or not hits[ranked[-1]]:
-        return None
-    pair = least, most = [ranked[0], ranked[-1]]
-    rates = float(hits[least] / rows[least]), float(hits[most] / rows[most])
-    interval = ratio_interval(hits[pair], rows[pair])
-    return SelectionRatio(decision, (names[least], names[most]), rates, *interval)
+        return []
+    breaches = []
+    for place, low in enumerate(ranked):
+        against = (ratio(low, high) for high in reversed(ranked[place + 1 :]) if hits[high])
+        breaches += [found for found in against if found.is_breach][:1]
+    return breaches or [ratio(ranked[0], ranked[-1])]
 
 
-def _proxies(model: Model, X: pd.DataFrame, column: str) -> dict[str, float]:
-    """Numbers go in tenths. Levels are not pooled, or a postcode would hide what it gives away."""
-    rows = X.iloc[sample_positions(len(X), MOST_ROWS)]
+def stand_ins(model: Model, given: Rows, column: str) -> dict[str, float]:
+    """Return Cramér's V of the columns in use that go most with this one, the strongest first.
+
+    Numbers go in tenths. Levels are not pooled, or a postcode would hide what it gives away.
+    """
+    rows = given.X.iloc[given.weights.typical(MOST_ROWS)]
     groups, used, found = in_groups(rows[column])[0], set(used_columns(model)) - {column}, {}
     for other, cells in zip(model.encoder_.columns, model.read_cells(rows).T, strict=True):
         if other.name in used:

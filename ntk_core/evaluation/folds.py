@@ -5,30 +5,33 @@ Shapes: N rows.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import is_classifier
 
 from ntk_core._typing import Floats, Positions
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model, require_model
+from ntk_core.estimators.validation import (
+    folds_of,
+    labelled_rows,
+)
 from ntk_core.evaluation.baselines import fit_baselines
-from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, usable_rows
+from ntk_core.evaluation.predictions import Predictions, class_positions
 from ntk_core.evaluation.refits import (
     RefitListener,
-    as_labels,
     class_map,
     refit,
-    refit_table,
+    rows_to_refit,
     run_all,
 )
 from ntk_core.evaluation.scores import OURS
+from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.scores import LEVEL
-from ntk_core.metrics.splits import Splitter
+from ntk_core.metrics.weights import Weights
 from ntk_core.wording import counted
 
 FOLDS = 5
@@ -47,6 +50,7 @@ class CrossValidation:
 
     rows: Positions
     truth: np.ndarray
+    weights: Weights
     values: dict[str, Floats]
     bounds: Floats
     notes: tuple[str, ...]
@@ -56,11 +60,13 @@ class CrossValidation:
         edited = "Merges and corrections are not repeated: these are the scores of unedited models."
         notes = (*self.notes, edited) if model.merges_ or model.history_ else self.notes
         values = self.values[OURS]
-        return Predictions.of(model, self.rows, self.truth, values, self.bounds, _KIND, notes)
+        return Predictions.of(
+            model, self.rows, self.truth, self.weights, values, self.bounds, _KIND, notes
+        )
 
     def baselines(self, model: Model) -> dict[str, Predictions]:
         return {
-            name: Predictions.of(model, self.rows, self.truth, values, None, _KIND)
+            name: Predictions.of(model, self.rows, self.truth, self.weights, values, None, _KIND)
             for name, values in self.values.items()
             if name != OURS
         }
@@ -72,6 +78,7 @@ def cross_validate(
     y: Any,
     folds: int = FOLDS,
     *,
+    sample_weight: Any = None,
     n_jobs: int | None = None,
     progress: RefitListener | None = None,
 ) -> CrossValidation:
@@ -79,11 +86,9 @@ def cross_validate(
     require_model(model)
     if not 2 <= folds <= MOST_FOLDS:
         raise InputError(f"{folds} folds cannot be run. Choose from 2 to {MOST_FOLDS}.")
-    frame = model.as_table(X)
-    rows, truth, notes = usable_rows(model, frame, y, MOST_ROWS)
-    table, validation = refit_table(model, frame).iloc[rows], model.validation
-    splits = Splitter.of(table, truth, is_classifier(model), validation).splits(folds)
-    tasks = [partial(_fold, model, table, truth, *split) for split in splits]
+    rows, positions, notes = rows_to_refit(model, labelled_rows(model, X, y, sample_weight))
+    validation = model.validation
+    tasks = [partial(_fold, model, *fold) for fold in folds_of(model, rows, folds)]
     parts = run_all(tasks, n_jobs, progress)
 
     scored = np.concatenate([part.rows for part in parts])
@@ -94,9 +99,10 @@ def cross_validate(
         f"{sources} and tested {validation.phrase}. The intervals allow for the choice of rows, "
         "not for chance in training.",
         *notes,
+        *filter(None, [rows.weights.sentence]),
         *parts[0].notes,
     ]
-    if lone := len(rows) - len(scored):
+    if lone := len(rows) - len(np.unique(scored)):
         why = (
             "of a class that no other fold has"
             if validation.time is None
@@ -104,26 +110,26 @@ def cross_validate(
         )
         remarks.append(f"Left out: {counted(lone, 'row')} {why}.")
     return CrossValidation(
-        rows=rows[scored[order]],
-        truth=truth[scored[order]],
+        rows=positions[scored[order]],
+        truth=np.concatenate([part.truth for part in parts])[order],
+        weights=replace(
+            rows.weights, values=np.concatenate([part.weights.values for part in parts])[order]
+        ),
         values={n: np.concatenate([p.values[n] for p in parts])[order] for n in parts[0].values},
         bounds=np.concatenate([part.bounds for part in parts])[order],
         notes=tuple(remarks),
     )
 
 
-def _fold(
-    model: Model, table: pd.DataFrame, truth: np.ndarray, train: Positions, test: Positions
-) -> CrossValidation:
-    known, new = table.iloc[train], table.iloc[test]
-    fitted = refit(model, known, truth[train], seed=model.seed_)
-    baselines = fit_baselines(fitted, known, as_labels(model, truth[train]))
+def _fold(model: Model, known: Rows, test: Rows, positions: Positions) -> CrossValidation:
+    fitted, new = refit(model, known, seed=model.seed_), test.X
+    baselines = fit_baselines(fitted, known)
     values, bounds = baselines.predict(new), fitted.predict_interval(new, LEVEL)
     if is_classifier(model):
         values = {OURS: fitted.predict_proba(new), **values}
         spread = class_map(fitted, model)
         values = {name: found @ spread for name, found in values.items()}
-        bounds = spread.T @ bounds
+        bounds, truth = spread.T @ bounds, class_positions(model, test.y)
     else:
-        values = {OURS: fitted.predict(new), **values}
-    return CrossValidation(test, truth[test], values, bounds, baselines.notes)
+        values, truth = {OURS: fitted.predict(new), **values}, test.y.to_numpy()
+    return CrossValidation(positions, truth, test.weights, values, bounds, baselines.notes)

@@ -8,8 +8,9 @@ Shapes: N rows, G groups.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -25,10 +26,10 @@ from ntk_core.metrics.bootstrap import (
     FEW_ROWS,
     estimate_dict,
     percentile_interval,
-    resample_weights,
     wilson,
 )
 from ntk_core.metrics.scores import LEVEL
+from ntk_core.metrics.weights import Weights
 from ntk_core.wording import brief_number, listed, quoted
 
 
@@ -149,8 +150,10 @@ def group_rates(
         parts = _of_classes(predictions, predictions.positive if positive is None else positive)
     else:
         parts = _of_quantities(predictions)
-    rates = tuple(_rate(part, groups, names) for part in parts)
-    return GroupRates(str(column.name), predictions.basis, names, np.bincount(groups), rates)
+    weights = predictions.weights
+    rates = tuple(_rate(part, weights, groups, names) for part in parts)
+    sizes = np.array([weights[groups == g].cases for g in range(len(names))])
+    return GroupRates(str(column.name), predictions.basis, names, sizes, rates)
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,22 +206,25 @@ def _of_quantities(predictions: Predictions) -> Iterator[_Measure]:
         )
 
 
-def _rate(measure: _Measure, groups: Positions, names: tuple[str, ...]) -> Rate:
+def _rate(measure: _Measure, weights: Weights, groups: Positions, names: tuple[str, ...]) -> Rate:
     among = slice(None) if measure.among is None else measure.among
-    values, groups = measure.values[among], groups[among]
+    values, weights, groups = measure.values[among], weights[among], groups[among]
     is_share = values.dtype == bool
-    samples = [values[groups == g] for g in range(len(names))]
-    rows = np.array([len(sample) for sample in samples])
-    means = np.array([sample.mean() if len(sample) else np.nan for sample in samples])
+    members = [groups == g for g in range(len(names))]
+    rows = np.array([weights[own].cases for own in members])
+    means = np.array([weights[own].mean(values[own]) for own in members])
     if is_share:
-        low, high = wilson(np.bincount(groups, values, len(names)), rows)
+        hits, sizes = weights.by_group(values, groups, len(names))
+        low, high = wilson(hits, sizes)
+        test = partial(_fisher, hits.round(), sizes.round())
     else:
         # Every quantity is over all rows, so the scores' own resamples serve.
-        weights = resample_weights(len(values))[:, 1:]
-        low, high = np.array(
-            [_mean_interval(values, groups == g, weights) for g in range(len(names))]
-        ).T
-    extremes, is_clear = _widest_gap(samples, means, rows)
+        draws = weights.resampled()[:, 1:]
+        intervals = np.array([_mean_interval(values[own], draws[own]) for own in members])
+        low, high = np.where(rows < FEW_ROWS, np.nan, intervals.T)
+        errors = np.array([weights[own].error(values[own]) for own in members])
+        test = partial(_welch, means, errors, np.array([weights[own].size for own in members]))
+    extremes, is_clear = _widest_gap(means, rows, test)
     return Rate(
         measure.key,
         measure.name,
@@ -229,37 +235,36 @@ def _rate(measure: _Measure, groups: Positions, names: tuple[str, ...]) -> Rate:
         low=low,
         high=high,
         rows=rows,
-        overall=float(values.mean()) if len(values) else np.nan,
+        overall=weights.mean(values),
         extremes=extremes,
         is_clear=is_clear,
     )
 
 
-def _mean_interval(values: Floats, members: np.ndarray, weights: Floats) -> tuple[float, float]:
-    if members.sum() < FEW_ROWS:
-        return np.nan, np.nan
-    drawn = weights[members]
+def _mean_interval(values: Floats, draws: Floats) -> tuple[float, float]:
     with np.errstate(invalid="ignore"):
-        return percentile_interval(values[members] @ drawn / drawn.sum(0))
+        return percentile_interval(values @ draws / draws.sum(0))
+
+
+def _fisher(hits: Floats, rows: Floats, low: Positions, high: Positions) -> Floats:
+    return hypergeom.cdf(hits[low], rows[low] + rows[high], hits[low] + hits[high], rows[low])
+
+
+def _welch(means: Floats, errors: Floats, rows: Floats, low: Positions, high: Positions) -> Floats:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = errors * rows / np.sqrt(rows - 1)
+        sides = (part[side] for side in (low, high) for part in (means, spread, rows))
+        return ttest_ind_from_stats(*sides, equal_var=False, alternative="less").pvalue
 
 
 def _widest_gap(
-    samples: list[np.ndarray], means: Floats, rows: Positions
+    means: Floats, rows: Positions, test: Callable[[Positions, Positions], Floats]
 ) -> tuple[tuple[int, int] | None, bool]:
     """Try every pair, since a small, noisy group at an extreme must not hide a clear gap."""
     ranked = [g for g in np.argsort(means, kind="stable") if rows[g] >= FEW_ROWS]
     if len(ranked) < 2:
         return None, False
     low, high = np.array(list(combinations(ranked, 2))).T
-    if samples[0].dtype == bool:
-        # Fisher's exact test.
-        hits = np.array([sample.sum() for sample in samples])
-        tail = hypergeom.cdf(hits[low], rows[low] + rows[high], hits[low] + hits[high], rows[low])
-    else:
-        spread = np.array([sample.std(ddof=1) if len(sample) > 1 else 0 for sample in samples])
-        sides = (part[side] for side in (low, high) for part in (means, spread, rows))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            tail = ttest_ind_from_stats(*sides, equal_var=False, alternative="less").pvalue
-    clear = 2 * tail * len(low) < 1 - CONFIDENCE
+    clear = 2 * test(low, high) * len(low) < 1 - CONFIDENCE
     best = np.lexsort((means[high] - means[low], clear))[-1]
     return (int(low[best]), int(high[best])), bool(clear[best])

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from ntk_core._typing import Flags, Floats
+from ntk_core._typing import Floats
 from ntk_core.decisions.verdicts import REFER, class_names
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, predict_rows
+from ntk_core.metrics.rows import TRAINING, Split, rows_text
 from ntk_core.metrics.scores import METRICS
-from ntk_core.metrics.splits import Split
 from ntk_core.trees.history import stages
 from ntk_core.trees.merge_wording import change_text, subject_of
 from ntk_core.wording import counted
@@ -28,10 +28,12 @@ from ntk_core.wording import counted
 _HISTORY_ROWS = 5000
 
 
-def measure_impact(before: Model, after: Model, X: Any, y: Any) -> Impact:
+def measure_impact(
+    before: Model, after: Model, X: Any, y: Any, sample_weight: Any = None, *, held_out: Any = None
+) -> Impact:
     """Compare a model with its merged or corrected copy, on every row of ``X``."""
     require_model(after)
-    split = ModelReport(before, X, y).split
+    split = ModelReport(before, X, y, sample_weight=sample_weight, held_out=held_out).split
     if is_classifier(before) != is_classifier(after) or (
         is_classifier(before) and class_names(before) != class_names(after)
     ):
@@ -50,7 +52,7 @@ class Impact:
 
     @classmethod
     def of(cls, before: Model, after: Model, split: Split, most: int = MOST_ROWS) -> Self:
-        old, new = (predict_rows(model, split.X, split.y, most=most) for model in (before, after))
+        old, new = (predict_rows(model, split, most=most) for model in (before, after))
         return cls(after, split, old, new)
 
     def __repr__(self) -> str:
@@ -60,9 +62,11 @@ class Impact:
     def scores(self) -> pd.DataFrame:
         """``rows, score, before, after``: each score on the "held-out" and "training" rows."""
         found = []
-        for kind, members in (("held-out", self._held), ("training", ~self._held)):
-            if members.any():
-                old, new = (side.measure(members[:, None].astype(float)) for side in self._sides)
+        held = self.split.held_weights[self.before.rows]
+        sides = (self.split.kind, held), (TRAINING, self.before.weights.values - held)
+        for kind, weights in sides:
+            if weights.any():
+                old, new = (side.measure(weights[:, None]) for side in self._sides)
                 found += [(kind, key, old[key][0], new[key][0]) for key in old if key in new]
         return pd.DataFrame(found, columns=["rows", "score", "before", "after"]).dropna()
 
@@ -74,7 +78,7 @@ class Impact:
         ``verdict_before`` and ``verdict_after``. The index is that of ``X``.
         """
         old, new = self._sides
-        frame = pd.DataFrame({"held_out": self._held}, self.split.X.index[old.rows])
+        frame = pd.DataFrame({"held_out": self.split.held[old.rows]}, self.split.X.index[old.rows])
         if not old.classes:
             frame = frame.assign(before=old.values, after=new.values)
             is_changed = self._moves > 1e-9 * np.abs(old.values).max()
@@ -108,7 +112,8 @@ class Impact:
             f"{change_text(self.model, self.largest_move)}"
         )
         if not self.before.classes:
-            return f"{text}, and the mean move {change_text(self.model, self._moves.mean())}."
+            mean = self.before.weights.mean(self._moves)
+            return f"{text}, and the mean move {change_text(self.model, mean)}."
         if not (count := len(self.changed)):
             return f"{text}, and no verdict changes."
         return f"{text}, and {counted(count, 'verdict')} change{'s' * (count == 1)}."
@@ -120,24 +125,20 @@ class Impact:
         metric = METRICS[key]
         old, new = metric.show(before), metric.show(after)
         move = f"stays at {old}" if old == new else f"goes from {old} to {new}"
-        return f"{metric.name} on {rows} rows {move}."
+        return f"{metric.name} on {rows_text(rows)} {move}."
 
     def score_table(self) -> pd.DataFrame:
         """Return the scores as text, with a line for each and a column for each kind of rows."""
         table: dict[str, dict[str, str]] = {}
         for rows, key, before, after in self.scores.itertuples(index=False):
             metric = METRICS[key]
-            column = table.setdefault(f"{rows.capitalize()} rows", {})
+            column = table.setdefault(rows_text(rows).capitalize(), {})
             column[metric.name] = f"{metric.show(before)} → {metric.show(after)}"
         return pd.DataFrame(table).reset_index(names="Score")
 
     @property
     def _sides(self) -> tuple[Predictions, Predictions]:
         return self.before, self.after
-
-    @property
-    def _held(self) -> Flags:
-        return self.split.held[self.before.rows]
 
     @cached_property
     def _moves(self) -> Floats:
@@ -155,9 +156,9 @@ def _effects(report: ModelReport) -> Iterator[str]:
     split = report.split
 
     def answers(model: Model) -> Predictions | None:
-        if not model.can_read(split.X):
+        if not model.encoder_.can_read(split.X):
             return None
-        return predict_rows(model, split.X, split.y, most=_HISTORY_ROWS)
+        return predict_rows(model, split, most=_HISTORY_ROWS)
 
     for before, after in pairwise(map(answers, stages(report.model))):
         if before is None or after is None:

@@ -8,15 +8,17 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from ntk_core.decisions.decision import Decision, decide
 from ntk_core.decisions.recourse import Aim
 from ntk_core.decisions.verdicts import positive_class
-from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_classifier, require_model
-from ntk_core.estimators.inputs import as_target
+from ntk_core.estimators.recipe import Recipe
+from ntk_core.estimators.validation import (
+    labelled_rows,
+    recognise,
+)
 from ntk_core.evaluation.baselines import Baselines, fit_baselines
 from ntk_core.evaluation.fairness import Fairness, measure_fairness
 from ntk_core.evaluation.folds import CrossValidation
@@ -29,8 +31,8 @@ from ntk_core.evaluation.validation import Periods, describe_split, score_period
 from ntk_core.explanations.effects import Influence, measure_influence
 from ntk_core.explanations.precedents import Casebook
 from ntk_core.explanations.scale import Scale
-from ntk_core.metrics.splits import Rows, Split
-from ntk_core.tables.conform import require_columns
+from ntk_core.metrics.rows import TRAINING, UNTOLD, Rows, Split
+from ntk_core.tables.conform import as_numbers, require_columns
 from ntk_core.tables.profile import Profile, profile_table
 from ntk_core.tables.reading import Table
 from ntk_core.trees.interpretation import Interpretation, interpret
@@ -38,15 +40,23 @@ from ntk_core.wording import counted
 
 MOST_ROWS_DRAWN = 5000
 
+CANNOT_TELL = (
+    "The model cannot tell whether it was trained on any of these rows. State it with held_out= in "
+    "Python, or --held-out on the command line."
+)
+
 
 class ModelReport:
     """A fitted model with labelled rows. Each result is computed on first use.
 
-    The model tells its training rows from the others by the hashes that it keeps. Scores are of
-    the others; the training rows serve the baselines, the trees' figures and the precedents.
-    Given nothing but training rows, it scores those and says so.
+    The model knows the table that it was trained on by the hashes that it keeps, and any other
+    table's rows are new. Scores are of the new rows; the training rows serve the baselines, the
+    trees' figures and the precedents. Given nothing but training rows, it scores those and says
+    so. Where it cannot tell, it says that.
 
     Args:
+        sample_weight: The rows' weights. By default, those in the model's weight or count column.
+        held_out: Where the caller knows the split, true for each row that training never saw.
         table: What ``read_table`` returned, for its notes on how the file was read.
         source: That file's name.
     """
@@ -55,16 +65,34 @@ class ModelReport:
     """How the rows were sorted, where a reader of the scores should know."""
 
     def __init__(
-        self, model: Model, X: Any, y: Any, *, table: Table | None = None, source: str = ""
+        self,
+        model: Model,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        held_out: Any = None,
+        table: Table | None = None,
+        source: str = "",
     ) -> None:
         require_model(model)
-        frame = model.as_table(X)
-        if not len(frame):
-            raise InputError("There are no rows to score. Give a table with at least one.")
-        target = pd.Series(as_target(y, len(frame)), frame.index, name=model.target_name_)
-        self._hold(model, Split(frame, target, ~model.training_rows(frame)), table, source)
-        if self.held_out and self.training:
-            seen = counted(len(self.training), "row")
+        split = recognise(model, labelled_rows(model, X, y, sample_weight), held_out)
+        self._hold(model, split, table, source)
+        self._note_sorting()
+
+    @classmethod
+    def of_table(cls, model: Model, split: Split) -> Self:
+        """Report on rows that were sorted after training, and say how."""
+        report = cls.of_split(model, split)
+        report._note_sorting()
+        return report
+
+    def _note_sorting(self) -> None:
+        if self.split.kind == UNTOLD:
+            self.notes = (CANNOT_TELL,)
+        elif self.held_out and self.training:
+            noun = "case" if self.split.weights.are_counts else "row"
+            seen = counted(self.training.weights.cases, noun)
             self.notes = (f"Left out: {seen} that the model was trained on.",)
 
     @classmethod
@@ -128,7 +156,7 @@ class ModelReport:
 
     def kind_of(self, rows: Rows) -> str:
         """Say what ``scored`` or ``explained`` is to the model."""
-        return "training" if rows is self.training else "held-out"
+        return TRAINING if rows is self.training else self.split.kind
 
     @property
     def classifies(self) -> bool:
@@ -152,15 +180,12 @@ class ModelReport:
             note = "The model was trained on all these rows, so it will do worse on new ones."
             found = self.training_predictions
             return replace(found, notes=(note, *found.notes))
-        found = predict_rows(self.model, self.held_out.X, self.held_out.y)
-        if self.model.has_dropped_columns and not self.model.as_trained.can_read(self.split.X):
-            note = "Without the dropped columns, training rows cannot be told from new ones here."
-            found = replace(found, notes=(note, *found.notes))
+        found = predict_rows(self.model, self.held_out, self.split.kind)
         return replace(found, rows=np.flatnonzero(self.split.held)[found.rows])
 
     @cached_property
     def training_predictions(self) -> Predictions:
-        return predict_rows(self.model, self.training.X, self.training.y, kind="training")
+        return predict_rows(self.model, self.training, TRAINING)
 
     @cached_property
     def scores(self) -> Scores:
@@ -173,7 +198,7 @@ class ModelReport:
             return self._before.baselines
         if not (self.held_out and self.has_training_table):
             return None
-        return fit_baselines(self.model, self.training.X, self.training.y)
+        return fit_baselines(self.model, self.training)
 
     def performance(self, label: object = None) -> Performance:
         """Return the scores beside the baselines', and the curves of one class."""
@@ -195,8 +220,9 @@ class ModelReport:
     def fairness(self, column: str, label: object = None) -> Fairness:
         """Return the ratio of selection rates by a column, and what stands in for that column."""
         require_columns(self.split.X, [column])
-        X, positive = self.split.X, self.position(label)
-        return measure_fairness(self.model, self.predictions, X, column, positive)
+        return measure_fairness(
+            self.model, self.predictions, self.split, column, self.position(label)
+        )
 
     def periods(self, label: object = None) -> Periods | None:
         """Return the scores period by period, where the model is validated by time."""
@@ -217,19 +243,22 @@ class ModelReport:
     @cached_property
     def interpretation(self) -> Interpretation:
         """The trees on the ``explained`` rows."""
-        return interpret(self.model, self.explained.X, self.explained.y, most_rows=MOST_ROWS_DRAWN)
+        return self._interpret(self.explained, MOST_ROWS_DRAWN)
 
     @cached_property
     def scored_interpretation(self) -> Interpretation:
         """The trees on the ``scored`` rows, where the rules' agreement is measured."""
-        return interpret(self.model, self.scored.X, self.scored.y, most_rows=MOST_ROWS)
+        return self._interpret(self.scored, MOST_ROWS)
+
+    def _interpret(self, rows: Rows, most: int) -> Interpretation:
+        return interpret(self.model, rows.X, rows.y, sample_weight=rows.weights, most_rows=most)
 
     @cached_property
     def influence(self) -> Influence:
         """The SHAP values of a sample of the ``explained`` rows."""
         if same := self._with_same_trees:
             return same.influence
-        return measure_influence(self.model, self.explained.X)
+        return measure_influence(self.model, self.explained.X, weights=self.explained.weights)
 
     @cached_property
     def casebook(self) -> Casebook | None:
@@ -247,7 +276,10 @@ class ModelReport:
         aim: Aim | None = None,
     ) -> Decision:
         """Explain a table of one row, as `decide` does, with precedents from the training rows."""
-        return decide(self.model, row, name=name, fixed=fixed, aim=aim, casebook=self.casebook)
+        found = decide(self.model, row, name=name, fixed=fixed, aim=aim, casebook=self.casebook)
+        # Equal cells alone do not make a training row.
+        label = self.model.as_table(row).index[0]
+        return replace(found, seen=found.seen and label in self.training.X.index)
 
     @cached_property
     def profile(self) -> Profile:
@@ -255,12 +287,13 @@ class ModelReport:
         if table is None or target not in table.frame:
             frame = self.split.X.assign(**{target: self.split.y.array}).reset_index(drop=True)
             table = Table(frame, table.notes if table else ())
-        given = getattr(self.model, "feature_names_in_", self.model.encoder_.names)
-        without = set(table.frame.columns) - set(given)
+        without = Recipe.of(self.model, table.frame.columns).unread
         if table.frame[target].nunique() < 2:
             return profile_table(table, without=without)
-        task = "classification" if self.classifies else "regression"
-        return profile_table(table, target, task, without)
+        if self.classifies:
+            return profile_table(table, target, "classification", without)
+        codes = self.model.codes_among(as_numbers(self.split.y))
+        return profile_table(table, target, "regression", without, codes)
 
     @property
     def _with_same_trees(self) -> Self | None:

@@ -5,9 +5,7 @@ Shapes: N rows, C columns.
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -15,28 +13,29 @@ import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.verdicts import positive_class
+from ntk_core.decisions.verdicts import class_sizes, positive_class, real_classes
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
-from ntk_core.estimators.reference import HeldOutScores, Reference, predicted, rounded
+from ntk_core.estimators.reference import HeldOutScores, Reference, predicted
+from ntk_core.estimators.validation import recognise
+from ntk_core.evaluation import column_effects
 from ntk_core.evaluation.drift import (
     FALSE_ALARMS,
-    ColumnDrift,
     ColumnTally,
     Drift,
     compare_histograms,
     range_labels,
 )
-from ntk_core.evaluation.model_report import ModelReport
+from ntk_core.evaluation.harm import find_harm
+from ntk_core.evaluation.later_table import LaterTable
+from ntk_core.evaluation.model_report import CANNOT_TELL, ModelReport
 from ntk_core.evaluation.monitoring import Monitoring
 from ntk_core.evaluation.performance import Performance, measure_performance
 from ntk_core.evaluation.predictions import MOST_ROWS
 from ntk_core.explanations.scale import Scale
-from ntk_core.metrics.splits import sample_positions
-from ntk_core.tables.conform import require_columns
+from ntk_core.metrics.rows import UNTOLD, Rows
 from ntk_core.tables.options import ReadOptions
-from ntk_core.tables.streaming import read_chunks
 from ntk_core.wording import counted, quoted
 
 # A model is surer of its training rows than of new ones, which alone changes the spread a little.
@@ -44,14 +43,18 @@ _LEAST_INDEX_OF_SPREAD = 0.1
 
 _FEW_ROWS = 100
 _CHUNK_CELLS = 2_000_000
-_EFFECT_ROWS, _EFFECT_COLUMNS = 5000, 30
 _SET_BY_CUTOFF = ("accuracy", "balanced_accuracy", "cost")
 
-Chunk = tuple[pd.DataFrame, pd.Series | None]
-"""Consecutive rows, and their outcomes where the table has any."""
 
-
-def monitor(model: Model, X: Any, y: Any = None, options: ReadOptions | None = None) -> Monitoring:
+def monitor(
+    model: Model,
+    X: Any,
+    y: Any = None,
+    options: ReadOptions | None = None,
+    *,
+    sample_weight: Any = None,
+    held_out: bool | None = None,
+) -> Monitoring:
     """Measure the drift of each column and of the predictions, and score any known outcomes.
 
     Args:
@@ -59,6 +62,8 @@ def monitor(model: Model, X: Any, y: Any = None, options: ReadOptions | None = N
         y: The outcomes, with gaps where they are not yet known, or the name of their column.
             None takes the column that is named as the model's target, if there is one.
         options: How to read a file.
+        sample_weight: The rows' weights. By default, those in the model's weight or count column.
+        held_out: True states that training saw none of these rows, and False that it saw all.
     """
     require_model(model)
     reference = model.reference_ or Reference.from_format_1(model)
@@ -66,123 +71,64 @@ def monitor(model: Model, X: Any, y: Any = None, options: ReadOptions | None = N
     size = int(np.clip(_CHUNK_CELLS // len(columns), 1000, MOST_ROWS))
     tallies = [ColumnTally(*pair) for pair in zip(columns, reference.columns, strict=True)]
     counts: list[Floats] = [np.zeros(len(saved.counts)) for saved in reference.predictions]
-    later, labelled = _Reservoir(min(size, _EFFECT_ROWS)), _Reservoir(size)
-    total = np.zeros(1)
-    for frame, outcomes in _chunks(model, X, y, options, size, notes):
-        cells = model.read_cells(frame)
+    later, labelled = _Reservoir(min(size, column_effects.MOST_ROWS)), _Reservoir(size)
+    table = LaterTable(model, X, y, sample_weight, options, size)
+    total, mass, squares = np.zeros(1), 0.0, 0.0
+    for part in table:
+        cells, weights = model.read_cells(part.X), part.weights
         for tally, values in zip(tallies, cells.T, strict=True):
-            tally.add(values, frame[tally.column.name])
+            tally.add(values, part.X[tally.column.name], weights.values)
         outputs = predicted(model, cells)
-        total = total + outputs.sum(0)
+        total = total + weights.values @ outputs
+        mass, squares = mass + weights.total, squares + weights.squares.sum()
         for output, saved in enumerate(reference.predictions):
-            counts[output] += saved.count(outputs[:, output])
-        later.add(pd.DataFrame(cells))
-        if outcomes is not None:
-            known = outcomes.notna().to_numpy()
-            labelled.add(frame[known].assign(**{model.target_name_: outcomes[known].array}))
-    if not (rows := later.seen):
+            counts[output] += saved.count(outputs[:, output], weights.values)
+        later.add(replace(part, X=pd.DataFrame(cells, part.X.index)))
+        labelled.add(part.take(part.y.notna().to_numpy()))
+    if later.rows is None:
         raise InputError("There are no rows to compare. Give a table with at least one.")
-    if rows < _FEW_ROWS:
+    rows, worth = later.seen, mass**2 / squares
+    notes += [*table.notes, *filter(None, [later.rows.weights.sentence])]
+    if worth < _FEW_ROWS:
         notes.append(f"With only {counted(rows, 'row')}, all but the largest changes go unflagged.")
 
     significance = FALSE_ALARMS / (len(columns) + 1)
     is_current = reference.describes(model)
-    scale, predictions = _predictions(model, reference, counts if is_current else [], significance)
-    drifts = [tally.drift(model.n_rows_, significance) for tally in tallies]
-    performance = _performance(model, labelled, rows, notes)
+    counts = [found * worth / mass for found in counts] if is_current else []
+    scale, predictions = _predictions(model, reference, counts, significance)
+    drifts = [tally.drift(worth, significance) for tally in tallies]
+    sample = later.rows.X.to_numpy(), later.rows.weights
+    performance = _performance(model, labelled, rows, held_out, notes)
+    saved_scores = _held_out(model, reference, notes) if performance and is_current else None
     return Monitoring(
         rows=rows,
         scale=scale,
-        columns=_with_effects(model, drifts, later.rows.to_numpy(), scale.output),
+        columns=column_effects.with_effects(model, reference, drifts, *sample, scale),
         predictions=predictions,
         mean_before=reference.means[scale.output] if is_current else None,
-        mean=float(total[scale.output] / rows),
+        mean=float(total[scale.output] / mass),
         performance=performance,
-        held_out=_held_out(model, reference, notes) if performance and is_current else None,
+        held_out=saved_scores,
+        harm=find_harm(model, reference, performance, saved_scores) if performance else (),
         notes=tuple(dict.fromkeys(notes)),
     )
-
-
-def with_reference(report: ModelReport) -> Model:
-    """Return the report's model, remembering its predictions in training and its held-out scores.
-
-    The rows must be those that it was trained and tested on. A format 1 model stays as it is.
-    """
-    model, reference = copy(report.model), report.model.reference_
-    if reference is None or not (report.has_training_table and report.held_out):
-        return report.model
-    if not reference.describes(model):
-        X = report.training.X
-        cells = model.read_cells(X.iloc[sample_positions(len(X), MOST_ROWS)])
-        reference = reference.with_predictions(model, cells)
-    try:
-        measured = report.scores
-    except InputError:  # The latest rows may all be of a class that training never saw.
-        return report.model
-    scores = {
-        score.metric.key: tuple(
-            rounded([score.value, score.low, score.high][: 3 if score.interval else 1]).tolist()
-        )
-        for score in measured
-        if np.isfinite(score.value)
-    }
-    held_out = HeldOutScores(measured.basis, scores, report.predictions.cutoff)
-    model.reference_ = replace(reference, held_out=held_out)
-    return model
 
 
 class _Reservoir:
     """A random sample of all the rows added: those that drew the smallest numbers."""
 
     def __init__(self, size: int) -> None:
-        self.seen, self.rows = 0, pd.DataFrame()
+        self.rows: Rows | None = None
+        self.seen = 0
         self._size, self._draws, self._rng = size, np.zeros(0), np.random.default_rng(0)
 
-    def add(self, rows: pd.DataFrame) -> None:
+    def add(self, rows: Rows) -> None:
+        if not len(rows):
+            return
         draws = np.append(self._draws, self._rng.random(len(rows)))
         kept = np.sort(np.argsort(draws)[: self._size])
-        both = pd.concat([self.rows, rows], ignore_index=True) if self.seen else rows
-        self.seen, self.rows, self._draws = self.seen + len(rows), both.iloc[kept], draws[kept]
-
-
-def _chunks(
-    model: Model, X: Any, y: Any, options: ReadOptions | None, size: int, notes: list[str]
-) -> Iterator[Chunk]:
-    target = y if isinstance(y, str) else model.target_name_
-    is_named = y is None or isinstance(y, str)
-    if isinstance(X, str | bytes | os.PathLike) or hasattr(X, "read"):
-        if not is_named:
-            raise InputError("A file's outcomes must be in that file. Pass their column's name.")
-        frames = _read(model, X, options, target, size, notes)
-    else:
-        table = model.as_table(X)
-        if not is_named:
-            if np.size(y) != len(table):
-                raise InputError(
-                    f"There are {counted(len(table), 'row')} and {counted(np.size(y), 'outcome')}. "
-                    "Pass one outcome for each row, with a gap where it is not known."
-                )
-            target = "\0outcome"
-            table = table.assign(**{target: pd.Series(y if np.ndim(y) == 1 else np.ravel(y)).array})
-        frames = (table.iloc[start : start + size] for start in range(0, len(table), size))
-    for frame in frames:
-        require_columns(frame, [y] if isinstance(y, str) else [])
-        is_outcome = target in frame and target not in model.encoder_.names
-        yield (frame.drop(columns=target), frame[target]) if is_outcome else (frame, None)
-
-
-def _read(
-    model: Model, source: Any, options: ReadOptions | None, target: str, size: int, notes: list[str]
-) -> Iterator[pd.DataFrame]:
-    unread = 0
-    for chunk in read_chunks(source, options, like=model, rows=size, target=target):
-        notes += chunk.notes
-        unread += int((chunk.warnings != "").sum())
-        # The ids tell a new row from a training row that has the same values.
-        ids = [name for name in model.fingerprints_.id_columns if name in chunk.text]
-        yield chunk.frame.assign(**{name: chunk.text[name] for name in ids})
-    if unread:
-        notes.append(f"Counted as gaps: {counted(unread, 'row')} with unreadable cells, or empty.")
+        both = rows if self.rows is None else self.rows.followed_by(rows)
+        self.seen, self.rows, self._draws = self.seen + len(rows), both.take(kept), draws[kept]
 
 
 def _missing(model: Model, reference: Reference) -> Iterator[str]:
@@ -204,7 +150,9 @@ def _predictions(
 ) -> tuple[Scale, Drift | None]:
     """Return the output to report on: the usual one, unless another class's drifted more."""
     usual = positive_class(model) if isinstance(model, NeuralTreeClassifier) else 0
-    outputs = range(len(counts)) if len(counts) != 2 else [usual]
+    outputs = (
+        real_classes(class_sizes(model)).tolist() if len(counts) > 2 else [usual][: len(counts)]
+    )
     found = {}
     for output in outputs:
         scale, saved = Scale.of(model, output), reference.predictions[output]
@@ -223,31 +171,11 @@ def _predictions(
     return Scale.of(model, chosen), found.get(chosen)
 
 
-def _with_effects(
-    model: Model, drifts: list[ColumnDrift], cells: Floats, output: int
-) -> tuple[ColumnDrift, ...]:
-    """Put one column at a time back to its training distribution, keeping the rows' ranks."""
-    order = sorted(range(len(drifts)), key=lambda at: (not drifts[at].drifted, -drifts[at].psi))
-    quantiles = np.sort(model.background_cells_, axis=0)
-    # Repeating few rows lets them take every quantile, and shuffling breaks ties at random.
-    cells = np.repeat(cells, -(-10 * len(quantiles) // len(cells)), axis=0)
-    cells = np.random.default_rng(0).permutation(cells)
-    places = ((np.arange(len(cells)) + 0.5) * len(quantiles) / len(cells)).astype(int)
-    mean = predicted(model, cells)[:, output].mean()
-    for at in order[:_EFFECT_COLUMNS]:
-        restored = cells.copy()
-        restored[np.argsort(cells[:, at], kind="stable"), at] = quantiles[places, at]
-        effect = mean - predicted(model, restored)[:, output].mean()
-        drifts[at] = replace(drifts[at], effect=float(effect))
-    return tuple(drifts[at] for at in order)
-
-
 def _performance(
-    model: Model, labelled: _Reservoir, rows: int, notes: list[str]
+    model: Model, labelled: _Reservoir, rows: int, held_out: bool | None, notes: list[str]
 ) -> Performance | None:
-    target, sample = model.target_name_, labelled.rows
-    if not labelled.seen:
-        notes.append(f"No row has a known {quoted(target)}, so there are no scores.")
+    if (sample := labelled.rows) is None:
+        notes.append(f"No row has a known {quoted(model.target_name_)}, so there are no scores.")
         return None
     if labelled.seen < rows:
         notes.append(
@@ -255,9 +183,12 @@ def _performance(
         )
     if len(sample) < labelled.seen:
         notes.append(f"The scores rest on a random {len(sample):,} of {labelled.seen:,} rows.")
-    report = ModelReport(model, sample.drop(columns=target), sample[target])
+    sample = replace(sample, y=sample.y.infer_objects())
+    report = ModelReport.of_split(model, recognise(model, sample, held_out, presumed_new=True))
     found = report.predictions
-    if report.held_out:
+    if report.split.kind == UNTOLD:
+        notes.append(CANNOT_TELL)
+    elif report.held_out:
         found = replace(found, kind="later")
         if seen := len(report.training):
             notes.append(f"The scores leave out {counted(seen, 'row')} that training saw.")

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ntk_core.estimators.reference import HeldOutScores
 from ntk_core.evaluation.drift import ColumnDrift, Drift
+from ntk_core.evaluation.harm import has_worsened
 from ntk_core.evaluation.performance import ClassPerformance, Performance
 from ntk_core.explanations.scale import Scale
 from ntk_core.metrics.bootstrap import INTERVAL, Score
@@ -29,6 +29,7 @@ class Monitoring:
         mean_before, mean: That output's mean in training, where it is known, and later.
         performance: On the later rows that have an outcome, if any has.
         held_out: The scores saved with the model, as far as they still apply.
+        harm: A sentence for each way in which the outcomes show that the model has worsened.
         notes: What could not be done and why, and how the table was read.
     """
 
@@ -40,6 +41,7 @@ class Monitoring:
     mean: float
     performance: Performance | None
     held_out: HeldOutScores | None
+    harm: tuple[str, ...]
     notes: tuple[str, ...]
 
     @property
@@ -58,27 +60,26 @@ class Monitoring:
     @property
     def score_fell(self) -> bool:
         """Whether the main score is below the held-out one by more than chance."""
-        if not (pair := self._headlines) or len(pair[1]) < 3:
-            return False
-        now, (value, low, high) = pair
-        return bool(
-            now.metric.better * (value - now.value) > np.hypot(high - low, now.high - now.low) / 2
-        )
+        found = self.performance
+        return found is not None and has_worsened(found.scores.ours.headline, self.held_out)
 
     @property
     def needs_attention(self) -> bool:
         moved = self.predictions is not None and self.predictions.drifted
-        return bool(self.drifted) or moved or self.score_fell
+        return bool(self.drifted) or moved or bool(self.harm)
 
     @property
     def sentence(self) -> str:
         rows, columns = counted(self.rows, "row"), counted(len(self.columns), "column")
-        if not self.drifted:
-            but = ", but the score has fallen" if self.score_fell else ""
-            if self.predictions is not None and self.predictions.drifted:
-                but = ", but the predictions do"
-            return f"In {rows}, no column differs from training by enough to flag{but}."
-        return f"In {rows}, {len(self.drifted):,} of {columns} drifted: {listed(self.drifted)}."
+        if self.drifted:
+            drift = (
+                f"In {rows}, {len(self.drifted):,} of {columns} drifted: {listed(self.drifted)}."
+            )
+        else:
+            moved = self.predictions is not None and self.predictions.drifted
+            but = ", but the predictions do" if moved else ""
+            drift = f"In {rows}, no column differs from training by enough to flag{but}."
+        return " ".join([*self.harm, drift])
 
     @property
     def prediction_sentence(self) -> str:
@@ -176,10 +177,11 @@ class Monitoring:
     def to_dict(self) -> dict[str, Any]:
         """Return what ``ntk monitor --json`` prints."""
         found, saved = self.performance, self.held_out
-        calibration = None
+        calibration: dict[str, Any] | None = None
         if isinstance(found, ClassPerformance):
             stated = found.calibration
             calibration = {"class": stated.label, "gap": stated.gap, "holds": bool(stated.holds)}
+            calibration["actual_rate"] = float(stated.observed @ stated.shares)
         means = {"class": self.scale.label, "training_mean": self.mean_before, "mean": self.mean}
         untested: dict[str, Any] = {
             "psi": None,
@@ -201,6 +203,8 @@ class Monitoring:
                 for key, numbers in saved.scores.items()
             },
             "score_fell": self.score_fell,
+            "harm": list(self.harm),
+            "needs_attention": bool(self.needs_attention),
             "calibration": calibration,
             "findings": [self.sentence, *self.findings],
             "notes": list(self.notes),

@@ -26,11 +26,6 @@ class _Scored:
     predictions: Predictions
     scores: ScoreTable
 
-    @property
-    def scorecard(self) -> ScoreTable:
-        """Another name for ``scores``."""
-        return self.scores
-
 
 @dataclass(frozen=True, eq=False)
 class ClassPerformance(_Scored):

@@ -6,7 +6,7 @@ Shapes: N rows, K classes.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,12 +17,15 @@ from ntk_core.decisions.verdicts import class_names, give_verdicts, positive_cla
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
-from ntk_core.estimators.inputs import as_target
 from ntk_core.estimators.policy import Referrals, margins
+from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.metrics.rows import HELD_OUT, Rows, rows_text
 from ntk_core.metrics.scores import class_scores, value_scores
 from ntk_core.metrics.splits import sample_positions
+from ntk_core.metrics.weights import Weights
 from ntk_core.tables.conform import as_levels, as_numbers
-from ntk_core.wording import counted, listed
+from ntk_core.tables.special_codes import codes_text
+from ntk_core.wording import counted, listed, quoted
 
 MOST_ROWS = 50_000
 
@@ -34,18 +37,21 @@ class Predictions:
     Attributes:
         rows: (N,) positions in the table that was given.
         truth: (N,) positions in ``classes``, or the true values.
+        weights: How much each row counts.
         values: (N, K) probabilities, or (N,) predicted values.
         bounds: (N, K, 2) or (N, 2) intervals at `LEVEL`. Baselines have none.
         classes: The labels as text. Empty for regression.
         chosen: (N,) the class that is predicted, under ``cutoff``.
         positive: The class that curves and rates are about, unless another is asked for.
-        kind: What the rows are to the model: "held-out", "cross-validated" or "training".
+        kind: What the rows are to the model: "held-out", "cross-validated", "later",
+            "training", or "untold" where that cannot be told.
         notes: Sentences on rows that were left out.
     """
 
     target: str
     rows: Positions
     truth: np.ndarray
+    weights: Weights
     values: Floats
     bounds: Floats | None
     classes: tuple[str, ...]
@@ -62,6 +68,7 @@ class Predictions:
         model: Model,
         rows: Positions,
         truth: np.ndarray,
+        weights: Weights,
         values: Floats,
         bounds: Floats | None,
         kind: str,
@@ -73,6 +80,7 @@ class Predictions:
             target=model.target_name_,
             rows=rows,
             truth=truth,
+            weights=weights,
             values=values,
             bounds=bounds,
             classes=class_names(model) if classifies else (),
@@ -90,12 +98,15 @@ class Predictions:
     @property
     def basis(self) -> str:
         """Such as "200 held-out rows"."""
-        return counted(len(self), f"{self.kind} row")
+        cases, noun = self.weights.cases, "case" if self.weights.are_counts else "row"
+        weighting = {"sampling": "weighted ", "missing": "unweighted "}.get(self.weights.kind, "")
+        return f"{cases:,} {weighting}{rows_text(self.kind, noun if cases == 1 else f'{noun}s')}"
 
     @property
     def counts(self) -> Positions:
-        """The rows of each true class, (K,)."""
-        return np.bincount(self.truth, minlength=len(self.classes))
+        """The observations of each true class, (K,)."""
+        cases = self.weights.values if self.weights.are_counts else None
+        return np.bincount(self.truth, cases, len(self.classes)).astype(np.intp)
 
     @property
     def margins(self) -> Floats:
@@ -127,6 +138,7 @@ class Predictions:
             self,
             rows=self.rows[positions],
             truth=self.truth[positions],
+            weights=self.weights[positions],
             values=self.values[positions],
             bounds=None if self.bounds is None else self.bounds[positions],
             chosen=self.chosen[positions] if self.classes else self.chosen,
@@ -134,49 +146,60 @@ class Predictions:
 
 
 def predict_rows(
-    model: Model, X: Any, y: Any, *, kind: str = "held-out", most: int = MOST_ROWS
+    model: Model, given: Rows, kind: str = HELD_OUT, most: int = MOST_ROWS
 ) -> Predictions:
-    """Predict the rows of ``X``, or a random ``most`` of them.
+    """Predict the rows, or a random ``most`` of them.
 
     The caller vouches for ``kind``: `ModelReport` tells a table's new rows from training rows.
     """
-    frame = model.as_table(X)
-    rows, truth, notes = usable_rows(model, frame, y, most)
-    found = give_verdicts(model, model.read_cells(frame.iloc[rows]))
+    rows, truth, notes = usable_rows(model, given, most)
+    found = give_verdicts(model, model.read_cells(given.X.iloc[rows]))
     outputs = slice(None) if found.classes else 0
     values, bounds = found.values[:, outputs], found.bounds[:, outputs]
-    return Predictions.of(model, rows, truth, values, bounds, kind, notes)
+    notes = (*notes, *filter(None, [given.weights.sentence]))
+    return Predictions.of(model, rows, truth, given.weights[rows], values, bounds, kind, notes)
+
+
+def class_positions(model: Model, labels: pd.Series) -> Positions:
+    """Return each label's place among the model's classes, or -1 for one that it lacks."""
+    names = class_names(model)
+    return as_levels(labels, known=names).set_categories(list(names)).codes.astype(np.intp)
 
 
 def usable_rows(
-    model: Model, frame: pd.DataFrame, y: Any, most: int
+    model: Model, given: Rows, most: int
 ) -> tuple[Positions, np.ndarray, tuple[str, ...]]:
     """Return the positions of at most ``most`` rows to score, their truth, and what was left."""
-    if not len(frame):
-        raise InputError("There are no rows to score. Give a table with at least one.")
-    labels = pd.Series(as_target(y, len(frame)), name=model.target_name_)
-    rows, notes = np.arange(len(frame)), []
-    if is_classifier(model):
-        names = class_names(model)
-        found = as_levels(labels, known=names)
-        truth = found.set_categories(list(names)).codes.astype(np.intp)
-        if (unknown := truth < 0).any():
-            strangers = listed(pd.unique(np.asarray(found)[unknown]))
-            if unknown.all():
-                raise InputError(
-                    f"The target holds {strangers}, but the model knows {listed(names)}. "
-                    "Check that it is the right column, and spell its labels as in training."
-                )
-            rows = rows[~unknown]
-            notes.append(
-                f"Left out: {counted(int(unknown.sum()), 'row')} of {len(frame):,} with a label "
-                f"that training never saw ({strangers}). The model gets every such row wrong, "
-                "so it does worse on the whole table than these scores say."
-            )
-    else:
+    labels, is_usable, notes = given.y, given.weights.values > 0, []
+    if isinstance(model, NeuralTreeRegressor):
         truth = as_numbers(labels)
         if not np.isfinite(truth).all():
             raise InputError("The target has gaps or infinite numbers. Drop those rows.")
+        if codes := model.codes_among(truth):
+            coded = np.isin(truth, codes)
+            is_usable &= ~coded
+            notes.append(
+                f"Left out: {counted(int(coded.sum()), 'row')} where {quoted(labels.name)} is "
+                f"{codes_text(codes, 'number')}, as a code for no amount."
+            )
+    else:
+        truth = class_positions(model, labels)
+        if (unknown := truth < 0).any():
+            strangers = listed(as_levels(labels[unknown]).categories)
+            if unknown.all():
+                raise InputError(
+                    f"The target holds {strangers}, but the model knows "
+                    f"{listed(class_names(model))}. "
+                    "Check that it is the right column, and spell its labels as in training."
+                )
+            is_usable &= ~unknown
+            notes.append(
+                f"Left out: {counted(int(unknown.sum()), 'row')} of {len(given):,} with a label "
+                f"that training never saw ({strangers}). The model gets every such row wrong, "
+                "so it does worse on the whole table than these scores say."
+            )
+    if not len(rows := np.flatnonzero(is_usable)):
+        raise InputError("There are no rows to score. Give a table with at least one.")
     if len(rows) > most:
         notes.append(f"These figures rest on a random {most:,} of the {len(rows):,} rows.")
         rows = rows[sample_positions(len(rows), most)]

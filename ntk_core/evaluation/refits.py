@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Floats, Positions
+from ntk_core.errors import InputError, InputWarning
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.recipe import Recipe
+from ntk_core.evaluation.predictions import MOST_ROWS, usable_rows
+from ntk_core.metrics.rows import Rows
 from ntk_core.tables.conform import require_columns
+from ntk_core.tables.screening import overruled, screened_like
+from ntk_core.training.progress import Listener
 from ntk_core.training.threads import one_thread
 
 T = TypeVar("T")
@@ -22,26 +28,48 @@ RefitListener = Callable[[int, int], None]
 """Told how many refits are done, and of how many."""
 
 
-def refit_table(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the columns that a refit needs: those that the model reads, and any it splits by."""
-    names = [*model.encoder_.names, *filter(None, [model.validation.column])]
-    require_columns(frame, names)
-    return frame[names]
+def require_weights(rows: Rows) -> None:
+    if rows.weights.kind == "missing":
+        raise InputError(
+            "This model was trained with weights, and these rows have none. Give their weights, "
+            "as sample_weight, with --weight or in the weight column. "
+            "If they need none, pass sample_weight=1."
+        )
 
 
-def refit(model: Model, X: pd.DataFrame, truth: np.ndarray, seed: int) -> Model:
-    """Fit the same settings on a `refit_table`. Merges and the cut-off are not settings."""
-    fresh = clone(model).set_params(random_state=seed, n_jobs=1, protected=())
-    # By name and with their orders: a refit table has fewer columns, and may have other dtypes.
-    signs = {name: sign for name, sign in model.directions_.items() if name in X}
-    orders = {name: order for name, order in model.encoder_.orders.items() if name in signs}
-    fresh.set_params(monotonic_cst=signs or None, level_order=orders or None)
-    return fresh.fit(X, as_labels(model, truth))
+def rows_to_refit(model: Model, given: Rows) -> tuple[Rows, Positions, tuple[str, ...]]:
+    """Return the rows as refits take them, their positions, and notes on any left out.
+
+    They hold the columns that the model reads or splits by, and the model's own labels.
+    """
+    require_weights(given)
+    read = model.encoder_.names
+    names = [*read, *filter(None, [model.validation.column])]
+    require_columns(given.X, names)
+    positions, truth, notes = usable_rows(model, given, MOST_ROWS)
+    rows = given.take(positions)
+    # A fold must not decide anew which columns are ids, or which values are codes.
+    X = overruled(screened_like(rows.X[names], given.X), dict.fromkeys(read, ""))
+    labels = model.classes_[truth] if is_classifier(model) else truth
+    return (
+        Rows(X, pd.Series(labels, X.index, name=model.target_name_), rows.weights),
+        positions,
+        notes,
+    )
 
 
-def as_labels(model: Model, truth: np.ndarray) -> np.ndarray:
-    """Turn positions among the model's classes back into labels. Quantities stay as they are."""
-    return model.classes_[truth] if is_classifier(model) else truth
+def refit(model: Model, rows: Rows, seed: int) -> Model:
+    """Train the model's recipe on some of `rows_to_refit`."""
+    columns = [*rows.X.columns, *filter(None, [model.weighted_by])]
+    recipe = Recipe.of(model).for_columns(columns).with_settings(random_state=seed, n_jobs=1)
+    return fit_quietly(recipe.estimator(), rows)
+
+
+def fit_quietly(estimator: Model, rows: Rows, progress: Listener | None = None) -> Model:
+    """Fit without warnings. The model keeps them as its ``cautions``."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", InputWarning)
+        return estimator.fit(rows.X, rows.y, rows.weights, progress=progress)
 
 
 def class_map(fitted: Model, model: Model) -> Floats:
@@ -53,6 +81,10 @@ def run_all(
     tasks: Sequence[Callable[[], T]], n_jobs: int | None, progress: RefitListener | None
 ) -> list[T]:
     """Run tasks through joblib, and return their results in order."""
+    if n_jobs == 0:
+        raise InputError(
+            "The number of jobs is 0.\nGive a number of processes, or -1 for every core."
+        )
     report = progress or (lambda done, total: None)
     report(0, len(tasks))
     # Data rides inside each task: Dask would scatter a bare argument, and lose it with a worker.

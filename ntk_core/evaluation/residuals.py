@@ -68,7 +68,8 @@ class Coverage:
 def residuals(predictions: Predictions) -> Residuals:
     misses = predictions.truth - predictions.values
     shown = sample_positions(len(misses), _MOST_POINTS)
-    typical, large = np.quantile(np.abs(misses), [0.5, 0.9])
+    weights = predictions.weights
+    typical, large = weights.quantile(np.abs(misses), [0.5, 0.9])
     return Residuals(
         target=predictions.target,
         rows=len(misses),
@@ -77,14 +78,15 @@ def residuals(predictions: Predictions) -> Residuals:
         inside=_inside(predictions, LEVEL)[shown],
         typical=float(typical),
         large=float(large),
-        bias=float(misses.mean()),
-        bias_is_clear=bool(misses.sum() ** 2 > 4 * (misses**2).sum()),
+        bias=weights.mean(misses),
+        bias_is_clear=abs(weights.mean(misses)) > 2 * weights.error(misses),
     )
 
 
 def coverage_by_level(predictions: Predictions) -> Coverage:
-    hits = np.array([_inside(predictions, level).sum() for level in _LEVELS], dtype=float)
-    observed, (low, high) = hits / len(predictions), wilson(hits, len(predictions))
+    found = [predictions.weights.as_binomial(_inside(predictions, level)) for level in _LEVELS]
+    hits, rows = np.array(found).T
+    observed, (low, high) = hits / rows, wilson(hits, rows)
     main = _LEVELS.index(LEVEL)
     if low[main] <= LEVEL <= high[main]:
         reading = "as promised, within chance"
@@ -98,7 +100,7 @@ def coverage_by_level(predictions: Predictions) -> Coverage:
 def coverage_by_prediction(predictions: Predictions) -> Coverage:
     """Split the rows into bands of the prediction: intervals can be right only on average."""
     groups, labels = in_bands(predictions.values)
-    rows, hits = np.bincount(groups), np.bincount(groups, _inside(predictions, LEVEL))
+    hits, rows = predictions.weights.by_group(_inside(predictions, LEVEL), groups, len(labels))
     observed, (low, high) = hits / rows, wilson(hits, rows)
     worst = int(high.argmin())
     if high[worst] < LEVEL:

@@ -16,7 +16,6 @@ from ntk_core.metrics.bootstrap import (
     Score,
     estimate_dict,
     percentile_interval,
-    resample_weights,
     wilson,
 )
 from ntk_core.metrics.scores import METRICS, Metric
@@ -182,21 +181,24 @@ class ScoreTable:
 
 
 def score_predictions(predictions: Predictions) -> Scores:
-    rows = len(predictions)
-    measured = predictions.measure(resample_weights(rows))
+    weights = predictions.weights
+    measured = predictions.measure(weights.resampled())
     # Resampling a handful of rows of a class only repeats them, and would feign certainty.
     thin = bool(predictions.classes) and np.sort(predictions.counts)[-2] < FEW_ROWS // 2
     scores = []
     for key, found in measured.items():
         value, draws = float(found[0]), found[1:]
-        if rows < FEW_ROWS or (thin and key in _CLASS_BY_CLASS):
+        if weights.cases < FEW_ROWS or (thin and key in _CLASS_BY_CLASS):
             draws = np.full_like(draws, np.nan)
         low, high = percentile_interval(draws)
         if key in _SHARES and np.isnan(low):
-            low, high = map(float, wilson(value * rows, rows))
+            low, high = map(float, wilson(value * weights.size, weights.size))
         scores.append(Score(METRICS[key], value, low, high, draws))
     return Scores(
-        tuple(scores), rows, predictions.basis, (*predictions.notes, *_cautions(predictions))
+        tuple(scores),
+        len(predictions),
+        predictions.basis,
+        (*predictions.notes, *_cautions(predictions)),
     )
 
 
@@ -222,8 +224,8 @@ def pair_scores(ours: Scores, theirs: Scores, rival: str) -> PairedComparison:
 
 
 def _cautions(predictions: Predictions) -> Iterator[str]:
-    if len(predictions) < 3 * FEW_ROWS:
-        yield f"With only {counted(len(predictions), 'row')}, every score is a rough guess."
+    if (cases := predictions.weights.cases) < 3 * FEW_ROWS:
+        yield f"With only {counted(cases, 'row')}, every score is a rough guess."
     if not predictions.classes:
         return
     counts = dict(zip(predictions.classes, predictions.counts, strict=True))

@@ -19,10 +19,14 @@ from ntk_core._typing import Floats
 from ntk_core.decisions.verdicts import class_names, cutoff_in_force
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model, require_model
-from ntk_core.evaluation.predictions import MOST_ROWS, usable_rows
-from ntk_core.evaluation.refits import RefitListener, class_map, refit, refit_table, run_all
+from ntk_core.estimators.validation import (
+    labelled_rows,
+    sample_of,
+)
+from ntk_core.evaluation.refits import RefitListener, class_map, refit, rows_to_refit, run_all
 from ntk_core.explanations.shapley.values import attribute
-from ntk_core.metrics.splits import Splitter, sample_positions
+from ntk_core.metrics.rows import Rows
+from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.conform import require_columns
 from ntk_core.trees.history import edits_text
 from ntk_core.wording import brief_number, counted, listed, quoted, threshold_text
@@ -173,6 +177,7 @@ def measure_stability(
     examples: Any = None,
     refits: int = REFITS,
     *,
+    sample_weight: Any = None,
     n_jobs: int | None = None,
     progress: RefitListener | None = None,
 ) -> Stability:
@@ -184,18 +189,19 @@ def measure_stability(
     require_model(model)
     if not 2 <= refits <= MOST_REFITS:
         raise InputError(f"{refits} refits cannot be run. Choose from 2 to {MOST_REFITS}.")
-    frame, names = model.as_table(X), model.encoder_.names
-    shown = frame if examples is None or not len(examples) else model.as_table(examples)
+    given, names = labelled_rows(model, X, y, sample_weight), model.encoder_.names
+    shown = given.X if examples is None or not len(examples) else model.as_table(examples)
     require_columns(shown, names)
-    rows, truth, notes = usable_rows(model, frame, y, MOST_ROWS)
+    rows, _, notes = rows_to_refit(model, given)
     shown = shown[names].iloc[sample_positions(len(shown), _EXAMPLES)]
-    task = partial(_refit_and_explain, model, refit_table(model, frame).iloc[rows], truth, shown)
+    task = partial(_refit_and_explain, model, rows, shown)
     found = run_all([partial(task, turn) for turn in range(refits)], n_jobs, progress)
     method = (
         f"The model was trained {refits} more times with new seeds, {refits // 2} of them on a "
         f"random {_RESAMPLED:.0%} of the rows, and compared on {counted(len(shown), 'row')}."
     )
-    return _summarise(model, [_explain(model, model, shown), *found], " ".join([method, *notes]))
+    method = " ".join(filter(None, [method, rows.weights.sentence, *notes]))
+    return _summarise(model, [_explain(model, model, shown), *found], method)
 
 
 def model_state(model: Model) -> str:
@@ -218,13 +224,12 @@ def _signature(model: Model) -> tuple[float, ...]:
 
 
 def _refit_and_explain(
-    model: Model, table: pd.DataFrame, truth: np.ndarray, shown: pd.DataFrame, turn: int
+    model: Model, rows: Rows, shown: pd.DataFrame, turn: int
 ) -> tuple[Floats, Floats]:
     seed = model.seed_ + 1 + turn
     # Not a bootstrap: training checks itself on rows it sets aside, and copies would fool it.
-    splitter = Splitter.of(table, truth, is_classifier(model), model.validation)
-    kept = splitter.sample(_RESAMPLED if turn % 2 else 1, seed)
-    return _explain(refit(model, table.iloc[kept], truth[kept], seed), model, shown)
+    kept = sample_of(model, rows, _RESAMPLED if turn % 2 else 1, seed)
+    return _explain(refit(model, kept, seed), model, shown)
 
 
 def _explain(fitted: Model, model: Model, shown: pd.DataFrame) -> tuple[Floats, Floats]:

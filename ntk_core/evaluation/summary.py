@@ -7,14 +7,12 @@ from sklearn.base import is_classifier
 
 from ntk_core.decisions.sensitive import sensitive_use, used_columns
 from ntk_core.estimators.fitted import Model
-from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.evaluation.directions import contradiction, describe_directions
 from ntk_core.evaluation.scores import Scores
 from ntk_core.metrics.bootstrap import INTERVAL
-from ntk_core.tables.special_codes import codes_text
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merge_wording import changes_sentence
-from ntk_core.wording import counted, listed, quoted
+from ntk_core.wording import counted, listed
 
 
 @dataclass(frozen=True)
@@ -62,10 +60,10 @@ class Summary:
         """Both must be of the same rows."""
         model, shape = rules.model, rules.model.gp_.shape
         cautions = (
+            *model.cautions,
             *scores.notes,
             rules.agreement_caution,
             sensitive_use(model).warning,
-            _strays(model),
             _numbers_as_categories(model),
             model.interval_caution,
         )
@@ -148,17 +146,6 @@ class Summary:
             "columns": list(self.columns),
             "set_aside": self.set_aside,
         }
-
-
-def _strays(model: Model) -> str:
-    if not isinstance(model, NeuralTreeRegressor) or not model.stray_targets_:
-        return ""
-    name = quoted(model.target_name_)
-    return (
-        f"Training left out the rows where {name} is {codes_text(model.stray_targets_, 'number')}, "
-        "taking that for a code or a mistake. Any such held-out row still counts in the scores. "
-        f"To train on them, declare that {name} has no special codes."
-    )
 
 
 def _numbers_as_categories(model: Model) -> str:

@@ -13,8 +13,9 @@ from ntk_core.evaluation.grouping import in_periods
 from ntk_core.evaluation.predictions import Predictions
 from ntk_core.evaluation.scores import Scores, score_predictions
 from ntk_core.metrics.bootstrap import INTERVAL, Score
+from ntk_core.metrics.rows import UNTOLD, Split
 from ntk_core.metrics.scores import Metric
-from ntk_core.metrics.splits import Split, Validation
+from ntk_core.metrics.splits import Validation
 from ntk_core.tables.naming import is_named_id
 from ntk_core.tables.screening import set_aside
 from ntk_core.wording import brief_number, counted, quoted
@@ -47,7 +48,7 @@ def suggest_validation(X: pd.DataFrame) -> dict[Validation, str]:
 
 def describe_split(validation: Validation, split: Split) -> str:
     """Say how the held-out rows stand to the training rows, as the table itself shows it."""
-    if validation.column is None or not split.held_out:
+    if validation.column is None or not split.held_out or split.kind == UNTOLD:
         return ""
     name = quoted(validation.column)
     if validation.column not in split.X or not split.training:
@@ -56,7 +57,7 @@ def describe_split(validation: Validation, split: Split) -> str:
             "training rows, it cannot be checked that these rows are."
         )
     groups = validation.groups(split.X)
-    trained, held = groups[~split.held], groups[split.held]
+    trained, held = groups[split.trained & (split.weights.values > 0)], groups[split.held]
     if validation.time is None:
         leaks, fair = (
             np.isin(held, trained),
@@ -136,8 +137,8 @@ def score_periods(predictions: Predictions, column: pd.Series, metric: Metric, k
 
     def outcomes(part: Predictions) -> tuple[float, float]:
         if part.classes:
-            return float(np.mean(part.truth == k)), float(part.values[:, k].mean())
-        return float(part.truth.mean()), float(part.values.mean())
+            return part.weights.mean(part.truth == k), part.weights.mean(part.values[:, k])
+        return part.weights.mean(part.truth), part.weights.mean(part.values)
 
     return Periods(
         str(column.name),

@@ -18,6 +18,7 @@ from ntk_core.explanations.delta_method import weighted_sums
 from ntk_core.explanations.scale import Scale
 from ntk_core.explanations.shapley.values import attribute, rough_work
 from ntk_core.features.columns import Column, LevelColumn
+from ntk_core.metrics.weights import Weights
 from ntk_core.wording import quoted
 
 BAND = 0.9
@@ -91,16 +92,30 @@ class Effect:
     observed: Floats
 
 
-def measure_influence(model: Model, X: Any, most: int = _MOST_ROWS) -> Influence:
-    """Explain up to ``most`` rows of ``X``, always the same ones."""
+def measure_influence(
+    model: Model, X: Any, most: int = _MOST_ROWS, weights: Weights | None = None
+) -> Influence:
+    """Explain up to ``most`` rows of ``X``, always the same ones, drawn by their weights."""
     frame = model.as_table(X)
     if not len(frame):
         raise InputError("There are no rows to explain. Give a table with at least one.")
     most = min(most, max(_FEWEST_ROWS, _WORK // max(rough_work(model), 1)))
-    sample = frame.iloc[np.random.default_rng(0).permutation(len(frame))[:most]]
+    random = np.random.default_rng(0)
+    if weights is None or weights.are_equal:
+        sample = frame.iloc[random.permutation(len(frame))[:most]]
+    else:
+        sample = frame.iloc[
+            random.choice(len(frame), min(most, weights.cases), p=weights.values / weights.total)
+        ]
     cells = model.read_cells(sample)
     values = attribute(model, cells, rough=True).values
-    return Influence(model.encoder_.columns, list(sample.index), cells, values, len(frame))
+    return Influence(
+        model.encoder_.columns,
+        list(sample.index),
+        cells,
+        values,
+        weights.cases if weights else len(frame),
+    )
 
 
 def measure_effect(model: Model, influence: Influence, name: str, scale: Scale) -> Effect:

@@ -32,7 +32,10 @@ def _problems(column: Column, given: pd.Series, cells: Floats) -> Iterator[tuple
         stand_in = "an average row"
         unseen = np.flatnonzero(cells == UNSEEN)
         for row, level in zip(unseen.tolist(), given.iloc[unseen], strict=True):
-            yield row, f"{quoted(level)}, a level unseen in training, so it counts as {stand_in}"
+            yield (
+                row,
+                f"{quoted(level)}, a level rare or unseen in training, with no effect of its own",
+            )
     else:
         stand_in = f"the median, {cell_text(column, column.median)}"
         low, high = cell_text(column, column.low), cell_text(column, column.high)

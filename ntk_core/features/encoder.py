@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import DTypeLike, NDArray
 
 from ntk_core._typing import Floats
+from ntk_core.errors import InputError
 from ntk_core.features.columns import Column, LevelColumn, NumberColumn
 from ntk_core.features.points import PointsTable
 from ntk_core.tables.conform import require_columns
@@ -93,6 +94,14 @@ class Encoder:
         """Map a table to (N, C) cells. Columns match by name, and others are ignored."""
         require_columns(frame, self.names)
         return np.stack([column.read(frame[column.name]) for column in self.columns]).T
+
+    def can_read(self, frame: pd.DataFrame) -> bool:
+        """Say whether a table has every column, each of the right kind."""
+        try:
+            self.read(frame)
+        except InputError:
+            return False
+        return True
 
     def write(self, cells: Floats) -> pd.DataFrame:
         """Map (N, C) cells back to a table."""

@@ -13,14 +13,15 @@ from ntk_core._typing import Floats
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
 from ntk_core.tables.conform import as_levels, as_values, reading_of, with_codes
-from ntk_core.tables.levels import label_text
+from ntk_core.tables.levels import is_common, label_text
 from ntk_core.tables.schema import ColumnReading, magnitude_of
 
 # A column is straight unless it reaches further from its mean, in standard deviations.
 _LONG_TAIL = 5.0
 _TAIL_QUANTILES = (0.0, 0.02, 0.25, 0.75, 0.93, 0.99, 1.0)
 _MOST_LEVEL_FEATURES = 100
-_LEAST_LEVEL_ROWS = 5
+# A row with a small count may still be one person, such as a customer with three loans.
+_CASES_OF_ONE_PERSON = 5
 # The columns share this many features of each sort, which bounds memory on wide tables.
 _LEVEL_BUDGET = 6000
 _RAMP_BUDGET = 200
@@ -39,11 +40,18 @@ def decide_columns(
     return readings
 
 
-def learn_encoder(frame: pd.DataFrame, readings: Sequence[ColumnReading] = ()) -> Encoder:
-    """Describe every column of ``frame``. ``readings`` are from `decide_columns`."""
+def learn_encoder(
+    frame: pd.DataFrame, readings: Sequence[ColumnReading] = (), cases: Floats | None = None
+) -> Encoder:
+    """Describe every column of ``frame``. ``readings`` are from `decide_columns`.
+
+    Args:
+        cases: How many each row stands for, where that is more than one.
+    """
     most = int(np.clip(_LEVEL_BUDGET // frame.shape[1], 4, _MOST_LEVEL_FEATURES))
     readings = readings or decide_columns(frame, {})
-    return Encoder(tuple(_learn_column(frame[x.name], x, most) for x in readings))
+    cases = np.ones(len(frame)) if cases is None else cases
+    return Encoder(tuple(_learn_column(frame[x.name], x, cases, most) for x in readings))
 
 
 def with_ramps(encoder: Encoder, cells: Floats, count: int) -> Encoder:
@@ -58,22 +66,28 @@ def with_ramps(encoder: Encoder, cells: Floats, count: int) -> Encoder:
     return Encoder(tuple(columns))
 
 
-def _learn_column(column: pd.Series, reading: ColumnReading, most_levels: int) -> Column:
+def _learn_column(
+    column: pd.Series, reading: ColumnReading, cases: Floats, most_levels: int
+) -> Column:
     if reading.kind in ("number", "date"):
         return _learn_numbers(reading, as_values(column, reading))
-    return _learn_levels(reading.name, column, most_levels)
+    return _learn_levels(reading.name, column, cases, most_levels)
 
 
-def _learn_levels(name: str, column: pd.Series, most: int) -> LevelColumn:
-    found = as_levels(column)
-    totals = np.bincount(found.codes[found.codes >= 0], minlength=len(found.categories))
-    counts = zip(found.categories, totals.tolist(), strict=True)
-    ranked = sorted(((level, total) for level, total in counts if total), key=_commonest_first)
-    # A weight of its own for a level of two or three rows would only fit their noise.
-    least = min(_LEAST_LEVEL_ROWS, len(column) // 100)
-    common = [total for _, total in ranked[:most] if total >= min(least, ranked[0][1])]
-    shares = tuple(total / len(column) for total in common)
-    gap_share = float(np.mean(found.codes < 0))
+def _learn_levels(name: str, column: pd.Series, cases: Floats, most: int) -> LevelColumn:
+    """A level of a few rows is not kept: it may be a name, and its points would be noise."""
+    found, size = as_levels(column), float(cases.sum())
+    known = found.codes >= 0
+    totals = np.bincount(found.codes[known], cases[known], len(found.categories))
+    rows = np.bincount(found.codes[known], minlength=len(found.categories))
+    support = np.maximum(rows, totals / _CASES_OF_ONE_PERSON)
+    counts = zip(found.categories, totals.tolist(), support, strict=True)
+    common = (
+        (level, total) for level, total, n in counts if n and is_common(level, n, len(column))
+    )
+    ranked = sorted(common, key=_commonest_first)
+    shares = tuple(total / size for _, total in ranked[:most])
+    gap_share = float(cases[~known].sum() / size)
     levels = tuple(level for level, _ in ranked)
     is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
     declared = map(label_text, column.cat.categories) if is_ordered else ()
@@ -81,7 +95,7 @@ def _learn_levels(name: str, column: pd.Series, most: int) -> LevelColumn:
     return LevelColumn(name, "level", levels, shares, gap_share, order)
 
 
-def _commonest_first(item: tuple[str, int]) -> tuple[int, str]:
+def _commonest_first(item: tuple[str, float]) -> tuple[float, str]:
     return -item[1], item[0]
 
 

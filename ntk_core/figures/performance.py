@@ -152,7 +152,8 @@ def confusion_chart(confusion: Confusion) -> Chart:
         [Heatmap(shares, ramp="sequential", limit=1.0, text=text, hover=hover)],
         x=Axis("Predicted", categories=names),
         y=Axis("True class", categories=names),
-        caption="Each cell counts rows, and its shade is their share of the true class. The "
+        caption=f"Each cell counts {confusion.noun}s, and its shade is their share of the true "
+        "class. The "
         f"diagonal holds the right answers.{cut}",
         finding=confusion.sentence,
         height=max(260, 26 * len(names)),

@@ -58,13 +58,23 @@ def resample_weights(rows: int) -> Floats:
 
     They depend on nothing but ``rows``, so all models on the same rows meet the same resamples.
     """
-    count = int(np.clip(_MOST_WEIGHTS // rows, 200, 1000))
     rng = np.random.default_rng(0)
-    weights = np.ones((rows, 1 + count))
+    weights = np.ones((rows, 1 + _resamples(rows)))
     for column in weights.T[1:]:
         column[:] = np.bincount(rng.integers(rows, size=rows), minlength=rows)
     weights.flags.writeable = False
     return weights
+
+
+def resample_counts(counts: Floats) -> Floats:
+    """Like `resample_weights`, where each row stands for (N,) cases that are drawn one by one."""
+    total = round(counts.sum())
+    draws = np.random.default_rng(0).multinomial(total, counts / total, _resamples(len(counts)))
+    return np.column_stack([counts, draws.T])
+
+
+def _resamples(rows: int) -> int:
+    return int(np.clip(_MOST_WEIGHTS // rows, 200, 1000))
 
 
 def wilson(hits: ArrayLike, rows: ArrayLike) -> tuple[Floats, Floats]:

@@ -139,16 +139,16 @@ def value_scores(
     return scores
 
 
-def auc(members: Flags, scores: Floats) -> float:
+def auc(members: Flags, scores: Floats, weights: Floats | None = None) -> float:
     """Return how often a member is ranked above an outsider. NaN without rows of both."""
     if members.all() or not members.any():
         return np.nan
-    return float(_auc(scores, members, np.ones((len(scores), 1)))[0])
+    return float(_auc(scores, members, _one_column(weights, len(scores)))[0])
 
 
-def r2(truth: Floats, values: Floats) -> float:
+def r2(truth: Floats, values: Floats, weights: Floats | None = None) -> float:
     """Return the share of the variance that is explained. NaN where there is none."""
-    return float(value_scores(truth, values, np.ones((len(truth), 1)))["r2"][0])
+    return float(value_scores(truth, values, _one_column(weights, len(truth)))["r2"][0])
 
 
 def log_losses(truth: Positions, probabilities: Floats) -> Floats:
@@ -168,6 +168,10 @@ def calibration_error(truth: np.ndarray, probabilities: Floats, bins: int = 10) 
     surplus = confidence - (probabilities.argmax(1) == truth)
     slots = np.minimum((confidence * bins).astype(int), bins - 1)
     return float(np.abs(np.bincount(slots, surplus)).sum() / len(truth))
+
+
+def _one_column(weights: Floats | None, rows: int) -> Floats:
+    return np.ones((rows, 1)) if weights is None else weights[:, None]
 
 
 def _auc(scores: Floats, members: np.ndarray, weights: Floats) -> Floats:

@@ -50,7 +50,7 @@ def trend_p(before: Floats, after: Floats) -> float:
     return float(2 * ndtr(-abs(after @ ranks) / np.sqrt(variance)))
 
 
-def rise_p(before: float, rows_before: float, after: int, rows_after: int) -> float:
+def rise_p(before: float, rows_before: float, after: int, rows_after: float) -> float:
     """Return the p-value for a rise in a rare event's rate, given how many there were in all."""
     events = int(np.ceil(before)) + after
     return (

@@ -6,7 +6,6 @@ Shapes: N rows, G groups, K classes.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -63,32 +62,6 @@ class Validation:
 
 
 AT_RANDOM = Validation()
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Some labelled rows, indexed as in their table."""
-
-    X: pd.DataFrame
-    y: pd.Series
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-
-@dataclass(frozen=True, eq=False)
-class Split(Rows):
-    """Labelled rows, of which those marked in ``held``, (N,), were kept from training."""
-
-    held: Flags
-
-    @cached_property
-    def training(self) -> Rows:
-        return Rows(self.X[~self.held], self.y[~self.held])
-
-    @cached_property
-    def held_out(self) -> Rows:
-        return Rows(self.X[self.held], self.y[self.held])
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ from ntk_core.wording import listed
 
 if TYPE_CHECKING:
     from ntk_core.estimators.fitted import Model
+    from ntk_core.estimators.scaling import Scaling
     from ntk_core.evaluation.stability import Stability
-    from ntk_core.trees.rules.scaling import Scaling
 
 SECTIONS = {
     "summary": "Summary and limitations",

@@ -24,7 +24,7 @@ _MOST_DRAWN, _MOST_LISTED = 4, 25
 def monitoring_pdf(model: Model, found: Monitoring, source: str = "") -> Pdf:
     """Return the PDF of what `monitor` found. ``source`` names the later table."""
     opening: list[Element] = [
-        Caution(found.sentence) if found.drifted else Paragraph(found.sentence),
+        Caution(found.sentence) if found.needs_attention else Paragraph(found.sentence),
         Bullets(found.findings),
         Bullets(found.notes, "Notes"),
     ]

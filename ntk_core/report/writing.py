@@ -8,6 +8,7 @@ from typing import Any
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.scaling import Scaling
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.stability import Stability
 from ntk_core.files import write_atomically
@@ -17,7 +18,6 @@ from ntk_core.report.fonts import MissingFontWarning
 from ntk_core.report.sections import data, decisions, performance, record, summary, trees
 from ntk_core.report.typesetting import Pdf, typeset
 from ntk_core.tables.reading import Table
-from ntk_core.trees.rules.scaling import Scaling
 from ntk_core.wording import shortened
 
 _WRITERS: dict[str, Callable[[ModelReport, Brief], Iterable[Element]]] = {
@@ -52,6 +52,8 @@ def write_report(
     table: Table | None = None,
     label: object = None,
     scaling: Scaling | None = None,
+    sample_weight: Any = None,
+    held_out: Any = None,
 ) -> None:
     """Write a PDF: ``write_report(report, path)``, or ``write_report(model, X, y, path)``.
 
@@ -67,7 +69,9 @@ def write_report(
         stability: A result of ``measure_stability``, for the section of that name.
         table: What ``read_table`` returned, for its notes on how the file was read.
         label: The class that curves, rates and effects are about. None takes the one to watch.
-        scaling: Prints a two-class scorecard's card in whole points on this scale.
+        scaling: Prints a two-class scorecard's card in whole points on this scale. None takes
+            the model's own, if it has one.
+        sample_weight, held_out: As for `ModelReport`.
 
     Warns:
         MissingFontWarning: No installed font covers some of the text.
@@ -77,7 +81,9 @@ def write_report(
     if isinstance(model, ModelReport):
         report, path = model, path or X
     else:
-        report = ModelReport(model, X, y, table=table)
+        report = ModelReport(
+            model, X, y, sample_weight=sample_weight, held_out=held_out, table=table
+        )
     if not isinstance(path, str | os.PathLike):
         raise InputError('There is no path to write the report to. Pass one, such as "report.pdf".')
     pdf = report_pdf(report, brief)

@@ -33,7 +33,7 @@ def default_home() -> Path:
 
 
 def new_id() -> str:
-    """Return 128 random bits: knowing a run's id is the right to see it."""
+    """Return 128 random bits: knowing a shared run's id is the right to see it."""
     return secrets.token_hex(16)
 
 

@@ -5,21 +5,27 @@ they see the owner's, so a shared link shows the owner's work and nobody can alt
 """
 
 import hashlib
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.estimators.policy import Adverse
+from ntk_core.estimators.policy import Adverse, Policy
+from ntk_core.estimators.scaling import Scaling
 from ntk_core.estimators.step import Action, Step
-from ntk_core.runs.disk import from_json, read_json, saved_as, saving, to_json, write_json
+from ntk_core.runs.disk import damaged, from_json, saved_as, saving, to_json, write_json
 from ntk_core.runs.folder import RunFolder
+from ntk_core.runs.older import upgraded_edits
 
 Merges = tuple[dict[str, Any], ...]
 """Rows of ``interpret(...).merges`` that were applied together, and are undone together."""
+
+PolicyPart = Literal["cutoff", "referral_share", "adverse", "scaling"]
 
 _Cutoff = Annotated[
     Cutoff, saved_as(positive=int, threshold=float, costs=tuple[float, float] | None)
@@ -38,6 +44,8 @@ class Edits:
     Attributes:
         steps: Merges and corrections, in their order. Format 1 named their key.
         undone: How many of the steps that came in the model's own file were taken back first.
+        cleared: The parts of the policy in the model's own file that were taken off.
+        earlier: These edits before the last undo or reset, until the model changes again.
     """
 
     steps: Annotated[tuple[Merges | _Correction, ...], Field(alias="merges")] = ()
@@ -46,6 +54,20 @@ class Edits:
     referral_share: float | None = None
     adverse: _Adverse | None = None
     undone: int = 0
+    scaling: Scaling | None = None
+    cleared: tuple[PolicyPart, ...] = ()
+    earlier: "Edits | None" = None
+
+    def policy_differs(self, other: "Edits", part: PolicyPart) -> bool:
+        ours, theirs = ((getattr(x, part), part in x.cleared) for x in (self, other))
+        return ours != theirs
+
+    def over(self, policy: Policy) -> Policy:
+        """Return the policy in force, given the one in the model's own file."""
+        own = {part: getattr(self, part) for part in get_args(PolicyPart)}
+        return replace(
+            policy, **{k: v for k, v in own.items() if v is not None or k in self.cleared}
+        )
 
     @property
     def of_model(self) -> "Edits":
@@ -58,21 +80,28 @@ class Edits:
 
     def digest(self) -> str:
         """Return a short text that changes whenever the model does."""
-        return hashlib.sha256(to_json(replace(self, kept={}))).hexdigest()[:12]
+        return hashlib.sha256(to_json(replace(self, kept={}, earlier=None))).hexdigest()[:12]
 
     def as_stored(self) -> "Edits":
         """Return these edits as they would come back from the disk."""
         return from_json(to_json(self), Edits, "edits")
 
 
+def parse_edits(data: bytes) -> Edits:
+    try:
+        data = json.dumps(upgraded_edits(json.loads(data))).encode()
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise damaged("edits.json") from error
+    return from_json(data, Edits, "edits.json")
+
+
 def read_edits(folder: RunFolder, visitor: str, owner: str) -> Edits:
     try:
-        return (
-            read_json(folder.edits_file(visitor), Edits)
-            or read_json(folder.edits_file(owner), Edits)
-            or Edits()
-        )
-    except InputError as error:
+        for whose in (visitor, owner):
+            with suppress(FileNotFoundError):
+                return parse_edits(folder.edits_file(whose).read_bytes())
+        return Edits()
+    except (InputError, OSError) as error:
         raise InputError(
             "The saved changes to this run (merges, corrections, cut-off and notes) are damaged.\n"
             "Whoever made them can discard them on the Train page. The model as trained is kept."

@@ -18,22 +18,29 @@ from sklearn.base import is_classifier
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.model_file import from_bytes, to_bytes
+from ntk_core.estimators.recipe import Recipe
+from ntk_core.estimators.validation import recognise
+from ntk_core.evaluation.model_report import CANNOT_TELL
 from ntk_core.files import write_atomically
-from ntk_core.runs.disk import from_json, new_id, to_json
-from ntk_core.runs.edits import Edits, change_edits
-from ntk_core.runs.folder import Record, parse_record
+from ntk_core.metrics.rows import UNTOLD
+from ntk_core.runs.disk import new_id, to_json
+from ntk_core.runs.edits import change_edits, parse_edits
+from ntk_core.runs.folder import FORMAT, Record, parse_record
 from ntk_core.runs.run import Run, tidy_name
 from ntk_core.runs.store import RunStore, base_name
-from ntk_core.runs.table_files import CELLS, TABLE_FILES, check_cells, save_table
-from ntk_core.runs.training import DEFAULT_SETTINGS, ROLE_SETTINGS, with_directions
+from ntk_core.runs.table_files import (
+    CELLS,
+    READING,
+    TABLE_FILES,
+    TEST_CELLS,
+    TEST_FILES,
+    check_cells,
+    save_tables,
+)
+from ntk_core.runs.training import labelled_part, over_all_rows
 from ntk_core.tables.limits import check_bytes
-from ntk_core.tables.reading import Table
-from ntk_core.tables.target import split_target
+from ntk_core.tables.reading import Table, read_table
 from ntk_core.wording import listed, quoted
-
-_COPIED = (*TABLE_FILES, "model.ntk")
-_MEMBERS = ("run.json", "edits.json", *_COPIED)
-_FORM_SETTINGS = ("preset", "n_trees", "depth", "feature_rate", "hidden", "base_kernel")
 
 
 def download_name(run: Run, suffix: str) -> str:
@@ -50,9 +57,9 @@ def run_bytes(run: Run) -> bytes:
     """Return a zip of the whole run: table, split, model as trained, and this visitor's edits."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("run.json", to_json(replace(run.record, owner="")))
+        archive.writestr("run.json", to_json(replace(run.record, owner="", format=FORMAT)))
         archive.writestr("edits.json", to_json(run.edits))
-        for name in _COPIED:
+        for name in _copied(run.record):
             archive.write(run.folder.path / name, name)
     return buffer.getvalue()
 
@@ -63,13 +70,19 @@ def is_run_file(data: bytes) -> bool:
 
 def open_run(store: RunStore, file_name: str, data: bytes) -> Run:
     """Make a downloaded run the visitor's own. Names inside the zip never become paths."""
-    files = _unpack(base_name(file_name), data)
-    record = parse_record(files["run.json"])
-    record = replace(record, name=tidy_name(record.name), owner=store.visitor, created=time.time())
-    edits = from_json(files["edits.json"], Edits, "edits.json")
+    record, files = _unpack(base_name(file_name), data)
+    record = replace(
+        record,
+        name=tidy_name(record.name),
+        owner=store.visitor,
+        created=time.time(),
+        is_shared=False,
+        format=FORMAT,
+    )
+    edits = parse_edits(files["edits.json"])
 
     def fill(into: Path) -> None:
-        for name in _COPIED:
+        for name in _copied(record):
             write_atomically(into / name, files[name])
 
     run = store.add(new_id(), record, fill)
@@ -83,17 +96,23 @@ def open_run(store: RunStore, file_name: str, data: bytes) -> Run:
     return run
 
 
-def _unpack(name: str, data: bytes) -> dict[str, bytes]:
+def _copied(record: Record) -> tuple[str, ...]:
+    return (*TABLE_FILES, *(TEST_FILES if record.test else ()), "model.ntk")
+
+
+def _unpack(name: str, data: bytes) -> tuple[Record, dict[str, bytes]]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            parse_record(_read(archive, ["run.json"])["run.json"])
-            files = _read(archive, _MEMBERS)
+            saved = _read(archive, ["run.json"])["run.json"]
+            record = parse_record(saved, lambda: _read(archive, [READING])[READING])
+            files = _read(archive, ["edits.json", *_copied(record)])
     except (zipfile.BadZipFile, KeyError, zlib.error, RuntimeError, EOFError, OSError) as error:
         raise InputError(
             f'"{name}" is damaged or is not a downloaded run.\nDownload the run again.'
         ) from error
-    check_cells(files[CELLS])
-    return files
+    for cells in files.keys() & {CELLS, TEST_CELLS}:
+        check_cells(files[cells])
+    return record, files
 
 
 def _read(archive: zipfile.ZipFile, names: Sequence[str]) -> dict[str, bytes]:
@@ -117,32 +136,56 @@ def fitting_runs(store: RunStore, model: Any) -> list[Run]:
     return runs
 
 
+def table_for(model: Any, run: Run) -> Table:
+    """Return a run's table, with the kinds and codes that a model was trained on."""
+    return replace(read_table(run.frame.to_parquet(index=False), like=model), notes=run.table.notes)
+
+
+def cannot_tell(model: Any, table: Table, target: str) -> bool:
+    """Say whether `open_model` must be told which rows the model was trained on."""
+    rows = labelled_part(replace(Recipe.of(model), target=target), table.frame, model)
+    return recognise(model, rows).kind == UNTOLD
+
+
 def open_model(
-    store: RunStore, file_name: str, model: Any, source: str, table: Table, target: str
+    store: RunStore,
+    file_name: str,
+    model: Any,
+    source: str,
+    table: Table,
+    target: str,
+    held_out: Any = None,
 ) -> Run:
-    """Make a run of a model and a table. Rows that the model never saw are the held-out ones."""
-    task = "classification" if is_classifier(model) else "regression"
-    labelled = split_target(table.frame, target, task)
-    unseen = ~model.training_rows(labelled.X)
-    if task == "classification":
-        _require_known_classes(model, labelled.y)
-    known = getattr(model, "feature_names_in_", model.encoder_.names)
-    settings = model.get_params()
-    kept = [*_FORM_SETTINGS, *(name for name in ROLE_SETTINGS if settings[name])]
-    settings = {**DEFAULT_SETTINGS, **{name: settings[name] for name in kept}}
+    """Make a run of a model and a table. Rows that the model never saw are the held-out ones.
+
+    Args:
+        held_out: As for `ModelReport`, for the rows that have a target.
+    """
+    columns = table.frame.columns
+    recipe = replace(Recipe.of(model, columns), target=target).after(model)
+    # Labels that are spelled as numbers must stay labels when the table is read again.
+    kinds = {x.name: x.kind for x in table.columns if model.encoder_.kinds.get(x.name) == "level"}
+    reading = replace(recipe.reading, kinds=kinds | recipe.reading.kinds).for_columns(columns)
+    # The run's model says which columns are dropped, since its corrections can be undone.
+    recipe = replace(recipe, reading=reading, dropped=()).for_columns(columns)
+    rows = labelled_part(recipe, table.frame, model)
+    if is_classifier(model):
+        _require_known_classes(model, rows.y)
+    split = recognise(model, rows, held_out)
+    if split.kind == UNTOLD:
+        raise InputError(CANNOT_TELL)
+    part = split.held if split.held_cases is None else split.held_cases
+    held = over_all_rows(part, rows, table)
     record = Record(
         name=tidy_name(PurePath(base_name(file_name)).stem.strip() or "Opened model"),
         created=time.time(),
         owner=store.visitor,
         source=base_name(source),
-        target=target,
-        task=task,
-        settings=with_directions(settings, model.directions_, model.encoder_),
-        without=tuple(labelled.X.columns.difference(list(known), sort=False)),
+        recipe=recipe,
     )
 
     def fill(into: Path) -> None:
-        save_table(into, table, labelled.y.index[unseen])
+        save_tables(into, table, None, held)
         write_atomically(into / "model.ntk", to_bytes(model))
 
     return store.add(new_id(), record, fill)

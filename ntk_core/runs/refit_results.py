@@ -1,6 +1,7 @@
 """What a run's cross-validation and stability check leave behind."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -9,9 +10,8 @@ import numpy as np
 from ntk_core._typing import Positions
 from ntk_core.evaluation.folds import CrossValidation
 from ntk_core.files import write_atomically
-from ntk_core.metrics.splits import Rows
+from ntk_core.metrics.rows import Rows
 from ntk_core.runs.disk import saving
-from ntk_core.runs.folder import RunFolder
 from ntk_core.runs.run import Run
 
 STABILITY = "stability"
@@ -20,36 +20,38 @@ STABILITY = "stability"
 
 def all_rows(run: Run) -> Rows:
     """Return the rows that are cross-validated: the training rows, then the held-out ones."""
-    return Rows(run.split.X.iloc[_order(run)], run.split.y.iloc[_order(run)])
+    return run.split.take(_order(run))
 
 
-def folds_file(folder: RunFolder) -> Path:
-    return folder.path / "refits" / "folds.npz"
+def folds_file(run: Run) -> Path:
+    return run.folder.path / "refits" / f"folds{run.refits_name}.npz"
 
 
-def save_folds(folder: RunFolder, found: CrossValidation) -> None:
+def save_folds(run: Run, found: CrossValidation) -> None:
     buffer = io.BytesIO()
     np.savez(
         buffer,
         rows=found.rows,
         truth=found.truth,
+        weights=found.weights.values,
         bounds=found.bounds,
         names=list(found.values),
         values=list(found.values.values()),
         notes=found.notes,
     )
     with saving():
-        folds_file(folder).parent.mkdir(exist_ok=True)
-        write_atomically(folds_file(folder), buffer.getvalue())
+        folds_file(run).parent.mkdir(exist_ok=True)
+        write_atomically(folds_file(run), buffer.getvalue())
 
 
 def load_folds(run: Run) -> CrossValidation | None:
     """Return the cross-validation of ``run.split``. A damaged one is none: it can be run again."""
     try:
-        with np.load(io.BytesIO(folds_file(run.folder).read_bytes())) as saved:
+        with np.load(io.BytesIO(folds_file(run).read_bytes())) as saved:
             values = dict(zip(saved["names"].tolist(), saved["values"], strict=True))
             rows, notes = _order(run)[saved["rows"]], tuple(saved["notes"].tolist())
-            return CrossValidation(rows, saved["truth"], values, saved["bounds"], notes)
+            weights = replace(run.split.weights, values=saved.get("weights", np.ones(len(rows))))
+            return CrossValidation(rows, saved["truth"], weights, values, saved["bounds"], notes)
     except (FileNotFoundError, BadZipFile, EOFError, LookupError, ValueError):
         return None
 

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 import pandas as pd
 
 import ntk_core
 from ntk_core.errors import InputError
-from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.estimators.policy import Adverse
+from ntk_core.estimators.recipe import Recipe
 from ntk_core.estimators.step import Step
 from ntk_core.evaluation.model_report import ModelReport
-from ntk_core.evaluation.monitor import with_reference
-from ntk_core.metrics.splits import Rows, Split
-from ntk_core.runs.disk import saving, write_json
-from ntk_core.runs.edits import Edits, change_edits, read_edits
-from ntk_core.runs.folder import RunFolder
+from ntk_core.evaluation.policy import with_policy
+from ntk_core.evaluation.remembered import with_reference
+from ntk_core.metrics.rows import Rows, Split
+from ntk_core.runs.disk import child, saving, write_json
+from ntk_core.runs.edits import Edits, PolicyPart, change_edits, read_edits
+from ntk_core.runs.folder import FORMAT, RunFolder
 from ntk_core.runs.jobs import Job, JobKind, JobProgress, JobState
 from ntk_core.runs.memo import Memo
 from ntk_core.runs.samples import SAMPLE_RUNS, SAMPLES, Sample
-from ntk_core.runs.table_files import load_split, load_table
+from ntk_core.runs.table_files import TEST_FILES, load_held, load_table
+from ntk_core.runs.training import split_by, whole_frame
 from ntk_core.trees.corrections.corrector import checked_reason
 from ntk_core.trees.history import repeat, undo
 
@@ -32,7 +35,7 @@ if TYPE_CHECKING:
 
 LONGEST_NAME = 120
 
-_tables = Memo(size=24)
+_tables = Memo(size=36)
 _models = Memo(size=128)
 
 
@@ -65,22 +68,38 @@ class Run:
 
     @property
     def target(self) -> str:
-        return self.record.target
+        return str(self.record.recipe.target)
 
     @property
     def task(self) -> str:
-        return self.record.task
+        return str(self.record.recipe.task)
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return dict(self.record.settings)
+    def recipe(self) -> Recipe:
+        """What any further training starts from: the run's own, and all that was chosen since."""
+        return (
+            self.record.recipe.after(self._edited(self.edits))
+            if self.finished
+            else self.record.recipe
+        )
 
     @property
-    def unread(self) -> tuple[str, ...]:
-        """The columns that were left out, protected or split by."""
-        settings = self.record.settings
-        roles = (settings.get("split_by_time"), settings.get("split_by_group"))
-        return (*self.record.without, *settings.get("protected", ()), *filter(None, roles))
+    def left_behind(self) -> list[str]:
+        """The merges and corrections that no further training can repeat, in words."""
+        history = self._edited(self.edits).history_ if self.finished else ()
+        return [step.text for step in history if step.action != "drop_column"]
+
+    @property
+    def refits_name(self) -> str:
+        """Ends the name of a file of refits, which hold only for the columns that they read."""
+        dropped = self.recipe.dropped[len(self.record.recipe.dropped) :]
+        return f"-{crc32(repr(sorted(dropped)).encode()):08x}" if dropped else ""
+
+    @property
+    def study_file(self) -> Path:
+        return child(self.folder.path / "tuning", self.visitor + self.refits_name).with_suffix(
+            ".db"
+        )
 
     @property
     def sample(self) -> Sample | None:
@@ -127,6 +146,17 @@ class Run:
         return _tables.get((self.folder, "table"), lambda: load_table(self.folder.path))
 
     @property
+    def test_table(self) -> Table | None:
+        if self.record.test is None:
+            return None
+        return _tables.get((self.folder, "test"), lambda: load_table(self.folder.path, *TEST_FILES))
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """Every row and column of the table, and after them any test file's."""
+        return _tables.get((self.folder, "frame"), lambda: whole_frame(self.table, self.test_table))
+
+    @property
     def training(self) -> Rows:
         return self.split.training
 
@@ -136,9 +166,12 @@ class Run:
 
     @property
     def split(self) -> Split:
-        return _tables.get(
-            (self.folder, "split"), lambda: load_split(self.folder.path, self.table, self.record)
-        )
+        def load() -> Split:
+            held = load_held(self.folder.path, len(self.frame))
+            model = self.original_model if self.finished else None
+            return split_by(self.record.recipe, self.frame, held, model)
+
+        return _tables.get((self.folder, "split"), load)
 
     @property
     def original_model(self) -> Model:
@@ -175,17 +208,10 @@ class Run:
         )
 
     def _ruled(self, model: Model, edits: Edits) -> Model:
-        """Referrals come last: their share is measured under the other edits."""
-        if edits.cutoff is not None:
-            model = model.with_cutoff(edits.cutoff)
-        if (adverse := edits.adverse) is not None:
-            model = model.with_adverse_class(model.classes_[adverse.position], adverse.codes)
-        share = edits.referral_share
-        if share is None and (edits.steps or edits.undone or edits.cutoff):
-            share = model.referrals_.share
-        return (
-            model if share is None else model.with_referrals(share, (self.training or self.split).X)
-        )
+        if edits.digest() == Edits().digest():
+            return model
+        policy = edits.over(replace(model.policy, adverse=model.adverse_))
+        return with_policy(model, policy, self.training or self.split)
 
     @property
     def merge_log(self) -> pd.DataFrame:
@@ -217,40 +243,45 @@ class Run:
     def undo(self) -> None:
         steps, undone = self.edits.steps, self.edits.undone
         is_in_file = not steps and undone < len(self.original_model.history_)
-        self._set_steps(Edits(steps[:-1], undone=undone + is_in_file))
+        self._set_steps(Edits(steps[:-1], undone=undone + is_in_file), loses_work=True)
 
     def undo_all(self) -> None:
-        self._set_steps(Edits(undone=len(self.original_model.history_)))
+        self._set_steps(Edits(undone=len(self.original_model.history_)), loses_work=True)
 
     def _with(self, step: Step | pd.DataFrame) -> Edits:
         new = step if isinstance(step, Step) else tuple(step.rename(columns=str).to_dict("records"))
         return replace(self.edits, steps=(*self.edits.steps, new))
 
-    def _set_steps(self, wanted: Edits) -> None:
+    def _set_steps(self, wanted: Edits, loses_work: bool = False) -> None:
         def change(current: Edits) -> Edits:
             if current.of_model != self.edits.of_model:
                 raise InputError(
                     "This run's model was changed in another tab, so nothing was done.\n"
                     "Look at the model as it is now, then try again."
                 )
-            return self._checked(replace(current, steps=wanted.steps, undone=wanted.undone))
+            return self._following(current, loses_work, steps=wanted.steps, undone=wanted.undone)
 
         self._change(change)
 
-    def set_cutoff(self, cutoff: Cutoff | None) -> None:
-        """Set the probability at which the decision changes. None restores the model's own."""
-        self._change(lambda current: self._checked(replace(current, cutoff=cutoff)))
+    def set_policy(self, part: PolicyPart, value: Any) -> None:
+        """Set one part of the policy. None takes it off, also where the model's file has one."""
 
-    def set_referral_share(self, share: float | None) -> None:
-        """Set the share of rows that go to a person. None restores the model's own rule."""
-        self._change(lambda current: self._checked(replace(current, referral_share=share)))
+        def change(current: Edits) -> Edits:
+            cleared = tuple(other for other in current.cleared if other != part)
+            if value is None and getattr(self.original_model.policy, part) is not None:
+                cleared += (part,)
+            return self._following(current, value is None, cleared=cleared, **{part: value})
 
-    def set_adverse(self, adverse: Adverse | None) -> None:
-        """Set the class that gets reasons, and their codes. None restores the model's own."""
-        self._change(lambda current: self._checked(replace(current, adverse=adverse)))
+        self._change(change)
 
-    def _checked(self, edits: Edits) -> Edits:
+    def take_back(self) -> None:
+        """Return to the edits as they were before the last undo or reset."""
+        self._change(lambda now: replace(now.earlier, kept=now.kept) if now.earlier else now)
+
+    def _following(self, current: Edits, loses_work: bool, **changes: Any) -> Edits:
         """Build the model first: an edit that it refuses must never reach the disk."""
+        earlier = replace(current, kept={}, earlier=None) if loses_work else None
+        edits = replace(current, earlier=earlier, **changes)
         self._edited(edits.as_stored())
         return edits
 
@@ -276,9 +307,17 @@ class Run:
         self.edits = read_edits(self.folder, self.visitor, self.record.owner)
 
     def rename(self, name: str) -> None:
-        self.require_mine("rename")
-        self.record = replace(self.folder.record(), name=tidy_name(name))
-        write_json(self.folder.record_file, self.record)
+        self._rewrite("rename", name=tidy_name(name))
+
+    def share(self, is_shared: bool) -> None:
+        """Let whoever has the link open the run, or take that back."""
+        self._rewrite("share", is_shared=is_shared)
+
+    def _rewrite(self, action: str, **changes: Any) -> None:
+        self.require_mine(action)
+        with saving(), self.folder.editing_lock:
+            self.record = replace(self.folder.record(), format=FORMAT, **changes)
+            write_json(self.folder.record_file, self.record)
 
     def cancel(self) -> None:
         self.require_mine("cancel")

@@ -1,38 +1,27 @@
 """The runs that one visitor may see, and the ways to make more."""
 
-import hashlib
 import json
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
-import ntk_core
 from ntk_core.errors import InputError
+from ntk_core.estimators.recipe import Recipe
+from ntk_core.evaluation.refits import require_weights
 from ntk_core.files import write_atomically
 from ntk_core.runs import jobs, worker
 from ntk_core.runs.disk import child, is_id, new_id, saving, staging, write_json
 from ntk_core.runs.draft import Draft
-from ntk_core.runs.folder import Record, RunFolder
+from ntk_core.runs.folder import Record, RunFolder, no_such_run
 from ntk_core.runs.run import Run, tidy_name
 from ntk_core.runs.samples import SAMPLE_RUNS, SAMPLES, Sample
-from ntk_core.runs.table_files import TABLE_FILES, save_table
-from ntk_core.runs.training import (
-    DEFAULT_SETTINGS,
-    ROLE_SETTINGS,
-    check_fit,
-    left_out,
-    make_estimator,
-    usable_columns,
-    without_directions,
-)
-from ntk_core.tables.reading import Table, read_table
-from ntk_core.tables.target import likely_target, split_target
-from ntk_core.wording import listed
+from ntk_core.runs.table_files import TABLE_FILES, TEST_FILES, save_tables
+from ntk_core.runs.training import check_fit, choose_held, settled, with_test_file
+from ntk_core.tables.reading import read_table
 
 LOCAL = "local"
 """The visitor who sits at the machine that serves the dashboard."""
@@ -54,8 +43,8 @@ class UnreadableRun:
 class RunStore:
     """One visitor's view of a home folder.
 
-    They can list the samples and their own runs, open any run whose id they know, and rename,
-    cancel or delete only their own.
+    They can list the samples and their own runs, open any shared run whose id they know, and
+    rename, share, cancel or delete only their own.
     """
 
     def __init__(self, home: Path, visitor: str = LOCAL) -> None:
@@ -67,6 +56,9 @@ class RunStore:
         folder = RunFolder(self.home, run_id)
         if run_id in SAMPLE_RUNS and not folder.path.exists():
             self._create_sample(SAMPLE_RUNS[run_id], self._queue)
+        record = folder.record()
+        if not (record.is_shared or record.owner in (self.visitor, _SAMPLE_OWNER)):
+            raise no_such_run()
         return Run(folder, self.visitor)
 
     def resume(self, sample: Sample) -> None:
@@ -148,8 +140,33 @@ class RunStore:
         sample = SAMPLES[key]
         data = sample.path.read_bytes()
         return Draft.create(
-            self._draft_folder, sample.path.name, data, target=sample.target, sample=key
+            self._draft_folder,
+            sample.path.name,
+            data,
+            recipe=Recipe(target=sample.target),
+            sample=key,
         )
+
+    def draft_from_run(self, run: Run) -> Draft:
+        """Make a run's table the upload, with all that was chosen for it."""
+        recipe, table = run.recipe, run.table
+        # The Data page shows codes as part of the reading, and every column that is left out.
+        codes = {**recipe.reading.special_values, **recipe.settings.get("special_values", {})}
+        reading = replace(recipe.reading, special_values=codes).for_columns(table.frame.columns)
+        recipe = replace(
+            recipe, reading=reading, without=(*recipe.without, *recipe.dropped), dropped=()
+        )
+        draft = Draft.create(
+            self._draft_folder,
+            run.source,
+            table.frame.to_parquet(index=False),
+            recipe=recipe.with_settings(special_values=None),
+            sample=run.record.sample,
+            digest=table.digest,
+        )
+        if (test := run.test_table) is not None:
+            draft.set_test(str(run.record.test), test.frame.to_parquet(index=False))
+        return draft
 
     @property
     def _draft_folder(self) -> Path:
@@ -158,85 +175,75 @@ class RunStore:
     def train(
         self,
         draft: Draft,
-        settings: Mapping[str, Any] | None = None,
+        recipe: Recipe | None = None,
         name: str | None = None,
         run_id: str | None = None,
     ) -> Run:
         """Queue a run on a draft. Bad data and bad settings are refused here, not in the worker.
 
         Args:
+            recipe: From `recipe_of`. By default, the draft's own.
             run_id: From `new_id`. A second request with the same id gets the first one's run.
         """
-        target = draft.target or likely_target(draft.table.frame)
-        labelled = split_target(draft.table.frame, target, draft.task)
-        settings = {**DEFAULT_SETTINGS, **draft.roles, **(settings or {})}
+        recipe, table, test = recipe or recipe_of(draft), draft.table, draft.test_table
+        test_name = draft.choices.test.name if draft.choices.test else None
+        if test is not None:
+            table, test = with_test_file(recipe, table, test, str(test_name))
+        held = choose_held(recipe, table, test)
         record = Record(
             name=tidy_name(name or draft.name),
             created=time.time(),
             owner=self.visitor,
             source=draft.name,
-            target=target,
-            task=labelled.task,
-            settings=dict(settings),
-            without=left_out(draft.without, make_estimator(labelled.task, settings)),
+            recipe=recipe,
+            test=test_name,
             sample=draft.choices.sample,
-            upload=_digest(draft),
+            upload=draft.choices.upload,
         )
-        check_fit(record, labelled.X, labelled.y)
         return self._queue(
-            run_id or new_id(), record, lambda into: _write_table(into, draft.table, record)
+            run_id or new_id(), record, lambda into: save_tables(into, table, test, held)
         )
 
     def retrain(
-        self,
-        run: Run,
-        without: Sequence[str] = (),
-        name: str | None = None,
-        settings: Mapping[str, Any] | None = None,
-        run_id: str | None = None,
+        self, run: Run, recipe: Recipe, name: str | None = None, run_id: str | None = None
     ) -> Run:
         """Queue a run on another's table and held-out rows, so that their scores compare.
 
         Args:
-            without: Columns to leave out, besides those that ``run`` left out.
-            settings: The estimator's keywords, in place of those of ``run``.
+            recipe: ``run.recipe``, with other settings or more columns dropped.
             run_id: As in `train`.
         """
         if not (len(run.training) and len(run.held_out)):
             raise InputError(
                 "This run's model came from a file, and its table has no split to reuse.\n"
-                "Upload the table on the Data page to train on it."
+                "On the Data page, start again from its table."
             )
-        usual = f"{run.name} without {listed(without)}" if without else f"{run.name}, retrained"
-        roles = {key: value for key, value in run.settings.items() if key in ROLE_SETTINGS}
-        settings = run.settings if settings is None else {**DEFAULT_SETTINGS, **roles, **settings}
+        require_weights(run.training)
         record = replace(
             run.record,
-            name=tidy_name(name or usual),
+            name=tidy_name(name or f"{run.name}, retrained"),
             created=time.time(),
             owner=self.visitor,
-            settings=without_directions(settings, without),
-            without=left_out((*run.record.without, *without), make_estimator(run.task, settings)),
+            recipe=recipe.for_columns(run.table.frame.columns),
+            is_shared=False,
+            is_retrained=True,
             written_by=Record.written_by,
             format=Record.format,
         )
-        check_fit(record, run.training.X, run.training.y)
+        check_fit(record.recipe, run.training)
 
-        def copy_table(into: Path) -> None:
-            for file in TABLE_FILES:
+        def copy_tables(into: Path) -> None:
+            for file in TABLE_FILES + (TEST_FILES if record.test else ()):
                 write_atomically(into / file, (run.folder.path / file).read_bytes())
 
-        return self._queue(run_id or new_id(), record, copy_table)
+        return self._queue(run_id or new_id(), record, copy_tables)
 
     def delete(self, run: Run | UnreadableRun) -> None:
-        """Delete a run with its table, and the visitor's upload if it is that same file."""
+        """Delete a run with its copy of the table."""
         if isinstance(run, Run):
             run.require_mine("delete")
         elif not run.may_delete:
             raise InputError("Only the visitor who made this run can delete it.")
-        with suppress(InputError, FileNotFoundError):
-            if (draft := self.draft()) and _is_upload_of(run.folder.record(), draft):
-                draft.discard()
         # One rename makes the whole run vanish; its worker notices and stops.
         with staging(self.home) as bin_:
             for ticket in (self.home / "queue").glob("*"):
@@ -268,39 +275,35 @@ class RunStore:
 
     def _create_sample(self, sample: Sample, add: Callable[..., Run]) -> None:
         table = read_table(sample.path)
+        recipe = settled(Recipe(target=sample.target), table)
         record = Record(
             name=sample.title,
             created=time.time(),
             owner=_SAMPLE_OWNER,
             source=sample.path.name,
-            target=sample.target,
-            task=split_target(table.frame, sample.target).task,
-            settings=dict(DEFAULT_SETTINGS),
+            recipe=recipe,
             sample=sample.key,
         )
-        add(sample.run_id, record, lambda into: _write_table(into, table, record))
+        held = choose_held(recipe, table)
+        add(sample.run_id, record, lambda into: save_tables(into, table, None, held))
+
+
+def recipe_of(draft: Draft, after: Run | None = None) -> Recipe:
+    """Return what a draft trains with.
+
+    Args:
+        after: An earlier run. If it came from this draft, its policy and its dropped columns
+            come along.
+    """
+    recipe = settled(draft.recipe, draft.table)
+    if after is not None and after.record.upload == draft.choices.upload:
+        recipe = replace(recipe.dropping(after.recipe.dropped), policy=after.recipe.policy)
+    return recipe.for_columns(draft.table.frame.columns)
 
 
 def base_name(file_name: str) -> str:
     """Drop any folders that a browser sent with a file's name."""
     return PureWindowsPath(file_name).name[-200:] or "upload"
-
-
-def _write_table(into: Path, table: Table, record: Record) -> None:
-    labelled = split_target(table.frame, record.target, record.task)
-    X = usable_columns(labelled.X, record.without)
-    held = ntk_core.hold_out(make_estimator(record.task, record.settings), X, labelled.y)
-    save_table(into, table, labelled.y.index[held])
-
-
-def _digest(draft: Draft) -> str:
-    with draft.path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _is_upload_of(record: Record, draft: Draft) -> bool:
-    """A run of format 1, or one that was opened from a model file, knows only the file's name."""
-    return record.upload == _digest(draft) if record.upload else record.source == draft.name
 
 
 def _owner(folder: RunFolder) -> str | None:

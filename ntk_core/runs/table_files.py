@@ -9,22 +9,29 @@ import pandas as pd
 import pyarrow as pa
 
 from ntk_core.files import write_atomically
-from ntk_core.metrics.splits import Split
 from ntk_core.runs.disk import damaged
-from ntk_core.runs.folder import Record
 from ntk_core.tables.formats.parquet import open_parquet
 from ntk_core.tables.options import ReadOptions
 from ntk_core.tables.reading import Table
 from ntk_core.tables.schema import ColumnReading, carrying
-from ntk_core.tables.target import split_target
 
 CELLS, READING, HELD_OUT = "table.parquet", "table.json", "held_out.npy"
 TABLE_FILES = (CELLS, READING, HELD_OUT)
+TEST_CELLS, TEST_READING = TEST_FILES = "test.parquet", "test.json"
 
 
-def save_table(folder: Path, table: Table, held_out: pd.Index) -> None:
-    """Write a table, and the index labels of its held-out rows as a mask."""
-    write_atomically(folder / CELLS, table.frame.to_parquet(index=False))
+def save_tables(folder: Path, table: Table, test: Table | None, held: np.ndarray) -> None:
+    """``held`` says which rows of both, in turn, are held out, or how many of their cases."""
+    _save_table(folder / CELLS, folder / READING, table)
+    if test is not None:
+        _save_table(folder / TEST_CELLS, folder / TEST_READING, test)
+    content = io.BytesIO()
+    np.save(content, held, allow_pickle=False)
+    write_atomically(folder / HELD_OUT, content.getvalue())
+
+
+def _save_table(cells_file: Path, reading_file: Path, table: Table) -> None:
+    write_atomically(cells_file, table.frame.to_parquet(index=False))
     reading = {
         "notes": table.notes,
         "columns": [column.to_dict() for column in table.columns],
@@ -34,10 +41,7 @@ def save_table(folder: Path, table: Table, held_out: pd.Index) -> None:
         "options": table.options.to_dict(),
         "digest": table.digest,
     }
-    write_atomically(folder / READING, json.dumps(reading, indent=1).encode())
-    mask = io.BytesIO()
-    np.save(mask, table.frame.index.isin(held_out), allow_pickle=False)
-    write_atomically(folder / HELD_OUT, mask.getvalue())
+    write_atomically(reading_file, json.dumps(reading, indent=1).encode())
 
 
 def check_cells(content: bytes) -> None:
@@ -49,13 +53,13 @@ def check_cells(content: bytes) -> None:
         pass
 
 
-def load_table(folder: Path) -> Table:
+def load_table(folder: Path, cells: str = CELLS, reading: str = READING) -> Table:
     try:
-        frame = pd.read_parquet(folder / CELLS)
+        frame = pd.read_parquet(folder / cells)
     except (OSError, ValueError, pa.ArrowException) as error:
-        raise damaged(CELLS) from error
+        raise damaged(cells) from error
     try:
-        saved = json.loads((folder / READING).read_bytes())
+        saved = json.loads((folder / reading).read_bytes())
         columns = tuple(map(ColumnReading.from_dict, saved["columns"]))
         return Table(
             frame=carrying(frame, columns),
@@ -68,16 +72,15 @@ def load_table(folder: Path) -> Table:
             digest=str(saved.get("digest", "")),
         )
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise damaged(READING) from error
+        raise damaged(reading) from error
 
 
-def load_split(folder: Path, table: Table, record: Record) -> Split:
-    """Return the labelled rows. ``X`` keeps the columns that training left out."""
+def load_held(folder: Path, rows: int) -> np.ndarray:
     try:
         with (folder / HELD_OUT).open("rb") as file:
-            mask = np.lib.format.read_array(file, allow_pickle=False)
-        held = pd.Series(mask.astype(bool), table.frame.index)
+            held = np.lib.format.read_array(file, allow_pickle=False)
     except (OSError, ValueError, MemoryError) as error:
         raise damaged(HELD_OUT) from error
-    labelled = split_target(table.frame, record.target, record.task)
-    return Split(labelled.X, labelled.y, held[labelled.y.index].to_numpy())
+    if held.shape != (rows,) or held.dtype.kind not in "bf":
+        raise damaged(HELD_OUT)
+    return held

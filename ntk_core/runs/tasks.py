@@ -7,16 +7,16 @@ from collections.abc import Callable
 from functools import partial
 
 import ntk_core
+from ntk_core.evaluation.refits import require_weights
 from ntk_core.runs.disk import saving
 from ntk_core.runs.jobs import Attempt, JobKind
 from ntk_core.runs.run import Run
-from ntk_core.runs.training import fit_model, make_estimator, usable_columns
+from ntk_core.runs.training import fit_model, training_inputs
 from ntk_core.training.progress import Progress
 
 
 def _train(run: Run, attempt: Attempt) -> None:
-    estimator = make_estimator(run.task, run.settings)
-    model = fit_model(estimator, run.table, run.split, run.record.without, attempt.follow)
+    model = fit_model(run.record.recipe, run.table, run.split, attempt.follow)
     attempt.report(fraction=1.0, stage="Saving the model")
     with saving():
         ntk_core.save(model, run.folder.model_file)
@@ -28,7 +28,8 @@ def _cross_validate(run: Run, attempt: Attempt) -> None:
 
     count = partial(attempt.count, what="models trained")
     rows = all_rows(run)
-    save_folds(run.folder, cross_validate(run.original_model, rows.X, rows.y, progress=count))
+    found = cross_validate(run.model, rows.X, rows.y, sample_weight=rows.weights, progress=count)
+    save_folds(run, found)
 
 
 def _check_stability(run: Run, attempt: Attempt) -> None:
@@ -37,7 +38,9 @@ def _check_stability(run: Run, attempt: Attempt) -> None:
 
     count = partial(attempt.count, what="models trained")
     rows, examples = run.training, run.held_out.X
-    found = measure_stability(run.model, rows.X, rows.y, examples, progress=count)
+    found = measure_stability(
+        run.model, rows.X, rows.y, examples, sample_weight=rows.weights, progress=count
+    )
     run.keep(STABILITY, found.to_dict())
 
 
@@ -53,11 +56,12 @@ def _tune(run: Run, attempt: Attempt) -> None:
             attempt.count(len(done), attempt.goal, "trials done")
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    X = usable_columns(run.training.X, run.record.without)
-    estimator = make_estimator(run.task, run.settings)
+    require_weights(run.training)
+    recipe = run.recipe.for_columns(run.table.frame.columns)
+    rows = training_inputs(recipe, run.table, run.split)
     attempt.report()
-    storage = open_storage(run.folder.study_file(run.visitor), create=True)
-    tune_forest(estimator, X, run.training.y, storage, attempt.goal, count)
+    storage = open_storage(run.study_file, create=True)
+    tune_forest(recipe.estimator(), rows, storage, attempt.goal, count)
 
 
 TASKS: dict[JobKind, Callable[[Run, Attempt], None]] = {

@@ -1,103 +1,159 @@
-"""Fit a model on a table, the same way for the worker and for ``ntk fit``."""
+"""From a recipe and a table to a model, the same way for the worker and for ``ntk fit``."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-import ntk_core
 from ntk_core.errors import InputError
+from ntk_core.estimators.fingerprints import Fingerprints
+from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.recipe import Recipe
+from ntk_core.estimators.validation import held_part, remembering
 from ntk_core.evaluation.model_report import ModelReport
-from ntk_core.evaluation.monitor import with_reference
+from ntk_core.evaluation.policy import with_inherited_policy
+from ntk_core.evaluation.refits import fit_quietly
+from ntk_core.evaluation.remembered import with_reference
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import learn_encoder
-from ntk_core.metrics.splits import Split
-from ntk_core.runs.folder import Record
-from ntk_core.tables.conform import require_columns
+from ntk_core.metrics.rows import Rows, Split
+from ntk_core.tables.cautions import giveaways
+from ntk_core.tables.conform import as_levels, require_columns
 from ntk_core.tables.reading import Table
-from ntk_core.tables.screening import screened_like, set_aside
+from ntk_core.tables.screening import overruled, screened_like, set_aside
+from ntk_core.tables.target import Labelled, likely_target, split_target
 from ntk_core.training.progress import Listener
-from ntk_core.wording import listed
-
-DEFAULT_SETTINGS: Mapping[str, Any] = {"preset": "readable", "random_state": 0}
-ROLE_SETTINGS = ("protected", "split_by_time", "split_by_group")
-"""The settings that name columns. They belong to a table, and outlast a change of preset."""
-LARGEST_SEED = 2**32 - 1
+from ntk_core.wording import counted, quoted
 
 # Enough rows to count a table's features without making a visitor wait.
 _SIZING_ROWS = 20_000
 
 
-def make_estimator(task: str, settings: Mapping[str, Any]) -> Any:
-    """Return an unfitted estimator, refusing settings that could not train on any table."""
-    classify = task == "classification"
-    estimator = (ntk_core.NeuralTreeClassifier if classify else ntk_core.NeuralTreeRegressor)()
-    if unknown := set(settings) - set(estimator.get_params()):
-        raise InputError(f"There is no setting {listed(sorted(unknown))}.\nLeave it out.")
-    seed = settings.get("random_state", 0)
-    if not isinstance(seed, int) or not 0 <= seed <= LARGEST_SEED:
-        raise InputError(f"The seed is {seed}.\nChoose a whole number from 0 to {LARGEST_SEED:,}.")
-    estimator.set_params(**settings).check_settings()
-    return estimator
+def settled(recipe: Recipe, table: Table) -> Recipe:
+    """Return the recipe with its target and task, guessed where they were not chosen."""
+    target = recipe.target or likely_target(table.frame)
+    return replace(recipe, target=target, task=split_target(table.frame, target, recipe.task).task)
 
 
-def left_out(without: Sequence[str], estimator: Any) -> tuple[str, ...]:
-    """Return the columns to drop. One that is protected or split by stays: it is never read."""
-    return tuple(name for name in dict.fromkeys(without) if name not in estimator.unread_columns)
+def labelled_part(recipe: Recipe, frame: pd.DataFrame, model: Model | None = None) -> Rows:
+    """Return the rows that have a target, with every other column.
+
+    Args:
+        model: The one that was trained, which knows whether it had weights.
+    """
+    found = split_target(frame, str(recipe.target), recipe.task)
+    return Rows(found.X, found.y, (model or recipe.parameters).weights_of(found.X))
 
 
-def usable_columns(X: pd.DataFrame, without: Sequence[str]) -> pd.DataFrame:
-    require_columns(X, list(without))
-    if set(X.columns) <= set(without):
-        raise InputError("Every column is left out.\nKeep at least one to predict from.")
-    return X.drop(columns=list(without))
+def whole_frame(table: Table, test: Table | None) -> pd.DataFrame:
+    """Return the table's rows, and after them any test file's."""
+    if test is None:
+        return table.frame
+    shared = test.frame[test.frame.columns.intersection(table.frame.columns)]
+    frame = pd.concat([table.frame, shared], ignore_index=True)
+    frame.attrs = table.frame.attrs
+    return frame
 
 
-def with_directions(
-    settings: Mapping[str, Any], signs: Mapping[str, int], encoder: Encoder
-) -> dict[str, Any]:
-    """Return the settings with more directions. Their labels' orders come from the encoder."""
-    signs = {**settings.get("monotonic_cst", {}), **signs}
-    orders = {name: order for name, order in encoder.orders.items() if name in signs}
-    orders = {**settings.get("level_order", {}), **orders}
-    directions = {"monotonic_cst": signs, "level_order": orders}
-    return {**settings, **{key: value for key, value in directions.items() if value}}
+def choose_held(recipe: Recipe, table: Table, test: Table | None = None) -> np.ndarray:
+    """Return, for each row of `whole_frame`, whether it is held out, or how many of its cases."""
+    rows, estimator = labelled_part(recipe, table.frame), recipe.estimator()
+    check_fit(recipe, rows)
+    if test is not None:
+        return np.repeat([False, True], [len(table.frame), len(test.frame)])
+    return over_all_rows(held_part(estimator, replace(rows, X=recipe.inputs(rows.X))), rows, table)
 
 
-def without_directions(settings: Mapping[str, Any], columns: Collection[str]) -> dict[str, Any]:
-    """Return the settings with no direction or order for these columns."""
-    return {
-        key: {name: own for name, own in value.items() if name not in columns}
-        if key in ("monotonic_cst", "level_order") and isinstance(value, Mapping)
-        else value
-        for key, value in settings.items()
-    }
+def over_all_rows(part: np.ndarray, rows: Rows, table: Table) -> np.ndarray:
+    """Spread a value for each labelled row over the table's rows. The others get nothing."""
+    held = np.zeros(len(table.frame), dtype=part.dtype)
+    held[table.frame.index.get_indexer(rows.y.index)] = part
+    return held
 
 
-def check_fit(record: Record, X: pd.DataFrame, y: pd.Series) -> None:
-    """Refuse, before it is queued, a run whose size or directions do not suit its table."""
-    estimator = make_estimator(record.task, record.settings)
-    rows = screened_like(usable_columns(X, record.without).iloc[:: 1 + len(X) // _SIZING_ROWS], X)
+def split_by(
+    recipe: Recipe, frame: pd.DataFrame, held: np.ndarray, model: Model | None = None
+) -> Split:
+    rows = labelled_part(recipe, frame, model)
+    return Split.of(rows, held[frame.index.get_indexer(rows.y.index)])
+
+
+def check_fit(recipe: Recipe, rows: Rows) -> None:
+    """Refuse, before it is queued, a recipe whose columns, size or directions do not suit."""
+    estimator = recipe.estimator()
+    if recipe.target in estimator.unread_columns:
+        raise InputError(
+            f"{quoted(recipe.target)} is the target, so it cannot be protected, split by or a "
+            "weight. Choose another column."
+        )
+    require_columns(rows.X, estimator.unread_columns)
+    sample = _inputs(recipe, rows.X.iloc[:: 1 + len(rows) // _SIZING_ROWS], rows.X)
     # With no column left, the estimator's own error explains best, and comes at once.
-    if len(used := rows.columns.difference(list(set_aside(rows)), sort=False)):
-        encoder = learn_encoder(rows[used])
+    if (encoder := _encoder(recipe, sample)) is not None:
         estimator.check_settings(encoder.width)
-        classes = y.nunique() if is_classifier(estimator) else 1
-        estimator.directed(encoder, list(rows), classes if classes > 2 else 1)
+        classes = rows.y.nunique() if is_classifier(estimator) else 1
+        estimator.directed(encoder, list(sample), classes if classes > 2 else 1)
 
 
-def fit_model(
-    estimator: Any, table: Table, split: Split, without: Sequence[str], progress: Listener
-) -> Any:
-    """Fit on the training rows. The model keeps its held-out scores, and how the table was read."""
-    rows = split.training
-    X = screened_like(usable_columns(rows.X, without), table.frame)
-    if (target := str(rows.y.name)) in table.options.special_values and not is_classifier(
-        estimator
-    ):
-        # The inputs carry their own codes; only the target's must be handed over.
-        estimator.set_params(special_values={target: table.options.special_values[target]})
-    model = estimator.fit(X, rows.y, progress=progress)
-    model.reading_ = table.reading
+def with_test_file(recipe: Recipe, table: Table, test: Table, name: str) -> tuple[Table, Table]:
+    """Return a table with notes on its test file, and the rows of that file that can be scored."""
+    target, estimator = str(recipe.target), recipe.estimator()
+    training = labelled_part(recipe, table.frame)
+    encoder = _encoder(recipe, _inputs(recipe, training.X, training.X))
+    try:
+        require_columns(test.frame, [target, *(encoder.names if encoder else ())])
+    except InputError as error:
+        raise InputError(f"The test file {quoted(name)} cannot be scored. {error}") from None
+    frame, notes = test.frame[test.frame[target].notna()], list(test.notes)
+    if training.y.dtype == "str":
+        frame = frame.assign(
+            **{target: as_levels(frame[target], training.y.unique()).astype("str")}
+        )
+    if (column := estimator.weighted_by) is not None and column not in frame:
+        frame = frame.assign(**{column: 1.0})
+        notes.append(f"It has no column {quoted(column)}, so each of its rows counts once.")
+    estimator.weights_of(frame)
+    if encoder is not None and len(frame) and not training.weights.are_counts:
+        known = Fingerprints.of(encoder.read(training.X), training.X[[]], training.y, ())
+        new = known.held(encoder.read(frame), frame, frame[target], presumed_new=True)
+        if new is not None and not new.all():
+            frame = frame[new]
+            notes.append(f"Left out {counted(int((~new).sum()), 'row')} that training has too.")
+    if not len(frame):
+        raise InputError(
+            f"The test file {quoted(name)} has no new row with a known {quoted(target)}.\n"
+            "Give a file of other rows than the training table's, with their outcomes."
+        )
+    said = f"Every row trains. The scores are from {counted(len(frame), 'row')} of {quoted(name)}."
+    notes = [said, *(f"The test file: {note}" for note in notes)]
+    return replace(table, notes=(*table.notes, *notes)), replace(
+        test, frame=frame.reset_index(drop=True)
+    )
+
+
+def fit_model(recipe: Recipe, table: Table, split: Split, progress: Listener) -> Model:
+    """Fit on the training rows. The model keeps the split, its scores and the table's reading."""
+    model = fit_quietly(recipe.estimator(), training_inputs(recipe, table, split), progress)
+    model.reading_ = replace(table, options=recipe.reading).reading
+    # From the whole table, as the Data page and `ntk inspect` see it.
+    whole = labelled_part(recipe, table.frame)
+    labelled = Labelled(whole.X, whole.y, str(recipe.task), ())
+    model.leaks_ = tuple(giveaways(labelled, model.encoder_.names))
+    model = with_inherited_policy(remembering(model, split), recipe.policy, split.training)
     return with_reference(ModelReport.of_split(model, split))
+
+
+def training_inputs(recipe: Recipe, table: Table, split: Split) -> Rows:
+    return replace(split.training, X=_inputs(recipe, split.training.X, table.frame))
+
+
+def _inputs(recipe: Recipe, X: pd.DataFrame, whole: pd.DataFrame) -> pd.DataFrame:
+    """Return the estimator's columns of some rows, marked with what the whole table decides."""
+    kept = dict.fromkeys(recipe.reading.keep_columns, "")
+    return overruled(screened_like(recipe.inputs(X), overruled(whole, kept)), kept)
+
+
+def _encoder(recipe: Recipe, X: pd.DataFrame) -> Encoder | None:
+    used = X.columns.difference([*set_aside(X), *recipe.unread], sort=False)
+    return learn_encoder(X[used]) if len(used) else None

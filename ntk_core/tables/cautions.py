@@ -1,5 +1,7 @@
 """What in a table may mislead a model or its scores."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -17,11 +19,7 @@ def cautions(labelled: Labelled, used: list[str]) -> list[str]:
     """Return a sentence for each doubt about the target and the ``used`` columns."""
     target, found = quoted(labelled.y.name), []
     if leaks := giveaways(labelled, used):
-        subject = "It predicts" if len(leaks) == 1 else "Each predicts"
-        found.append(
-            f"{listed(leaks)} may give {target} away. {subject} it almost perfectly, alone. "
-            "Leave out any column that is only known once the outcome is."
-        )
+        found.append(leak_sentence(leaks, str(labelled.y.name)))
     if labelled.task == "classification":
         counts = labelled.y.value_counts()
         rare_share = min(_RARE_SHARE, 0.2 / len(counts))
@@ -33,6 +31,14 @@ def cautions(labelled: Labelled, used: list[str]) -> list[str]:
                 "are uncertain."
             )
     return found
+
+
+def leak_sentence(leaks: Sequence[str], target: str) -> str:
+    subject = "It predicts" if len(leaks) == 1 else "Each predicts"
+    return (
+        f"{listed(leaks)} may give {quoted(target)} away. {subject} it almost perfectly, alone. "
+        "Leave out any column that is only known once the outcome is."
+    )
 
 
 def giveaways(labelled: Labelled, used: list[str]) -> list[str]:

@@ -27,16 +27,22 @@ def require_columns(frame: pd.DataFrame, names: Iterable[Hashable]) -> None:
     missing = [name for name in wanted if name not in frame.columns]
     if not missing:
         return
-    spare = {_bare(name): name for name in frame.columns.difference(wanted, sort=False)}
+    spare = frame.columns.difference(wanted, sort=False)
     hints = [
-        f"The table has {quoted(spare[near])}: rename it to {quoted(name)} if it holds that data."
+        f"The table has {quoted(near)}: rename it to {quoted(name)} if it holds that data."
         for name in missing[:5]
-        for near in get_close_matches(_bare(name), spare, n=1, cutoff=0.7)
+        for near in near_names(name, spare)
     ]
     one = len(missing) == 1
     problem = f"The column{'' if one else 's'} {listed(missing, 10)} {'is' if one else 'are'}"
     remedy = f"{'Otherwise, add' if hints else 'Add'} {'it' if one else 'them'} to the table."
     raise InputError(" ".join([f"{problem} missing.", *hints, remedy]))
+
+
+def near_names(name: Hashable, others: Iterable[Hashable]) -> list[Hashable]:
+    """Return the one of ``others`` that may be ``name`` spelled another way, if any."""
+    by_letters = {_bare(other): other for other in others}
+    return [by_letters[x] for x in get_close_matches(_bare(name), by_letters, n=1, cutoff=0.7)]
 
 
 def reading_of(series: pd.Series) -> ColumnReading:

@@ -9,6 +9,9 @@ import numpy as np
 from ntk_core.tables.parsing.cells import FALSE, SPACES, TRUE
 
 STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
+FEWEST_ROWS_OF_A_TEXT = 5
+"""Text that fewer rows have may name a person, so no model, export or report keeps it."""
+
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0{1,2})?")
 
 
@@ -23,6 +26,12 @@ def label_key(label: str) -> str:
     """Return what is left of a label without its case, spacing, typography or full stop."""
     key = " ".join(unicodedata.normalize("NFKC", label).lower().translate(STRAIGHT).split())
     return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
+
+
+def is_common(text: str, rows: float, out_of: float) -> bool:
+    """Say whether so many rows have a text that it may leave the table. A yes or no always may."""
+    is_answer = label_key(text) in TRUE | FALSE
+    return is_answer or rows >= min(FEWEST_ROWS_OF_A_TEXT, max(2, out_of / 10))
 
 
 def usual_spellings(labels: Sequence[str], counts: Iterable[int]) -> list[str]:

@@ -1,6 +1,6 @@
 """Describe a table once, for the Data page, `ntk inspect` and the report."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +8,13 @@ import pandas as pd
 
 from ntk_core.tables.cautions import LEAK_ROWS, cautions, duplicates
 from ntk_core.tables.conform import as_levels, as_values, reading_of, with_codes
+from ntk_core.tables.levels import is_common
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import set_aside
-from ntk_core.tables.special_codes import code_text
+from ntk_core.tables.special_codes import code_text, codes_text, target_codes
 from ntk_core.tables.target import split_target
 from ntk_core.wording import counted, joined, quoted
 
-LEFT_OUT = "Left out by choice."
 _BINS = 20
 _TOP_LEVELS = 12
 _SUMMARY_LENGTH = 64
@@ -82,13 +82,19 @@ def profile_table(
     table: Table | pd.DataFrame,
     target: str | None = None,
     task: str | None = None,
-    without: Collection[str] = (),
+    without: Mapping[str, str] | None = None,
+    codes: tuple[float, ...] | None = None,
 ) -> Profile:
-    """Describe every column, on every row. ``without`` names those that the user leaves out."""
+    """Describe every column, on every row.
+
+    Args:
+        without: The columns that the user keeps from the model, each with the reason.
+        codes: Those of the target, where a model has settled them.
+    """
     table = table if isinstance(table, Table) else Table(table)
     frame, notes = table.frame.rename(columns=str), list(table.notes)
     labelled = None if target is None else split_target(frame, str(target), task)
-    aside = dict.fromkeys(without, LEFT_OUT) | set_aside(labelled.X if labelled else frame)
+    aside = set_aside(labelled.X if labelled else frame) | dict(without or {})
     aside.pop(str(target), None)
     used = [name for name in frame.columns if name not in aside]
     warnings = duplicates(frame, used)
@@ -105,25 +111,38 @@ def profile_table(
             notes.append(
                 f"Columns that give the target away were sought in {LEAK_ROWS:,} random rows."
             )
+    if labelled and labelled.task == "regression":
+        codes = _target_codes(table, labelled.y) if codes is None else codes
+        if coded := int(labelled.y.isin(codes).sum()):
+            warnings.append(
+                f"{quoted(target)} is {codes_text(codes, 'number')} in {counted(coded, 'row')}. "
+                "That is taken as a code for no amount, so training and the scores leave them out."
+            )
     columns = tuple(
-        _describe(column, aside.get(name, ""), is_input=name != target)
+        _describe(column, aside.get(name, ""), (codes or ()) if name == target else None)
         for name, column in frame.items()
     )
     name, task = (str(target), labelled.task) if labelled else (None, None)
     return Profile(len(frame), columns, name, task, tuple(warnings), tuple(notes))
 
 
-def _describe(series: pd.Series, aside: str, *, is_input: bool) -> ColumnProfile:
+def _target_codes(table: Table, y: pd.Series) -> tuple[float, ...]:
+    if (declared := table.options.special_values.get(str(y.name))) is None:
+        return target_codes(y.to_numpy())
+    return with_codes(reading_of(y), y, declared).codes or ()
+
+
+def _describe(series: pd.Series, aside: str, of_target: tuple[float, ...] | None) -> ColumnProfile:
+    """``of_target`` holds the codes of the target, and is None for any other column."""
     reading = with_codes(reading_of(series), series)
     edges: tuple[float, ...] = ()
     codes: dict[str, int] = {}
     if reading.kind in ("number", "date"):
         values = as_values(series, reading)
-        if is_input:
-            special = (-np.inf, *(reading.codes or ()), np.inf)
-            rows = {code: int((values == code).sum()) for code in special}
-            codes = {code_text(x, reading.kind): n for x, n in rows.items() if n or np.isfinite(x)}
-            values = values[~np.isin(values, special)]
+        special = (-np.inf, *(reading.codes or ()), np.inf) if of_target is None else of_target
+        rows = {code: int((values == code).sum()) for code in special}
+        codes = {code_text(x, reading.kind): n for x, n in rows.items() if n or np.isfinite(x)}
+        values = values[~np.isin(values, special)]
         values = np.sort(values[np.isfinite(values)])
         present, distinct = len(values), len(pd.unique(values))
         summary = _range(values, reading.kind)
@@ -141,13 +160,14 @@ def _describe(series: pd.Series, aside: str, *, is_input: bool) -> ColumnProfile
         tally = series.value_counts() if series.dtype == "str" else as_levels(series).value_counts()
         present, distinct, top = int(tally.sum()), len(tally), tally.nlargest(_TOP_LEVELS)
         labels, counts = tuple(top.index), top.to_numpy()
-        shares = [f"{quoted(label)} ({_share(n, present)})" for label, n in top.iloc[:3].items()]
+        common = [(label, n) for label, n in top.iloc[:3].items() if is_common(label, n, present)]
+        shares = [f"{quoted(label)} ({_share(n, present)})" for label, n in common]
         while len(shares) > 1 and sum(map(len, shares)) > _SUMMARY_LENGTH:
             shares.pop()
         more = distinct - len(shares)
         summary = joined([*shares, f"{more:,} more"] if more else shares)
-        if distinct > max(_TOP_LEVELS, present / 2):
-            summary = f"{distinct:,} different values, such as {quoted(labels[0])}"
+        if present and (not shares or distinct > max(_TOP_LEVELS, present / 2)):
+            summary = counted(distinct, "different value")
     if codes:
         summary += f"{'; codes' if summary else 'Codes'}: {joined(codes)}"
     return ColumnProfile(

@@ -1,6 +1,6 @@
 """Read a file into a typed table, noting every guess."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -59,6 +59,11 @@ class Table:
         columns = [column.to_dict() for column in self.columns]
         return {"columns": columns, "options": self.options.to_dict(), "digest": self.digest}
 
+    def trained_on(self, but: Collection[str]) -> TrainedReading:
+        """Return what reads another file like this one, before there is a model to say so."""
+        columns = {column.name: column for column in self.columns if column.name not in but}
+        return TrainedReading(tuple(columns), columns)
+
 
 def read_table(source: Source, options: ReadOptions | None = None, *, like: Any = None) -> Table:
     """Read delimited text, a workbook or Parquet, packed or not.
@@ -71,7 +76,7 @@ def read_table(source: Source, options: ReadOptions | None = None, *, like: Any 
     Raises:
         InputError: The file is no table, is damaged, is too large, or is ambiguous.
     """
-    trained = TrainedReading() if like is None else TrainedReading.of(like)
+    trained = TrainedReading.of(like)
     with open_table(source, options or ReadOptions(), trained, scoring=False) as raw:
         text, lines = _gather(raw)
         columns = _named_columns(raw, text)

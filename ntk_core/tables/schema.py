@@ -35,7 +35,7 @@ class ColumnReading:
         na_is_gap: Whether "NA" among its levels is a gap.
         codes: Finite numbers, or dates as days since 1970, that are no amounts. ``None`` where
             none was found and nobody has said that there is none.
-        strays: The first texts that were no number or date, and became gaps.
+        strays: Texts that several rows had in place of a number or date, and that became gaps.
     """
 
     name: str
@@ -91,7 +91,7 @@ class TrainedReading:
     """How a model's training table was read. The empty one stands for no model.
 
     Attributes:
-        columns: The model's inputs, and its target if that was read too.
+        columns: The model's inputs, and its target and weights if those were read too.
         digest: Tells the training file, which alone is read with the ``options`` chosen for it.
     """
 
@@ -102,9 +102,12 @@ class TrainedReading:
 
     @classmethod
     def of(cls, model: Any) -> "TrainedReading":
+        """Take a fitted model, one of these, or None."""
+        if model is None or isinstance(model, cls):
+            return model or cls()
         saved, target = model.reading_, model.target_name_
         read = {x["name"]: ColumnReading.from_dict(x) for x in saved.get("columns", [])}
-        columns = {target: read[target]} if target in read else {}
+        columns = {name: read[name] for name in (target, model.weighted_by) if name in read}
         for column in model.encoder_.columns:
             name, kind = column.name, column.kind
             if name in read and kind == read[name].kind.replace("text", "level"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,9 @@ from ntk_core.tables.limits import MAX_LEVELS
 from ntk_core.tables.naming import is_named_id, name_words
 from ntk_core.tables.schema import carrying
 from ntk_core.wording import quoted
+
+PROTECTED = "Protected: it only serves to compare groups."
+WEIGHTS = {"sampling": "It holds the rows' weights.", "counts": "It holds the rows' counts."}
 
 _DECIDED = "ntk_set_aside"
 # With fewer values than this, all being different says nothing about a column.
@@ -31,7 +35,7 @@ def set_aside(frame: pd.DataFrame) -> dict[Hashable, str]:
     return {name: reason for name, reason in reasons.items() if reason}
 
 
-def overruled(frame: pd.DataFrame, reasons: Mapping[Hashable, str]) -> pd.DataFrame:
+def overruled(frame: pd.DataFrame, reasons: Mapping[Any, str]) -> pd.DataFrame:
     """Return the frame, marked so that `set_aside` gives these reasons. "" keeps a column.
 
     The mark is in ``attrs``, so it follows the rows through slices and into ``fit``.

@@ -16,15 +16,15 @@ _MOST_AT_AN_END = 9
 _LEAST_ROWS = 3
 # The gap between a code and the real values, in units of their range.
 _APART, _APART_FROM_A_SCALE, _FAR_APART = 0.2, 2.0, 10.0
-# An absurd target lies this many times as far from the median as any ordinary one.
-_ABSURD = 15
-_LEAST_ORDINARY_ROWS = 50
 # So few different values are steps of a scale, which may well start at -2 or end at 99.
 _SCALE_STEPS = 10
 # -1 to -9; 99, 998, 99996, 999.9, 8888 and the like; and the ends of the integer types.
 _CODE = re.compile(
     r"-[1-9]|-?(?:9[6-9]|9{2,}\d|9{2,}\.9+|8{2,}|7{2,}|6{3,}|3276[78]|65535|214748364[78])"
 )
+# A target is held to more: a run of nines or the end of an integer type, this far from the rest.
+_PLAIN_CODE = re.compile(r"-?(?:99+(?:\.9+)?|99+[678]|3276[78]|65535|214748364[78])")
+_PLAINLY_APART = 3.0
 _FIRST_OR_LAST_DAY = ("-01-01", "-12-31", "1899-12-30")
 
 
@@ -42,17 +42,30 @@ def likely_codes(values: Floats, kind: str) -> tuple[float, ...]:
     return (*distinct[:low].tolist(), *distinct[len(distinct) - high :].tolist())
 
 
-def stray_targets(values: Floats) -> tuple[float, ...]:
-    """Return the values of a target that are likely codes, or few and absurdly far out."""
-    codes = likely_codes(values, "number")
-    rest = values[~np.isin(values, codes)]
-    distances = np.abs(rest / 2 - np.median(rest) / 2)
-    outer = np.sort(distances)[::-1][: 1 + max(2, len(rest) // 100)]
-    # A few values beside a constant, such as rare claims, are the signal.
-    (gaps,) = np.nonzero((outer[:-1] / _ABSURD > outer[1:]) & (outer[1:] > 0))
-    if len(rest) < _LEAST_ORDINARY_ROWS or not len(gaps):
-        return codes
-    return tuple(sorted({*codes, *rest[distances >= outer[gaps[-1]]].tolist()}))
+def target_codes(values: Floats, real: tuple[float, float] | None = None) -> tuple[float, ...]:
+    """Return the values of a target that are plainly codes. A large amount alone is none.
+
+    Args:
+        real: The lowest and the highest real target, where they are known already.
+    """
+    distinct = np.unique(values[np.isfinite(values)])
+    ends = np.union1d(distinct[:_MOST_AT_AN_END], distinct[-_MOST_AT_AN_END:])
+    suspects = [value for value in ends.tolist() if looks_like_target_code(value)]
+    if real is None:
+        others = np.setdiff1d(distinct, suspects)
+        if len(others) < 3:  # One amount beside a constant, such as a fixed claim, is the signal.
+            return ()
+        real = others[0], others[-1]
+    low, high = real
+    reach = _PLAINLY_APART * (high - low)
+    # Among amounts that are never negative, -999 is a code however large they are.
+    least = 0 if low >= 0 else low - reach
+    return tuple(value for value in suspects if not least <= value <= high + reach)
+
+
+def looks_like_target_code(value: float) -> bool:
+    spellings = code_text(value, "number"), f"{value:.7g}"  # The second is single precision's.
+    return any(map(_PLAIN_CODE.fullmatch, spellings))
 
 
 def code_text(code: float, kind: str) -> str:

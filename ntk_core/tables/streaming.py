@@ -1,6 +1,7 @@
 """Read a file of any length for scoring, a chunk at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ntk_core.errors import InputError
 from ntk_core.tables.conform import require_columns
 from ntk_core.tables.formats.header import unique_names
 from ntk_core.tables.formats.opening import no_rows, open_table
@@ -46,12 +48,13 @@ def read_chunks(
     *,
     like: Any,
     rows: int = 50_000,
-    target: str | None = None,
+    extra: Collection[str] = (),
 ) -> Iterator[Chunk]:
     """Yield every row of data in order, at most ``rows`` at a time, read for the model ``like``.
 
     Args:
-        target: A column to type along with the model's, where the file has it.
+        extra: Columns to type along with the model's, where the file has them. One that holds
+            nothing of its kind is left as text.
     """
     trained = TrainedReading.of(like)
     with open_table(source, options or ReadOptions(), trained, scoring=True) as raw:
@@ -60,7 +63,6 @@ def read_chunks(
         require_columns(pd.DataFrame(columns=names), trained.inputs)
         given = dict(zip(names, raw.names if any(raw.names) else names, strict=True))
         inference = TypeInference(raw, trained.columns)
-        wanted = [*trained.inputs, *(name for name in names if name == target)]
         told: set[str] = set()
         start = 0
         # One block behind, so that the last has all the notes.
@@ -68,7 +70,10 @@ def read_chunks(
             assert block is not None
             columns = {n: pa.chunked_array([x]) for n, x in zip(names, block.columns, strict=True)}
             # A whole block is typed at once, so that small chunks lose no evidence.
-            typed = inference.type_all({n: columns[n] for n in wanted}, block.lines)
+            typed = inference.type_all({n: columns[n] for n in trained.inputs}, block.lines)
+            for name in (name for name in extra if name in columns and name not in typed):
+                with suppress(InputError):
+                    typed |= inference.type_all({name: columns[name]}, block.lines)
             if not start and following is None:
                 # A nameless column may fill further down, so a long file keeps them all.
                 columns = {n: x for n, x in columns.items() if given[n] or not is_blank(x)}

@@ -26,6 +26,7 @@ class FitTask:
 
     Attributes:
         centre, unit: A number comes standardised, and these undo that.
+        cases: The observations that the weights add up to, where they are counts.
         directions: By column position.
     """
 
@@ -42,6 +43,7 @@ class FitTask:
     seed: int
     n_jobs: int | None
     device: str
+    cases: int | None = None
 
     @cached_property
     def splitter(self) -> Splitter:

@@ -20,8 +20,11 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.inputs import as_target
+from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.estimators.scaling import Scaling
 from ntk_core.gp.tree import Routing, to_gates
-from ntk_core.metrics.splits import sample_positions
+from ntk_core.metrics.weights import Weights
+from ntk_core.tables.conform import as_numbers
 from ntk_core.trees import frames
 from ntk_core.trees.merge_wording import merge_sentence
 from ntk_core.trees.merging import merge_nodes
@@ -31,7 +34,7 @@ from ntk_core.trees.routing import gate_logits
 from ntk_core.trees.rules import listing
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.rules.card import ModelCard
-from ntk_core.trees.rules.scaling import ScaledRules, Scaling
+from ntk_core.trees.rules.scaling import ScaledRules, can_scale
 from ntk_core.trees.suggestions import free_limit, suggest_merges
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.trees.weights import NodeWeights
@@ -43,26 +46,40 @@ FAITHFUL = 0.9
 """Below this agreement, the printed rules are a sketch of the model rather than the model."""
 
 _LEADING_IMPORTANCE = 0.9
+_MOST_CASES = 50_000
 _MOST_ROWS_IN_KEPT_VIEWS = 150_000
 
 
-def interpret(model: Model, X: Any, y: Any, *, most_rows: int | None = None) -> Interpretation:
+def interpret(
+    model: Model, X: Any, y: Any, *, sample_weight: Any = None, most_rows: int | None = None
+) -> Interpretation:
     """Describe a fitted model's trees on the rows ``X``, whose true targets are ``y``.
 
     Args:
+        sample_weight: Weights count in the scores. A row with a count comes once for each case.
         most_rows: Use a fixed random sample where ``X`` has more rows. None uses them all.
     """
     require_model(model)
     table = model.as_table(X)
     target = as_target(y, len(table))
-    positions = sample_positions(len(table), most_rows)
+    weights = model.weights_of(table, sample_weight)
+    is_real = weights.values > 0
+    if isinstance(model, NeuralTreeRegressor):
+        amounts = as_numbers(pd.Series(target, name=model.target_name_))
+        is_real &= ~np.isin(amounts, model.codes_among(amounts))
+    real, weights = np.flatnonzero(is_real), weights[is_real]
+    drawn = weights.typical(most_rows or max(len(real), _MOST_CASES))
+    positions = real[drawn]
     if not len(positions):
         raise InputError("There are no rows to interpret the model on. Pass at least one.")
-    rows = table.iloc[positions] if len(positions) < len(table) else table.copy(deep=False)
+    is_whole = np.array_equal(positions, np.arange(len(table)))
+    rows = table.copy(deep=False) if is_whole else table.iloc[positions]
     # A copy, so that frames built later describe this fit even if the caller fits again.
     model = model.with_gp(model.gp_)
     outcomes = Outcomes.of(model, target[positions])
-    return Interpretation(model, rows, model.encoder_.read(rows), outcomes, positions, len(table))
+    shares = Weights.equal(len(rows)) if weights.are_counts else weights[drawn]
+    cells = model.encoder_.read(rows)
+    return Interpretation(model, rows, cells, outcomes, shares, positions, weights.cases)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,6 +95,7 @@ class Interpretation:
     table: pd.DataFrame
     cells: Floats
     outcomes: Outcomes
+    row_weights: Weights
     positions: NDArray[np.intp]
     total_rows: int
     _views: dict[int, TreeView] = field(default_factory=dict)
@@ -117,7 +135,9 @@ class Interpretation:
         return self.model_card().frame()
 
     def model_card(self, scaling: Scaling | None = None) -> ModelCard:
-        """Return the card to print. A scaling puts a two-class scorecard in whole points."""
+        """Return the card to print. A scaling, or the model's own, gives it whole points."""
+        if scaling is None and can_scale(self.model):
+            scaling = self.model.scaling_
         scaled = ScaledRules(self.rules, scaling) if scaling else None
         fidelity = scaled.rounding_text(self.cells) if scaled else self.agreement_sentence
         of_trees = dict(zip(self.ranking, self.trees["importance"], strict=True))
@@ -174,11 +194,11 @@ class Interpretation:
         model, by_rules = self.model, self.rules.predict(self.cells)
         if isinstance(model, NeuralTreeClassifier):
             own, ruled = (model.decide(model.response(z)) for z in (self.latent, by_rules))
-            return float(np.mean(own == ruled))
+            return self.row_weights.mean(own == ruled)
         soft, hard = model.response(self.latent), model.response(by_rules)
         if np.ptp(soft) <= 1e-12 * np.abs(soft).max():
             return float(np.allclose(soft, hard, rtol=1e-3, atol=0))
-        return float(r2_score(soft, hard))
+        return float(r2_score(soft, hard, sample_weight=self.row_weights.values))
 
     @cached_property
     def rule_gaps(self) -> Floats:
@@ -225,10 +245,15 @@ class Interpretation:
 
     @property
     def sample_note(self) -> str:
-        """A sentence where the rows are a sample, else empty."""
-        if len(self.cells) == self.total_rows:
-            return ""
-        return f"Measured on a random {len(self.cells):,} of the {self.total_rows:,} rows."
+        """A sentence where the rows are a sample or have weights, else empty."""
+        notes = []
+        if len(self.cells) < self.total_rows:
+            notes.append(
+                f"Measured on a random {len(self.cells):,} of the {self.total_rows:,} rows."
+            )
+        if not self.row_weights.are_equal:
+            notes.append("The trees' figures count each row once, whatever its weight.")
+        return " ".join(notes)
 
     @property
     def ranking(self) -> list[int]:

@@ -104,7 +104,7 @@ def size_curve(training: Interpretation, held_out: Interpretation | None = None)
         size = len(smaller.gp_.shape.node_index), len(smaller.gp_.shape.trees)
         points.append((count, *size, _score(smaller, training), _score(smaller, held_out)))
     columns = ["merges", "nodes", "trees", "training", "held_out"]
-    first = next(stage for stage in stages(model) if stage.can_read(training.table))
+    first = next(stage for stage in stages(model) if stage.encoder_.can_read(training.table))
     trained = _score(first, replace(training, cells=first.read_cells(training.table)))
     return SizeCurve(_metric(model), merges, pd.DataFrame(points, columns=columns), trained)
 
@@ -213,7 +213,7 @@ def _score(model: Model, rows: Interpretation | None) -> float:
         return np.nan
     latent, codes = model.latent_mean(rows.cells), rows.outcomes.codes
     if rows.outcomes.values is not None:
-        return r2(rows.outcomes.values, model.response(latent)[:, 0])
+        return r2(rows.outcomes.values, model.response(latent)[:, 0], rows.row_weights.values)
     if _metric(model) == "Accuracy":
-        return float(np.mean(model.decide(model.response(latent)) == codes))
-    return auc(codes == 1, latent[:, 0])
+        return rows.row_weights.mean(model.decide(model.response(latent)) == codes)
+    return auc(codes == 1, latent[:, 0], rows.row_weights.values)

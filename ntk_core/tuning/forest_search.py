@@ -12,7 +12,10 @@ from sklearn.base import clone, is_classifier
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.validation import folds_of
+from ntk_core.evaluation.refits import fit_quietly
 from ntk_core.gp.grid import BASE_KERNELS
+from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.scores import log_losses
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.training.progress import Listener
@@ -31,8 +34,7 @@ _STARTUP_TRIALS = 6
 
 def tune_forest(
     estimator: Model,
-    X: pd.DataFrame,
-    y: pd.Series,
+    rows: Rows,
     storage: BaseStorage,
     trials: int,
     progress: Listener | None = None,
@@ -42,12 +44,11 @@ def tune_forest(
     The preset stays, since it is a choice between reading and accuracy that no score can make.
     A scorecard has no forest, so its study ends with that first trial.
     """
-    rows = sample_positions(len(X), MOST_ROWS)
-    X, y = X.iloc[rows], y.iloc[rows]
+    rows = rows.take(sample_positions(len(rows), MOST_ROWS))
     own = resolve_settings(estimator.get_params())
     metric = "cross-validated " + ("log loss" if is_classifier(estimator) else "RMSE")
     sampler = NeuralTreeSampler(seed=0, n_startup_trials=_STARTUP_TRIALS)
-    setup = {"preset": own.preset, "rows": len(X)}
+    setup = {"preset": own.preset, "rows": len(rows)}
     study = join_study(storage, STUDY, sampler, setup, metric, "minimize")
     if not study.trials:
         study.enqueue_trial(_params_of(own), {_BASELINE: True})
@@ -55,7 +56,7 @@ def tune_forest(
     def objective(trial: Trial) -> float:
         _suggest(trial, own)
         candidate = clone(estimator).set_params(**estimator_settings(trial.params))
-        return _cross_validated(candidate, X, y, progress)
+        return _cross_validated(candidate, rows, progress)
 
     continue_to(study, objective, 1 if own.preset == "scorecard" else trials)
     return study
@@ -107,21 +108,20 @@ def _suggest(trial: Trial, own: ModelSettings) -> None:
         trial.suggest_int("node_width", min((2, *size.hidden)), max((16, *size.hidden)), log=True)
 
 
-def _cross_validated(
-    estimator: Model, X: pd.DataFrame, y: pd.Series, progress: Listener | None
-) -> float:
+def _cross_validated(estimator: Model, rows: Rows, progress: Listener | None) -> float:
     """Return the log loss or the RMSE of predictions for rows that each fit left out."""
-    losses = []
-    for train, test in estimator.splitter(X, y).splits(FOLDS):
-        if is_classifier(estimator) and y.iloc[train].nunique() < 2:
+    loss = total = 0.0
+    for train, test, _ in folds_of(estimator, rows, FOLDS):
+        if is_classifier(estimator) and train.y.nunique() < 2:
             raise InputError(
                 "One class has too few training rows to cross-validate. Add more rows of it."
             )
-        model = clone(estimator).fit(X.iloc[train], y.iloc[train], progress=progress)
+        model = fit_quietly(clone(estimator), train, progress)
         if is_classifier(model):
-            truth = pd.Index(model.classes_).get_indexer(pd.Index(y.iloc[test]))
-            losses.append(log_losses(truth, model.predict_proba(X.iloc[test])))
+            truth = pd.Index(model.classes_).get_indexer(pd.Index(test.y))
+            losses = log_losses(truth, model.predict_proba(test.X))
         else:
-            losses.append((model.predict(X.iloc[test]) - y.iloc[test].to_numpy()) ** 2)
-    mean = np.concatenate(losses).mean()
-    return float(mean if is_classifier(estimator) else np.sqrt(mean))
+            test = test.take(~test.y.isin(model.codes_among(test.y.to_numpy())).to_numpy())
+            losses = (model.predict(test.X) - test.y.to_numpy()) ** 2
+        loss, total = loss + float(losses @ test.weights.values), total + test.weights.total
+    return float(loss / total if is_classifier(estimator) else np.sqrt(loss / total))

@@ -55,8 +55,9 @@ def open_storage(address: str | Path, *, create: bool = False) -> BaseStorage:
             lock = JournalFileOpenLock(str(file)) if os.name == "nt" else None
             return JournalStorage(JournalFileBackend(str(file), lock))
         url = url.set(database=str(file), query={"timeout": "60", **url.query})
-        # Two processes that both find an empty database would both try to make its tables.
-        with FileLock(f"{file}.lock") if create else nullcontext():
+        # Two processes that both find an empty database would both set it up, even a reader.
+        lock_file = Path(f"{file}.lock")
+        with FileLock(lock_file) if create or lock_file.exists() else nullcontext():
             return _open_database(url, create)
 
 

@@ -69,10 +69,10 @@ def test_train_takes_directions_in_plain_words_and_refuses_bad_ones(store, loans
     field(app.radio, "matters most").set_value("scorecard").run()
     press(app, "Start training")
     (run,) = store.own_runs()
-    assert run.settings["monotonic_cst"] == {"income": 1, "sex": -1}
-    assert run.settings["level_order"] == {"sex": ["male", "female"]}
-    without = store.retrain(run, ["sex"]).settings
-    assert (without["monotonic_cst"], without["level_order"]) == ({"income": 1}, {})
+    assert run.recipe.settings["monotonic_cst"] == {"income": 1, "sex": -1}
+    assert run.recipe.settings["level_order"] == {"sex": ["male", "female"]}
+    without = store.retrain(run, run.recipe.dropping(["sex"])).recipe.settings
+    assert (without["monotonic_cst"], without.get("level_order")) == ({"income": 1}, None)
 
 
 @pytest.fixture
@@ -91,4 +91,4 @@ def test_the_overview_offers_a_direction_for_a_turn_and_warns_of_a_wrong_one(sto
     assert field(app.button, "Retrain with").disabled
     field(app.radio, "**age**").set_value(-1).run()
     press(app, "Retrain with these directions")
-    assert store.own_runs()[0].settings["monotonic_cst"] == {"income": 1, "age": -1}
+    assert store.own_runs()[0].recipe.settings["monotonic_cst"] == {"income": 1, "age": -1}

@@ -24,7 +24,8 @@ def test_likely_codes_can_be_rejected_and_declared_again(store):
     assert "Codes or real values?" in text(app)
     assert "Codes or real values?" not in text(press(app, "Real values"))
     assert store.draft().table.columns[0].codes == ()
-    press(press(app, "Undo my changes"), "Codes")
+    store.draft().update(options=ReadOptions())
+    press(app.run(), "Codes")
     assert store.draft().options.special_values == {"months": ["-9"]}
 
 
@@ -60,5 +61,5 @@ def test_the_selected_runs_table_can_be_shown_and_started_from(store, binary, lo
     app.segmented_control[0].set_value("run").run()
     press(app, "Start again from this table")
     draft = store.draft()
-    assert (draft.target, draft.without) == (run.target, run.record.without)
+    assert (draft.recipe.target, draft.recipe.without) == (run.target, run.record.recipe.without)
     pd.testing.assert_frame_equal(draft.table.frame, run.table.frame)

@@ -9,6 +9,6 @@ def test_the_suggested_split_and_protection_reach_the_run_and_its_retrains(store
     next(box for box in app.multiselect if box.label == "Protected columns").select("sex").run()
     run = store.train(store.draft())
     assert run.training.X["opened"].max() < run.held_out.X["opened"].min()
-    again = store.retrain(run, ["sex", "age"], settings={"preset": "paper"})
-    assert again.settings == run.settings | {"preset": "paper"}
-    assert (again.settings["protected"], again.record.without) == (["sex"], ("age",))
+    again = store.retrain(run, run.recipe.dropping(["sex", "age"]).with_settings(preset="paper"))
+    assert again.recipe.settings == run.recipe.settings | {"preset": "paper"}
+    assert (again.recipe.settings["protected"], again.recipe.left_out) == (["sex"], ["age"])

@@ -93,7 +93,7 @@ def test_train_refuses_depth_20_and_queues_the_mended_settings(store, binary, lo
     press(app, "Start training")
     queued = store.open(app.query_params["run"])
     assert queued.state == "queued"
-    assert (queued.settings["preset"], queued.settings["depth"]) == ("paper", 2)
+    assert (queued.recipe.settings["preset"], queued.recipe.settings["depth"]) == ("paper", 2)
     press(app, "Cancel")
     assert "cancelled" in app.warning[0].value
 

@@ -101,7 +101,7 @@ def test_each_unfamiliar_value_gets_a_warning(binary):
     age, amount, purpose, opened = decision.warnings
     assert age == "age is 140, outside the training range of 19 to 74, so it counts as 74."
     assert amount.startswith("amount is missing, which it never was in training")
-    assert purpose.startswith('purpose is "yacht", a level unseen in training')
+    assert purpose.startswith('purpose is "yacht", a level rare or unseen in training')
     assert opened.startswith(
         f"opened is 1999-01-02, outside the training range of {X['opened'].min().date()}"
     )

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from ntk_core import InputError, NeuralTreeClassifier, interpret, read_table
+from ntk_core import InputError, ModelReport, NeuralTreeClassifier, interpret, read_table
 from ntk_core.decisions.batch import score_rows
 from ntk_core.estimators.inputs import match_numbered
 from ntk_core.estimators.model_file import from_bytes, to_bytes
@@ -87,5 +87,6 @@ def test_the_whole_table_tells_training_rows_from_their_held_out_copies():
     fitted = NeuralTreeClassifier().fit(coarse[trained], (coarse["a"] > 0)[trained])
     again = from_bytes(to_bytes(fitted), "m.ntk")
     assert again.seen(coarse).all()
-    assert again.training_rows(coarse).tolist() == trained.tolist()
-    assert again.training_rows(coarse[~trained]).all()
+    y = coarse["a"] > 0
+    assert ModelReport(again, coarse, y).split.trained.tolist() == trained.tolist()
+    assert ModelReport(again, coarse[~trained], y[~trained]).scores.basis == "20 held-out rows"

@@ -8,10 +8,17 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor, explain, interpret
-from ntk_core.estimators.inputs import truncated
+from ntk_core import (
+    InputWarning,
+    ModelReport,
+    NeuralTreeClassifier,
+    NeuralTreeRegressor,
+    explain,
+    interpret,
+)
 from ntk_core.estimators.model_file import from_bytes, to_bytes
-from ntk_core.tables.special_codes import stray_targets
+from ntk_core.estimators.weighting import capped
+from ntk_core.tables.special_codes import target_codes
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(3000, 3)), columns=list("abc"))
@@ -58,21 +65,41 @@ def test_even_noise_keeps_even_intervals_and_a_signed_target_has_no_floor():
     assert NeuralTreeRegressor("scorecard").fit(X, X["a"] + NOISE).predict(X).min() < 0
 
 
-def test_absurd_targets_are_named_and_left_out_unless_declared_real():
+def test_codes_in_a_target_are_left_out_of_training_and_scores_unless_declared_real():
     y = (50 + 10 * X["a"] + NOISE).rename("price")
-    y[[3, 70]] = 1_234_567.0, -88_000.5
-    model = from_bytes(to_bytes(NeuralTreeRegressor("scorecard").fit(X, y)))
-    assert model.stray_targets_ == (-88_000.5, 1_234_567)
-    assert model.score(X[100:], y[100:]) > 0.98
-    kept = NeuralTreeRegressor("scorecard", special_values={"price": []}).fit(X, y)
-    assert (kept.stray_targets_, kept.n_rows_) == ((), len(X))
+    y[[3, 70]] = 9_999_999.0, -999
+    with pytest.warns(InputWarning, match="-999 and 9999999, as a code"):
+        model = from_bytes(to_bytes(NeuralTreeRegressor("scorecard").fit(X[:200], y[:200])))
+    assert model.stray_targets_ == (-999, 9_999_999)
+    y[[250, 251]] = 9_999_999.0, 99_999  # Training never met the second.
+    scores = ModelReport(model, X, y).scores
+    assert (scores.rows, scores["r2"].value > 0.98) == (len(X) - 202, True)
+    kept = NeuralTreeRegressor("scorecard", special_values={"price": []}).fit(X[:200], y[:200])
+    assert (kept.stray_targets_, kept.n_rows_) == ((), 200)
+    assert ModelReport(kept, X, y).scores.rows == len(X) - 200
+
+
+@pytest.mark.parametrize(
+    ("outer", "codes"),
+    [
+        ([25_000] * 40, ()),
+        ([1_234_567, -88_000.5], ()),
+        ([99], ()),
+        ([999, 998], (998, 999)),
+        ([np.float32(999.9)], (float(np.float32(999.9)),)),
+        ([9999, 1e6], ()),
+        ([-99, 1e6], (-99,)),
+    ],
+)
+def test_only_a_run_of_nines_far_from_the_rest_is_a_code(outer, codes):
+    assert target_codes(np.append(np.arange(20.0, 80), outer)) == codes
 
 
 @pytest.mark.parametrize(
     "values", [np.exp(2 * NOISE), np.where(NOISE > 2.8, 1e5 * NOISE, 0), AMOUNTS["counts"]]
 )
 def test_long_tails_and_rare_claims_are_no_strays(values):
-    assert stray_targets(np.asarray(values, dtype=float)) == ()
+    assert target_codes(np.asarray(values, dtype=float)) == ()
 
 
 @pytest.mark.parametrize("unit", ["s", "ns"])
@@ -94,4 +121,4 @@ def test_weights_that_balance_classes_or_favour_a_subgroup_are_kept():
     rare = np.arange(2000) < 10
     for weights, groups in [(1 + 199.0 * rare, rare), (1 + 999.0 * (X["a"] > 1), X["a"] > 99)]:
         weights = np.asarray(weights)
-        np.testing.assert_array_equal(truncated(weights, np.asarray(groups)), weights)
+        np.testing.assert_array_equal(capped(weights, np.asarray(groups)), weights)

@@ -6,9 +6,10 @@ from scipy.stats import norm
 
 from ntk_core.evaluation.predictions import Predictions
 from ntk_core.metrics.scores import LEVEL
+from ntk_core.metrics.weights import Weights
 
 
-def of_classes(truth, probabilities, cutoff=None, doubt=0.5):
+def of_classes(truth, probabilities, cutoff=None, doubt=0.5, weights=None):
     """Probabilities are (N, K), or (N,) of the second of two classes. ``doubt`` is in log-odds."""
     values = np.asarray(probabilities, dtype=float)
     values = np.column_stack([1 - values, values]) if values.ndim == 1 else values
@@ -17,16 +18,38 @@ def of_classes(truth, probabilities, cutoff=None, doubt=0.5):
     classes = tuple("abcdef"[: values.shape[1]])
     rows = np.arange(len(values))
     return Predictions(
-        "y", rows, np.asarray(truth) + 0, values, bounds, classes, chosen, cutoff, 1, "held-out"
+        "y",
+        rows,
+        np.asarray(truth) + 0,
+        weights or Weights.equal(len(rows)),
+        values,
+        bounds,
+        classes,
+        chosen,
+        cutoff,
+        1,
+        "held-out",
     )
 
 
-def of_quantities(truth, values, deviation=1.0):
+def of_quantities(truth, values, deviation=1.0, weights=None):
     values = np.asarray(values, dtype=float)
     bounds = np.column_stack(norm.interval(LEVEL, values, deviation))
     rows = np.arange(len(values))
     truth = np.asarray(truth, dtype=float)
-    return Predictions("y", rows, truth, values, bounds, (), rows[:0], None, 0, "held-out")
+    return Predictions(
+        "y",
+        rows,
+        truth,
+        weights or Weights.equal(len(rows)),
+        values,
+        bounds,
+        (),
+        rows[:0],
+        None,
+        0,
+        "held-out",
+    )
 
 
 def calibrated(rows, seed=0):

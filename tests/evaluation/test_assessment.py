@@ -5,6 +5,7 @@ from sklearn import metrics
 
 from ntk_core import ModelReport
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.validation import labelled_rows
 from ntk_core.evaluation import baselines
 from ntk_core.evaluation.assessment import assess_model
 from ntk_core.evaluation.calibration import calibration
@@ -57,7 +58,7 @@ def test_coverage_tells_honest_intervals_from_narrow_ones():
 def test_the_baselines_learn_and_meet_the_same_rows(name, request):
     model, X, y, X_new, y_new = request.getfixturevalue(name)
     strange = X_new.assign(purpose=X_new["purpose"].mask(X_new.index % 20 == 0, "boat"))
-    card = assess_model(model, strange, y_new, (X, y)).scorecard
+    card = assess_model(model, strange, y_new, (X, y)).scores
     assert len(card.comparisons) == 2
     assert all(scores.headline.value > 0.65 for scores in card.models.values())
 
@@ -65,7 +66,9 @@ def test_the_baselines_learn_and_meet_the_same_rows(name, request):
 def test_baselines_cope_with_a_dozen_rows_that_lack_a_class(multiclass):
     rows = np.r_[np.flatnonzero(multiclass.y == "A")[:11], np.flatnonzero(multiclass.y == "C")[0]]
     X = multiclass.X.iloc[rows].assign(income=np.nan)
-    fitted = baselines.fit_baselines(multiclass.model, X, multiclass.y.iloc[rows])
+    fitted = baselines.fit_baselines(
+        multiclass.model, labelled_rows(multiclass.model, X, multiclass.y.iloc[rows])
+    )
     for values in fitted.predict(multiclass.X_new).values():
         assert values[:, [0, 2]].sum(1) == pytest.approx(1)
 
@@ -73,7 +76,7 @@ def test_baselines_cope_with_a_dozen_rows_that_lack_a_class(multiclass):
 def test_baselines_on_a_sample_admit_it(binary, monkeypatch):
     monkeypatch.setattr(baselines, "_MOST_WORK", 0)
     monkeypatch.setattr(baselines, "_FEWEST_SAMPLED", 100)
-    card = assess_model(binary.model, binary.X_new, binary.y_new, (binary.X, binary.y)).scorecard
+    card = assess_model(binary.model, binary.X_new, binary.y_new, (binary.X, binary.y)).scores
     assert "learned from 100 rows and this model from 600" in card.notes[-1]
 
 
@@ -82,11 +85,11 @@ def test_baselines_on_a_sample_admit_it(binary, monkeypatch):
 @pytest.mark.parametrize("name", ["binary", "multiclass", "regression", "treeless"])
 def test_every_figure_draws_and_no_sentence_holds_nan(name, rows, request):
     model, _, _, X, y = request.getfixturevalue(name)
-    predictions = predict_rows(model, X[:rows], y[:rows])
+    predictions = predict_rows(model, labelled_rows(model, X[:rows], y[:rows]))
     found, rates = measure_performance(predictions), group_rates(predictions, X["income"])
     charts = [*performance_charts(found), *calibration_charts(found), *group_charts(rates)]
     assert all(to_plotly(chart).data for chart in charts)
-    tables = [table.to_string() for table in (found.scorecard.frame(), rates.frame())]
+    tables = [table.to_string() for table in (found.scores.frame(), rates.frame())]
     text = " ".join([*tables, *found.findings, *rates.sentences, *(c.finding for c in charts)])
     assert "nan" not in text.lower()
 

@@ -7,6 +7,7 @@ import ntk_core
 from ntk_core.decisions.verdicts import give_verdicts
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.validation import labelled_rows
 from ntk_core.evaluation.cutoffs import cutoff_curve, cutoff_from_costs, describe_cutoff, referral
 from ntk_core.evaluation.predictions import predict_rows
 from tests.evaluation.made_up import calibrated, of_classes
@@ -53,7 +54,7 @@ def test_the_referral_curve_passes_through_the_verdicts(name, request):
     model, _, _, X, y = request.getfixturevalue(name)
     labels = give_verdicts(model, model.read_cells(X)).labels
     kept = np.isin(labels, model.classes_)
-    found = referral(predict_rows(model, X, y))
+    found = referral(predict_rows(model, labelled_rows(model, X, y)))
     assert found.share == pytest.approx(1 - kept.mean())
     assert found.error_left == pytest.approx((labels != y)[kept].mean())
     assert np.interp(found.share, found.referred, found.error) == pytest.approx(found.error_left)

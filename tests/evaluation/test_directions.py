@@ -7,8 +7,9 @@ from sklearn.base import clone
 
 import ntk_core
 from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor
+from ntk_core.estimators.validation import labelled_rows
 from ntk_core.evaluation.directions import Subject, contradiction, describe_directions, find_turns
-from ntk_core.evaluation.refits import refit, refit_table
+from ntk_core.evaluation.refits import refit, rows_to_refit
 
 GRADES = ["low", "mid", "high"]
 
@@ -66,7 +67,7 @@ def test_directions_and_orders_outlast_a_file_and_reach_refits(rows, tmp_path):
     model = NeuralTreeRegressor("scorecard", monotonic_cst=[1, 0, -1, 1], protected=["sex"])
     ntk_core.save(model.fit(ordered, y), tmp_path / "m.ntk")
     for first in (model, ntk_core.load(tmp_path / "m.ntk")):
-        again = refit(first, refit_table(first, X), y.to_numpy(), 1)
+        again = refit(first, rows_to_refit(first, labelled_rows(first, X, y))[0], 1)
         assert (np.diff(along(again, X, "age", range(20, 80, 5)), axis=0) >= 0).all()
         assert (np.diff(along(again, X, "grade", GRADES), axis=0) <= 0).all()
 

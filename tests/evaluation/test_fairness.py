@@ -37,7 +37,7 @@ def test_the_ratio_is_fairlearns_and_the_stand_in_is_named(redlined):
     (ratio,), good = found.ratios, model.predict(X[300:]) == "good"
     expected = demographic_parity_ratio(good, good, sensitive_features=X["origin"][300:])
     assert ratio.low < ratio.value == pytest.approx(expected)
-    assert ratio.groups == ("there", "here") and "clearly under 0.8" in ratio.sentence
+    assert ratio.groups == ("there", "here") and ratio.reading == "clearly under"
     assert list(found.proxies) == ["district"]
 
 

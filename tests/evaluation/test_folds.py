@@ -11,8 +11,8 @@ from ntk_core.evaluation.folds import cross_validate
 def test_no_row_is_predicted_by_a_model_that_trained_on_it(multiclass, monkeypatch):
     trained_on = []
 
-    def remember(model, X, truth, seed):
-        trained_on.append(set(X.index))
+    def remember(model, rows, seed):
+        trained_on.append(set(rows.X.index))
         return model
 
     monkeypatch.setattr(folds, "refit", remember)

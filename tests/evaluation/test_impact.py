@@ -58,5 +58,5 @@ def test_rows_without_a_dropped_column_are_not_passed_off_as_new(binary):
     report = ModelReport(
         correct(binary.model, "Why").drop_column("age"), binary.X.drop(columns="age"), binary.y
     )
-    assert "cannot be told from new ones" in report.scores.notes[0]
+    assert report.scores.basis == "600 rows that may include training rows"
     assert history_table(report)["Effect"][0].startswith("Not measured")

@@ -13,11 +13,12 @@ import ntk_core
 from ntk_core import InputError, ModelReport, monitor
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.model_file import from_bytes, to_bytes
-from ntk_core.estimators.reference import Reference
+from ntk_core.estimators.reference import Histogram
 from ntk_core.evaluation.drift import FALSE_ALARMS, ColumnTally
-from ntk_core.evaluation.monitor import with_reference
+from ntk_core.evaluation.remembered import with_reference
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import learn_encoder
+from ntk_core.metrics.weights import Weights
 
 
 def population(rng, rows):
@@ -33,15 +34,20 @@ def population(rng, rows):
     )
 
 
+def histograms(encoder, cells):
+    pairs = zip(encoder.columns, cells.T, strict=True)
+    return [Histogram.of_column(*pair, Weights.equal(len(cells))) for pair in pairs]
+
+
 def flagged(training, tables):
     """For each later table, the columns that drift. No model is fitted."""
     encoder = learn_encoder(training)
-    saved = Reference.of_columns(encoder, encoder.read(training)).columns
+    saved = histograms(encoder, encoder.read(training))
     for later in tables:
         tallies = list(map(ColumnTally, encoder.columns, saved))
         for tally, (_, given) in zip(tallies, later.items(), strict=True):
-            tally.add(tally.column.read(given), given)
-        drifts = [tally.drift(len(training), FALSE_ALARMS / len(saved)) for tally in tallies]
+            tally.add(tally.column.read(given), given, np.ones(len(given)))
+        drifts = [tally.drift(len(later), FALSE_ALARMS / len(saved)) for tally in tallies]
         yield [drift.name for drift in drifts if drift.drifted]
 
 
@@ -107,10 +113,10 @@ def test_a_special_code_has_a_bin_of_its_own_and_is_not_out_of_range():
     training = pd.DataFrame({"income": np.append(np.arange(1000.0, 1950), [-9] * 50)})
     (column,) = learn_encoder(training).columns
     encoder = Encoder((replace(column, codes=(-9.0,)),))
-    tally = ColumnTally(*encoder.columns, *Reference.of_columns(encoder, training.values).columns)
+    tally = ColumnTally(*encoder.columns, *histograms(encoder, training.values))
     later = pd.Series([1500.0, -9] * 100)
-    tally.add(later.to_numpy(), later)
-    found = tally.drift(1000, 0.01)
+    tally.add(later.to_numpy(), later, np.ones(200))
+    found = tally.drift(200, 0.01)
     assert (found.before[-1], found.after[-1], found.out_of_range) == (0.05, 0.5, 0)
     assert "9" in found.labels[-1]
 
@@ -184,3 +190,62 @@ def test_a_file_in_parts_gives_what_its_frame_gives(scored, loans, monkeypatch):
 def test_bad_input_is_named(binary, change, message):
     with pytest.raises(InputError, match=message):
         monitor(binary.model, *change(binary.X_new, binary.y_new))
+
+
+def risky(seed, rows, shift=0.0, slope=1.0):
+    rng = np.random.default_rng(seed)
+    arrears = np.where(rng.random(rows) < 0.07, rng.gamma(3, 100, rows), 0).round()
+    dealer = rng.integers(60, size=rows)
+    X = pd.DataFrame(
+        {"burden": rng.normal(size=rows), "arrears": arrears, "dealer": [f"D{n}" for n in dealer]}
+    )
+    odds = -2.2 + slope * (X["burden"] + arrears / 150 + 1.5 * (dealer % 6 == 0)) + shift
+    return X, pd.Series(np.where(odds + rng.logistic(size=rows) > 0, "bad", "good"), name="status")
+
+
+@pytest.fixture(scope="module", params=[None, "balanced"])
+def lender(request):
+    return ntk_core.NeuralTreeClassifier("scorecard", class_weight=request.param).fit(
+        *risky(0, 6000)
+    )
+
+
+def test_outcomes_that_worsen_are_a_warning_with_the_actual_rate(lender):
+    assert not any(monitor(lender, *risky(seed, 3000)).needs_attention for seed in range(1, 6))
+    X, y = risky(1, 3000, shift=0.8)
+    found = monitor(lender, X, y)
+    assert found.needs_attention and not found.drifted
+    assert found.sentence.startswith(f'The actual rate of "bad" is {(y == "bad").mean():.1%}')
+    shuffled = monitor(lender, X, risky(2, 3000)[1])
+    assert shuffled.needs_attention and "do not hold" in shuffled.sentence
+
+
+def test_a_column_is_named_when_its_shift_moves_the_predictions(lender):
+    X, _ = risky(1, 4000)
+    assert monitor(lender, X.assign(arrears=X["arrears"] / 50)).drifted == ["arrears"]
+    # No single dealer grows much, but all the risky ones do.
+    is_moved = np.arange(len(X)) % 8 == 0
+    dealers = X["dealer"].mask(is_moved, [f"D{6 * (n // 8 % 10)}" for n in range(len(X))])
+    assert monitor(lender, X.assign(dealer=dealers)).drifted == ["dealer"]
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_outcomes_that_are_not_known_leave_the_drift_report_whole(lender, regression, as_file):
+    def watch(model, table):
+        return monitor(model, table.to_csv(index=False).encode() if as_file else table)
+
+    X, y = risky(1, 400)
+    half = watch(lender, X.assign(status=y.mask(y.index < 150, "pending")))
+    assert half.to_dict()[
+        "scored_rows"
+    ] == 250 and 'is not one of "bad" and "good" ("pending")' in " ".join(half.notes)
+    assert watch(lender, X.assign(status=(y == "bad") + 0)).performance is None
+    assert 'The table has "Status"' in " ".join(watch(lender, X.assign(Status=y)).notes)
+    pending = watch(regression.model, regression.X_new.assign(loss="pending"))
+    assert pending.rows == 200 and pending.performance is None
+
+
+def test_a_shift_in_an_amount_is_a_warning(regression):
+    model, _, _, X, y = regression
+    assert not monitor(model, X, y).harm
+    assert monitor(model, X, y + 150).harm[0].startswith('The actual mean of "loss"')

@@ -8,6 +8,7 @@ from sklearn import metrics
 from ntk_core import ModelReport
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.validation import labelled_rows
 from ntk_core.evaluation.predictions import predict_rows
 from ntk_core.evaluation.scores import score_against, score_predictions
 from ntk_core.metrics.bootstrap import resample_weights, wilson
@@ -125,15 +126,19 @@ def test_scores_agree_with_the_estimators_own(name, request):
 
 def test_labels_match_loosely_and_strangers_are_counted(binary):
     y = binary.y_new.str.upper().mask(np.arange(200) < 7, "pending")
-    found = predict_rows(binary.model, binary.X_new, y)
+    found = predict_rows(binary.model, labelled_rows(binary.model, binary.X_new, y))
     assert list(np.array(found.classes)[found.truth]) == list(binary.y_new[7:])
     assert '7 rows of 200 with a label that training never saw ("pending")' in found.notes[0]
     with pytest.raises(InputError, match='knows "bad" and "good"'):
-        predict_rows(binary.model, binary.X_new, ["x"] * 200)
+        predict_rows(binary.model, labelled_rows(binary.model, binary.X_new, ["x"] * 200))
 
 
 def test_a_sample_says_so_and_keeps_rows_with_their_outcomes(regression):
-    found = predict_rows(regression.model, regression.X_new, regression.y_new, most=50)
+    found = predict_rows(
+        regression.model,
+        labelled_rows(regression.model, regression.X_new, regression.y_new),
+        most=50,
+    )
     assert "a random 50 of the 200 rows" in found.notes[0]
     assert found.truth == pytest.approx(regression.y_new.to_numpy()[found.rows])
     assert found.values == pytest.approx(regression.model.predict(regression.X_new)[found.rows])

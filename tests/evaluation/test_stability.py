@@ -15,8 +15,8 @@ def check(monkeypatch):
     """Measure stability with given models standing in for the refits, so the answer is known."""
 
     def with_refits(fitted, models):
-        def refit(model, X, truth, seed):
-            with_refits.calls.append((seed, len(X)))
+        def refit(model, rows, seed):
+            with_refits.calls.append((seed, len(rows)))
             return models[len(with_refits.calls) - 1]
 
         with_refits.calls = []

@@ -60,9 +60,9 @@ def test_split_honestly_it_scores_as_chance_does(honest):
 def test_every_refit_and_every_fold_keeps_the_split(honest, monkeypatch):
     model, X, y, trained = honest.model, honest.split.X, honest.split.y, []
 
-    def remember(model, rows, truth, seed):
-        trained.append(X.loc[rows.index])
-        assert model.validation.column in rows
+    def remember(model, rows, seed):
+        trained.append(X.loc[rows.X.index])
+        assert model.validation.column in rows.X
         return model
 
     for module in (folds, stability):

@@ -35,7 +35,7 @@ NUMBERS = {
         "-inf",
         *map(str, AMOUNTS[9:]),
     ],
-    "strays": ["ask Bob", "12 or 13", *map(str, AMOUNTS[2:])],
+    "strays": [*["to follow"] * (ROWS // 10), *map(str, AMOUNTS[ROWS // 10 :])],
     "dollars": [" $ -   ", *(f"${x:,.0f}" if x > 0 else f"(${-x:,.2f})" for x in AMOUNTS[1:])],
     "euros": ["1.234 €", *(f"{x:,.2f}\xa0€".translate(_SWAP) for x in AMOUNTS[1:])],
     "francs": [f"CHF {x:,.2f}".replace(",", "’").replace("-", "−") for x in AMOUNTS],

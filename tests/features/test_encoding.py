@@ -23,15 +23,15 @@ def test_a_gap_reads_as_the_median_and_is_marked():
 
 
 def test_levels_are_centred_and_an_unseen_one_is_the_average():
-    found = features(["a", "a", "a", "b"], [" A", "b", "new", None])
+    found = features(["a", "a", "a", "b"] * 5, [" A", "b", "new", None])
     np.testing.assert_allclose(found, [[0.25, -0.25], [-0.75, 0.75], [0, 0], [0, 0]])
 
 
-def test_rare_levels_get_no_weight_but_stay_known():
+def test_a_rare_level_is_forgotten():
     frame = pd.DataFrame({"a": ["x"] * 300 + ["y"] * 300 + ["rare"] * 2})
     encoder = learn_encoder(frame)
     assert encoder.width == 2
-    assert encoder.read(pd.DataFrame({"a": ["rare", "new"]}))[:, 0].tolist() == [2, UNSEEN]
+    assert encoder.read(pd.DataFrame({"a": ["rare", "new"]}))[:, 0].tolist() == [UNSEEN, UNSEEN]
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1.0, 1e200])

@@ -12,8 +12,8 @@ from sklearn.metrics import r2_score, roc_auc_score
 import ntk_core
 from ntk_core.decisions.decision import decide
 from ntk_core.estimators.cutoff import Cutoff
+from ntk_core.estimators.validation import labelled_rows
 from ntk_core.evaluation.stability import Agreement, ColumnStability, Stability, model_state
-from ntk_core.metrics.splits import Rows
 from ntk_core.report.brief import SECTIONS
 from ntk_core.report.decision_page import decision_pdf
 from ntk_core.report.fonts import MissingFontWarning
@@ -172,9 +172,14 @@ def test_another_kind_of_model_is_refused(binary, tmp_path):
 def test_the_data_hash_follows_the_values_and_not_the_format(binary):
     model, X, y = binary[:3]
     reread = ntk_core.read_table(X.to_csv(index=False, sep=";").encode()).frame
-    assert data_hash(model, Rows(reread.iloc[:, ::-1], y)) == data_hash(model, Rows(X, y))
+    assert data_hash(model, labelled_rows(model, reread.iloc[:, ::-1], y)) == data_hash(
+        model, labelled_rows(model, X, y)
+    )
     changed = X.assign(age=X["age"] + (np.arange(len(X)) == 7))
-    hashes = {data_hash(model, Rows(*rows)) for rows in ((X, y), (changed, y), (X, y[::-1]))}
+    hashes = {
+        data_hash(model, labelled_rows(model, *rows))
+        for rows in ((X, y), (changed, y), (X, y[::-1]))
+    }
     assert len(hashes) == 3
 
 

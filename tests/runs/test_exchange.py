@@ -31,7 +31,7 @@ def test_a_model_opened_on_new_rows_is_explained_on_those(store, binary):
     run = exchange.open_model(store, "m.ntk", binary.model, "new.csv", table, "outcome")
     assert (len(run.training), len(run.held_out)) == (0, 200)
     with pytest.raises(InputError, match="no split to reuse"):
-        store.retrain(run)
+        store.retrain(run, run.recipe)
 
 
 def test_a_table_with_another_class_is_refused(store, binary, loans_csv):
@@ -41,7 +41,7 @@ def test_a_table_with_another_class_is_refused(store, binary, loans_csv):
 
 
 def test_a_downloaded_model_has_the_edits_and_finds_its_table(store, stranger, run):
-    run.set_cutoff(Cutoff(0, 0.2))
+    run.set_policy("cutoff", Cutoff(0, 0.2))
     model = exchange.read_model("m.ntk", exchange.model_bytes(run))
     assert model.cutoff_ == Cutoff(0, 0.2)
     assert [found.id for found in exchange.fitting_runs(store, model)] == [run.id]
@@ -49,7 +49,7 @@ def test_a_downloaded_model_has_the_edits_and_finds_its_table(store, stranger, r
 
 
 def test_a_downloaded_run_opens_as_the_receivers_own(stranger, run):
-    run.set_cutoff(Cutoff(0, 0.2))
+    run.set_policy("cutoff", Cutoff(0, 0.2))
     run.keep("purpose", "Small loans")
     copy = stranger.open(exchange.open_run(stranger, "run.zip", exchange.run_bytes(run)).id)
     assert copy.is_mine
@@ -67,7 +67,7 @@ def test_a_downloaded_run_opens_as_the_receivers_own(stranger, run):
         ({"model.ntk": b"nonsense"}, "damaged"),
         ({"table.parquet": b"nonsense"}, "damaged"),
         ({"edits.json": b'{"merges": 3}'}, "damaged"),
-        ({"run.json": b'{"format": 3}', "model.ntk": None}, "has format 3"),
+        ({"run.json": b'{"format": 99}', "model.ntk": None}, "has format 99"),
     ],
 )
 def test_a_broken_download_is_refused_and_leaves_no_run(stranger, run, changes, message):

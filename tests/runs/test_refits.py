@@ -20,13 +20,14 @@ def test_folds_are_saved_row_for_row(run, monkeypatch):
     ours = load_folds(run).ours(run.model)
     assert job.state == "finished"
     assert np.allclose(ours.values, run.model.predict_proba(all_rows(run).X))
-    folds_file(run.folder).write_bytes(folds_file(run.folder).read_bytes()[:999])
+    folds_file(run).write_bytes(folds_file(run).read_bytes()[:999])
     assert load_folds(run) is None
 
 
 def test_stability_is_kept_for_its_visitor_alone(run, store, stranger, monkeypatch):
     monkeypatch.setattr(stability, "refit", lambda model, *_: model)
     monkeypatch.setattr(stability, "_EXAMPLES", 3)
+    run.share(True)
     do(stranger.open(run.id).job("stability"))
     assert Stability.from_dict(stranger.open(run.id).kept(STABILITY)).refits == stability.REFITS
     assert store.open(run.id).kept(STABILITY) is None
@@ -66,6 +67,7 @@ def test_a_cancelled_check_stops_after_the_model_in_hand(run, monkeypatch):
 
 
 def test_each_kind_and_visitor_waits_once_in_a_queue_of_its_kind(run, store, stranger):
+    run.share(True)
     ours, theirs = run.job("folds"), stranger.open(run.id).job("folds")
     for job in (ours, theirs, ours):
         job.submit()

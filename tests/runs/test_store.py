@@ -5,7 +5,7 @@ import pytest
 
 from ntk_core import InputError
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.runs import jobs
+from ntk_core.runs import exchange, jobs
 from ntk_core.runs.samples import SAMPLES
 from ntk_core.runs.store import RunStore
 from ntk_core.tables.options import ReadOptions
@@ -34,14 +34,18 @@ def test_rows_with_no_target_are_on_neither_side(store):
 def test_a_draft_and_its_choices_outlive_the_session(store, draft):
     draft.update(options=ReadOptions(kinds={"age": "level"}), without=["sex"])
     again = RunStore(store.home, "ann").draft()
-    assert (again.name, again.target, again.without) == ("loans.csv", "outcome", ("sex",))
+    assert (again.name, again.recipe.target, again.recipe.without) == (
+        "loans.csv",
+        "outcome",
+        ("sex",),
+    )
     assert again.table.frame["age"].dtype == "str"
 
 
 def test_a_stale_tab_cannot_change_a_newer_upload(store, draft):
     store.new_draft("newer.csv", b"a,b\n1,2\n")
     draft.update(target="sex")
-    assert (store.draft().name, store.draft().target) == ("newer.csv", None)
+    assert (store.draft().name, store.draft().recipe.target) == ("newer.csv", None)
     assert not draft.path.exists()
 
 
@@ -55,19 +59,17 @@ def test_a_stale_tab_cannot_change_a_newer_upload(store, draft):
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_queued(store, draft, settings, message):
+    draft.update_settings(**settings)
     with pytest.raises(InputError, match=message):
-        store.train(draft, settings)
+        store.train(draft)
     assert store.runs() == []
 
 
 def test_a_retrain_keeps_the_held_out_rows(store, draft):
     first = store.train(draft)
-    second = store.retrain(first, without=["sex"], settings={"random_state": 5})
-    assert second.name == 'loans.csv without "sex"'
+    second = store.retrain(first, first.recipe.dropping(["sex"]).with_settings(random_state=5))
     assert second.held_out.y.index.equals(first.held_out.y.index)
     assert [job.folder.id for job in jobs.waiting(store.home)] == [first.id, second.id]
-    with pytest.raises(InputError, match="height"):
-        store.retrain(first, without=["height"])
 
 
 def test_rename_and_delete(store, draft):
@@ -93,13 +95,19 @@ def test_a_visitor_lists_only_the_samples_and_their_own(store, stranger, run, dr
 
 
 def test_a_link_shows_the_owners_work_but_cannot_change_it(store, stranger, run):
-    run.set_cutoff(Cutoff(0, 0.2))
+    run.set_policy("cutoff", Cutoff(0, 0.2))
+    run.share(True)
     before = files_under(run.folder.path)
     shared = stranger.open(run.id)
     assert shared.model.cutoff_.threshold == 0.2
-    shared.set_cutoff(Cutoff(0, 0.7))
+    shared.set_policy("cutoff", Cutoff(0, 0.7))
     shared.keep("purpose", "Bob's")
-    for action in (shared.cancel, shared.restart, lambda: shared.rename("mine")):
+    for action in (
+        shared.cancel,
+        shared.restart,
+        lambda: shared.rename("mine"),
+        lambda: shared.share(False),
+    ):
         with pytest.raises(InputError, match="Only the visitor who made"):
             action()
     with pytest.raises(InputError, match="Only the visitor who made"):
@@ -135,7 +143,7 @@ def test_a_file_name_is_never_a_path(store, tmp_path, loans_csv, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "has format 3"),
+        ({"format": 99}, "has format 99"),
         ({"name": None}, "is damaged"),
         ({"created": 1.8e12}, "is damaged"),
         ({"created": float("nan")}, "is damaged"),
@@ -164,6 +172,7 @@ def test_a_record_that_cannot_be_read_at_all_is_the_local_users_to_delete(store,
 
 
 def test_empty_edits_are_discarded_by_whoever_made_them(store, stranger, run):
+    run.share(True)
     stranger.open(run.id).keep("purpose", "Bob's")
     run.folder.edits_file("bob").write_bytes(b"")
     assert store.unreadable() == []
@@ -174,14 +183,24 @@ def test_empty_edits_are_discarded_by_whoever_made_them(store, stranger, run):
     assert stranger.open(run.id).kept("purpose") is None
 
 
-def test_deleting_a_run_deletes_its_upload_and_no_other(store, draft, loans_csv):
-    first, second = store.train(draft), store.train(draft)
-    store.new_draft("loans.csv", b"a,b\n1,2\n")
-    store.delete(first)
-    assert store.draft().path.exists()
-    store.new_draft("the same again.csv", loans_csv)
-    store.delete(second)
-    assert store.draft() is None
+def test_a_run_is_its_owners_until_shared_and_again_after(store, stranger, run):
+    with pytest.raises(InputError, match="no such run"):
+        stranger.open(run.id)
+    run.share(True)
+    copy = exchange.open_run(stranger, "run.zip", exchange.run_bytes(stranger.open(run.id)))
+    assert not (copy.record.is_shared or store.retrain(run, run.recipe).record.is_shared)
+    run.share(False)
+    with pytest.raises(InputError, match="no such run"):
+        stranger.open(run.id)
+
+
+def test_deleting_a_run_leaves_its_upload_and_the_choices(store, draft):
+    draft.update_settings(protected=["sex"])
+    run = store.train(draft)
+    run.cancel()
+    store.delete(run)
+    assert store.draft().recipe.settings["protected"] == ["sex"]
+    store.draft().discard()
     assert not any(files_under(store.home).values())
 
 

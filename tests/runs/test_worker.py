@@ -37,7 +37,7 @@ def stub_fit(monkeypatch, binary):
     """Replace the fit by a function of the progress listener, to place an event inside it."""
 
     def install(during):
-        def fit(estimator, table, rows, without, progress):
+        def fit(recipe, table, split, progress):
             during(progress)
             return binary.model
 
@@ -51,7 +51,8 @@ def test_a_killed_worker_interrupts_one_run_which_restarts(tmp_path, loans_csv, 
     store = RunStore(tmp_path)
     draft = store.new_draft("loans.csv", loans_csv)
     draft.update(target="outcome", without=["sex"])
-    first, second = store.train(draft, SMALL), store.train(draft, SMALL)
+    draft.update_settings(**SMALL)
+    first, second = store.train(draft), store.train(draft)
     wait_until(lambda: first.state == "running")
     assert second.state == "queued"
     (process,) = workers_of(tmp_path)

@@ -68,4 +68,6 @@ def model_of(table, **kinds):
     """All that the reader asks of a model that was trained on these columns of the table."""
     encoder = learn_encoder(table.frame[list(kinds)])
     assert encoder.kinds == kinds
-    return SimpleNamespace(encoder_=encoder, reading_=table.reading, target_name_="")
+    return SimpleNamespace(
+        encoder_=encoder, reading_=table.reading, target_name_="", weighted_by=None
+    )

@@ -176,7 +176,7 @@ def test_duplicates_are_counted_as_pandas_counts_them():
 
 def test_every_row_is_counted_once_and_drawn_as_counted():
     frame = FEATURES.assign(far=[1e308, -1e308, np.inf, *ROW[3:]], few=ROW % 3, empty=np.nan)
-    profile = profile_table(frame, without=["x"])
+    profile = profile_table(frame, without={"x": "Left out by choice."})
     for column in profile.columns:
         assert sum(column.counts) + column.rest + column.gaps + sum(column.codes.values()) == N
         assert distribution_chart(column).marks[0].values == column.counts

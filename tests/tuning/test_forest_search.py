@@ -8,7 +8,11 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
-from ntk_core.runs import jobs, tasks, worker
+from ntk_core.estimators.recipe import Recipe
+from ntk_core.metrics.rows import Rows
+from ntk_core.metrics.weights import Weights
+from ntk_core.runs import jobs, worker
+from ntk_core.runs.run import Run
 from ntk_core.runs.store import RunStore
 from ntk_core.tuning.forest_search import STUDY, estimator_settings, is_baseline, tune_forest
 from ntk_core.tuning.studies import complete_trials, open_storage
@@ -17,10 +21,11 @@ from ntk_core.tuning.studies import complete_trials, open_storage
 class Linear(NeuralTreeRegressor):
     seen: ClassVar[set] = set()
 
-    def fit(self, X, y, progress=None):
+    def fit(self, X, y, sample_weight=None, progress=None):
         if progress:
             progress(None)
         self.seen.update(X.index)
+        self.target_name_ = y.name
         self.line_ = LinearRegression().fit(X[["amount"]], y)
         return self
 
@@ -30,7 +35,7 @@ class Linear(NeuralTreeRegressor):
 
 
 class Guess(NeuralTreeClassifier):
-    def fit(self, X, y, progress=None):
+    def fit(self, X, y, sample_weight=None, progress=None):
         self.classes_ = np.unique(y)
         return self
 
@@ -41,7 +46,7 @@ class Guess(NeuralTreeClassifier):
 @pytest.fixture
 def job(loans, tmp_path, monkeypatch):
     monkeypatch.setattr(jobs, "keep_moving", lambda home: None)
-    monkeypatch.setattr(tasks, "make_estimator", lambda task, settings: Linear(depth=3))
+    monkeypatch.setattr(Recipe, "estimator", lambda recipe: Linear(depth=3))
     monkeypatch.setattr(jobs, "_WRITE_SECONDS", -1)
     store = RunStore(tmp_path)
     table = loans[["age", "amount", "loss"]].to_csv(index=False).encode()
@@ -53,7 +58,7 @@ def job(loans, tmp_path, monkeypatch):
 
 def study_of(job):
     return optuna.load_study(
-        study_name=STUDY, storage=open_storage(job.folder.study_file(job.visitor))
+        study_name=STUDY, storage=open_storage(Run(job.folder, job.visitor).study_file)
     )
 
 
@@ -95,6 +100,8 @@ def test_classes_are_scored_by_log_loss_and_networks_only_where_allowed(loans):
     X, y = loans[["age", "amount"]], loans["outcome"]
     for preset, hidden in [("readable", None), ("paper", (4, 4))]:
         estimator = Guess(preset, hidden=hidden or ())
-        study = tune_forest(estimator, X, y, optuna.storages.InMemoryStorage(), 1)
+        study = tune_forest(
+            estimator, Rows(X, y, Weights.equal(len(y))), optuna.storages.InMemoryStorage(), 1
+        )
         assert study.best_value == pytest.approx(-np.log(np.where(y == "bad", 0.2, 0.8)).mean())
         assert estimator_settings(study.best_params).get("hidden") == hidden

@@ -7,13 +7,13 @@ import streamlit as st
 from app.navigation import go_to
 from app.sections.data.profile import show_size
 from app.sections.data.reading import change_options, try_options
-from app.sections.data.roles import forget_stale_roles
 from app.widgets import input_errors, literal
 from ntk_core.errors import InputError
+from ntk_core.estimators.recipe import LEFT_OUT
 from ntk_core.runs.draft import Draft
 from ntk_core.runs.memo import Memo
 from ntk_core.tables.options import KINDS
-from ntk_core.tables.profile import LEFT_OUT, ColumnProfile, Profile, profile_table
+from ntk_core.tables.profile import ColumnProfile, Profile, profile_table
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import is_final
 from ntk_core.tables.target import TASKS, likely_target
@@ -25,20 +25,15 @@ _profiles = Memo(size=16)
 def choose_target(draft: Draft, table: Table) -> Profile:
     """Return the profile for the chosen target, or for none if that cannot be learned."""
     names = list(table.frame.columns)
-    if draft.target not in names:
-        draft.update(target=likely_target(table.frame), task=None)
-    if not set(draft.without) <= set(names) - {draft.target}:
-        draft.update(
-            without=[name for name in draft.without if name in names and name != draft.target]
-        )
-    holds_numbers = table.frame[draft.target].dtype.kind in "iuf"
-    if draft.task and not holds_numbers:
+    if (target := draft.recipe.target) is None or target not in names:
+        draft.update(target=(target := likely_target(table.frame)), task=None)
+    holds_numbers = table.frame[target].dtype.kind in "iuf"
+    if draft.recipe.task == "regression" and not holds_numbers:
         draft.update(task=None)
-    forget_stale_roles(draft, table.frame)
     problem = None
     with st.spinner("Looking at the columns"):
         try:
-            profile = _profile(draft, table, draft.target)
+            profile = _profile(draft, table, target)
         except InputError as error:
             problem, profile = error, _profile(draft, table, None)
     left, right = st.columns([3, 2], gap="medium")
@@ -46,12 +41,12 @@ def choose_target(draft: Draft, table: Table) -> Profile:
     left.selectbox(
         "Column to predict",
         names,
-        index=names.index(draft.target),
+        index=names.index(target),
         key=target_key,
         on_change=lambda: _save(draft, target=st.session_state[target_key], task=None),
     )
     if holds_numbers:
-        task = draft.task or profile.task
+        task = draft.recipe.task or profile.task
         right.radio(
             "What does it hold?",
             TASKS,
@@ -86,19 +81,27 @@ def choose_columns(draft: Draft, profile: Profile) -> None:
     """Leave columns out, or bring back those that were taken for ids or free text."""
     usable = [c.name for c in profile.columns if c.set_aside in ("", LEFT_OUT)]
     doubted = [
-        c.name for c in profile.columns if c.name not in usable and not is_final(c.set_aside)
+        c.name
+        for c in profile.columns
+        if c.name not in (*usable, *draft.recipe.unread) and not is_final(c.set_aside)
     ]
     kept = [name for name in draft.options.keep_columns if name in usable]
     out_key, keep_key = f"without-{draft.version}", f"keep-{draft.version}"
+    offered, without = (
+        [name for name in usable if name != draft.recipe.target],
+        draft.choices.recipe.without,
+    )
+    # A column that is now the target, or on another sheet, is left out again when it returns.
+    waiting = [name for name in without if name not in offered]
     left, right = st.columns([3, 2], gap="medium")
     left.multiselect(
         "Columns to leave out",
-        [name for name in usable if name != draft.target],
-        [name for name in draft.without if name in usable],
+        offered,
+        [name for name in without if name in offered],
         placeholder="None",
         help="Leave out what is not known at the time of a decision, or must not sway it.",
         key=out_key,
-        on_change=lambda: _save(draft, without=st.session_state[out_key]),
+        on_change=lambda: _save(draft, without=(*waiting, *st.session_state[out_key])),
     )
     if doubted or kept:
         right.multiselect(
@@ -140,5 +143,5 @@ def _save(draft: Draft, **changes: Any) -> None:
 def _profile(draft: Draft, table: Table, target: str | None) -> Profile:
     return _profiles.get(
         (draft.folder, draft.version, target),
-        lambda: profile_table(table, target, draft.task, draft.unread),
+        lambda: profile_table(table, target, draft.recipe.task, draft.recipe.unread),
     )

@@ -19,6 +19,7 @@ def ask_about_codes(draft: Draft, profile: Profile) -> None:
     for column in map(profile.column, profile.used):
         if column.name not in draft.options.special_values and (codes := _finite(column.codes)):
             doubted.setdefault(codes, []).append(column)
+    _ask_about_target(draft, profile)
     for number, (codes, columns) in enumerate(list(doubted.items())[:_MOST_QUESTIONS]):
         names = [column.name for column in columns]
         rows = {code: sum(column.codes[code] for column in columns) for code in codes}
@@ -36,6 +37,16 @@ def ask_about_codes(draft: Draft, profile: Profile) -> None:
                     st.button(label, key=key, on_click=_declare, args=(draft, names, answer))
 
 
+def _ask_about_target(draft: Draft, profile: Profile) -> None:
+    if profile.target is None or profile.target in draft.options.special_values:
+        return
+    if codes := _finite(profile.column(profile.target).codes):
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            st.markdown(f"**A code or a real {literal(profile.target)}?** {literal(joined(codes))}")
+            for label, answer in (("Leave those rows out", codes), ("Train on them", ())):
+                st.button(label, on_click=_declare, args=(draft, [profile.target], answer))
+
+
 def choose_codes(draft: Draft, column: ColumnProfile) -> None:
     key, codes = f"codes-{draft.version}-{column.name}", _finite(column.codes)
 
@@ -50,7 +61,8 @@ def choose_codes(draft: Draft, column: ColumnProfile) -> None:
         codes,
         accept_new_options=True,
         placeholder=f"None. Type one, as {'9999-12-31' if column.kind == 'date' else '-9'}",
-        help='Values that stand for something like "not known". Each gets an effect of its own.',
+        help='Values that stand for something like "not known". In an input, each gets an '
+        "effect of its own. In the target, its rows are left out of training and of the scores.",
         width=280,
         key=key,
         on_change=changed,

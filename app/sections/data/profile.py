@@ -7,6 +7,7 @@ from app.widgets import literal, show_chart
 from ntk_core.figures.columns import distribution_chart
 from ntk_core.tables.profile import ColumnProfile, Profile
 from ntk_core.tables.reading import Table
+from ntk_core.tables.screening import PROTECTED, WEIGHTS
 from ntk_core.wording import counted, joined
 
 _MOST_REASONS = 6
@@ -43,7 +44,8 @@ def show_warnings(profile: Profile) -> None:
 def show_columns(profile: Profile) -> None:
     st.subheader("Columns", anchor=False)
     rows = profile.frame().drop(columns="Set aside")
-    roles = ["Set aside" if column.set_aside else "Input" for column in profile.columns]
+    names = {"": "Input", PROTECTED: "Protected", **dict.fromkeys(WEIGHTS.values(), "Weights")}
+    roles = [names.get(column.set_aside, "Set aside") for column in profile.columns]
     rows.insert(1, "Role", pd.Series(roles).mask(rows["Column"] == profile.target, "Predicted"))
     rows.insert(4, "Distribution", [list(c.counts) for c in profile.columns])
     if sum(role == "Set aside" for role in roles) > _MOST_REASONS:

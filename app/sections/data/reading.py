@@ -34,6 +34,9 @@ class Upload(Protocol):
     """A file with the options chosen for it. ``version`` changes with them."""
 
     @property
+    def id(self) -> str: ...
+
+    @property
     def options(self) -> ReadOptions: ...
 
     @property
@@ -140,9 +143,30 @@ def reading_controls(upload: Upload, form: str, found: ReadOptions, *, expanded:
                     args=(upload,),
                     kwargs={"keep_rows": not upload.options.keep_rows},
                 )
-            if upload.options != ReadOptions():
-                unset = vars(ReadOptions())
-                st.button("Undo my changes", on_click=change_options, args=(upload,), kwargs=unset)
+            _undo_button(upload, [*(option for _, option, _ in pickers), "keep_rows"])
+
+
+def _undo_button(upload: Upload, shown: list[str]) -> None:
+    """Reset only the options that are ``shown`` beside it, and offer them again afterwards."""
+    key = f"undone-{upload.id}"
+    now, unset = (
+        {name: getattr(x, name) for name in shown} for x in (upload.options, ReadOptions())
+    )
+
+    def undo() -> None:
+        st.session_state[key] = now
+        change_options(upload, **unset)
+
+    if now != unset:
+        st.button("Undo these changes", key=f"undo-{upload.id}", on_click=undo)
+    elif undone := st.session_state.get(key):
+        st.button(
+            "Bring them back",
+            key=f"redo-{upload.id}",
+            on_click=change_options,
+            args=(upload,),
+            kwargs=undone,
+        )
 
 
 def _ask(upload: Upload, question: AmbiguityError) -> None:

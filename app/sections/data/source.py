@@ -3,11 +3,11 @@
 import streamlit as st
 
 from app import state
+from app.retraining import show_inheritance
 from app.widgets import input_errors, literal
 from ntk_core.runs.draft import Draft
 from ntk_core.runs.run import Run
 from ntk_core.runs.samples import SAMPLES
-from ntk_core.tables.options import ReadOptions
 
 
 def choose_source() -> None:
@@ -40,12 +40,12 @@ def choose_shown(draft: Draft | None, run: Run | None) -> Draft | Run | None:
     if draft is None or run is None:
         return draft or run
     upload, seen_run = st.session_state.get("data-seen", (None, None))
-    if upload != draft.choices.upload:
+    if upload != draft.id:
         st.session_state["data-shows"] = "upload"
     elif seen_run != run.id:
         # Once the upload has been trained on, it is still where that run's choices are changed.
-        st.session_state["data-shows"] = "upload" if run.source == draft.name else "run"
-    st.session_state["data-seen"] = draft.choices.upload, run.id
+        st.session_state["data-shows"] = "upload" if run.record.upload == draft.id else "run"
+    st.session_state["data-seen"] = draft.id, run.id
     names = {"upload": f"The upload: {draft.name}", "run": f"The selected run: {run.name}"}
     shown = st.segmented_control(
         "Table shown",
@@ -53,7 +53,7 @@ def choose_shown(draft: Draft | None, run: Run | None) -> Draft | Run | None:
         default=st.session_state["data-shows"],
         format_func=lambda key: literal(names[key]),
         required=True,
-        key=f"shows-{draft.choices.upload}-{run.id}",
+        key=f"shows-{draft.id}-{run.id}",
     )
     st.session_state["data-shows"] = shown
     return run if shown == "run" else draft
@@ -80,6 +80,7 @@ def show_origin(source: Draft | Run) -> None:
                 f"with another target or other columns, start again from it.{replaces}"
             )
         )
+        show_inheritance(source.recipe, source)
     if sample:
         st.markdown(literal(f"{sample.about} {sample.note}"))
         st.caption(literal(f"Source: {sample.credit}"))
@@ -87,12 +88,5 @@ def show_origin(source: Draft | Run) -> None:
 
 def _offer_copy(run: Run) -> None:
     if st.button("Start again from this table", icon=":material/edit:"):
-        draft = state.store().new_draft(run.source, run.table.frame.to_parquet(index=False))
-        draft.update(
-            options=ReadOptions(keep_columns=run.table.found.keep_columns),
-            target=run.target,
-            task=run.task,
-            without=run.record.without,
-            sample=run.record.sample,
-        )
+        state.store().draft_from_run(run)
         st.rerun()

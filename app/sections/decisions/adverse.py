@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from app.kept import offer_to_take_back
 from app.widgets import input_errors, literal
 from ntk_core.decisions.adverse import (
     MOST_REASONS,
@@ -36,9 +37,11 @@ def adverse_view(run: Run) -> None:
             on_change=lambda: _set_class(run, st.session_state[key]),
             width=360,
         )
-        st.button(
-            "Reset", on_click=_set_class, args=(run, None), disabled=run.edits.adverse is None
-        )
+        st.button("Reset", on_click=_set_class, args=(run, None), disabled=label is None)
+        if (earlier := run.edits.earlier) is not None and earlier.policy_differs(
+            run.edits, "adverse"
+        ):
+            offer_to_take_back(run, "Bring back the class and its codes")
     if label is None:
         return
     st.caption(literal(Borderline.of(model).sentence))
@@ -56,10 +59,10 @@ def adverse_view(run: Run) -> None:
             rows = table.fillna("").itertuples(index=False)
             with input_errors():
                 typed = {name: (code, wording) for name, code, wording in rows}
-                run.set_adverse(model.with_adverse_class(label, typed).adverse_)
+                run.set_policy("adverse", model.with_adverse_class(label, typed).adverse_)
                 st.rerun()
 
 
 def _set_class(run: Run, label: str | None) -> None:
     with input_errors():
-        run.set_adverse(run.model.with_adverse_class(label).adverse_)
+        run.set_policy("adverse", run.model.with_adverse_class(label).adverse_)

@@ -81,7 +81,7 @@ def pick_row(run: Run) -> int | None:
     The row that the page opens on is not selected: the report would call it the author's choice.
     """
     listing, first = state.cached(run, "decision-rows", lambda: _list_rows(run))
-    frame, row = run.table.frame, state.selection().row
+    frame, row = run.frame, state.selection().row
     row = first if row is None or row not in frame.index else row
     ids = id_column(run.model, frame.columns)
     widths = [4, 3, 4, 2, *([3] if ids else [])]

@@ -25,7 +25,7 @@ _WIDTH = 760
 def one_row(run: Run) -> None:
     model = run.model
     row = pick_row(run)
-    given = typical_row(model) if row is None else run.table.frame.loc[[row]]
+    given = typical_row(model) if row is None else run.frame.loc[[row]]
     form, start = form_for(run, row), entries_of(model, given)
     original = _decided(run, row, given, {})
     decision = _decided(run, row, given, form.changes)

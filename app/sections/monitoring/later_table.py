@@ -4,23 +4,26 @@ import streamlit as st
 
 from app import state
 from app.sections.data.later_file import LaterFile, read_later_file, upload_later_file
+from app.widgets import literal
 from ntk_core.evaluation.monitor import monitor
 from ntk_core.evaluation.monitoring import Monitoring
 from ntk_core.runs.run import Run
+from ntk_core.wording import quoted
 
 
 def later_table(run: Run) -> tuple[Monitoring, str] | None:
-    """Return what monitoring finds, and the table's name. The held-out rows stand in for one."""
+    """Return what monitoring finds, and the table's name."""
     label = "A later table with the model's columns and, where it is known, the outcome"
     if (file := upload_later_file(label, f"to-monitor-{run.id}")) is not None:
         found = read_later_file(file, run.model, lambda: _monitored(run, file))
         return None if found is None else (found, file.name)
+    st.info(
+        "Upload rows from after training to see whether they have drifted. If their outcomes are "
+        f"known, in a column named {literal(quoted(run.model.target_name_))}, they are scored too.",
+        icon=":material/upload_file:",
+    )
     st.caption("For a file too large to upload, download the model and use `ntk monitor`.")
-    if not (rows := run.held_out):
-        return None
-    st.info("Until you upload a table, this page compares the run's held-out rows with training.")
-    found = state.cached(run, "monitoring", lambda: monitor(run.model, rows.X, rows.y))
-    return found, f"Held-out rows of {run.source}"
+    return None
 
 
 def _monitored(run: Run, file: LaterFile) -> Monitoring:

@@ -1,36 +1,27 @@
 """The whole model on the Overview page, and the scale of a scorecard's points."""
 
+from dataclasses import asdict, replace
 from typing import Any
 
 import streamlit as st
 
 from app import state
-from app.kept import kept_with
 from app.reports import report_of
-from app.widgets import literal
+from app.widgets import input_errors, literal
 from ntk_core.decisions.verdicts import class_names
+from ntk_core.estimators.scaling import LARGEST, Scaling
 from ntk_core.figures.sheet import STYLE, sheet_html
 from ntk_core.runs.run import Run
 from ntk_core.trees.rules.card import ModelCard
-from ntk_core.trees.rules.scaling import LARGEST, Scaling, can_scale, commoner_class
+from ntk_core.trees.rules.scaling import can_scale, commoner_class
 from ntk_core.trees.rules.sheet import Sheet
 
-_IS_SCALED = "scaling"
+_LAST_SCALE = "last-scale"
 _SMALLEST = 0.001
 
 
-def scaling_of(run: Run) -> Scaling | None:
-    """Return the scale that was chosen on the Overview page, for every page and the PDF."""
-    if not (run.kept(_IS_SCALED) and can_scale(run.model)):
-        return None
-    return Scaling(**{key: run.kept(f"scaling-{key}", usual) for key, usual in _usual(run).items()})
-
-
 def card_of(run: Run) -> ModelCard:
-    scaling = scaling_of(run)
-    return state.cached(
-        run, ("card", scaling), lambda: report_of(run).interpretation.model_card(scaling)
-    )
+    return state.cached(run, "card", lambda: report_of(run).interpretation.model_card())
 
 
 def show_card(run: Run, sheet: Sheet) -> None:
@@ -41,30 +32,51 @@ def show_card(run: Run, sheet: Sheet) -> None:
         st.html(STYLE + sheet_html(sheet))
 
 
-def _usual(run: Run) -> dict[str, Any]:
-    return {
-        "base_score": float(Scaling.base_score),
-        "odds": float(Scaling.odds),
-        "points_to_double": float(Scaling.points_to_double),
-        "label": class_names(run.model)[commoner_class(run.original_model)],
-    }
-
-
 def _choose_scaling(run: Run) -> None:
-    label = "Scale to whole points, as a credit score"
-    if not st.toggle(label, help="The PDF prints the same.", **kept_with(run, _IS_SCALED, False)):
-        return
-    usual = _usual(run)
+    scaling, names = run.model.scaling_, class_names(run.model)
 
-    def kept(key: str) -> dict[str, Any]:
-        return kept_with(run, f"scaling-{key}", usual[key])
+    def switch() -> None:
+        with input_errors():
+            if scaling is None:
+                usual = {"label": names[commoner_class(run.original_model)]}
+                run.set_policy("scaling", Scaling(**run.kept(_LAST_SCALE, usual)))
+            else:
+                run.keep(_LAST_SCALE, asdict(scaling))
+                run.set_policy("scaling", None)
 
-    numbers: dict[str, Any] = {"max_value": LARGEST, "step": 10.0, "format": "%.12g"}
-    base, odds, step = st.columns(3, vertical_alignment="bottom")
-    base.number_input("Base score", min_value=0.0, **numbers, **kept("base_score"))
-    odds.number_input("Its odds, to 1", min_value=_SMALLEST, **numbers, **kept("odds"))
-    step.number_input(
-        "Points that double the odds", min_value=_SMALLEST, **numbers, **kept("points_to_double")
+    st.toggle(
+        "Scale to whole points, as a credit score",
+        scaling is not None,
+        help="The scale is saved with the model, and the PDF prints the same.",
+        key=f"scaled-{run.id}-{scaling is None}",
+        on_change=switch,
     )
-    names = class_names(run.model)
-    st.radio("A high score means", names, format_func=literal, horizontal=True, **kept("label"))
+    if scaling is None:
+        return
+
+    def saved(part: str) -> dict[str, Any]:
+        key = f"scaling-{run.id}-{part}-{getattr(scaling, part)}"
+
+        def save() -> None:
+            with input_errors():
+                # Two fields may change in one go, so each starts from what the other saved.
+                run.set_policy(
+                    "scaling",
+                    replace(run.model.scaling_ or scaling, **{part: st.session_state[key]}),
+                )
+
+        return {"key": key, "on_change": save}
+
+    fields = {
+        "base_score": ("Base score", min(0.0, scaling.base_score)),
+        "odds": ("Its odds, to 1", min(_SMALLEST, scaling.odds)),
+        "points_to_double": (
+            "Points that double the odds",
+            min(_SMALLEST, scaling.points_to_double),
+        ),
+    }
+    for place, part in zip(st.columns(3, vertical_alignment="bottom"), fields, strict=True):
+        (label, least), value = fields[part], float(getattr(scaling, part))
+        place.number_input(label, float(least), LARGEST, value, 10.0, "%.12g", **saved(part))
+    high = commoner_class(run.model) if scaling.label is None else names.index(str(scaling.label))
+    st.radio("A high score means", names, high, literal, horizontal=True, **saved("label"))

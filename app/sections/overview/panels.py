@@ -86,10 +86,15 @@ def show_importance(run: Run) -> None:
 
 def show_cautions(run: Run, summary: Summary) -> None:
     notes = list(summary.cautions)
-    if summary.set_aside:
-        notes.append(f"Training set aside {listed(summary.set_aside)}; the Data page says why.")
-    if run.record.without:
-        notes.append(f"The model was trained without {listed(run.record.without)}.")
+    recipe, model = run.record.recipe, run.model
+    if model.protected_columns:
+        notes.append(f"The model never reads what is protected: {listed(model.protected_columns)}.")
+    if guessed := [
+        name for name in model.as_trained.set_aside_ if name not in model.unread_columns
+    ]:
+        notes.append(f"Training set aside {listed(guessed)}; the Data page says why.")
+    if recipe.left_out:
+        notes.append(f"The model was trained without {listed(recipe.left_out)}.")
     if run.sample and run.sample.note:
         notes.append(run.sample.note)
     if notes:

@@ -4,11 +4,11 @@ import streamlit as st
 
 from app import state
 from app.navigation import go_to
+from app.retraining import retrain, show_inheritance
 from app.sections.train.directions import ask_direction
 from app.widgets import input_errors, literal
 from ntk_core.evaluation.directions import Subject, find_turns
 from ntk_core.runs.run import Run
-from ntk_core.runs.training import with_directions
 from ntk_core.wording import listed
 
 _MOST_OFFERED = 4
@@ -30,14 +30,16 @@ def show_turns(run: Run) -> None:
                 signs[name] = sign
     if others := [turn.column.name for turn in turns[_MOST_OFFERED:]]:
         st.caption(literal(f"Smaller turns: {listed(others, 12)}. The Train page offers them all."))
+    if signs:
+        show_inheritance(run.recipe, run)
     if can_retrain and st.button(
         "Retrain with these directions",
         disabled=not signs,
-        help="Makes a new run on the same rows, without this run's merges or other changes.",
+        help="Makes a new run on the same rows.",
         icon=":material/trending_up:",
     ):
         with input_errors():
-            settings = with_directions(run.settings, signs, run.model.encoder_)
-            other = state.store().retrain(run, name=f"{run.name}, directed", settings=settings)
+            recipe = run.recipe.with_directions(signs, run.model.encoder_.orders)
+            other = retrain(run, recipe, f"{run.name}, directed")
             state.select(run=other.id)
             go_to("Train")

@@ -49,15 +49,13 @@ def _referral_form(run: Run) -> None:
             usual = 10.0 if now.share is None else round(100 * now.share, 6)
             percent = _number("Share to refer, in percent", usual, most=99.0)
             chosen = st.form_submit_button("Use this share", type="primary")
-            undone = st.form_submit_button(
-                "Back to the default", disabled=run.edits.referral_share is None
-            )
+            undone = st.form_submit_button("Back to the default", disabled=now.share is None)
         st.caption(
             "0 refers nobody. The share is measured on the training rows, follows the cut-off, "
             "and is saved with the model."
         )
     if chosen or undone:
-        run.set_referral_share(None if undone else percent / 100)
+        run.set_policy("referral_share", None if undone else percent / 100)
         st.rerun()
 
 
@@ -84,7 +82,7 @@ def _form(run: Run) -> None:
                 percent = 100 * now.threshold if now else 50.0
                 percent = _number("Cut-off, in percent", float(f"{percent:.6g}"), most=100.0)
             chosen = st.form_submit_button("Use this cut-off", type="primary")
-            undone = st.form_submit_button("Reset", disabled=run.edits.cutoff is None)
+            undone = st.form_submit_button("Reset", disabled=model.cutoff_ is None)
         published = "The published costs for this sample are filled in. "
         st.caption(
             f"{published * bool(way == _COSTS and not now and _published_costs(run, label))}"
@@ -92,11 +90,14 @@ def _form(run: Run) -> None:
             "it by the costs or the training rows: tuning it on held-out rows flatters the scores."
         )
     if undone:
-        run.set_cutoff(None)
+        run.set_policy("cutoff", None)
     elif chosen and way == _COSTS:
-        run.set_cutoff(cutoff_from_costs(model, label, miss, alarm, run.training.X, run.training.y))
+        rows = run.training
+        run.set_policy(
+            "cutoff", cutoff_from_costs(model, label, miss, alarm, rows.X, rows.y, rows.weights)
+        )
     elif chosen:
-        run.set_cutoff(Cutoff(positive, percent / 100))
+        run.set_policy("cutoff", Cutoff(positive, percent / 100))
     if chosen or undone:
         st.rerun()
 

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from app import state
+from app.retraining import retrain, show_inheritance
 from app.sections.performance.compare import other_run_key
 from app.sections.performance.rows import (
     choose_class,
@@ -14,7 +15,7 @@ from app.sections.performance.rows import (
 )
 from app.widgets import input_errors, literal
 from ntk_core.decisions.sensitive import sensitive_use
-from ntk_core.evaluation.fairness import suggested_columns
+from ntk_core.evaluation.fairness import stand_ins, suggested_columns
 from ntk_core.figures.groups import group_charts
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run
@@ -48,21 +49,34 @@ def groups_view(run: Run) -> None:
 
 
 def _sensitive_columns(run: Run) -> None:
-    use = sensitive_use(run.model)
-    if not use.used:
-        if unused := list(dict.fromkeys([*run.model.protected_columns, *use.unused])):
-            st.success(
-                literal(
-                    f"The model does not use {listed(unused)}. Other columns can still stand "
-                    "in for a trait, so check the groups below."
-                ),
-                icon=":material/check_circle:",
-            )
-        return
-    st.warning(literal(use.warning), icon=":material/warning:")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    use, read = sensitive_use(run.model), run.model.encoder_.names
+    if use.used:
+        st.warning(literal(use.warning), icon=":material/warning:")
         # The unused ones start chosen too, or the new model may simply turn to them.
-        suspects = [name for name in (*use.used, *use.unused) if name not in run.unread]
+        _offer_retrain(run, [name for name in (*use.used, *use.unused) if name in read])
+    elif unused := list(dict.fromkeys([*run.model.protected_columns, *use.unused])):
+        found = state.cached(run, "stand-ins", lambda: _stand_ins(run, unused), per="trees")
+        others = f"{listed(found, 8)} can partly" if found else "Other columns can still"
+        st.success(
+            literal(
+                f"The model does not use {listed(unused)}. {others} stand in for a trait, so "
+                "check the groups below."
+            ),
+            icon=":material/check_circle:",
+        )
+        if found:
+            _offer_retrain(run, found)
+
+
+def _stand_ins(run: Run, traits: list[str]) -> list[str]:
+    present = (name for name in traits if name in run.split.X)
+    return list(
+        {name: None for trait in present for name in stand_ins(run.model, run.split, trait)}
+    )
+
+
+def _offer_retrain(run: Run, suspects: list[str]) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         columns = dict.fromkeys([*suspects, *run.model.encoder_.names])
         without = st.multiselect("Leave out", list(columns), suspects, key=f"without-{run.id}")
         st.button(
@@ -72,10 +86,12 @@ def _sensitive_columns(run: Run) -> None:
             on_click=_retrain,
             args=(run,),
         )
+    show_inheritance(run.recipe, run)
 
 
 def _retrain(run: Run) -> None:
     with input_errors():
-        other = state.store().retrain(run, st.session_state[f"without-{run.id}"])
+        without = st.session_state[f"without-{run.id}"]
+        other = retrain(run, run.recipe.dropping(without), f"{run.name} without {listed(without)}")
         st.session_state[other_run_key(run)] = other.id
         st.session_state[state.PERFORMANCE_VIEW] = "Compare runs"

@@ -9,7 +9,6 @@ import streamlit as st
 from app import state
 from app.kept import kept_key, kept_with
 from app.reports import report_of
-from app.sections.overview.card import scaling_of
 from app.sections.performance.rows import performance_link
 from app.widgets import literal
 from ntk_core.decisions.decision import row_name
@@ -50,8 +49,8 @@ def report_form(run: Run) -> None:
 
 
 def _inputs(run: Run) -> Hashable:
-    """Return what a report takes from the other pages."""
-    return run.version, state.selection().row, repr([run.kept("fixed"), run.kept(STABILITY)])
+    """Return all that a report can depend on, so that no other page or tab leaves it stale."""
+    return run.version, run.name, state.selection().row, repr(run.edits.kept)
 
 
 def _choices(run: Run) -> Brief | None:
@@ -101,8 +100,7 @@ def _choices(run: Run) -> Brief | None:
             performance_link("Stability", "Stability is out of date: check it again")
     if not sections:
         return None
-    fixed, scaling = run.kept("fixed"), scaling_of(run)
-    return Brief(title, purpose, sections, groups, rows, fixed, stability, label, scaling)
+    return Brief(title, purpose, sections, groups, rows, run.kept("fixed"), stability, label)
 
 
 def _download(run: Run, brief: Brief, pdf: Pdf) -> None:

@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from app import state
+from app.kept import offer_to_take_back
 from app.reports import report_of
 from app.widgets import input_errors, literal
 from ntk_core.evaluation.impact import history_table
@@ -18,7 +19,7 @@ WIDE_REASONS = {"Why": st.column_config.TextColumn(width="large")}
 def show_standing(run: Run) -> None:
     report, model = report_of(run), run.model
     now, before = _headlines(report), {}
-    if model.history_ and model.as_trained.can_read(run.split.X.head(100)):
+    if model.history_ and model.as_trained.encoder_.can_read(run.split.X.head(100)):
         before = _headlines(
             state.cached(run, "start", lambda: report.with_model(starting_point(model)))
         )
@@ -33,7 +34,9 @@ def show_standing(run: Run) -> None:
 
 
 def show_history(run: Run) -> None:
-    model = run.model
+    model, earlier = run.model, run.edits.earlier
+    if earlier is not None and earlier.of_model != run.edits.of_model:
+        offer_to_take_back(run, "Bring back what was undone")
     if not (model.history_ or model.merges_):
         return
     st.markdown("### Changes after training")

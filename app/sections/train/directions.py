@@ -9,7 +9,7 @@ import streamlit as st
 from app.widgets import literal
 from ntk_core.errors import InputError
 from ntk_core.evaluation.directions import Subject
-from ntk_core.features.directions import step_text, verb_of
+from ntk_core.features.directions import flag_order, step_text, verb_of
 from ntk_core.tables.conform import as_levels, kind_of
 from ntk_core.wording import listed
 
@@ -26,7 +26,7 @@ def choose_directions(
     """
     if subject is None:
         st.markdown("A direction needs two classes or a number, and this target has more classes.")
-        return {}
+        return {"monotonic_cst": {}, "level_order": {}}
     kinds = {str(name): kind_of(X[name].head(_ROWS_TO_JUDGE)) for name in X}
     signs, orders = before.get("monotonic_cst") or {}, before.get("level_order") or {}
     offered = [
@@ -49,13 +49,13 @@ def choose_directions(
                 chosen["level_order"][name] = st.multiselect(
                     f"Pick every label of **{literal(name)}**, from the lowest to the highest",
                     levels,
-                    [level for level in orders.get(name, ()) if level in levels],
+                    [level for level in orders.get(name, flag_order(levels)) if level in levels],
                     key=f"order-{key}-{name}",
                 )
             chosen["monotonic_cst"][name] = ask_direction(
                 name, kinds[name], subject, f"way-{key}-{name}", signs.get(name)
             )
-    return {setting: value for setting, value in chosen.items() if value}
+    return chosen
 
 
 def require_chosen(directions: Mapping[str, Any]) -> None:

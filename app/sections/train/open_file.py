@@ -48,9 +48,21 @@ def _open_model(file_name: str, model: Model) -> Run | None:
     if target not in table.frame.columns:
         spare = [name for name in table.frame.columns if name not in columns]
         target = st.selectbox("The column that holds the true outcome", spare) or target
+    held_out = None
+    if exchange.cannot_tell(model, table, target):
+        st.warning(
+            "The model cannot tell whether it was trained on any of these rows.",
+            icon=":material/help:",
+        )
+        answers = {True: "None of them: they are all new", False: "All of them, or I do not know"}
+        held_out = st.radio(
+            "Which did it train on?", answers, None, format_func=answers.__getitem__
+        )
+        if held_out is None:
+            return None
     if not st.button("Open the model", type="primary"):
         return None
-    return exchange.open_model(state.store(), file_name, model, source, table, target)
+    return exchange.open_model(state.store(), file_name, model, source, table, target, held_out)
 
 
 def _choose_table(model: Model) -> tuple[str, Table] | None:
@@ -58,7 +70,7 @@ def _choose_table(model: Model) -> tuple[str, Table] | None:
     names = {key: f"{run.source}, from the run “{run.name}”" for key, run in runs.items()}
     names[""] = "Upload a table"
     if runs and (key := st.selectbox("Table", names, format_func=names.__getitem__)):
-        return runs[key].source, runs[key].table
+        return runs[key].source, exchange.table_for(model, runs[key])
     file = upload_later_file("A table with these columns and the true outcome", _TABLE)
     if file is None:
         return None

@@ -17,6 +17,8 @@ def train_result(run: Run) -> None:
             f":blue[:material/check_circle:] **{literal(run.name)}** is ready. "
             f"Training took {progress.seconds:,.0f} s."
         )
+        for caution in run.original_model.cautions:
+            st.warning(literal(caution), icon=":material/warning:")
         with st.container(horizontal=True):
             page_link("Overview", "See what it found")
             page_link("Trees", "See how it decides")

@@ -59,6 +59,7 @@ def _row(run: Run, now: JobState) -> None:
         with st.container(gap=None):
             st.markdown(f"**{literal(run.name)}** &nbsp; {_BADGES[now]}")
             origin = _made(run) if run.is_mine else "not one of your own runs"
+            origin += " · shared by link" if run.is_mine and run.record.is_shared else ""
             st.caption(f"{literal(run.target)} from {literal(run.source)} · {origin}")
         st.button(
             "Selected" if chosen else "Select",
@@ -99,7 +100,7 @@ def _downloads(run: Run) -> None:
         on_click="ignore",
         width="stretch",
     )
-    st.caption("With its merges and cut-off, for Python or `ntk predict`. It holds no rows.")
+    st.caption("With its corrections and policy, for Python or `ntk predict`. It holds no rows.")
     st.download_button(
         "The whole run (.zip)",
         lambda: exchange.run_bytes(run),
@@ -118,16 +119,37 @@ def _manage(run: Run) -> None:
             with input_errors():
                 run.rename(name)
                 st.rerun()
-    st.markdown("Anyone who has this link and can reach this server sees the run and its table.")
-    st.code(urljoin(st.context.url or "", f"./?run={run.id}"), language=None)
+    _share(run)
     _delete(run)
+
+
+def _share(run: Run) -> None:
+    key = f"share-{run.id}-{run.record.is_shared}"
+
+    def changed() -> None:
+        with input_errors():
+            run.share(st.session_state[key])
+
+    st.toggle("Share by link", run.record.is_shared, key=key, on_change=changed)
+    if run.record.is_shared:
+        st.markdown(
+            "Anyone who has this link and can reach this server sees the run and its table."
+        )
+        st.code(urljoin(st.context.url or "", f"./?run={run.id}"), language=None)
+    else:
+        st.caption("Only you can open this run, even with its address.")
 
 
 def _delete(run: Run | UnreadableRun) -> None:
     run_id = run.folder.id
     sure = st.checkbox("Delete this run and its table for good", key=f"sure-{run_id}")
+    draft, closes = state.draft(), False
+    if draft is not None and isinstance(run, Run) and run.record.upload == draft.id:
+        closes = st.checkbox("Also close its upload on the Data page", key=f"close-{run_id}")
     if st.button("Delete", key=f"delete-{run_id}", disabled=not sure, icon=":material/delete:"):
         state.store().delete(run)
+        if draft is not None and closes:
+            draft.discard()
         if state.selection().run == run_id:
             state.select(run=state.Selection.run)
         st.rerun()

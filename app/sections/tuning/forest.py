@@ -9,6 +9,7 @@ import streamlit as st
 from app import state
 from app.job_status import job_status
 from app.navigation import go_to, page_link
+from app.retraining import retrain, show_inheritance
 from app.sections.tuning.results import show_best, show_surrogate
 from app.widgets import input_errors, literal, show_chart
 from ntk_core.errors import InputError
@@ -31,14 +32,14 @@ _MOST_TRIALS = 100
 
 def forest_tuning() -> None:
     run = state.require_run(training=True)
-    if run.settings.get("preset") == "scorecard":
+    if run.model.preset == "scorecard":
         st.info(
             "A scorecard has no forest to tune: it picks its own columns, cuts and smoothing from "
             "the rows. To see what trees would add, train a readable model and compare the two."
         )
         page_link("Train", "Train another model")
         return
-    job, study_file = run.job("tuning"), run.folder.study_file(run.visitor)
+    job, study_file = run.job("tuning"), run.study_file
     rows = len(run.training)
     used = f"its {rows:,}" if rows <= MOST_ROWS else f"a random {MOST_ROWS:,} of its {rows:,}"
     with st.container(border=True):
@@ -56,11 +57,11 @@ def forest_tuning() -> None:
     show_chart(progress_chart([record]), "tuning-progress")
     st.markdown(gain_sentence(record))
     show_best(record)
-    if not is_baseline(record.best) and st.button(
-        "Train with the best settings", icon=":material/tune:"
-    ):
-        with input_errors():
-            _train(run, record)
+    if not is_baseline(record.best):
+        show_inheritance(run.recipe, run)
+        if st.button("Train with the best settings", icon=":material/tune:"):
+            with input_errors():
+                _train(run, record)
     show_surrogate(record, study_file)
 
 
@@ -93,7 +94,7 @@ def _show_so_far(study_file: Path) -> None:
 
 
 def _train(run: Run, record: StudyRecord) -> None:
-    settings = run.settings | estimator_settings(record.best.params)
-    tuned = state.store().retrain(run, name=f"{run.name}, tuned", settings=settings)
+    recipe = run.recipe.with_settings(**estimator_settings(record.best.params))
+    tuned = retrain(run, recipe, f"{run.name}, tuned")
     state.select(run=tuned.id)
     go_to("Train")

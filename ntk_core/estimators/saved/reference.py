@@ -17,7 +17,7 @@ def write_reference(reference: Reference) -> dict[str, Any]:
             "codes": codes,
             "counts": found.counts,
             "singletons": found.singletons,
-        }
+        } | ({"levels": found.levels} if found.levels else {})
 
     held = reference.held_out
     return {
@@ -27,13 +27,14 @@ def write_reference(reference: Reference) -> dict[str, Any]:
         "probe": reference.probe,
         "held_out": held
         and {"basis": held.basis, "scores": held.scores, "cutoff": write_cutoff(held.cutoff)},
-    }
+    } | ({"tilts": reference.tilts} if reference.tilts else {})
 
 
 def read_reference(saved: dict[str, Any]) -> Reference:
     def read(found: dict[str, Any]) -> Histogram:
         codes = tuple(map(float, found["codes"]))
-        return Histogram(tuple(found["edges"]), codes, tuple(found["counts"]), found["singletons"])
+        counts, levels = tuple(found["counts"]), tuple(found.get("levels", ()))
+        return Histogram(tuple(found["edges"]), codes, counts, found["singletons"], levels)
 
     if held := saved["held_out"]:
         scores = {key: tuple(numbers) for key, numbers in held["scores"].items()}
@@ -44,4 +45,5 @@ def read_reference(saved: dict[str, Any]) -> Reference:
         means=tuple(saved["means"]),
         probe=tuple(saved["probe"]),
         held_out=held,
+        tilts=tuple(saved.get("tilts", ())),
     )

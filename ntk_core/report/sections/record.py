@@ -16,7 +16,7 @@ from ntk_core.estimators.model_file import model_hash
 from ntk_core.evaluation.cutoffs import describe_cutoff, describe_referrals
 from ntk_core.evaluation.directions import contradiction, describe_directions
 from ntk_core.evaluation.model_report import ModelReport
-from ntk_core.metrics.splits import Rows
+from ntk_core.metrics.rows import Rows, rows_text
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import Element, Facts, Paragraph, Signatures
 from ntk_core.tables.conform import as_levels
@@ -31,6 +31,9 @@ _LISTED_APART = (
     "protected",
     "split_by_time",
     "split_by_group",
+    "weight_column",
+    "count_column",
+    "n_jobs",
 )
 _HASHED_AT_ONCE = 50_000
 
@@ -52,7 +55,7 @@ def record(report: ModelReport, brief: Brief) -> Iterator[Element]:
         *_choices(model),
         ("Model hash", model_hash(model)),
         *(
-            (f"Data hash, {report.kind_of(rows)} rows", data_hash(model, rows))
+            (f"Data hash, {rows_text(report.kind_of(rows))}", data_hash(model, rows))
             for rows in (report.training, report.held_out)
             if rows
         ),
@@ -71,6 +74,7 @@ def _choices(model: Model) -> Iterator[tuple[str, str]]:
     validation = model.validation
     plain = "No time or group column was named"
     yield "Validation", f"Tested {validation.phrase}" if validation.column else plain
+    yield "Weights", _weights(model)
     yield "Protected columns", listed(model.protected_columns, 50) or "No column was named"
     directions = [*describe_directions(model), contradiction(model)]
     yield "Directions", "\n".join(filter(None, directions)) or "No direction was set"
@@ -81,6 +85,14 @@ def _choices(model: Model) -> Iterator[tuple[str, str]]:
         yield "Referrals", describe_referrals(model.referrals_)
     if (label := adverse_class(model)) is not None:
         yield "Adverse class", quoted(label)
+
+
+def _weights(model: Model) -> str:
+    if model.count_column is not None:
+        return f"Counts of cases, from {quoted(model.count_column)}"
+    if model.weight_column is not None:
+        return f"Sampling weights, from {quoted(model.weight_column)}"
+    return "Sampling weights, given in Python" if model.is_weighted_ else "Every row counts once"
 
 
 def sign_off(report: ModelReport, brief: Brief) -> Iterator[Element]:

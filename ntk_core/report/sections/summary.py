@@ -6,7 +6,8 @@ from dataclasses import replace
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.evaluation.cutoffs import describe_cutoff
 from ntk_core.evaluation.directions import find_turns
-from ntk_core.evaluation.model_report import ModelReport
+from ntk_core.evaluation.model_report import CANNOT_TELL, ModelReport
+from ntk_core.metrics.rows import UNTOLD
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
     Bullets,
@@ -31,7 +32,8 @@ def opening(report: ModelReport) -> Iterator[Element]:
     scores = [score for key in _HEADLINES for score in figures if score.key == key][:3]
     tiles = [Tile(score.name, score.text, score.interval) for score in scores]
     yield Tiles([*tiles, Tile(agreement.name, agreement.text, "printed rules against the model")])
-    yield Paragraph(provenance(report)) if report.held_out else Caution(provenance(report))
+    is_fair = report.held_out and report.split.kind != UNTOLD
+    yield Paragraph(provenance(report)) if is_fair else Caution(provenance(report))
     if report.summary.emptiness:
         yield Caution(report.summary.emptiness)
 
@@ -44,13 +46,18 @@ def provenance(report: ModelReport) -> str:
             f"Every score in this report is from {basis}. The model has seen them, so it will do "
             "worse on new rows. For a fair score, make the report from rows that it never saw."
         )
-    fair = f"Every score in this report is from {basis}, which the model never saw in training."
-    fair = f"{fair} {report.split_sentence}".rstrip()
-    if not report.training:
-        return fair
-    count = len(report.training)
-    verb = "is" if count == 1 else "are"
-    return f"{fair} The table's {counted(count, 'training row')} {verb} kept out of the scores."
+    if report.split.kind == UNTOLD:
+        return f"Every score in this report is from {basis}. {CANNOT_TELL}"
+    sentences = [
+        f"Every score in this report is from {basis}, which the model never saw in training.",
+        report.split.weights.sentence,
+        report.split_sentence,
+    ]
+    if count := report.training.weights.cases:
+        noun = "training case" if report.split.weights.are_counts else "training row"
+        verb = "is" if count == 1 else "are"
+        sentences.append(f"The table's {counted(count, noun)} {verb} kept out of the scores.")
+    return " ".join(filter(None, sentences))
 
 
 def summary(report: ModelReport, brief: Brief) -> Iterator[Element]:

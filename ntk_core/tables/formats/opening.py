@@ -50,7 +50,7 @@ def open_table(
 
 def list_sheets(source: Source, like: Any = None) -> tuple[tuple[str, ...], str | None]:
     """Return a workbook's sheets, and the one that is read for the model ``like`` by default."""
-    trained = TrainedReading() if like is None else TrainedReading.of(like)
+    trained = TrainedReading.of(like)
     with ExitStack() as stack:
         stream, form = stack.enter_context(open_source(source))
         if form != "workbook":

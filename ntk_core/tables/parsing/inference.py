@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ntk_core.errors import InputError
 from ntk_core.tables.formats.raw import RawTable
-from ntk_core.tables.levels import usual_spellings
+from ntk_core.tables.levels import is_common, usual_spellings
 from ntk_core.tables.limits import MAX_LEVELS
 from ntk_core.tables.options import DATE_ORDERS, AmbiguityError
 from ntk_core.tables.parsing.cells import (
@@ -138,9 +138,10 @@ class TypeInference:
         values = parses.settled(choice.way or next(iter(parses.under)))
         self._explain(name, kind, cells, parses, choice)
         unreadable = self._unreadable(name, kind, cells, parses, lines)
-        strays = tuple(
-            cells.values.take(np.unique(cells.indices[unreadable])[:_MOST_STRAYS]).to_pylist()
-        )
+        found, rows = np.unique(cells.indices[unreadable], return_counts=True)
+        texts = zip(cells.values.take(found).to_pylist(), rows.tolist(), strict=True)
+        common = [text for text, count in texts if is_common(text, count, len(cells.indices))]
+        strays = tuple(common[:_MOST_STRAYS])
         if kind == "number":
             typed = self._numbers(name, values[cells.indices], choice.way, parses.unit)
             return TypedColumn(typed.values, replace(typed.reading, strays=strays), unreadable)

@@ -48,11 +48,14 @@ class Basis:
     kinds: Positions
 
 
-def first_slots(column: Column, cells: Floats, knots: int, is_ordered: bool) -> Slots:
+def first_slots(
+    column: Column, cells: Floats, count: Floats, knots: int, is_ordered: bool
+) -> Slots:
     """Give an amount at most so many knots. Rare levels share the last slot, unless ordered."""
     has_gaps = bool(np.isnan(cells).any())
     if isinstance(column, LevelColumn):
-        counts = np.bincount(cells[cells >= 0].astype(np.intp), minlength=len(column.levels))
+        known = cells >= 0
+        counts = np.bincount(cells[known].astype(np.intp), count[known].clip(1), len(column.levels))
         least = min(_LEAST_LEVEL_ROWS, len(cells) // 100)
         common = np.flatnonzero((counts >= least) | is_ordered)[
             : None if is_ordered else MOST_LEVELS

@@ -82,8 +82,11 @@ def _sample(task: FitTask) -> tuple[Positions, Floats]:
         chances = np.minimum(cap / counts[classes], 1)
         rows = np.flatnonzero(np.random.default_rng(0).random(size) < chances)
     weights = weights[rows]
-    # Kish's effective sample size sets the weight of the rows against the priors.
-    weights = weights * weights.sum() / np.square(weights).sum()
+    if task.cases is None:
+        # Kish's effective sample size sets the weight of the rows against the priors.
+        weights = weights * weights.sum() / np.square(weights).sum()
+    else:
+        weights = weights * task.cases * task.weights.max() / task.weights.sum()
     return rows, np.maximum(weights, 1e-12) * chances.max() / chances[rows]
 
 

@@ -47,7 +47,9 @@ class Problem:
         return basis_on(slots, at, self.columns[at], self.cells[:, at], self.likelihood.count)
 
     def first_basis(self, at: int, knots: int) -> Basis:
-        slots = first_slots(self.columns[at], self.cells[:, at], knots, at in self.directions)
+        slots = first_slots(
+            self.columns[at], self.cells[:, at], self.likelihood.count, knots, at in self.directions
+        )
         return self.basis(at, slots)
 
     def table(self, basis: Basis, scales: Floats, coefficients: Floats) -> Table:

@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
 
 import numpy as np
 from scipy.special import logit
@@ -19,35 +18,11 @@ from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_classifier
+from ntk_core.estimators.scaling import Scaling
 from ntk_core.tables.levels import label_text
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.rules.points import PrintedTable
 from ntk_core.wording import counted, number_text
-
-LARGEST = 1e9
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """``base_score`` stands for ``odds`` to 1, and ``points_to_double`` more for twice the odds.
-
-    Attributes:
-        label: The class that the odds, and so a high score, favour. None takes the commoner.
-    """
-
-    base_score: float = 600
-    odds: float = 50
-    points_to_double: float = 20
-    label: object = None
-
-    def __post_init__(self) -> None:
-        for name, least in (("base_score", -LARGEST), ("odds", 0), ("points_to_double", 0)):
-            value = getattr(self, name)
-            if not isinstance(value, Real) or not least < float(value) <= LARGEST:
-                raise InputError(
-                    f"{name} is {value!r}. Choose a number above {number_text(least)}, "
-                    f"up to {number_text(LARGEST)}."
-                )
 
 
 def can_scale(model: Model) -> bool:

@@ -1,0 +1,216 @@
+"""Tell whether a table holds a model's training rows, from hashes of those rows.
+
+One row that equals a training row proves nothing: with a few coarse columns, nearly every new row
+does. So the table is judged as a whole. It holds all the training rows, or some, or none, or that
+cannot be told.
+
+Shapes: N rows, C columns.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import pdtrc
+
+from ntk_core._typing import Flags, Floats
+from ntk_core.estimators import hashing
+from ntk_core.estimators.hashing import Hashes
+
+Key = Literal["rest", "target", "ids", "places", "cells"]
+"""What a hash covers. Each has the cells that the model reads. "ids" adds the id column, "places"
+the index label, "target" the outcome, and "rest" the outcome and every other column."""
+
+KEYS: tuple[Key, ...] = ("rest", "target", "ids", "places", "cells")
+
+# Up to this share of new rows may equal a training row, and a match still marks a row as one.
+_RARE = 0.05
+_NO_CHANCE = 1e-5
+_SHUFFLED_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """What a model remembers of its training rows.
+
+    Attributes:
+        hashes: Sorted, one for each of the ``rows``. Formats 1 and 2 kept each value once.
+            Only where rows may be equal are there more keys than "cells" and "ids".
+        columns: Those under the cells. Empty for all that the model read in training.
+        chance: The share of made-up rows, with the columns shuffled apart, that match.
+        held_out: A digest of the rows that were scored after training, where there were any.
+        held_cases: Where a table of counts was divided case by case: those held out of each
+            row, in the order of the "target" hashes.
+        is_single: Cells are hashed in single precision, as some files hold them.
+    """
+
+    hashes: dict[Key, Hashes]
+    rows: int
+    id_columns: tuple[str, ...] = ()
+    other_columns: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    chance: float = 0.0
+    held_out: str = ""
+    held_cases: Floats = field(default_factory=lambda: np.zeros(0))
+    is_single: bool = True
+
+    @classmethod
+    def of(
+        cls, cells: Floats, unread: pd.DataFrame, y: pd.Series, id_columns: tuple[str, ...]
+    ) -> Self:
+        """Remember (N, C) cells. ``unread`` holds the same rows' other columns."""
+        found = cls({}, len(cells), id_columns)
+        of_cells, cells = found.of_cells(cells), _single(cells)
+        shuffled = hashing.hash_shuffled(cells[:: 1 + len(cells) // _SHUFFLED_ROWS])
+        found = replace(found, chance=float(np.isin(shuffled, of_cells).mean()))
+        keys: list[Key] = ["cells", "ids"]
+        # A hash of the outcome gives it away to whoever knows the cells, so it needs a reason.
+        if found.is_coarse or len(np.unique(of_cells)) < len(cells):
+            keys += ["places", "target", "rest"]
+            found = replace(found, other_columns=tuple(unread.columns))
+        hashes = found._hash(of_cells, unread, y, keys)
+        return replace(found, hashes={k: np.sort(v) for k, v in hashes.items()})
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether the columns hold so few values that rows are often equal by nature."""
+        return self.chance > _RARE
+
+    def of_cells(self, cells: Floats) -> Hashes:
+        return hashing.hash_cells(_single(cells) if self.is_single else cells)
+
+    def with_held_out(self, cells: Floats) -> Self:
+        return replace(self, held_out=hashing.digest(self.of_cells(cells)))
+
+    def with_held_cases(self, cells: Floats, y: pd.Series, held: Floats) -> Self:
+        """Remember how many cases were held out of each of the rows that this was made of."""
+        of_target = hashing.with_values(self.of_cells(cells), y.to_frame())
+        order = np.argsort(of_target, kind="stable")
+        hashes: dict[Key, Hashes] = {**self.hashes, "target": of_target[order]}
+        return replace(self, hashes=hashes, held_cases=held[order])
+
+    def equal(self, cells: Floats, frame: pd.DataFrame) -> Flags:
+        """Flag the rows that equal a training row, in their id too where they have one."""
+        found = self._hash(self.of_cells(cells), frame, None, ["cells", "ids"])
+        key: Key = "ids" if "ids" in found else "cells"
+        return np.isin(found[key], self.hashes[key])
+
+    def held(
+        self, cells: Floats, frame: pd.DataFrame, y: pd.Series, presumed_new: bool = False
+    ) -> np.ndarray | None:
+        """Return (N,) flags on the new rows, or each row's new cases. None if it cannot be told.
+
+        Args:
+            presumed_new: Take the rows for new ones unless they show otherwise.
+        """
+        found = self._hash(self.of_cells(cells), frame, y, list(self.hashes))
+        if hashing.digest(found["cells"]) == self.held_out:
+            return np.ones(len(cells), dtype=bool)
+        if len(self.held_cases) and np.array_equal(np.sort(found["target"]), self.hashes["target"]):
+            return self.held_cases[np.argsort(np.argsort(found["target"], kind="stable"))]
+        if "places" in found and not frame.index.equals(pd.RangeIndex(len(frame))):
+            # Rows that kept their labels, and none of them a training row's.
+            presumed_new |= not np.isin(found["places"], self.hashes["places"]).any()
+        trained = self._find_all(found)
+        if trained is None:
+            trained = self._find_some(found, presumed_new)
+        return None if trained is None else ~trained
+
+    def _hash(
+        self, of_cells: Hashes, frame: pd.DataFrame, y: pd.Series | None, keys: list[Key]
+    ) -> dict[Key, Hashes]:
+        """Return those of the keys whose columns the table has."""
+
+        def has(names: tuple[str, ...]) -> bool:
+            return bool(names) and set(names) <= set(frame.columns)
+
+        found: dict[Key, Hashes] = {"cells": of_cells}
+        if "ids" in keys and has(self.id_columns):
+            found["ids"] = hashing.with_labels(of_cells, frame[list(self.id_columns)])
+        if "places" in keys:
+            found["places"] = hashing.with_places(of_cells, frame.index)
+        if "target" in keys and y is not None:
+            found["target"] = hashing.with_values(of_cells, y.to_frame())
+            if "rest" in keys and has(self.other_columns):
+                others = frame[list(self.other_columns)]
+                found["rest"] = hashing.with_values(found["target"], others)
+        return found
+
+    def _find_all(self, found: dict[Key, Hashes]) -> Flags | None:
+        """Flag the training rows, if the table holds them all and that is no accident."""
+        claims = {key: self._claim(found, key) for key in KEYS if key in found}
+        complete = [key for key, claimed in claims.items() if claimed.sum() == self.rows]
+        trained = claims[complete[0] if complete else "cells"]
+        if complete and (
+            trained.all() or hashing.digest(found["cells"][~trained]) == self.held_out
+        ):
+            return trained
+        if complete:
+            is_sure = "ids" in complete or "places" in complete or self._cannot_fill(len(trained))
+        else:  # A table lacks the copies that oversampling made of its rows.
+            is_sure = not self.is_coarse and bool(
+                np.isin(self.hashes["cells"], found["cells"]).all()
+            )
+        if not is_sure:
+            return None
+        copies = self._find_some({key: own[~trained] for key, own in found.items()}, True)
+        if copies is not None:
+            trained[~trained] = copies
+        return trained
+
+    def _find_some(self, found: dict[Key, Hashes], presumed_new: bool) -> Flags | None:
+        """Flag the training rows in any other table, where matches are more than chance."""
+        if "places" in found and np.isin(found["places"], self.hashes["places"]).all():
+            return np.ones(len(found["places"]), dtype=bool)
+        key: Key = "ids" if "ids" in found else "cells"
+        matches = np.isin(found[key], self.hashes[key])
+        values, counts = np.unique(self.hashes[key], return_counts=True)
+        # Only a row that training had once is evidence: common ones come again by nature.
+        lone = np.isin(values[counts == 1], found[key]).sum()
+        any_match, lone_match = self._match_rates(key, counts)
+        if lone and pdtrc(lone - 1, lone_match * len(matches)) < _NO_CHANCE:
+            return matches if matches.all() or any_match <= _RARE else None
+        claimed = self._claim(found, key)
+        could_be_training = claimed.all() or claimed.sum() == self.rows
+        return None if could_be_training and not presumed_new else np.zeros_like(matches)
+
+    def _match_rates(self, key: Key, counts: np.ndarray) -> tuple[float, float]:
+        """Return how often a new row equals any training row, and at most one that is unique."""
+        if key == "ids":  # Another table may number its rows alike, so the cells must agree.
+            sizes = np.unique(self.hashes["cells"], return_counts=True)[1]
+            pairs = float((sizes * (sizes - 1.0)).sum()) / self.rows**2
+            return pairs, 2 * pairs
+        # By Good and Turing, rows that come once will come again as often as pairs came.
+        lone, pairs = (counts == 1).sum(), (counts == 2).sum()
+        any_match = max(self.chance, 1 - lone / self.rows)
+        lone_match = max(self.chance * lone / len(counts), 2 * (pairs + pairs**0.5) / self.rows)
+        return any_match, 1.25 * lone_match
+
+    def _claim(self, found: dict[Key, Hashes], key: Key) -> Flags:
+        """Flag as many rows with each hash as training had, those in their old places first."""
+        hashes, kept = found[key], self.hashes[key]
+        if len(kept) < self.rows:
+            return np.isin(hashes, kept)
+        moved = np.zeros(len(hashes), dtype=bool)
+        if "places" in found:
+            moved = ~np.isin(found["places"], self.hashes["places"])
+        order = np.lexsort((moved, hashes))
+        ordered = hashes[order]
+        earlier = np.arange(len(ordered)) - ordered.searchsorted(ordered)
+        claimed = np.empty(len(ordered), dtype=bool)
+        claimed[order] = earlier < kept.searchsorted(ordered, "right") - kept.searchsorted(ordered)
+        return claimed
+
+    def _cannot_fill(self, rows: int) -> bool:
+        """Say whether so many new rows would hardly have a match for every training row."""
+        counts = np.unique(self.hashes["cells"], return_counts=True)[1]
+        chances = pdtrc(counts - 1, counts * rows / self.rows)
+        return bool(np.log(chances).sum() < np.log(_NO_CHANCE))
+
+
+def _single(cells: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return cells.astype(np.float32).astype(np.float64)

@@ -1,1 +1,0 @@
-"""Holds a released import path. The code is in `ntk_core.trees`."""
