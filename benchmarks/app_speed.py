@@ -3,20 +3,17 @@
     python -m benchmarks.app_speed [--only ratios] [--visitors 10] [--repeats 9]
 
 It starts its own servers on loopback, in empty folders, and stops by itself. Chromium runs on
-the same cores as the server, so its drawing is part of every time. The ratios need git, to
-unpack the first release, and take their two sides in turns.
+the same cores as the server, so its drawing is part of every time. The ratios take their
+two sides in turns.
 """
 
 import argparse
-import compileall
-import io
 import os
 import platform
 import shutil
 import statistics
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -30,13 +27,11 @@ from ntk_core.runs.samples import DEFAULT_SAMPLE
 from tests.browser import driver
 from tests.browser.driver import Server, chromium
 
-Row = tuple[str, float | None, list[float]]
-"""What was timed, its target in seconds, and the times."""
+Row = tuple[str, list[float]]
+"""What was timed, and the times."""
 
-Ratio = tuple[str, str, float, list[tuple[float, float]]]
-"""What was timed, against what, the target ratio, and pairs of times."""
-
-RELEASE = "f2afffc"
+Ratio = tuple[str, str, list[tuple[float, float]]]
+"""What was timed, against what, and pairs of times."""
 
 _BARE_PAGE = """import plotly.graph_objects as go
 import streamlit as st
@@ -128,31 +123,14 @@ def decisions(app: Dashboard, count: int) -> Iterator[float]:
         yield timed(app, lambda field=field: field.press("Enter"), ("h3", f"Row {row}"))
 
 
-def first_start(browser: Any, home: Path, root: Path = driver.ROOT) -> float:
+def first_start(browser: Any, home: Path) -> float:
     """Return the seconds from the very first ``ntk app`` until the first figure."""
     with Dashboard(browser, "") as app:
         launched = time.perf_counter()
-        with Server(home, root=root) as server:
+        with Server(home) as server:
             app.page.goto(server.url, wait_until="commit")
             wait_for(app, FIRST_FIGURE)
             return time.perf_counter() - launched
-
-
-def start_ratio(browser: Any, folder: Path, repeats: int) -> Ratio:
-    released = folder / "released"
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=driver.ROOT)
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(released, filter="data")
-    for root in (released, driver.ROOT):
-        compileall.compile_dir(root / "ntk_core", quiet=1)
-    pairs = [
-        (
-            first_start(browser, folder / f"new-{n}"),
-            first_start(browser, folder / f"old-{n}", released),
-        )
-        for n in range(repeats)
-    ]
-    return "The very first `ntk app` to the first figure", f"The same at {RELEASE}", 0.5, pairs
 
 
 def predict_ratio(folder: Path, repeats: int) -> Ratio:
@@ -170,7 +148,7 @@ def predict_ratio(folder: Path, repeats: int) -> Ratio:
     peer = ("-c", "import sys, pandas, sklearn.ensemble; pandas.read_csv(sys.argv[1])", rows)
     pairs = [(python(*ours), python(*peer)) for _ in range(repeats)]
     against = "Importing pandas and `sklearn.ensemble`, and reading the file"
-    return "`ntk predict` on ten rows, as a new process", against, 1.3, pairs
+    return "`ntk predict` on ten rows, as a new process", against, pairs
 
 
 def click_ratio(browser: Any, folder: Path, repeats: int) -> Ratio:
@@ -187,7 +165,7 @@ def click_ratio(browser: Any, folder: Path, repeats: int) -> Ratio:
         app.open("Trees")
         bare.open()
         pairs = [(ours, redraw(n)) for n, ours in enumerate(clicks(app, repeats), start=1)]
-    return "A click on a node or leaf", "A bare Streamlit page redrawing one small chart", 2, pairs
+    return "A click on a node or leaf", "A bare Streamlit page redrawing one small chart", pairs
 
 
 def alone(browser: Any, server: Server, repeats: int) -> Iterator[Row]:
@@ -195,16 +173,16 @@ def alone(browser: Any, server: Server, repeats: int) -> Iterator[Row]:
     for _ in range(3):
         with Dashboard(browser, server.url) as app:
             openings += opening(app, FIRST_FIGURE)
-    yield "First figure, first visitor after a restart", 3, openings[:1]
-    yield "First figure, later visitors", 3, openings[1:]
+    yield "First figure, first visitor after a restart", openings[:1]
+    yield "First figure, later visitors", openings[1:]
     with Dashboard(browser, server.url) as app:
         app.open()
-        yield "Opening the Trees page", None, [switch(app, "Trees", TREE)]
-        yield "Opening the Decisions page", None, [switch(app, "Decisions", REASONS)]
-        yield "A decision with its reasons", 1, list(decisions(app, repeats))
+        yield "Opening the Trees page", [switch(app, "Trees", TREE)]
+        yield "Opening the Decisions page", [switch(app, "Decisions", REASONS)]
+        yield "A decision with its reasons", list(decisions(app, repeats))
         app.go("Report")
         make = app.button("Make the report").click
-        yield "The full PDF report", 5, [timed(app, make, ("button", "Download the PDF"))]
+        yield "The full PDF report", [timed(app, make, ("button", "Download the PDF"))]
 
 
 def crowded(browser: Any, server: Server, visitors: int, repeats: int) -> Iterator[Row]:
@@ -227,22 +205,22 @@ def crowded(browser: Any, server: Server, visitors: int, repeats: int) -> Iterat
                 app.page.evaluate(_LEAVE)
         start = time.perf_counter()
         busy = [seconds for seconds in clicks(watcher, repeats) if jobs.waiting(server.home)]
-        yield f"A click while {visitors} visitors train", None, busy
+        yield f"A click while {visitors} visitors train", busy
         while jobs.waiting(server.home) or any(map(jobs.is_held, jobs.slots(server.home))):
             time.sleep(0.2)
-        yield f"All {visitors} trainings", None, [time.perf_counter() - start]
+        yield f"All {visitors} trainings", [time.perf_counter() - start]
 
 
 def show(rows: Iterator[Row]) -> None:
-    for name, target, seconds in rows:
+    for name, seconds in rows:
         times = f"{statistics.median(seconds):.2f} | {max(seconds):.2f}" if seconds else " | "
-        print(f"| {name} | {target or ''} | {times} | {len(seconds)} |", flush=True)
+        print(f"| {name} | {times} | {len(seconds)} |", flush=True)
 
 
-def show_ratio(name: str, against: str, target: float, pairs: list[tuple[float, float]]) -> None:
+def show_ratio(name: str, against: str, pairs: list[tuple[float, float]]) -> None:
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
     times = f"{ours:.2f} | {against} | {theirs:.2f} | {ours / theirs:.2f}"
-    print(f"| {name} | {times} | {target} |", flush=True)
+    print(f"| {name} | {times} |", flush=True)
 
 
 def main() -> None:
@@ -255,14 +233,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, chromium() as browser:
         folder = Path(name)
         if args.only != "pages":
-            print("| What | Median, s | Against | Median, s | Ratio | Target |")
-            print("|---|--:|---|--:|--:|--:|")
+            print("| What | Median, s | Against | Median, s | Ratio |")
+            print("|---|--:|---|--:|--:|")
             show_ratio(*predict_ratio(folder, args.repeats))
             show_ratio(*click_ratio(browser, folder, args.repeats))
-            show_ratio(*start_ratio(browser, folder, -(-args.repeats // 3)))
         if args.only != "ratios":
-            print("\n| What | Target, s | Median, s | Slowest, s | Times |\n|---|---|---|---|---|")
-            first_start(browser, folder / "home")
+            print("\n| What | Median, s | Slowest, s | Times |\n|---|--:|--:|--:|")
+            show(iter([("The very first start", [first_start(browser, folder / "home")])]))
             with Server(folder / "home", "--shared") as server:
                 show(alone(browser, server, args.repeats))
                 show(crowded(browser, server, args.visitors, args.repeats))

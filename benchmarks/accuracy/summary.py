@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from benchmarks.accuracy.aims import against_aims
 from benchmarks.accuracy.contenders import ABLATIONS, MODELS
 from benchmarks.accuracy.datasets import Dataset
+from benchmarks.accuracy.peers import beside_peers
 
 # Mean accuracies closer than this are a tie.
 TIE = 0.005
@@ -31,7 +31,7 @@ def _tables(trials: pd.DataFrame, datasets: list[Dataset]) -> Iterator[tuple[str
         trials[~trials["data"].isin(list(paper))],
     )
     printed = pd.DataFrame(paper, index=["rbf", "dkl", "ntk"]).T.astype(float)
-    yield "Against the aims", against_aims(trials, datasets)
+    yield "Beside the peers", beside_peers(trials, datasets)
     yield "Table 1: means over the sets", _overall(table_1)
     accuracy = _by_set(table_1, "accuracy").join(
         printed.add_prefix("printed ").map("{:.3f}".format)

@@ -66,7 +66,9 @@ def run(args: argparse.Namespace) -> None:
     report = read_report(model, args)
     rows = report.split
     if not is_change:
-        print(ntk_core.interpret(model, rows.X, rows.y, sample_weight=rows.weights).rules_text())
+        # A correction is typed in the model's own points, whatever scale its card has.
+        plain = model.with_scaling(None) if report.classifies else model
+        print(ntk_core.interpret(plain, rows.X, rows.y, sample_weight=rows.weights).rules_text())
         return
     changed = ntk_core.undo(model) if args.undo else _corrected(model, args)
     impact = Impact.of(model, changed, rows, len(rows))

@@ -15,7 +15,7 @@ import pandas as pd
 from ntk_core._typing import Flags, Positions
 from ntk_core.decisions.sensitive import sensitive_columns, used_columns
 from ntk_core.estimators.fitted import Model
-from ntk_core.evaluation.grouping import Grouping, in_groups
+from ntk_core.evaluation.grouping import Grouping, groups_among, in_groups
 from ntk_core.evaluation.predictions import MOST_ROWS, Predictions
 from ntk_core.metrics.bootstrap import FEW_ROWS, INTERVAL, estimate_dict, ratio_interval
 from ntk_core.metrics.rows import Rows
@@ -119,7 +119,7 @@ def measure_fairness(
     """Compare the groups of a column of ``rows``, the table that ``predictions`` was made from."""
     ratios: list[SelectionRatio] = []
     if predictions.classes:
-        grouping = in_groups(rows.X[column].iloc[predictions.rows])
+        grouping = groups_among(rows.X[column], predictions.rows)
         decisions = _decisions(model, predictions, positive)
         for name, given in decisions.items():
             ratios += _ratios(name, given, predictions.weights, grouping)

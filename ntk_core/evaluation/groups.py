@@ -19,7 +19,7 @@ import pandas as pd
 from scipy.stats import hypergeom, ttest_ind_from_stats
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.evaluation.grouping import in_groups
+from ntk_core.evaluation.grouping import groups_among
 from ntk_core.evaluation.predictions import Predictions
 from ntk_core.metrics.bootstrap import (
     CONFIDENCE,
@@ -145,7 +145,7 @@ def group_rates(
         column: One value for each row of the table that ``predictions`` was made from.
         positive: The class that "flagged" refers to, if not the model's usual one.
     """
-    groups, names = in_groups(column.iloc[predictions.rows])
+    groups, names = groups_among(column, predictions.rows)
     if predictions.classes:
         parts = _of_classes(predictions, predictions.positive if positive is None else positive)
     else:

@@ -92,3 +92,17 @@ def test_the_overview_offers_a_direction_for_a_turn_and_warns_of_a_wrong_one(sto
     field(app.radio, "**age**").set_value(-1).run()
     press(app, "Retrain with these directions")
     assert store.own_runs()[0].recipe.settings["monotonic_cst"] == {"income": 1, "age": -1}
+
+
+@pytest.mark.parametrize("is_upload", [True, False])
+def test_the_preset_and_directions_outlast_a_reload(store, binary, loans, is_upload):
+    run = add_run(store, binary, loans).id
+    if is_upload:
+        store.new_draft("loans.csv", loans.to_csv(index=False).encode()).update(target="outcome")
+    app = show("train", run=run)
+    field(app.radio, "What matters most").set_value("scorecard").run()
+    field(app.multiselect, "push one way").select("age").run()
+    field(app.radio, "**age**").set_value(1).run()
+    press(show("train", run=run), "Start training")
+    settings = store.own_runs()[0].recipe.settings
+    assert (settings["preset"], settings["monotonic_cst"]) == ("scorecard", {"age": 1})

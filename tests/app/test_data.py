@@ -63,3 +63,29 @@ def test_the_selected_runs_table_can_be_shown_and_started_from(store, binary, lo
     draft = store.draft()
     assert (draft.recipe.target, draft.recipe.without) == (run.target, run.record.recipe.without)
     pd.testing.assert_frame_equal(draft.table.frame, run.table.frame)
+
+
+def test_undoing_the_reading_keeps_the_other_choices_and_can_be_taken_back(store):
+    chosen = ReadOptions(separator=",", kinds={"branch": "level"})
+    store.new_draft("loans.csv", TABLE).update(options=chosen)
+    app = press(show("data"), "Undo these changes")
+    assert store.draft().options == ReadOptions(kinds={"branch": "level"})
+    press(app, "Bring them back")
+    assert store.draft().options == chosen
+
+
+def test_a_code_in_the_target_can_be_overruled(store):
+    store.new_draft("loans.csv", TABLE + b"\n3,1,9999").update(target="score")
+    app = show("data")
+    assert "9999 in 1 row" in app.warning[0].value
+    assert not [w for w in press(app, "Train on them").warning if "9999" in w.value]
+    assert store.train(store.draft()).recipe.estimator().special_values == {"score": []}
+
+
+def test_a_column_stays_protected_while_it_is_the_target_and_is_called_so(store):
+    store.new_draft("loans.csv", TABLE).update_settings(protected=["branch"])
+    app = show("data")
+    box(app, "Column to predict").select("branch").run()
+    box(app, "Column to predict").select("score").run()
+    assert store.draft().recipe.settings["protected"] == ["branch"]
+    assert app.dataframe[0].value.set_index("Column")["Role"]["branch"] == "Protected"

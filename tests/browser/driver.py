@@ -53,8 +53,7 @@ def chromium():
 class Server:
     """``ntk app`` on a free loopback port, with its runs in ``home``."""
 
-    def __init__(self, home, *flags, env=None, root=ROOT):
-        self.root = root
+    def __init__(self, home, *flags, env=None):
         self.home, self.flags, self.env = Path(home), flags, env or {}
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
@@ -72,7 +71,7 @@ class Server:
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 [sys.executable, *self.command()],
-                cwd=self.root,
+                cwd=ROOT,
                 env={**os.environ, "NTK_HOME": str(self.home), **self.env},
                 stdout=log,
                 stderr=log,
@@ -187,10 +186,10 @@ class Dashboard:
         """Pick an option of the select box with this label."""
         self.pick(self.page.get_by_test_id("stSelectbox").filter(has_text=label).first, option)
 
-    def pick(self, widget, option):
+    def pick(self, widget, option, exact=False):
         """Pick an option of a select box or a multiselect."""
         self.unfold(widget)
-        self.page.get_by_role("option", name=option).first.click()
+        self.page.get_by_role("option", name=option, exact=exact).first.click()
         self.settle()
 
     def unfold(self, widget):

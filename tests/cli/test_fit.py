@@ -7,6 +7,7 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 
 import ntk_core
 from ntk_core.cli.main import main
+from tests.browser.driver import pdf_text
 
 SMALL = ["--preset", "paper", "--trees", "2", "--depth", "1"]
 
@@ -118,3 +119,112 @@ def test_a_direction_that_cannot_hold_is_refused(table, capsys, target, flags, m
     assert fit(table, *flags.split(), target=target) == 2
     assert message in capsys.readouterr().err
     assert not table.with_name("model.ntk").exists()
+
+
+def test_with_a_test_file_every_row_trains_and_its_new_rows_are_scored(table, loans, capsys):
+    test = table.with_name("later.csv")
+    loans[280:500].drop(columns=["grade", "loss"]).iloc[:, ::-1].to_csv(test, index=False)
+    assert fit(table, "--json", "--without", "loss", "--test", str(test)) == 0
+    result = json.loads(capsys.readouterr().out)
+    model, new = ntk_core.load(result["model"]), loans[300:500]
+    assert (result["training_rows"], result["scored_rows"]) == (300, 200)
+    auc = roc_auc_score(new["outcome"], model.predict_proba(new)[:, 1])
+    assert result["scores"]["auc"] == pytest.approx(auc)
+    assert any("20 rows that training has too" in note for note in result["notes"])
+
+
+def test_a_test_file_that_cannot_be_scored_is_refused(table, loans, capsys):
+    assert fit(table, "--test", str(table)) == 2
+    assert "has no new row" in capsys.readouterr().err
+    loans[300:].drop(columns="age").to_csv(test := table.with_name("later.csv"), index=False)
+    assert fit(table, "--test", str(test)) == 2
+    assert '"later.csv" cannot be scored. The column "age" is missing' in capsys.readouterr().err
+
+
+def test_a_leak_is_named_here_and_in_python(loans, table, capsys):
+    X = loans[["age", "amount"]].assign(recovered=loans["loss"].where(loans["outcome"] == "bad"))
+    X.assign(outcome=loans["outcome"]).to_csv(table, index=False)
+    assert fit(table) == 0
+    assert '"recovered" may give "outcome" away' in capsys.readouterr().out
+    with pytest.warns(ntk_core.InputWarning, match='"recovered" may give'):
+        ntk_core.NeuralTreeClassifier("scorecard").fit(X, loans["outcome"])
+
+
+def test_no_file_holds_text_that_few_rows_had(loans, table, monkeypatch):
+    monkeypatch.chdir(table.parent)
+    rows = loans.drop(columns=["grade", "loss"]).astype({"amount": object})
+    rows["holder"] = [f"Secret Person{n}" for n in range(len(rows))]
+    rows.loc[:5, "purpose"] = [
+        "Secret aunt",
+        "SECRET AUNT",
+        "Secret b",
+        "Secret b",
+        'a "Secret" c',
+        "Secret d",
+    ]
+    rows.loc[10:11, "amount"] = ["ask Secret on 555", 'the "Secret" file']
+    table.write_text("Extract for Secret Smith\n\n" + rows.to_csv(index=False))
+    commands = [
+        "fit loans.csv --target outcome --out m.ntk",
+        "correct m.ntk loans.csv --drop-column purpose --reason Policy --out n.ntk",
+        "export m.ntk --format sql --out m.sql",
+        "export m.ntk --format python --out m.py",
+        "report m.ntk loans.csv --group purpose --group holder --out r.pdf "
+        "--sections summary,card,data,groups,trees,record",
+        "monitor m.ntk loans.csv --out w.pdf",
+    ]
+    for command in commands:
+        assert main(command.split()) == 0
+        content = table.with_name(command.partition("--out ")[2].split()[0]).read_bytes()
+        text = pdf_text(content) if content.startswith(b"%PDF") else content.decode("latin-1")
+        assert "secret" not in text.lower(), command
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("fit loans.csv --target outcome", "notes.json"),
+        ("evaluate m.ntk loans.csv --json", "notes.json"),
+        ("predict m.ntk loans.csv", "copy.csv"),
+        ("predict m.ntk loans.csv", "model.csv"),
+        ("report m.ntk loans.csv", "other.ntk"),
+        ("monitor m.ntk loans.csv", "copy.csv"),
+        ("export m.ntk --format sql", "other.ntk"),
+        ("export m.ntk --format python", "notes.json"),
+    ],
+)
+def test_no_command_replaces_a_file_of_another_kind(
+    table, binary, monkeypatch, capsys, command, name
+):
+    monkeypatch.chdir(table.parent)
+    for model in ("m.ntk", "other.ntk", "model.csv"):
+        ntk_core.save(binary.model, model)
+    table.with_name("notes.json").write_text("{}")
+    table.with_name("copy.csv").write_bytes(table.read_bytes())
+    before = table.with_name(name).read_bytes()
+    assert main([*command.split(), "--out", name]) == 2
+    assert (
+        "would replace" in capsys.readouterr().err and table.with_name(name).read_bytes() == before
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "predict m.ntk loans.csv",
+        "export m.ntk --format sql",
+        "export m.ntk --format python",
+        "evaluate m.ntk loans.csv",
+    ],
+)
+def test_a_command_replaces_its_own_output_whatever_its_name(table, binary, monkeypatch, command):
+    monkeypatch.chdir(table.parent)
+    ntk_core.save(binary.model, "m.ntk")
+    assert [main([*command.split(), "--out", "result"]) for _ in range(2)] == [0, 0]
+
+
+def test_a_flag_that_takes_one_value_is_not_given_two(table, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        fit(table, "--weight", "age", "--weight", "amount")
+    assert "--weight is given twice" in capsys.readouterr().err
+    assert fit(table, "--kind", "age=level", "--kind", "age=number") == 2

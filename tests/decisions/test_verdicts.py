@@ -5,7 +5,7 @@ import pytest
 
 from ntk_core import InputError
 from ntk_core.decisions.decision import decide
-from ntk_core.decisions.verdicts import REFER, give_verdicts, positive_class
+from ntk_core.decisions.verdicts import REFER, class_to_watch, give_verdicts, positive_class
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.model_file import from_bytes, to_bytes
 from ntk_core.estimators.policy import margins
@@ -46,6 +46,12 @@ def test_the_class_to_watch(binary):
     assert positive_class(model.with_cutoff(Cutoff(1, 0.5))) == 1
     model.classes_ = np.array(["No", "Yes"])
     assert positive_class(model) == 1
+
+
+def test_a_mistyped_label_is_not_the_class_to_watch():
+    assert class_to_watch(["no", "ye", "yes"], np.array([400, 1, 2100])) == 2
+    assert class_to_watch(["bad", "god", "good"], np.array([300, 2, 700])) == 0
+    assert class_to_watch(["bad", "good"], np.array([3, 700])) == 0
 
 
 @pytest.mark.parametrize("name", ["binary", "multiclass"])

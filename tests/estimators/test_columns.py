@@ -10,7 +10,14 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
-from ntk_core import InputError, ModelReport, NeuralTreeClassifier, interpret, read_table
+from ntk_core import (
+    InputError,
+    ModelReport,
+    NeuralTreeClassifier,
+    export_python,
+    interpret,
+    read_table,
+)
 from ntk_core.decisions.batch import score_rows
 from ntk_core.estimators.inputs import match_numbered
 from ntk_core.estimators.model_file import from_bytes, to_bytes
@@ -90,3 +97,25 @@ def test_the_whole_table_tells_training_rows_from_their_held_out_copies():
     y = coarse["a"] > 0
     assert ModelReport(again, coarse, y).split.trained.tolist() == trained.tolist()
     assert ModelReport(again, coarse[~trained], y[~trained]).scores.basis == "20 held-out rows"
+
+
+def test_names_of_two_levels_match_by_name(loans):
+    names = pd.MultiIndex.from_tuples([("age", ""), ("amount", "sum")])
+    X = loans[["age", "amount"]].set_axis(names, axis=1)
+    model = from_bytes(to_bytes(NeuralTreeClassifier("scorecard").fit(X, loans["outcome"])))
+    assert model.feature_names_in_.tolist() == ["age", "amount sum"]
+    np.testing.assert_array_equal(model.predict_proba(X.iloc[:, ::-1]), model.predict_proba(X))
+
+
+def test_a_target_that_took_an_inputs_name_gets_its_own(loans):
+    X = loans[["age", "amount"]]
+    assert NeuralTreeClassifier("scorecard").fit(X, X["age"] % 2).target_name_ == "target"
+
+
+@pytest.mark.parametrize("preset", ["readable", "paper"])
+def test_a_column_of_nothing_but_rare_labels_does_no_harm(loans, preset):
+    X = loans[["age", "amount"]][:200].assign(agent=[f"A{n // 3}" for n in range(200)])
+    model = NeuralTreeClassifier(preset, n_trees=1, depth=1).fit(X, loans["outcome"][:200])
+    report = ModelReport(from_bytes(to_bytes(model)), X, loans["outcome"][:200])
+    assert report.decision(X[:1]).predictions == pytest.approx(model.predict_proba(X[:1])[0])
+    assert "A1" not in report.interpretation.rules_text() + export_python(model)

@@ -151,3 +151,10 @@ def test_missing_paths_are_input_errors(binary, tmp_path):
         load(tmp_path / "absent.ntk")
     with pytest.raises(InputError, match="Cannot write"):
         save(binary.model, tmp_path / "absent" / "m.ntk")
+
+
+def test_the_same_model_has_the_same_file(binary):
+    fits = (
+        clone(binary.model).set_params(random_state=None, n_jobs=jobs) for jobs in (None, None, 2)
+    )
+    assert len({model_file.to_bytes(model.fit(binary.X, binary.y)) for model in fits}) == 1

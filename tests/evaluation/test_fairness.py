@@ -7,8 +7,9 @@ from scipy.stats.contingency import association
 import ntk_core
 from ntk_core import InputError, ModelReport
 from ntk_core.estimators.model_file import from_bytes, to_bytes
-from ntk_core.evaluation.fairness import _cramers_v
+from ntk_core.evaluation.fairness import Fairness, _cramers_v, _ratios
 from ntk_core.metrics.bootstrap import ratio_interval
+from ntk_core.metrics.weights import Weights
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +62,19 @@ def test_association_is_scipys_on_many_rows_and_nothing_for_many_random_levels()
     expected = association(pd.crosstab(first, second).to_numpy())
     assert _cramers_v(first, second) == pytest.approx(expected, abs=1e-3)
     assert _cramers_v(first[:5000], rng.integers(200, size=5000)) < 0.1
+
+
+@pytest.mark.parametrize("small", [4, 8], ids=["lowest", "highest"])
+def test_ten_rows_at_either_end_hide_no_breach(small):
+    passed = np.concatenate([np.arange(1000) < 700, np.arange(1000) < 450, np.arange(10) < small])
+    grouping = np.repeat([0, 1, 2], [1000, 1000, 10]), ("A", "B", "C")
+    (found,) = _ratios('"ok"', passed, Weights.equal(2010), grouping)
+    assert (found.groups, found.reading) == (("B", "A"), "clearly under")
+
+
+def test_without_an_adverse_class_no_decision_is_cleared_beside_a_breach():
+    passed = np.concatenate([np.arange(5000) < 500, np.arange(5000) < 200])
+    rest = Weights.equal(10_000), (np.repeat([0, 1], 5000), ("A", "B"))
+    ratios = (*_ratios('"ok"', passed, *rest), *_ratios('"no"', ~passed, *rest))
+    text = " ".join(Fairness("group", ratios, {}).sentences)
+    assert "clearly under" in text and "clearly over" not in text

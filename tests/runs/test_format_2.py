@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ntk_core import Scaling
+from ntk_core.estimators.model_file import model_hash
 from ntk_core.runs.store import RunStore
 
 FIXTURE = Path(__file__).with_name("format_2")
@@ -21,3 +23,17 @@ def test_a_run_of_format_2_opens_with_its_corrections_and_its_policy(tmp_path):
     assert X.index.tolist() == expected["rows"]
     assert run.model.predict(X).tolist() == expected["predictions"]
     np.testing.assert_allclose(run.model.predict_proba(X), expected["probabilities"], atol=1e-7)
+
+
+def test_its_hash_is_the_one_that_was_signed(tmp_path):
+    (run,) = RunStore(shutil.copytree(FIXTURE, tmp_path / "home")).runs()
+    assert model_hash(run.model)[:16] == "3e887f8e3c2e71f3"
+
+
+def test_a_scale_that_was_kept_with_the_page_becomes_the_models(tmp_path):
+    home = shutil.copytree(FIXTURE, tmp_path / "home")
+    (file,) = home.glob("runs/*/edits/local.json")
+    kept = {"scaling": True, "scaling-odds": 20.0, "report-title": "June"}
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"kept": kept}))
+    (run,) = RunStore(home).runs()
+    assert (run.model.scaling_, run.kept("report-title")) == (Scaling(odds=20), "June")

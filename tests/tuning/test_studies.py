@@ -1,5 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import optuna
 import pytest
+from filelock import FileLock
 
 from ntk_core.tuning.studies import open_storage
 
@@ -18,3 +21,13 @@ def test_a_url_keeps_its_options_apart_from_its_file(tmp_path):
     with storage.engine.connect() as connection:
         assert connection.exec_driver_sql("PRAGMA busy_timeout").scalar() == 30_000
     assert (tmp_path / "u.db").stat().st_size
+
+
+def test_a_reader_waits_while_the_tables_are_made(tmp_path):
+    open_storage(file := tmp_path / "a.db", create=True)
+    with ThreadPoolExecutor() as pool:
+        with FileLock(f"{file}.lock"):
+            reader = pool.submit(open_storage, file)
+            with pytest.raises(TimeoutError):
+                reader.result(timeout=1)
+        assert optuna.get_all_study_names(reader.result()) == []
