@@ -36,7 +36,9 @@ def run_picker() -> None:
         on_change=picked,
         help="A run is one table and the model trained on it. Every page follows this choice.",
     )
-    if run is not None:
+    if run is None:
+        st.caption("The run in this address cannot be opened. It may be gone, or not shared.")
+    else:
         _summary(run)
 
 

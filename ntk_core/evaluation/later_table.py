@@ -29,7 +29,8 @@ class LaterTable:
     """Yields rows whose ``y`` has a gap wherever the outcome is not known.
 
     Attributes:
-        notes: On how the table was read. They are whole once every part has been taken.
+        reading, notes: The reader's notes, and the others. They are whole once every part has
+            been taken.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class LaterTable:
         options: ReadOptions | None,
         size: int,
     ) -> None:
+        self.reading: list[str] = []
         self.notes: list[str] = []
         self._model, self._size, self._strangers = model, size, Counter[str]()
         self._target = y if isinstance(y, str) else model.target_name_
@@ -92,7 +94,7 @@ class LaterTable:
         if not isinstance(model, NeuralTreeClassifier):
             extra.append(self._target)
         for chunk in read_chunks(source, options, like=model, rows=self._size, extra=extra):
-            self.notes += chunk.notes
+            self.reading += chunk.notes
             unread += int((chunk.warnings != "").sum())
             # The ids tell a new row from a training row that has the same values.
             ids = [name for name in model.fingerprints_.id_columns if name in chunk.text]

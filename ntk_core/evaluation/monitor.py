@@ -88,7 +88,7 @@ def monitor(
     if later.rows is None:
         raise InputError("There are no rows to compare. Give a table with at least one.")
     rows, worth = later.seen, mass**2 / squares
-    notes += [*table.notes, *filter(None, [later.rows.weights.sentence])]
+    notes += [*table.reading, *table.notes, *filter(None, [later.rows.weights.sentence])]
     if worth < _FEW_ROWS:
         notes.append(f"With only {counted(rows, 'row')}, all but the largest changes go unflagged.")
 
@@ -111,6 +111,7 @@ def monitor(
         held_out=saved_scores,
         harm=find_harm(model, reference, performance, saved_scores) if performance else (),
         notes=tuple(dict.fromkeys(notes)),
+        reading=tuple(table.reading),
     )
 
 

@@ -31,6 +31,7 @@ class Monitoring:
         held_out: The scores saved with the model, as far as they still apply.
         harm: A sentence for each way in which the outcomes show that the model has worsened.
         notes: What could not be done and why, and how the table was read.
+        reading: The reader's own among those, which may quote cells.
     """
 
     rows: int
@@ -43,6 +44,7 @@ class Monitoring:
     held_out: HeldOutScores | None
     harm: tuple[str, ...]
     notes: tuple[str, ...]
+    reading: tuple[str, ...]
 
     @property
     def drifted(self) -> list[str]:

@@ -16,17 +16,21 @@ from ntk_core.report.document import (
     Section,
     in_pairs,
 )
+from ntk_core.report.sections.record import names_of
 from ntk_core.report.typesetting import Pdf, typeset
+from ntk_core.wording import quoted, without_quotes
 
 _MOST_DRAWN, _MOST_LISTED = 4, 25
 
 
 def monitoring_pdf(model: Model, found: Monitoring, source: str = "") -> Pdf:
     """Return the PDF of what `monitor` found. ``source`` names the later table."""
+    names = set(map(quoted, names_of(model)))
+    notes = [without_quotes(x, names) if x in found.reading else x for x in found.notes]
     opening: list[Element] = [
         Caution(found.sentence) if found.needs_attention else Paragraph(found.sentence),
         Bullets(found.findings),
-        Bullets(found.notes, "Notes"),
+        Bullets(notes, "Notes"),
     ]
     shown = [distribution_chart(column) for column in found.columns[:_MOST_DRAWN] if column.drifted]
     table = Grid.of(found.frame(), note=found.legend, most=_MOST_LISTED)

@@ -58,7 +58,7 @@ def test_a_regression_that_overestimates_one_group():
     bias = found["bias"]
     assert bias.is_clear
     assert bias.low[0] < 0 < bias.high[0] < bias.low[1] < 2 < bias.high[1]
-    assert found.sentences[-1] == 'Too small to judge, with under 10 rows: "isle".'
+    assert found.sentences[-1] == 'Too small to judge, with under 10 rows: "(rare values)".'
 
 
 @pytest.mark.parametrize(
