@@ -10,7 +10,7 @@ from ntk_core.decisions.verdicts import class_names, positive_class
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.figures.engine.chart import Axis, Bars, Chart, Heatmap, Line, Mark, Points, Reference
 from ntk_core.figures.engine.palette import Colour
-from ntk_core.trees.rules.card import ModelCard
+from ntk_core.trees.rules.card import HOW_POINTS_WORK, ModelCard
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.trees.rules.points import Case, PrintedTable
 from ntk_core.wording import percent, quoted
@@ -83,10 +83,8 @@ def terms_caption(card: ModelCard) -> str:
     if isinstance(model, NeuralTreeClassifier):
         favoured = quoted(class_names(model)[card.favoured])
         effect = f"favour {favoured if len(model.classes_) == 2 else 'their class'}"
-    return (
-        f"A term adds one column's points to the score, and more points {effect}. Past the ends "
-        "of a line the points stay the same. Whatever is not shown gives 0."
-    )
+    adds = f"A term adds one column's points to the score, and more points {effect}."
+    return f"{adds} {HOW_POINTS_WORK}"
 
 
 def _unit(card: ModelCard) -> str:

@@ -22,9 +22,10 @@ from ntk_core.wording import number_text
 
 HOW_POINTS_WORK = (
     "Between two listed values a number's points run in proportion; beyond the first or last "
-    "they stay the same. Whatever a table does not list, such as a gap or a new level, gives 0."
+    "they stay the same. Whatever is not listed, such as a missing value or a new level, gets the "
+    'points of "anything else", or 0 where there is no such entry.'
 )
-TREE_POINTS = "A tree's points only answer its questions, and are not added to the score."
+_TREE_POINTS = "A tree's points only answer its questions, and are not added to the score."
 
 
 class Line(NamedTuple):
@@ -94,14 +95,39 @@ class ModelCard:
 
     def text(self) -> str:
         self.rules.require_exportable()
-        title, last = f"Rules for {self.rules.model.target_name_}", ""
-        lines = [title, "", *self._instructions(), self.decision, *self.directions, self.fidelity]
+        title = f"Rules for {self.rules.model.target_name_}"
+        lines = [title, "", *self.steps(f"the {self._start}"), *self.directions, self.fidelity]
+        last = ""
         for line in self._lines():
             if not line.indent and (line.kind, last) != ("term", "term"):
                 lines.append("")
             lines.append("  " * line.indent + line.text)
             last = line.kind
         return "\n".join(lines) + "\n"
+
+    def steps(self, start: str) -> Iterator[str]:
+        """Say how to work a prediction out. ``start`` names or prints the base score."""
+        rules = self.rules
+        trees = rules.model.gp_.trees
+        if self._has_tables:
+            yield f"Look the row up in every table. {HOW_POINTS_WORK}"
+
+        first = f"Start from {start}."
+        if len(rules.base) > 1:
+            order = "; ".join(f'"{name}"' for name in score_names(rules.model))
+            first += f" Each class has its own score, and brackets hold them as ({order})."
+        yield first
+
+        if trees:
+            walk = "In each tree, find the row's leaf and add its amount."
+            if any(rules.shared_tables(tree.number) for tree in trees):
+                walk += f" {_TREE_POINTS}"
+            yield walk
+        if rules.terms and trees:
+            yield "Add the row's points from every table outside the trees."
+        elif rules.terms:
+            yield "Add the row's points from every table."
+        yield self.decision
 
     @property
     def decision(self) -> str:
@@ -124,25 +150,13 @@ class ModelCard:
         ]
 
     @property
-    def has_tables(self) -> bool:
+    def _has_tables(self) -> bool:
         return bool(self.rules.terms) or any(table.points.any() for table in self.rules.tables)
 
     @property
     def _start(self) -> str:
         # Under a scaling, the base score is the one that stands for the stated odds.
         return "starting points" if self.scaled else "base score"
-
-    def _instructions(self) -> list[str]:
-        rules, steps = self.rules, [f"Start from the {self._start}."]
-        if trees := rules.model.gp_.trees:
-            steps.append("In each tree, follow the answers to a leaf and add its amount.")
-            steps += [TREE_POINTS] * any(rules.shared_tables(tree.number) for tree in trees)
-        if rules.terms:
-            steps.append("Add the points of each line that starts with a column's name.")
-            if len(rules.base) > 1:
-                order = "; ".join(f'"{name}"' for name in score_names(rules.model))
-                steps.append(f"Points in brackets are for ({order}).")
-        return [" ".join(steps), *[HOW_POINTS_WORK] * self.has_tables]
 
     def _lines(self) -> Iterator[Line]:
         rules = self.rules

@@ -57,7 +57,7 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PrintedTable:
-    """A points table under its column's name. Whatever it does not list gives 0."""
+    """A points table under its column's name. It lists "anything else" unless that gives 0."""
 
     column: Column
     table: PointsTable

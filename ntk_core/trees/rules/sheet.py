@@ -15,8 +15,8 @@ from ntk_core._typing import Floats
 from ntk_core.features.printing import decimals_of
 from ntk_core.trees.merge_wording import changes_sentence
 from ntk_core.trees.rules.book import Rulebook
-from ntk_core.trees.rules.card import HOW_POINTS_WORK, TREE_POINTS, ModelCard
-from ntk_core.trees.rules.listing import position_name, score_names
+from ntk_core.trees.rules.card import ModelCard
+from ntk_core.trees.rules.listing import position_name
 from ntk_core.trees.rules.points import PointsRule, PrintedTable
 from ntk_core.wording import number_text, percent
 
@@ -94,7 +94,9 @@ def lay_out(card: ModelCard) -> Sheet | None:
         return None
     notes = [*card.directions, card.fidelity if card.scaled else _fidelity(rules)]
     notes.append(changes_sentence(rules.model))
-    return Sheet(tuple(_steps(card)), tuple(panels), tuple(filter(None, notes)), len(rules.base))
+    start = _cell(rules.base, decimals_of(rules.base)).removeprefix("+")
+    steps = tuple(card.steps(start))
+    return Sheet(steps, tuple(panels), tuple(filter(None, notes)), len(rules.base))
 
 
 def why_no_sheet(rules: Rulebook) -> str:
@@ -120,25 +122,6 @@ def asks_one_sum(rules: Rulebook, tree: int) -> bool:
         rule.sum_name if isinstance(rule, PointsRule) and rule.is_shared else "" for rule in asked
     }
     return len(sums) == 1 and all(sums)
-
-
-def _steps(card: ModelCard) -> Iterator[str]:
-    rules = card.rules
-    start = f"Start from {_cell(rules.base, decimals_of(rules.base)).removeprefix('+')}."
-    if len(rules.base) > 1:
-        order = "; ".join(f'"{name}"' for name in score_names(rules.model))
-        start += f" Each class has its own score, and brackets hold them as ({order})."
-    if card.has_tables:
-        yield f"Look the row up in every table. {HOW_POINTS_WORK}"
-    yield start
-    if trees := rules.model.gp_.trees:
-        has_points = any(rules.shared_tables(tree.number) for tree in trees)
-        yield (
-            "In each tree, find the row's leaf and add its amount." + f" {TREE_POINTS}" * has_points
-        )
-    if rules.terms:
-        yield "Add the row's points from every term."
-    yield card.decision
 
 
 def _fidelity(rules: Rulebook) -> str:

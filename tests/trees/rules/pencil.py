@@ -28,12 +28,19 @@ def spot(value):
     return numbers(value)[0] if isinstance(value, str) else float(value)
 
 
-def look_up(name, knots, cases, row):
+def rule_for_unlisted(instructions):
+    """Return the entry that the instructions send an unlisted value to, and its points without."""
+    pattern = rf'Whatever is not listed[^.]* gets the points of "([^"]*)", or ({NUMBER}) where'
+    entry, points = re.search(pattern, instructions).groups()
+    return entry, float(points)
+
+
+def look_up(name, knots, cases, row, instructions):
     """``knots`` are (spot, points), and ``cases`` are (words, points)."""
     part, _, column = name.rpartition(" of ")
     value = row[column]
     listed = {word: points for words, points in cases for word in re.findall(VALUE, words)}
-    other = listed.get("anything else", 0)
+    other = listed.get(*rule_for_unlisted(instructions))
     if pd.isna(value):
         return listed.get("missing", other)
     for word, points in listed.items():
@@ -48,13 +55,13 @@ def look_up(name, knots, cases, row):
     return listed.get("any amount", listed.get(f'"{label}"', other))
 
 
-def points_of_line(line, row):
+def points_of_line(line, row, instructions):
     name, _, rest = line.partition(": ")
     assert not re.sub(CASE, "", rest).strip(" ,→"), f"unread words in {line}"
     found = re.findall(CASE, rest)
     knots = [(spot(at), numbers(amount)) for amount, at, _ in found if at]
     cases = [(words, numbers(amount)) for amount, _, words in found if words]
-    return name, look_up(name, knots, cases, row)
+    return name, look_up(name, knots, cases, row, instructions)
 
 
 def answer(question, points, row, labels):
@@ -80,14 +87,15 @@ def answer(question, points, row, labels):
 
 
 def score_from_text(text, row, labels):
-    _, _, start, *blocks = text.strip().split("\n\n")
+    _, steps, start, *blocks = text.strip().split("\n\n")
     score = numbers(start)
     for first, *lines in (block.splitlines() for block in blocks):
         if not re.fullmatch(r"Tree \d+", first):
-            score = score + sum(points_of_line(line, row)[1] for line in (first, *lines))
+            score = score + sum(points_of_line(line, row, steps)[1] for line in (first, *lines))
             continue
         tables = [line for line in lines if line.startswith("  points for ")]
-        points = dict(points_of_line(line.removeprefix("  points for "), row) for line in tables)
+        tables = [line.removeprefix("  points for ") for line in tables]
+        points = dict(points_of_line(line, row, steps) for line in tables)
         wanted = "  "
         for line in lines[len(tables) :]:
             if not (step := re.fullmatch(rf"{wanted}(node|leaf) \d+: (.*)", line)):
@@ -100,11 +108,11 @@ def score_from_text(text, row, labels):
     return score
 
 
-def points_of_table(table, row):
+def points_of_table(table, row, instructions):
     at = [(re.match(rf"at ({SPOT})", case), numbers(amount)) for case, amount in table.rows]
     knots = [(spot(found[1]), points) for found, points in at if found]
     cases = [(case, numbers(amount)) for case, amount in table.rows if not case.startswith("at ")]
-    return look_up(table.title, knots, cases, row)
+    return look_up(table.title, knots, cases, row, instructions)
 
 
 def band_of(table, total):
@@ -121,10 +129,10 @@ def band_of(table, total):
 
 def score_from_sheet(sheet, row, labels):
     (start,) = (step for step in sheet.steps if step.startswith("Start from"))
-    score = numbers(start)
+    score, steps = numbers(start), " ".join(sheet.steps)
     for panel in sheet.panels:
         tables = [table for table in panel.lookups if table.title != "Sum of points"]
-        points = {table.title: points_of_table(table, row) for table in tables}
+        points = {table.title: points_of_table(table, row, steps) for table in tables}
         if panel.title == "Terms":
             score = score + sum(points.values())
         elif not panel.questions:

@@ -14,6 +14,7 @@ from ntk_core import (
     NeuralTreeClassifier,
     NeuralTreeRegressor,
     Scaling,
+    correct,
     interpret,
 )
 from ntk_core.figures.engine.svg import to_svg
@@ -86,6 +87,16 @@ def test_a_pencil_gets_the_rules_score_from_the_text_and_from_the_page(task, pre
     assert [line.strip() for line in text.split("\n\n", 2)[2].splitlines() if line] == list(
         result.card["text"]
     )
+
+
+def test_the_instructions_hold_for_a_table_with_points_for_anything_else():
+    plain = fitted("a number", "scorecard")
+    model = correct(plain.model, "A test").set_points("job", {}, otherwise=-4000)
+    rows = awkward_rows(plain)
+    card = interpret(model, rows, model.predict(rows)).model_card()
+    assert "-4000 if anything else" in card.text()
+    assert by_pencil(score_from_text, card.text(), rows) == pytest.approx(model.predict(rows))
+    assert by_pencil(score_from_sheet, lay_out(card), rows) == pytest.approx(model.predict(rows))
 
 
 @pytest.mark.parametrize("task", TASKS)
