@@ -17,10 +17,46 @@
 #let sans(body, size: 7.5pt, ..style) = text(font: "DejaVu Sans", size: size, ..style, body)
 #let label-text(body) = sans(size: 8pt, weight: "bold", body)
 #let small(body) = sans(size: 7pt, fill: muted, body)
-#let titled(title) = if title != "" { block(sticky: true, above: 14pt, below: 7pt, label-text(title)) }
 #let shortened(words, most) = {
   let letters = words.replace("\n", " ").clusters()
   if letters.len() > most { letters.slice(0, most).join() + "…" } else { letters.join() }
+}
+
+// What Typst keeps on one line: it breaks at a space, but not after "(" or before ")", "/" or ",".
+#let word-pattern = regex("(?:[(\\[{] +)*[^ \n]+(?: +[)\\]}/,.;:!?][^ \n]*)*")
+// Where a name reads best when broken: floor_|area, rent/|own, self-|employed, Monthly|Charges.
+#let joint-pattern = regex("[_/]+|\\p{L}[.-]\\b")
+#let hump-pattern = regex("(\\p{Ll}{2})(\\p{Lu})")
+#let with-parts-on-lines(word) = {
+  let marked = word.replace(joint-pattern, joint => joint.text + "\n")
+  marked.replace(hump-pattern, hump => hump.captures.join("\n"))
+}
+// A line may always end between two boxes, whatever characters stand beside them.
+#let may-break = box() + box()
+
+// Typst lets a word that is wider than its line run over whatever stands beside it. Here such a word
+// is broken between its parts, and a part that is still too wide between its letters. Needs context.
+#let breakable(words, room) = {
+  // Measuring is slow, and no letter is wider than 1.4 em.
+  let surely-fitting = room / (1.4 * text.size)
+  let fits(piece) = piece.len() <= surely-fitting or measure(piece).width <= room
+  let done = 0
+  for word in words.matches(word-pattern) {
+    if fits(word.text) { continue }
+    let parts = with-parts-on-lines(word.text).split("\n")
+    let pieces = parts.map(part => if fits(part) { part } else { part.clusters() })
+    words.slice(done, word.start)
+    pieces.flatten().join(may-break)
+    done = word.end
+  }
+  words.slice(done)
+}
+
+// A paragraph that stays within its container. Any text that may hold a user's words is set so.
+#let wrapped(words) = layout(size => par(breakable(words, size.width)))
+
+#let titled(title) = if title != "" {
+  block(sticky: true, above: 14pt, below: 7pt, label-text(wrapped(title)))
 }
 
 #set document(title: data.kind + ": " + data.title)
@@ -31,11 +67,12 @@
 #set page(
   paper: "a4",
   margin: (x: (210mm - text-width) / 2, top: 18mm, bottom: 297mm - 18mm - text-height),
-  footer: context text(size: 8.5pt, fill: muted)[
-    #data.kind: #shortened(data.title, 70)
-    #h(1fr)
-    Page #counter(page).display() of #counter(page).final().first()
-  ],
+  footer: context text(size: 8.5pt, fill: muted, grid(
+    columns: (1fr, auto),
+    gutter: 12pt,
+    wrapped(data.kind + ": " + shortened(data.title, 70)),
+    [Page #counter(page).display() of #counter(page).final().first()],
+  )),
 )
 
 #set heading(numbering: "1.1")
@@ -47,20 +84,13 @@
 #show outline.entry.where(level: 1): set text(weight: "bold")
 #set outline.entry(fill: text(weight: "regular", fill: rule, repeat(gap: 0.25em)[.]))
 
-// A name too long for its line would run out of it, so offer breaks inside such names.
-#let breakable(words, longest: 36) = words.matches(regex("\\S+|\\s+")).map(word => {
-  if word.text.clusters().len() <= longest { return word.text }
-  word.text.matches(regex("[^_/.]{1,18}[_/.]*|[_/.]+")).map(part => part.text).join(box())
-}).join()
-#let narrow = breakable.with(longest: 16)
-
 #let caution(words) = block(
   width: 100%,
   fill: rgb("#fdf4e3"),
   stroke: (left: 2.5pt + amber),
   inset: (x: 10pt, y: 8pt),
   breakable: words.len() > 1500,
-  breakable(words),
+  wrapped(words),
 )
 
 #let tiles(items) = block(breakable: false, above: 12pt, below: 12pt, grid(
@@ -68,13 +98,15 @@
   column-gutter: 7pt,
   fill: tint,
   inset: (x: 7pt, y: 9pt),
-  ..items.map(tile => {
-    let size = if tile.value.clusters().len() > 13 { 11.5pt } else { 18pt }
+  ..items.map(tile => layout(size => {
+    let value-at(points) = text(size: points, weight: "bold", fill: accent, tile.value)
+    let points = (18pt, 15pt).find(points => measure(value-at(points)).width <= size.width)
+    if points == none { points = 11.5pt }
     set par(spacing: 7pt, leading: 0.4em)
-    par(small(narrow(tile.label)))
-    par(text(size: size, weight: "bold", fill: accent, narrow(tile.value)))
-    if tile.detail != "" { par(sans(size: 6.5pt, fill: muted, narrow(tile.detail))) }
-  }),
+    small(wrapped(tile.label))
+    text(size: points, weight: "bold", fill: accent, wrapped(tile.value))
+    if tile.detail != "" { sans(size: 6.5pt, fill: muted, wrapped(tile.detail)) }
+  })),
 ))
 
 #let facts(item) = {
@@ -84,7 +116,7 @@
     columns: if item.columns > 1 { (1fr, 1.1fr) * item.columns } else { (1fr, 3fr) },
     stroke: (bottom: 0.4pt + rule, rest: none),
     inset: (left: 0pt, right: 6pt, y: if item.columns > 1 { 3pt } else { 4.5pt }),
-    ..item.pairs.map(((name, value)) => (text(fill: muted, narrow(name)), [#narrow(value)])).flatten(),
+    ..item.pairs.map(((name, value)) => (text(fill: muted, wrapped(name)), wrapped(value))).flatten(),
   )
 }
 
@@ -102,19 +134,19 @@
       let follows-numbers = x > 0 and item.columns.at(x - 1).numeric and not item.columns.at(x).numeric
       (left: if follows-numbers { 9pt } else { 4pt }, right: 3pt, y: 3.6pt)
     },
-    table.header(..item.header.map(name => strong[#narrow(name)])),
-    ..item.rows.flatten().map(cell => table.cell(breakable: cell.len() > 1500)[#narrow(cell)]),
+    table.header(..item.header.map(name => strong(wrapped(name)))),
+    ..item.rows.flatten().map(cell => table.cell(breakable: cell.len() > 1500, wrapped(cell))),
   )
-  if item.note != "" { block(above: 6pt, small(item.note)) }
+  if item.note != "" { block(above: 6pt, small(wrapped(item.note))) }
 })
 
 #let one-figure(chart) = block(breakable: false, below: 12pt, {
   set block(spacing: 5pt)
   set par(leading: 0.5em)
-  if chart.title != "" { block(label-text(breakable(chart.title))) }
+  if chart.title != "" { block(label-text(wrapped(chart.title))) }
   image(bytes(chart.svg), format: "svg", width: text-width * chart.share, alt: chart.title + " " + chart.finding)
-  if chart.finding != "" { block(text(size: 9.5pt, breakable(chart.finding))) }
-  if chart.caption != "" { block(above: 6pt, small(breakable(chart.caption))) }
+  if chart.finding != "" { block(text(size: 9.5pt, wrapped(chart.finding))) }
+  if chart.caption != "" { block(above: 6pt, small(wrapped(chart.caption))) }
 })
 
 #let figures(item) = block(
@@ -127,17 +159,77 @@
   ),
 )
 
-#let lookup(item) = {
-  set par(leading: 0.36em)
+#let card-gutter = 7pt
+#let card-inset = (x: 2.5pt, y: 0.27em)
+#let card-stroke(x, y) = (bottom: if y == 0 { 0.6pt + ink } else { 0.3pt + rule })
+
+// A cell is split between two pages only if it is long, so that a label stays beside its number.
+#let card-cell(words) = table.cell(breakable: words.len() > 300, wrapped(words))
+
+// The widths that a lookup's two columns ask for: its labels' longest part, and its numbers unbroken.
+#let needs-of(item) = {
+  let parts-of(words) = with-parts-on-lines(words).replace(" ", "\n")
+  let labels = item.rows.map(row => parts-of(row.first()))
+  let numbers = item.rows.map(row => row.last())
+  let widest(..lines) = measure(lines.pos().join("\n")).width
+  let longest-part = widest(strong(parts-of(item.title)), ..labels)
+  let padding = 2 * card-inset.x + 0.1pt
+  (
+    labels: calc.min(calc.max(longest-part, 4 * text.size), 12 * text.size) + padding,
+    numbers: widest(item.note, ..numbers) + padding,
+  )
+}
+
+#let lookup(item, width) = {
+  let needs = needs-of(item)
+  let numbers = calc.min(needs.numbers, width - calc.max(needs.labels, width / 4))
   table(
-    columns: if item.is_wide and item.rows.any(row => row.last().len() > 60) { (1fr, 3fr) } else { (1fr, auto) },
+    columns: (width - numbers, numbers),
     align: (left, right),
     fill: if item.adds { tint },
-    stroke: (x, y) => (bottom: if y == 0 { 0.6pt + ink } else { 0.3pt + rule }),
-    inset: (x: 2.5pt, y: 0.27em),
-    table.header(strong[#narrow(item.title)], text(fill: muted, item.note)),
-    ..item.rows.map(((case, number)) => ([#narrow(case)], number)).flatten(),
+    stroke: card-stroke,
+    inset: card-inset,
+    table.header(strong(wrapped(item.title)), text(fill: muted, wrapped(item.note))),
+    ..item.rows.flatten().map(card-cell),
   )
+}
+
+#let span-width(span, across) = (text-width + card-gutter) * span / across - card-gutter
+
+// The fewest of a line's columns that hold a lookup. Only one that takes them all may span pages.
+#let span-of(item, across) = {
+  if item.is_wide { return across }
+  let needs = needs-of(item)
+  for span in range(1, across) {
+    let width = span-width(span, across)
+    if needs.labels + needs.numbers > width { continue }
+    if measure(lookup(item, width)).height <= text-height / 2 { return span }
+  }
+  across
+}
+
+// Lookups in their order, as lines of (lookup, span). One that does not fit a line begins the next.
+#let lines-of(items, across) = {
+  let lines = ()
+  let free = 0
+  for item in items {
+    let span = span-of(item, across)
+    if span > free {
+      lines.push(())
+      free = across
+    }
+    lines.last().push((item, span))
+    free -= span
+  }
+  lines
+}
+
+#let lookups(items, across) = context for placed in lines-of(items, across) {
+  let widths = placed.map(((item, span)) => span-width(span, across))
+  let tables = placed.zip(widths).map((((item, span), width)) => lookup(item, width))
+  let line = grid(columns: widths, gutter: card-gutter, ..tables)
+  let (_, first-span) = placed.first()
+  block(spacing: card-gutter, breakable: first-span == across, line)
 }
 
 #let panel(item, across) = block(above: 1.15em, {
@@ -145,24 +237,16 @@
     #text(size: 1.15em, weight: "bold", fill: accent, item.title) #h(0.5em) #text(fill: muted, item.note)
   ]
   set block(spacing: 0.6em)
-  grid(
-    columns: (1fr,) * across,
-    gutter: 7pt,
-    ..item.lookups.map(one => grid.cell(
-      colspan: if one.is_wide { across } else { 1 },
-      breakable: one.is_wide,
-      lookup(one),
-    )),
-  )
+  set par(leading: 0.36em)
+  lookups(item.lookups, across)
   if item.questions.len() > 0 {
-    set par(leading: 0.36em)
     table(
       columns: (auto, 3fr, 1.2fr, 1.2fr),
       fill: tint,
-      stroke: (x, y) => (bottom: if y == 0 { 0.6pt + ink } else { 0.3pt + rule }),
-      inset: (x: 2.5pt, y: 0.27em),
+      stroke: card-stroke,
+      inset: card-inset,
       table.header([], strong[Question], strong[Yes], strong[No]),
-      ..item.questions.flatten().map(cell => [#narrow(cell)]),
+      ..item.questions.map(((node, ..cells)) => (node, ..cells.map(card-cell))).flatten(),
     )
   }
 })
@@ -172,18 +256,18 @@
   let at(size) = {
     set text(size: size)
     set par(leading: 0.42em, spacing: 0.6em)
-    enum(spacing: 0.5em, ..sheet.steps.map(step => [#breakable(step)]))
+    enum(spacing: 0.5em, ..sheet.steps.map(wrapped))
     for item in sheet.panels { panel(item, if sheet.latents == 1 { 4 } else { 2 }) }
-    block(above: 1.2em, sheet.notes.map(note => par[#breakable(note)]).join())
+    block(above: 1.2em, sheet.notes.map(wrapped).join())
   }
   let fits(size) = measure(at(size), width: text-width).height <= text-height - 28pt
-  let size = (9.5pt, 9pt, 8.5pt, 8pt).find(fits)
-  if size == none { at(8.5pt) } else { block(breakable: false, at(size)) }
+  if not fits(8pt) { return at(8.5pt) }
+  block(breakable: false, at((9.5pt, 9pt, 8.5pt, 8pt).find(fits)))
 }
 
 #let signatures(item) = block(breakable: false, {
   let tick-box = box(square(size: 8pt, stroke: 0.6pt + ink), baseline: 0.5pt)
-  par(item.subject)
+  wrapped(item.subject)
   item.choices.map(choice => box[#tick-box #h(3pt) #choice]).join(h(22pt))
   block(width: 100%, height: 62pt, stroke: 0.4pt + rule, inset: 6pt, small[Conditions and comments])
   table(
@@ -214,13 +298,14 @@
 
 #let show-blocks(items) = for (item, next) in items.zip((..items, (block: none)).slice(1)) {
   if item.block == "heading" {
-    heading(level: 2, breakable(item.text))
+    // It is measured here as body text, which is narrower.
+    context heading(level: 2, breakable(item.text, 0.7 * text-width))
   } else if item.block == "paragraph" {
     let introduces = next.block in ("figures", "grid", "together") and item.text.len() < 600
-    block(sticky: introduces, par[#breakable(item.text)])
+    block(sticky: introduces, wrapped(item.text))
   } else if item.block == "bullets" and item.items.len() > 0 {
     titled(item.title)
-    list(tight: false, ..item.items.map(words => [#breakable(words)]))
+    list(tight: false, ..item.items.map(wrapped))
   } else if item.block == "caution" {
     caution(item.text)
   } else if item.block == "tiles" {
@@ -243,8 +328,11 @@
 #let front = {
   set par(spacing: 10pt)
   par(sans(size: 8.5pt, weight: "bold", fill: accent, data.kind))
-  par(leading: 0.35em, text(size: if one-page { 20pt } else { 27pt }, weight: "bold", breakable(data.title, longest: 26)))
-  par(text(size: 11.5pt, fill: muted, breakable(data.subtitle)))
+  block({
+    set par(leading: 0.35em)
+    text(size: if one-page { 20pt } else { 27pt }, weight: "bold", wrapped(data.title))
+  })
+  text(size: 11.5pt, fill: muted, wrapped(data.subtitle))
   line(length: 100%, stroke: 1pt + accent)
   if sys.inputs.font-advice != "" { caution(sys.inputs.font-advice) }
   show-blocks(data.opening)

@@ -44,10 +44,12 @@ class Pdf:
 
 
 def typeset(document: Document, names: Iterable[str] = ()) -> Pdf:
-    """Return the document as a PDF, with the long ones among ``names`` shortened throughout."""
+    """Return the document as a PDF. Long ``names`` are shortened everywhere but on the card."""
     short = _short_names(names)
     if short:
-        note = Paragraph(f"Names of over {LONGEST_NAME} characters are shortened with “…”.")
+        note = Paragraph(
+            f"Names of over {LONGEST_NAME} characters are shortened with “…”, except on a card."
+        )
         document = replace(document, opening=[*document.opening, note])
     explained: set[str] = set()
     data = {
@@ -152,6 +154,8 @@ def _short_names(names: Iterable[str]) -> dict[str, str]:
 
 def _cleaned(value: Any, short: dict[str, str]) -> Any:
     if isinstance(value, dict):
+        if value.get("block") == "card":
+            short = {}  # A row is looked up on the card by its whole label.
         return {key: item if key == "svg" else _cleaned(item, short) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_cleaned(item, short) for item in value]

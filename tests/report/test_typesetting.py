@@ -20,6 +20,7 @@ from ntk_core.report.document import (
     Heading,
     Paragraph,
     Section,
+    Signatures,
     Tile,
     Tiles,
     Together,
@@ -97,6 +98,20 @@ def test_a_long_name_stays_in_its_place(pdf_clashes):
     name = "x" * 400
     blocks = Grid(["a", "b"], [[name, name]]), Paragraph(name), Tiles([Tile(name, name)] * 3)
     assert not pdf_clashes(typeset(document(*blocks)).content)
+
+
+@pytest.mark.parametrize("name", ["WOMEN_MWM_WOMEN", "W" * 26, "a\u00a0b" * 30, "." * 200])
+def test_a_wide_word_wraps_in_every_block(name, pdf_text, pdf_clashes):
+    blocks = [
+        Heading(name),
+        Grid([name] * 9, [[name] * 9], title=name * 4, note=name * 4),
+        Facts([(name, name)] * 3, columns=3, title=name * 4),
+        Tiles([Tile(name, name[:13], name)] * 5),
+        Signatures(name * 4, ["Yes"], ["Owner"]),
+    ]
+    content = typeset(Document("Report", name, name, sections=[Section("First", blocks)])).content
+    assert not pdf_clashes(content)
+    assert "".join(name.split()) * 36 in pdf_text(content).replace(" ", "")
 
 
 @pytest.mark.parametrize(("charts", "pages"), [(4, 1), (5, 1), (8, 2)])
