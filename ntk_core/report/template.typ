@@ -55,6 +55,12 @@
 // A paragraph that stays within its container. Any text that may hold a user's words is set so.
 #let wrapped(words) = layout(size => par(breakable(words, size.width)))
 
+// Only a long row may be split between two pages. One unbreakable cell would hold its whole row.
+#let is-long(row) = row.sum().len() > 600
+#let cells-of(row) = row.map(words => table.cell(breakable: is-long(row), wrapped(words)))
+
+#let is-tall(body) = measure(body, width: text-width).height > text-height / 2
+
 #let titled(title) = if title != "" {
   block(sticky: true, above: 14pt, below: 7pt, label-text(wrapped(title)))
 }
@@ -120,7 +126,9 @@
   )
 }
 
-#let data-table(item) = block(breakable: item.rows.len() > 8, above: 12pt, below: 12pt, {
+#let is-long-table(rows) = rows.len() > 8 or rows.any(is-long)
+
+#let data-table(item) = block(breakable: is-long-table(item.rows), above: 12pt, below: 12pt, {
   titled(item.title)
   set text(font: "DejaVu Sans", size: 7.5pt)
   show regex("\\([-−\\d.,%]+ to [-−\\d.,%]+\\)"): interval => box(text(fill: muted, interval))
@@ -135,7 +143,7 @@
       (left: if follows-numbers { 9pt } else { 4pt }, right: 3pt, y: 3.6pt)
     },
     table.header(..item.header.map(name => strong(wrapped(name)))),
-    ..item.rows.flatten().map(cell => table.cell(breakable: cell.len() > 1500, wrapped(cell))),
+    ..item.rows.map(cells-of).flatten(),
   )
   if item.note != "" { block(above: 6pt, small(wrapped(item.note))) }
 })
@@ -163,9 +171,6 @@
 #let card-inset = (x: 2.5pt, y: 0.27em)
 #let card-stroke(x, y) = (bottom: if y == 0 { 0.6pt + ink } else { 0.3pt + rule })
 
-// A cell is split between two pages only if it is long, so that a label stays beside its number.
-#let card-cell(words) = table.cell(breakable: words.len() > 300, wrapped(words))
-
 // The widths that a lookup's two columns ask for: its labels' longest part, and its numbers unbroken.
 #let needs-of(item) = {
   let parts-of(words) = with-parts-on-lines(words).replace(" ", "\n")
@@ -182,7 +187,8 @@
 
 #let lookup(item, width) = {
   let needs = needs-of(item)
-  let numbers = calc.min(needs.numbers, width - calc.max(needs.labels, width / 4))
+  let least-share = if item.rows.any(is-long) { 1 / 2 } else { 1 / 4 }
+  let numbers = calc.min(needs.numbers, width - calc.max(needs.labels, width * least-share))
   table(
     columns: (width - numbers, numbers),
     align: (left, right),
@@ -190,20 +196,20 @@
     stroke: card-stroke,
     inset: card-inset,
     table.header(strong(wrapped(item.title)), text(fill: muted, wrapped(item.note))),
-    ..item.rows.flatten().map(card-cell),
+    ..item.rows.map(cells-of).flatten(),
   )
 }
 
 #let span-width(span, across) = (text-width + card-gutter) * span / across - card-gutter
 
-// The fewest of a line's columns that hold a lookup. Only one that takes them all may span pages.
+// The fewest of a line's columns that hold a lookup. A tall one takes the whole line.
 #let span-of(item, across) = {
   if item.is_wide { return across }
   let needs = needs-of(item)
   for span in range(1, across) {
     let width = span-width(span, across)
     if needs.labels + needs.numbers > width { continue }
-    if measure(lookup(item, width)).height <= text-height / 2 { return span }
+    if not is-tall(lookup(item, width)) { return span }
   }
   across
 }
@@ -228,11 +234,10 @@
   let widths = placed.map(((item, span)) => span-width(span, across))
   let tables = placed.zip(widths).map((((item, span), width)) => lookup(item, width))
   let line = grid(columns: widths, gutter: card-gutter, ..tables)
-  let (_, first-span) = placed.first()
-  block(spacing: card-gutter, breakable: first-span == across, line)
+  block(spacing: card-gutter, breakable: placed.len() == 1 and is-tall(line), line)
 }
 
-#let panel(item, across) = block(above: 1.15em, {
+#let panel(item, across) = {
   block(sticky: true, below: 0.5em)[
     #text(size: 1.15em, weight: "bold", fill: accent, item.title) #h(0.5em) #text(fill: muted, item.note)
   ]
@@ -246,22 +251,27 @@
       stroke: card-stroke,
       inset: card-inset,
       table.header([], strong[Question], strong[Yes], strong[No]),
-      ..item.questions.map(((node, ..cells)) => (node, ..cells.map(card-cell))).flatten(),
+      ..item.questions.map(((node, ..cells)) => (node, ..cells-of(cells))).flatten(),
     )
   }
-})
+}
 
-// The card takes the largest size that leaves room for its heading. Failing that, it runs on.
+// The card takes the largest size that leaves room for its heading. Failing that, it runs on, and
+// keeps a tree's questions on the page of its tables where it can.
 #let card(sheet) = context {
-  let at(size) = {
+  let across = if sheet.latents == 1 { 4 } else { 2 }
+  let at(size, runs-on: false) = {
     set text(size: size)
     set par(leading: 0.42em, spacing: 0.6em)
     enum(spacing: 0.5em, ..sheet.steps.map(wrapped))
-    for item in sheet.panels { panel(item, if sheet.latents == 1 { 4 } else { 2 }) }
+    for item in sheet.panels {
+      let body = panel(item, across)
+      context block(above: 1.15em, breakable: runs-on and is-tall(body), body)
+    }
     block(above: 1.2em, sheet.notes.map(wrapped).join())
   }
   let fits(size) = measure(at(size), width: text-width).height <= text-height - 28pt
-  if not fits(8pt) { return at(8.5pt) }
+  if not fits(8pt) { return at(8.5pt, runs-on: true) }
   block(breakable: false, at((9.5pt, 9pt, 8.5pt, 8pt).find(fits)))
 }
 

@@ -23,7 +23,7 @@ ALPHABETS = [
     "ЖШЮждя\u00a0",
 ]
 MARGIN = 52
-LONGEST_UNSPLIT_LABEL = 300
+LONGEST_UNSPLIT_ROW = 600
 
 
 def label(rng):
@@ -83,9 +83,13 @@ def ink(text):
     return "".join(text.split())
 
 
-def require_legible(sheet, names=()):
+def card_pdf(sheet, names=()):
     document = Document("Report", "Loans", "A test", sections=[Section("Card", [Card(sheet)])])
-    _, *pages = pdfium.PdfDocument(typeset(document, names).content)
+    return typeset(document, names).content
+
+
+def require_legible(sheet, names=()):
+    _, *pages = pdfium.PdfDocument(card_pdf(sheet, names))
     printed = ""
     for page in pages:
         text, boxes = read_page(page)
@@ -102,7 +106,7 @@ def require_legible(sheet, names=()):
     rows += [(line,) for line in (*sheet.steps, *sheet.notes)]
     lines = ["".join(row) for row in rows]
     inked = ink(printed)
-    unsplit = [line for line in lines if len(line.encode()) <= LONGEST_UNSPLIT_LABEL]
+    unsplit = [line for line in lines if len(line.encode()) <= LONGEST_UNSPLIT_ROW]
     assert [line for line in unsplit if ink(line) not in inked] == []
     assert not Counter(ink("".join(lines))) - Counter(inked)
     numbers = re.compile(r"[+−][\d,]+")
@@ -130,11 +134,25 @@ def test_a_random_card_is_whole_and_nothing_overprints(seed):
         terms(table("a"), table("b", is_wide=True), table("c")),
         terms(table('"RANCHO_CORDOVA"'), table("b")),
         terms(table(*map(str, range(150))), table("b")),
+        terms(table("a", ", ".join(f'"Level {n}"' for n in range(1300)))),
     ],
-    ids=["no table", "no row", "wide after narrow", "a long word", "taller than a page"],
+    ids=["no table", "no row", "wide after narrow", "long word", "tall table", "tall row"],
 )
 def test_a_card_of_an_awkward_shape(sheet):
     require_legible(sheet)
+
+
+def test_a_card_that_runs_on_keeps_each_short_tree_on_one_page(pdf_pages):
+    lookups = (table(*"abcdefgh", is_wide=True),)
+    trees = [
+        Panel(f"Tree {n}", "", lookups, (("Node 1", f"Question {n}?", "yes", "no"),) * 7)
+        for n in range(9)
+    ]
+    pages = pdf_pages(card_pdf(Sheet(("Start from 0.",), tuple(trees), (), 1)))
+    assert len(pages) > 3
+    for page in pages:
+        assert re.findall(r"Tree (\d)", page) == re.findall(r"Question (\d)", page)[::7]
+        assert page.count("?") == 7 * page.count("Tree")
 
 
 def test_the_card_does_not_shorten_a_long_name():

@@ -114,6 +114,12 @@ def test_a_wide_word_wraps_in_every_block(name, pdf_text, pdf_clashes):
     assert "".join(name.split()) * 36 in pdf_text(content).replace(" ", "")
 
 
+def test_a_row_taller_than_a_page_runs_on(pdf_text, pdf_clashes):
+    content = typeset(document(Grid(["a", "b"], [["short", "many words " * 2500]]))).content
+    assert pdf_text(content).count("many") == 2500
+    assert not pdf_clashes(content)
+
+
 @pytest.mark.parametrize(("charts", "pages"), [(4, 1), (5, 1), (8, 2)])
 def test_blocks_shrink_a_little_to_stay_together(charts, pages, pdf_pages, pdf_clashes):
     chart = replace(bars(list("abcdefgh")), finding="It shows this.")
