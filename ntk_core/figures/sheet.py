@@ -20,7 +20,8 @@ STYLE = """<style>
 .ntk-card th, .ntk-card td { padding: 2px 5px; border: 0; border-bottom: 1px solid #8883;
   text-align: left; vertical-align: top; }
 .ntk-card th { border-bottom-color: #8888; font-weight: 600; }
-.ntk-lookups :is(th, td):last-child { text-align: right; font-variant-numeric: tabular-nums; }
+.ntk-lookups :is(th, td):last-child { text-align: right; font-variant-numeric: tabular-nums;
+  overflow-wrap: normal; }
 .ntk-lookups table:not(.ntk-wide) :is(th, td):last-child { white-space: nowrap; }
 .ntk-questions :is(th, td):first-child { white-space: nowrap; }
 .ntk-questions td { overflow-wrap: break-word; }
