@@ -250,7 +250,7 @@
       fill: tint,
       stroke: card-stroke,
       inset: card-inset,
-      table.header([], strong[Question], strong[Yes], strong[No]),
+      table.header(strong(item.title), strong[Question], strong[Yes], strong[No]),
       ..item.questions.map(((node, ..cells)) => (node, ..cells-of(cells))).flatten(),
     )
   }

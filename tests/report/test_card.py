@@ -1,5 +1,7 @@
 """The card in the PDF."""
 
+import re
+
 import pypdfium2 as pdfium
 import pytest
 from pypdfium2.raw import FPDFText_GetFontSize
@@ -37,6 +39,7 @@ def require_one_page(path, sheet):
     printed = "".join(words.split())
     for line in (*sheet.steps, *map("".join, rows), *sheet.notes):
         assert "".join(line.split()) in printed
+    assert not re.search(r"\d to(\sunder)?\s*\n", words), "a range of sums is split over two lines"
     # The next section may begin on the same page, after the card's last note.
     end = words.find("\n3 ") % len(words)
     inked = (at for at, letter in enumerate(words[:end]) if not letter.isspace())

@@ -151,8 +151,9 @@ def test_a_card_that_runs_on_keeps_each_short_tree_on_one_page(pdf_pages):
     pages = pdf_pages(card_pdf(Sheet(("Start from 0.",), tuple(trees), (), 1)))
     assert len(pages) > 3
     for page in pages:
-        assert re.findall(r"Tree (\d)", page) == re.findall(r"Question (\d)", page)[::7]
-        assert page.count("?") == 7 * page.count("Tree")
+        titles = re.findall(r"Tree (\d) city", page)
+        assert re.findall(r"Tree (\d) Question", page) == titles
+        assert page.count("?") == 7 * len(titles)
 
 
 def test_the_card_does_not_shorten_a_long_name():

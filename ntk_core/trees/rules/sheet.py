@@ -170,7 +170,9 @@ def _bands(rules: Rulebook, number: int) -> Iterator[tuple[str, int]]:
     for at in tree.leaf_positions:
         (span,) = rules.spans(number, at).values()
         if span.low < span.high:
-            yield f"{position_name(tree, at)}: {span.text()}", at
+            # Wrapped after "under", a range would seem to end in the amount printed beside it.
+            unbroken = span.text().replace(" ", "\N{NO-BREAK SPACE}")
+            yield f"{position_name(tree, at)}: {unbroken}", at
 
 
 def _lookup(table: PrintedTable, decimals: int, note: str, *, adds: bool) -> Lookup:

@@ -119,7 +119,7 @@ def band_of(table, total):
     """Return what the one band that holds the sum adds."""
     held = []
     for case, amount in table.rows:
-        band = case.partition(": ")[2]
+        band = " ".join(case.partition(": ")[2].split())
         low = -np.inf if band.startswith("under") else numbers(band)[0]
         high = np.inf if band.endswith("or more") else numbers(band)[-1]
         held += [numbers(amount)] * bool(low <= total + 1e-6 < high)
