@@ -12,12 +12,11 @@ import pandas as pd
 
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
-from ntk_core.metrics.weights import Weights
+from ntk_core.metrics.weights import MOST_CASES, Weights
 from ntk_core.tables.conform import as_numbers
 from ntk_core.wording import number_text, quoted
 
 _ENOUGH_ROWS = 250
-_MOST_CASES = 1e12
 
 
 def as_weights(given: Any, rows: int, are_counts: bool = False) -> Weights:
@@ -54,18 +53,14 @@ def _checked(given: pd.Series, column: str | None, are_counts: bool) -> Weights:
     if len(values) and not values.any():
         raise InputError(f"{source} is zero in every row. Give some rows a {noun} above zero.")
     if are_counts:
-        if values.sum() > _MOST_CASES:
+        if values.sum() > MOST_CASES:
             raise InputError(
-                f"{source} adds up to over {_MOST_CASES:,.0f} cases. Use it as weights."
+                f"{source} adds up to over {MOST_CASES:,.0f} cases. Use it as weights."
             )
         return Weights(values, "counts", column)
     if not len(values) or (column is None and np.ptp(values) == 0):
         return Weights.equal(len(values))
-    # Sums are printed as numbers of rows, which weights in other units would not be.
-    if not 1 <= values.mean() <= _MOST_CASES:
-        values = values / values.max()
-        values = values / values.mean()
-    return Weights(values, "sampling", column)
+    return Weights(values, "sampling", column).as_rows()
 
 
 def capped(weights: Floats, groups: np.ndarray) -> Floats:

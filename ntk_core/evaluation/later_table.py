@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,10 @@ class LaterTable:
             # The ids tell a new row from a training row that has the same values.
             ids = [name for name in model.fingerprints_.id_columns if name in chunk.text]
             frame = chunk.frame.assign(**{name: chunk.text[name] for name in ids})
-            yield Rows(frame, self._outcomes(frame, chunk.text), model.weights_of(frame))
+            weights = model.weights_of(frame)
+            if weights.column is not None:  # As written: no part may have a scale of its own.
+                weights = replace(weights, values=as_numbers(frame[weights.column]))
+            yield Rows(frame, self._outcomes(frame, chunk.text), weights)
         if unread:
             rows = counted(unread, "row")
             self.notes.append(f"Counted as gaps: {rows} with unreadable cells, or empty.")

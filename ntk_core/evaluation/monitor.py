@@ -184,7 +184,7 @@ def _performance(
         )
     if len(sample) < labelled.seen:
         notes.append(f"The scores rest on a random {len(sample):,} of {labelled.seen:,} rows.")
-    sample = replace(sample, y=sample.y.infer_objects())
+    sample = Rows(sample.X, sample.y.infer_objects(), sample.weights.as_rows())
     report = ModelReport.of_split(model, recognise(model, sample, held_out, presumed_new=True))
     found = report.predictions
     if report.split.kind == UNTOLD:

@@ -239,8 +239,9 @@ def _path_hover(view: TreeView, group: int) -> list[str]:
 
 
 def _shaded(view: TreeView, group: int) -> list[Bars]:
-    paths = view.paths[:, view.outcomes.codes == group]
-    ends = [np.zeros(len(paths)), *((paths >= least).mean(1) for least, _ in _SHADES)]
+    paths, weights = view.paths_of(view.outcomes.codes == group)
+    ends = [np.zeros(len(paths))]
+    ends += [np.average(paths >= least, 1, weights.values) for least, _ in _SHADES]
     return [
         Bars(
             ends[i + 1] - ends[i],
@@ -257,8 +258,9 @@ def _shaded(view: TreeView, group: int) -> list[Bars]:
 
 
 def _box_plot(view: TreeView, group: int) -> Ranges:
-    paths = view.paths[:, view.outcomes.codes == group]
-    low, lower, upper, high = np.quantile(paths, [0.05, 0.25, 0.75, 0.95], axis=1)
+    paths, weights = view.paths_of(view.outcomes.codes == group)
+    quantiles = [weights.quantile(path, [0.05, 0.25, 0.75, 0.95]) for path in paths]
+    low, lower, upper, high = np.array(quantiles).T
     return Ranges(
         view.mean_paths[:, group],
         low,

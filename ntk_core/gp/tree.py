@@ -228,10 +228,12 @@ class Routing:
 
     Attributes:
         gates: The probability of going left at each node.
+        weights: (N,), where the rows do not count alike in a mean.
     """
 
     tree: Tree
     gates: Mapping[int, Floats]
+    weights: Floats | None = None
 
     @property
     def shape(self) -> TreeShape:
@@ -276,8 +278,18 @@ class Routing:
         mean = self.mean_at(position, self.outputs[position])
         return float(np.clip(mean, values.min(), values.max()))
 
+    def share(self, position: int) -> float:
+        """Return the mean probability of reaching a node or leaf."""
+        return self.average(self.reach[position])
+
+    def average(self, values: Floats | Flags) -> float:
+        """Average (N,) values over all the rows."""
+        return float(np.average(values, weights=self.weights))
+
     def mean_at(self, position: int, values: Floats) -> float:
         """Average (N,) values over the rows that reach a position, or over all if none does."""
         reach = self.reach[position]
+        if self.weights is not None:
+            reach = reach * self.weights
         total = reach.sum()
-        return float(reach @ values / total if total > 1e-12 else values.mean())
+        return float(reach @ values / total) if total > 1e-12 else self.average(values)

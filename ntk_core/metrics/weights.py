@@ -20,6 +20,8 @@ from ntk_core.metrics.bootstrap import resample_counts, resample_weights
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.wording import quoted
 
+MOST_CASES = 1e12
+
 Kind = Literal["equal", "sampling", "counts", "missing"]
 """Weights are "missing" where the model was trained with some, and these rows came without."""
 
@@ -80,6 +82,13 @@ class Weights:
             "missing": "The model was trained with weights, and these rows have none. That is "
             "right for a whole population. If they are a sample, give their weights.",
         }[self.kind]
+
+    def as_rows(self) -> Self:
+        """Sums are printed as numbers of rows, so weights in any other unit get a mean of 1."""
+        if self.kind != "sampling" or 1 <= self.values.mean() <= MOST_CASES:
+            return self
+        values = self.values / self.values.max()
+        return replace(self, values=values / values.mean())
 
     def mean(self, values: np.ndarray) -> float:
         """Return the mean of (N,) values, or NaN where there are none."""

@@ -43,19 +43,22 @@ class Survey:
     term_effects: Floats
 
     @classmethod
-    def of(cls, model: Model, cells: Floats) -> Survey:
+    def of(cls, model: Model, cells: Floats, weights: Floats | None = None) -> Survey:
         shape = model.gp_.shape
-        sample = cells[sample_positions(len(cells), _CENTRING_ROWS)]
+        parts = np.ones(len(cells)) if weights is None else weights
+        parts = parts / parts.sum()
+        sample = sample_positions(len(cells), _CENTRING_ROWS)
         centres = np.zeros((len(shape.trees), model.gp_.n_latents))
-        for at, routing in _in_chunks(model, sample):
-            centres[at] += routing.contribution.sum(0) / len(sample)
+        for at, routing, own in _in_chunks(model, cells[sample], parts[sample]):
+            centres[at] += own @ routing.contribution
+        centres /= parts[sample].sum()
         shares, sizes = dict.fromkeys(shape.leaf_index, 0.0), np.zeros(len(shape.trees))
-        for at, routing in _in_chunks(model, cells):
-            sizes[at] += size_of(routing.contribution - centres[at]).sum() / len(cells)
-            for leaf, total in zip(routing.shape.leaves, routing.paths.sum(1), strict=True):
-                shares[routing.shape.number, leaf] += float(total) / len(cells)
+        for at, routing, own in _in_chunks(model, cells, parts):
+            sizes[at] += own @ size_of(routing.contribution - centres[at])
+            for leaf, share in zip(routing.shape.leaves, routing.paths @ own, strict=True):
+                shares[routing.shape.number, leaf] += float(share)
         of_terms = (table.read(cells).T for table in model.term_tables)
-        return cls(shares, sizes, np.array([size_of(t - t.mean(0)).mean() for t in of_terms]))
+        return cls(shares, sizes, np.array([parts @ size_of(t - parts @ t) for t in of_terms]))
 
     @property
     def total_effect(self) -> float:
@@ -162,10 +165,13 @@ def weight_frame(model: Model, weights: NodeWeights) -> pd.DataFrame:
     )
 
 
-def _in_chunks(model: Model, cells: Floats) -> Iterator[tuple[int, Routing]]:
-    """Yield each tree's index and routing, for one chunk of the rows after another."""
+def _in_chunks(
+    model: Model, cells: Floats, weights: Floats
+) -> Iterator[tuple[int, Routing, Floats]]:
+    """Yield each tree's index, routing and weights, for one chunk of the rows after another."""
     for rows in row_chunks(model, len(cells)):
-        yield from enumerate(routings(model, cells[rows]))
+        for at, routing in enumerate(routings(model, cells[rows])):
+            yield at, routing, weights[rows]
 
 
 def _leaf_keys(model: Model) -> pd.DataFrame:

@@ -56,7 +56,7 @@ def interpret(
     """Describe a fitted model's trees on the rows ``X``, whose true targets are ``y``.
 
     Args:
-        sample_weight: Weights count in the scores. A row with a count comes once for each case.
+        sample_weight: Shares, means and scores follow it. A counted row comes once a case.
         most_rows: Use a fixed random sample where ``X`` has more rows. None uses them all.
     """
     require_model(model)
@@ -172,7 +172,7 @@ class Interpretation:
     @cached_property
     def merges(self) -> pd.DataFrame:
         """Each node's cheapest merge, cheapest first. The columns are those of `Suggestion`."""
-        return suggest_merges(self.rules, self.cells, self.latent)
+        return suggest_merges(self.rules, self.cells, self.latent, self.row_weights.values)
 
     @cached_property
     def free_limit(self) -> float:
@@ -222,12 +222,15 @@ class Interpretation:
         how = "as its printed rule" if self.rules.is_printable else "as a plain yes or no"
         if isinstance(self.model, NeuralTreeClassifier):
             chosen = self.model.decide(self.model.response(self.latent))
-            idle = " It says little here, since every row gets the same class." * (
-                not np.ptp(chosen)
+            idle = (
+                ""
+                if np.ptp(chosen)
+                else " It says little here, since every row gets the same class."
             )
+            mean_gap = self.row_weights.mean(self.rule_gaps)
             return (
                 f"That is how often following each node {how} gives the model's own answer.{idle} "
-                f"The rules' probabilities are off by {100 * self.rule_gaps.mean():.1f} points on "
+                f"The rules' probabilities are off by {100 * mean_gap:.1f} points on "
                 f"average, and by {100 * self.rule_gaps.max():.1f} at most."
             )
         return f"That is the R² between the model's predictions and following each node {how}."
@@ -252,7 +255,7 @@ class Interpretation:
                 f"Measured on a random {len(self.cells):,} of the {self.total_rows:,} rows."
             )
         if not self.row_weights.are_equal:
-            notes.append("The trees' figures count each row once, whatever its weight.")
+            notes.append("Shares and means follow the rows' weights.")
         return " ".join(notes)
 
     @property
@@ -275,7 +278,10 @@ class Interpretation:
         if (view := self._views.get(number)) is None:
             rank, routing = self.ranking.index(number), self._route(number, self.cells)
             importance = float(self.trees["importance"].iloc[rank])
-            view = TreeView(routing, self.rules, self.outcomes, rank + 1, importance)
+            routing = replace(routing, weights=self.row_weights.values)
+            view = TreeView(
+                routing, self.rules, self.outcomes, self.row_weights, rank + 1, importance
+            )
             if len(self._views) * len(self.cells) >= _MOST_ROWS_IN_KEPT_VIEWS:
                 self._views.clear()
             self._views[number] = view
@@ -329,4 +335,4 @@ class Interpretation:
 
     @cached_property
     def _survey(self) -> frames.Survey:
-        return frames.Survey.of(self.model, self.cells)
+        return frames.Survey.of(self.model, self.cells, self.row_weights.values)

@@ -111,7 +111,8 @@ def _paths(view: TreeView) -> str:
         return f"No single leaf clearly separates the {groups}."
     strength = separation if (separation > 0).any() else -separation
     leaf, group = np.unravel_index(strength.argmax(), strength.shape)
-    others = view.paths[leaf][view.outcomes.codes != group].mean()
+    paths, weights = view.paths_of(view.outcomes.codes != group)
+    others = weights.mean(paths[leaf])
     name = view.groups[group]
     members = f'"{name}" rows' if view.classes else f"rows with {name}"
     return (

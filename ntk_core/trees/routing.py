@@ -6,6 +6,7 @@ Shapes: N rows, C columns, Q nodes, K latents.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,9 +40,10 @@ def gate_logits(model: Model, cells: Floats, of: Tree | None = None) -> Floats:
     return np.hstack([(of or model.gp_).logits(x) for x in parts])
 
 
-def routings(model: Model, cells: Floats) -> Iterator[Routing]:
+def routings(model: Model, cells: Floats, weights: Floats | None = None) -> Iterator[Routing]:
     """Follow rows through each tree in turn. Pass one of the `row_chunks`, or a sample."""
-    return model.gp_.route_by(to_gates(gate_logits(model, cells)))
+    for routing in model.gp_.route_by(to_gates(gate_logits(model, cells))):
+        yield replace(routing, weights=weights)
 
 
 def value_for(tree: Tree, effect: Floats, near: float) -> float:

@@ -118,7 +118,8 @@ def term_costs(rows: Interpretation) -> pd.DataFrame:
         moves, changed = gauge.moves(smaller.latent_mean(rows.cells) - rows.latent)
         score = _score(smaller, rows)
         texts = f"{full:.3f} → {score:.3f}", change_text(model, moves.max())
-        found.append((-score, moves.mean(), term.name, *texts, percent(changed / len(moves))))
+        mean_move, share = rows.row_weights.mean(moves), rows.row_weights.mean(changed)
+        found.append((-score, mean_move, term.name, *texts, percent(share)))
     columns = ["Term", _metric(model), "Largest move", "Change class"]
     table = pd.DataFrame([row[2:] for row in sorted(found)], columns=columns)
     return table if isinstance(model, NeuralTreeClassifier) else table.drop(columns="Change class")
@@ -160,7 +161,7 @@ class _Options:
         if shape is None:
             return None
         values = {shape.leaf_at(kept): merge.value} if merge.becomes == "leaf" else {}
-        return Routing(routing.tree.pruned(shape, values), routing.gates)
+        return replace(routing, tree=routing.tree.pruned(shape, values))
 
 
 def _merge_in_turn(training: Interpretation) -> Iterator[Suggestion]:
@@ -171,10 +172,10 @@ def _merge_in_turn(training: Interpretation) -> Iterator[Suggestion]:
     model, latent = training.model, training.latent
     sample = planning_sample(model, len(latent))
     full = latent = latent[sample]
-    weights = _sensitivity(model, full)
-    options = {
-        f.shape.number: _Options.of(f, weights) for f in routings(model, training.cells[sample])
-    }
+    of_rows = training.row_weights.values[sample]
+    weights = _sensitivity(model, full) * of_rows[:, None]
+    routed = routings(model, training.cells[sample], of_rows)
+    options = {routing.shape.number: _Options.of(routing, weights) for routing in routed}
     costs = {n: tree.cheapest(latent - full) for n, tree in options.items()}
     while costs:
         drift, shortlist = _centred(latent - full), sorted(costs, key=costs.__getitem__)

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Flags, Floats
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.gp.tree import Routing
@@ -95,13 +95,13 @@ class Gauge:
     def classes(self) -> np.ndarray:
         return self.model.decide(self.predictions)
 
-    def moves(self, change: Floats) -> tuple[Floats, int]:
-        """Return each row's largest move, (N,), and the number of rows that change class."""
+    def moves(self, change: Floats) -> tuple[Floats, Flags]:
+        """Return each row's largest move, and whether it changes class, both (N,)."""
         after = self.model.response(self.latent + change)
         moves = np.abs(after - self.predictions).T.copy().max(0)
         if not isinstance(self.model, NeuralTreeClassifier):
-            return moves, 0
-        return moves, int((self.model.decide(after) != self.classes).sum())
+            return moves, np.zeros(len(moves), dtype=bool)
+        return moves, self.model.decide(after) != self.classes
 
 
 def free_limit(model: Model, latent: Floats) -> float:
@@ -109,7 +109,7 @@ def free_limit(model: Model, latent: Floats) -> float:
     return FREE if isinstance(model, NeuralTreeClassifier) else FREE * float(np.ptp(latent))
 
 
-def suggest_merges(rules: Rulebook, cells: Floats, latent: Floats) -> pd.DataFrame:
+def suggest_merges(rules: Rulebook, cells: Floats, latent: Floats, weights: Floats) -> pd.DataFrame:
     """Return one merge per node, cheapest first. A sample shapes them; all rows measure them."""
     model = rules.model
     limit = free_limit(model, latent)
@@ -117,14 +117,14 @@ def suggest_merges(rules: Rulebook, cells: Floats, latent: Floats) -> pd.DataFra
     gauge = Gauge.of(model, latent[sample])
     rows = [
         _suggest(routing, node, gauge, limit)
-        for routing in routings(model, cells[sample])
+        for routing in routings(model, cells[sample], weights[sample])
         for node in routing.shape.children
     ]
     frame = suggestion_frame(rows, rules)
     if len(sample) < len(cells):
         candidates = {(row.tree, row.node): Merge(row.node, row.becomes, row.value) for row in rows}
         frame[["max_change", "mean_change", "changed_share"]] = _measure(
-            model, cells, latent, candidates
+            model, cells, latent, weights / weights.sum(), candidates
         )
         frame["free"] = frame["max_change"] <= limit
     return frame.sort_values("max_change", kind="stable", ignore_index=True)
@@ -155,7 +155,7 @@ def best_merge(routing: Routing, node: int) -> tuple[Merge, Floats]:
         candidates.append(Merge(node, "leaf" if routing.shape.is_leaf(side) else name, value))
     candidates.sort(key=lambda merge: merge.becomes != "leaf")
     changes = [merge.change(routing) for merge in candidates]
-    costs = [np.sqrt(np.mean(size_of(change) ** 2)) for change in changes]
+    costs = [np.sqrt(routing.average(size_of(change) ** 2)) for change in changes]
     # Leaves come first and remove the most, so they win a near tie.
     best = next(i for i, cost in enumerate(costs) if cost <= min(costs) * 1.02 + 1e-12)
     return candidates[best], changes[best]
@@ -185,8 +185,8 @@ def describe(routing: Routing, merge: Merge, gauge: Gauge, limit: float) -> Sugg
         node=merge.node,
         reason=_reason(routing, merge.node, gauge, limit, drops_tree and moves.max() <= limit),
         max_change=float(moves.max()),
-        changed_share=changed / len(moves),
-        mean_change=float(moves.mean()),
+        changed_share=routing.average(changed),
+        mean_change=routing.average(moves),
         free=bool(moves.max() <= limit),
         action=action,
         removes=merge.removes(routing),
@@ -197,7 +197,7 @@ def describe(routing: Routing, merge: Merge, gauge: Gauge, limit: float) -> Sugg
 
 
 def _reason(routing: Routing, node: int, gauge: Gauge, limit: float, is_idle: bool) -> str:
-    share = float(routing.reach[node].mean())
+    share = routing.share(node)
     if share < _RARE_SHARE:
         return f"Hardly any row reaches it ({percent(share)})."
     gate = routing.mean_at(node, routing.gates[node])
@@ -215,7 +215,7 @@ def _reason(routing: Routing, node: int, gauge: Gauge, limit: float, is_idle: bo
     left, right = (
         routing.change(node, routing.outputs[side]) for side in routing.shape.children[node]
     )
-    apart = gauge.moves(left - right)[0].mean() / share
+    apart = routing.average(gauge.moves(left - right)[0]) / share
     if apart <= limit:
         return "Both sides lead to nearly the same effect."
     gap = change_text(gauge.model, apart)
@@ -223,7 +223,11 @@ def _reason(routing: Routing, node: int, gauge: Gauge, limit: float, is_idle: bo
 
 
 def _measure(
-    model: Model, cells: Floats, latent: Floats, candidates: dict[tuple[int, int], Merge]
+    model: Model,
+    cells: Floats,
+    latent: Floats,
+    shares: Floats,
+    candidates: dict[tuple[int, int], Merge],
 ) -> Floats:
     """Return each merge's largest move, mean move and share of classes changed, (candidates, 3)."""
     totals = np.zeros((len(candidates), 3))
@@ -237,5 +241,5 @@ def _measure(
         for total, change in zip(totals, changes, strict=True):
             moves, changed = gauge.moves(change)
             total[0] = max(total[0], moves.max())
-            total[1:] += moves.sum() / len(cells), changed / len(cells)
+            total[1:] += shares[rows] @ moves, shares[rows] @ changed
     return totals

@@ -11,10 +11,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Flags, Floats
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.gp.tree import Routing
 from ntk_core.kernel.shape import TreeShape
+from ntk_core.metrics.weights import Weights
 from ntk_core.trees.outcomes import Outcomes
 from ntk_core.trees.routing import size_of, value_for
 from ntk_core.trees.rules.book import Rule, Rulebook
@@ -39,6 +40,7 @@ class TreeView:
     routing: Routing
     rules: Rulebook
     outcomes: Outcomes
+    row_weights: Weights
     rank: int
     importance: float
 
@@ -83,11 +85,11 @@ class TreeView:
 
     def share(self, position: int) -> float:
         """The mean probability of reaching a node or leaf."""
-        return float(self.routing.reach[position].mean())
+        return self.routing.share(position)
 
     def mix(self, position: int) -> Floats:
         """Each group's share, (G,), among the rows that reach a position. Zeros if none does."""
-        totals = self.outcomes.totals(self.routing.reach[position])
+        totals = self.outcomes.totals(self.routing.reach[position] * self.row_weights.values)
         return totals / totals.sum() if totals.sum() > 1e-3 else np.zeros_like(totals)
 
     @cached_property
@@ -108,19 +110,25 @@ class TreeView:
     @cached_property
     def mean_paths(self) -> Floats:
         """The mean path probability of each leaf in each group, (L, G). NaN for an empty group."""
-        counts = np.where(self.outcomes.counts, self.outcomes.counts, np.nan)
-        return np.stack([self.outcomes.totals(path) for path in self.paths]) / counts
+        weights = self.row_weights.values
+        sizes = np.where(self.outcomes.counts, self.outcomes.totals(weights), np.nan)
+        return np.stack([self.outcomes.totals(path * weights) for path in self.paths]) / sizes
+
+    def paths_of(self, rows: Flags) -> tuple[Floats, Weights]:
+        """Return some rows' path probabilities, (L, n), and their weights."""
+        return self.paths[:, rows], self.row_weights[rows]
 
     @cached_property
     def separation(self) -> Floats:
         """The correlation of reaching a leaf with being in a group, (L, G); 0 where it is weak."""
-        rows = self.paths.shape[1]
-        shares = self.outcomes.counts / rows
-        excess = np.nan_to_num(self.mean_paths - self.paths.mean(1, keepdims=True))
-        gap = excess / np.maximum(1 - shares, 1e-12)
-        spread = np.maximum(self.paths.std(1, keepdims=True), 1e-12)
-        correlation = gap * np.sqrt(shares * (1 - shares)) / spread
-        least = max(_SEPARATING_CORRELATION, _SEPARATING_ERRORS / rows**0.5)
+        weights = self.row_weights
+        shares = self.outcomes.totals(weights.values) / weights.total
+        means = np.average(self.paths, 1, weights.values, keepdims=True)
+        variances = np.average((self.paths - means) ** 2, 1, weights.values, keepdims=True)
+        gap = np.nan_to_num(self.mean_paths - means) / np.maximum(1 - shares, 1e-12)
+        spread = np.maximum(np.sqrt(variances), 1e-12)
+        correlation = gap * np.sqrt(shares * (1 - shares).clip(0)) / spread
+        least = max(_SEPARATING_CORRELATION, _SEPARATING_ERRORS / weights.size**0.5)
         return correlation * ((np.abs(correlation) >= least) & (np.abs(gap) >= _SEPARATING_GAP))
 
     @cached_property
@@ -134,11 +142,12 @@ class TreeView:
         for node, left, right in self.shape.nodes:
             gate = routing.mean_at(node, routing.gates[node])
             stand_ins[node] = gate * routing.outputs[left] + (1 - gate) * routing.outputs[right]
-        neutral = value_for(
-            routing.tree, routing.contribution.mean(0), routing.outputs[self.shape.root].mean()
-        )
+        effect = np.average(routing.contribution, 0, routing.weights)
+        neutral = value_for(routing.tree, effect, routing.average(routing.outputs[self.shape.root]))
         stand_ins |= dict.fromkeys(self.leaf_positions, neutral)
-        return {at: float(size_of(routing.change(at, new)).mean()) for at, new in stand_ins.items()}
+        return {
+            at: routing.average(size_of(routing.change(at, new))) for at, new in stand_ins.items()
+        }
 
     @cached_property
     def weights(self) -> Floats:

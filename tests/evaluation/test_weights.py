@@ -18,6 +18,7 @@ from ntk_core import (
     NeuralTreeRegressor,
 )
 from ntk_core.cli.main import main
+from ntk_core.evaluation import monitor as monitoring
 from ntk_core.evaluation.cutoffs import cutoff_curve
 from ntk_core.metrics.bootstrap import wilson
 from ntk_core.metrics.weights import Weights
@@ -204,3 +205,33 @@ def test_a_bad_weight_is_named_with_its_row(role, value, message):
     X.loc[3, "w"] = value
     with pytest.raises(InputError, match=message):
         NeuralTreeRegressor(**{role: "w"}).fit(X, X["a"])
+
+
+def test_a_long_files_small_weights_keep_one_scale(sampled, monkeypatch, tmp_path):
+    model, X, y, held = sampled
+    later = X[held].assign(w=X["w"] / 100, y=y).sort_values("y")
+    later.to_csv(tmp_path / "later.csv", index=False)
+    monkeypatch.setattr(monitoring, "MOST_ROWS", 200)
+    found = ntk_core.monitor(model, tmp_path / "later.csv")
+    chances = model.predict_proba(later)[:, 0]
+    assert found.mean == pytest.approx(np.average(chances, weights=later["w"]))
+
+
+def test_the_trees_figures_are_those_of_the_rows_written_out():
+    X, y = loans(2, 4000)
+    model = NeuralTreeClassifier().fit(X, y)
+    X, y = X[:400], y[:400]
+    times = np.where(X["burden"] > 0, 1, 6) + 2 * (y == "bad").to_numpy()
+    again = np.repeat(np.arange(len(X)), times)
+    weighted = ntk_core.interpret(model, X, y, sample_weight=times)
+    written = ntk_core.interpret(model, X.iloc[again], y.iloc[again])
+    for frame in ("trees", "terms", "leaves", "nodes"):
+        pd.testing.assert_frame_equal(getattr(weighted, frame), getattr(written, frame), atol=1e-6)
+    shown = ["node", "reason", "mean_change", "changed_share"]
+    pd.testing.assert_frame_equal(weighted.merges[shown], written.merges[shown], atol=1e-6)
+    ours, theirs = (result.tree(result.ranking[0]) for result in (weighted, written))
+    np.testing.assert_allclose(ours.mean_paths, theirs.mean_paths, atol=1e-6)
+    assert ours.influence == pytest.approx(theirs.influence, abs=1e-6)
+    for at in ours.leaf_positions:
+        assert ours.share(at) == pytest.approx(theirs.share(at))
+        np.testing.assert_allclose(ours.mix(at), theirs.mix(at), atol=1e-6)
