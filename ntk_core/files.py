@@ -94,24 +94,13 @@ def check_destination(out: str | Path, kind: FileKind, *inputs: str | Path | Non
         )
 
 
-def check_not_data(out: Path, columns: Iterable[str]) -> None:
-    """Refuse to write a scored table over one that holds these columns and was never scored."""
-    start = _opening(out) if out.is_file() else b""
-    header = start.partition(b"\n")[0]
-    if all(name.encode() in header for name in columns) and not re.match(SCORED.start, start):
-        raise InputError(
-            f'--out would replace "{out}", which holds rows and no scores.\n'
-            "Choose another name, or delete that file first."
-        )
-
-
-def _opening(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(_OPENING_BYTES)
-
-
 def _may_replace(path: Path, kind: FileKind) -> bool:
     """Judge by the content where it is one of ours, and otherwise by the name."""
-    start = _opening(path)
+    with path.open("rb") as file:
+        start = file.read(_OPENING_BYTES)
     found = next((other for other in _KINDS if re.match(other.start, start, re.DOTALL)), None)
-    return found == kind if found else not start or path.suffix.lower() in kind.suffixes
+    if found is not None:
+        return found == kind
+    if kind == SCORED and len(start.splitlines()) > 1:  # Someone's data, under the same suffix.
+        return False
+    return not start or path.suffix.lower() in kind.suffixes

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     import ntk_core
 
     model = ntk_core.load(args.model)
-    held_out = args.held_out and args.held_out == "all"
+    held_out = None if args.held_out is None else args.held_out == "all"
     found = ntk_core.monitor(
         model, args.data, args.target, reading_options(args), held_out=held_out
     )

@@ -12,7 +12,6 @@ from ntk_core.cli.reading import add_reading_flags, reading_options
 from ntk_core.files import (
     SCORED,
     check_destination,
-    check_not_data,
     write_atomically,
 )
 
@@ -43,7 +42,6 @@ def run(args: argparse.Namespace) -> None:
     from ntk_core.estimators.fitted import require_classifier
 
     model = ntk_core.load(args.model)
-    check_not_data(args.out, model.encoder_.names)
     if args.adverse is not None:
         model = require_classifier(model, "--adverse").with_adverse_class(args.adverse)
     options = reading_options(args)

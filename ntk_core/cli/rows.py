@@ -68,8 +68,10 @@ def read_report(model: Model, args: argparse.Namespace) -> ModelReport:
 def _held_out(given: str | None, rows: pd.DataFrame) -> Any:
     from ntk_core.tables.conform import as_levels, require_columns
 
-    if given in (None, "all", "none"):
-        return given and given == "all"
+    if given is None:
+        return None
+    if given in ("all", "none"):
+        return given == "all"
     require_columns(rows, [given])
     flags = as_levels(rows[given], known=["false", "true"])
     if not flags.isin(["false", "true"]).all():

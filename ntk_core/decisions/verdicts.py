@@ -100,12 +100,18 @@ def positive_class(model: Model) -> int:
     """Return the position of the class to watch: the cut-off's, else "yes", else the rarest."""
     if model.cutoff_ is not None:
         return model.cutoff_.positive
-    return class_to_watch(class_names(model), class_sizes(model))
+    return class_to_watch(class_names(model), class_sizes(model), _class_shares(model))
 
 
 def class_sizes(model: Model) -> Floats:
-    """Return about how many training rows each class had."""
-    return model.n_rows_ * model.response(model.latent_mean(model.background_cells_)).mean(0)
+    """Return each class's observations in training. An older file gives only an estimate."""
+    return (
+        np.array(model.class_rows_) if model.class_rows_ else model.n_rows_ * _class_shares(model)
+    )
+
+
+def _class_shares(model: Model) -> Floats:
+    return model.response(model.latent_mean(model.background_cells_)).mean(0)
 
 
 def real_classes(sizes: np.ndarray) -> Positions:
@@ -113,13 +119,17 @@ def real_classes(sizes: np.ndarray) -> Positions:
     return np.flatnonzero(sizes >= min(FEW_ROWS, np.sort(sizes)[-2]))
 
 
-def class_to_watch(names: Sequence[str], sizes: np.ndarray) -> int:
-    """Return the position of the real class that means "yes", else of the rarest."""
+def class_to_watch(names: Sequence[str], sizes: np.ndarray, shares: Floats | None = None) -> int:
+    """Return the position of the real class that means "yes", else of the rarest.
+
+    Args:
+        shares: The classes' shares of the population, where weights set them apart from ``sizes``.
+    """
     real = real_classes(sizes)
     answers = [names[at].lower() for at in real]
-    return int(
-        real[answers.index(max(answers)) if set(answers) in _ANSWERS else sizes[real].argmin()]
-    )
+    if set(answers) in _ANSWERS:
+        return int(real[answers.index(max(answers))])
+    return int(real[(sizes if shares is None else shares)[real].argmin()])
 
 
 def cutoff_in_force(model: Model) -> Cutoff | None:

@@ -27,7 +27,7 @@ from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.inputs import as_frame, as_input_errors, as_target, has_names, target_name
 from ntk_core.estimators.policy import Adverse, Policy, Referrals, checked_codes, margins
 from ntk_core.estimators.preparing import prepare
-from ntk_core.estimators.reference import Reference
+from ntk_core.estimators.reference import Reference, rounded
 from ntk_core.estimators.scaling import Scaling
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.metrics.splits import sample_positions
@@ -88,6 +88,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
     referrals_: Referrals
     adverse_: Adverse | None
     scaling_: Scaling | None = None
+    class_rows_: tuple[int, ...] = ()
 
     def __init__(
         self,
@@ -154,9 +155,12 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         self._train(prepared, progress, named=has_names(X))
         self.classes_ = classes
         self.cutoff_, self.referrals_, self.adverse_, self.scaling_ = None, Referrals(), None, None
-        tilts = np.zeros(len(classes))
-        tilts[codes] = emphasis
-        self.reference_ = Reference.of(self, prepared.cells, prepared.rows.weights, tilts)
+        self.class_rows_ = tuple(rows.weights[codes == k].cases for k in range(len(classes)))
+        self.reference_ = Reference.of(self, prepared.cells, prepared.rows.weights)
+        if self.class_weight is not None:
+            tilts = np.zeros(len(classes))
+            tilts[codes] = emphasis
+            self.reference_ = replace(self.reference_, tilts=tuple(rounded(tilts).tolist()))
         self._warn()
         return self
 
@@ -174,6 +178,10 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         check_level(level)
         cells = self.read_cells(X)
         return self.bounds(self.latent_mean(cells), self.latent_variance(cells), level)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy, by the weights given or else those in the model's column."""
+        return super().score(X, y, self.weights_of(self.as_table(X), sample_weight).values)
 
     def with_cutoff(self, cutoff: Cutoff | float | None) -> Self:
         """Return a copy that decides by ``cutoff``. A number is a cut-off on ``classes_[1]``."""

@@ -14,7 +14,7 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import pdtrc
+from scipy.special import bdtr, pdtrc
 
 from ntk_core._typing import Flags, Floats
 from ntk_core.estimators import hashing
@@ -29,6 +29,10 @@ KEYS: tuple[Key, ...] = ("rest", "target", "ids", "places", "cells")
 # Up to this share of new rows may equal a training row, and a match still marks a row as one.
 _RARE = 0.05
 _NO_CHANCE = 1e-5
+# A table with this share of the training rows is the fitted one, less a few rows.
+_NEARLY_ALL = 0.95
+# A part of the table that a model was fitted on has about this share of training rows, or more.
+_TRAINING_SHARE, _UNLIKELY = 0.75, 0.01
 _SHUFFLED_ROWS = 20_000
 
 
@@ -44,7 +48,8 @@ class Fingerprints:
         held_out: A digest of the rows that were scored after training, where there were any.
         held_cases: Where a table of counts was divided case by case: those held out of each
             row, in the order of the "target" hashes.
-        is_single: Cells are hashed in single precision, as some files hold them.
+        is_lenient: Cells are hashed in single precision and ids with composed accents, since
+            some files hold them so. Formats 1 and 2 took both as they came.
     """
 
     hashes: dict[Key, Hashes]
@@ -55,7 +60,7 @@ class Fingerprints:
     chance: float = 0.0
     held_out: str = ""
     held_cases: Floats = field(default_factory=lambda: np.zeros(0))
-    is_single: bool = True
+    is_lenient: bool = True
 
     @classmethod
     def of(
@@ -80,7 +85,7 @@ class Fingerprints:
         return self.chance > _RARE
 
     def of_cells(self, cells: Floats) -> Hashes:
-        return hashing.hash_cells(_single(cells) if self.is_single else cells)
+        return hashing.hash_cells(_single(cells) if self.is_lenient else cells)
 
     def with_held_out(self, cells: Floats) -> Self:
         return replace(self, held_out=hashing.digest(self.of_cells(cells)))
@@ -129,7 +134,9 @@ class Fingerprints:
 
         found: dict[Key, Hashes] = {"cells": of_cells}
         if "ids" in keys and has(self.id_columns):
-            found["ids"] = hashing.with_labels(of_cells, frame[list(self.id_columns)])
+            found["ids"] = hashing.with_labels(
+                of_cells, frame[list(self.id_columns)], self.is_lenient
+            )
         if "places" in keys:
             found["places"] = hashing.with_places(of_cells, frame.index)
         if "target" in keys and y is not None:
@@ -140,20 +147,24 @@ class Fingerprints:
         return found
 
     def _find_all(self, found: dict[Key, Hashes]) -> Flags | None:
-        """Flag the training rows, if the table holds them all and that is no accident."""
+        """Flag the training rows, if the table holds about all of them and that is no accident."""
         claims = {key: self._claim(found, key) for key in KEYS if key in found}
-        complete = [key for key, claimed in claims.items() if claimed.sum() == self.rows]
+        missing = {key: self.rows - int(claimed.sum()) for key, claimed in claims.items()}
+        complete = [key for key in claims if missing[key] == 0]
+        if len(self.hashes["cells"]) == self.rows and not complete:
+            complete = [key for key in claims if missing[key] <= (1 - _NEARLY_ALL) * self.rows]
         trained = claims[complete[0] if complete else "cells"]
-        if complete and (
-            trained.all() or hashing.digest(found["cells"][~trained]) == self.held_out
-        ):
+        if complete and hashing.digest(found["cells"][~trained]) == self.held_out:
             return trained
-        if complete:
-            is_sure = "ids" in complete or "places" in complete or self._cannot_fill(len(trained))
+        if complete and trained.all() and not missing[complete[0]]:
+            return trained
+        if "ids" in complete or "places" in complete:
+            is_sure = True
+        elif complete:
+            is_sure = self._cannot_fill(complete[0], len(trained), missing[complete[0]])
         else:  # A table lacks the copies that oversampling made of its rows.
-            is_sure = not self.is_coarse and bool(
-                np.isin(self.hashes["cells"], found["cells"]).all()
-            )
+            has_each = bool(np.isin(self.hashes["cells"], found["cells"]).all())
+            is_sure = has_each and not self.is_coarse
         if not is_sure:
             return None
         copies = self._find_some({key: own[~trained] for key, own in found.items()}, True)
@@ -165,17 +176,26 @@ class Fingerprints:
         """Flag the training rows in any other table, where matches are more than chance."""
         if "places" in found and np.isin(found["places"], self.hashes["places"]).all():
             return np.ones(len(found["places"]), dtype=bool)
-        key: Key = "ids" if "ids" in found else "cells"
-        matches = np.isin(found[key], self.hashes[key])
-        values, counts = np.unique(self.hashes[key], return_counts=True)
-        # Only a row that training had once is evidence: common ones come again by nature.
-        lone = np.isin(values[counts == 1], found[key]).sum()
-        any_match, lone_match = self._match_rates(key, counts)
-        if lone and pdtrc(lone - 1, lone_match * len(matches)) < _NO_CHANCE:
-            return matches if matches.all() or any_match <= _RARE else None
-        claimed = self._claim(found, key)
-        could_be_training = claimed.all() or claimed.sum() == self.rows
-        return None if could_be_training and not presumed_new else np.zeros_like(matches)
+        keys: list[Key] = ["ids", "cells"] if "ids" in found else ["cells"]  # Ids may be renewed.
+        for key in keys:
+            matches = np.isin(found[key], self.hashes[key])
+            values, counts = np.unique(self.hashes[key], return_counts=True)
+            # Only a row that training had once is evidence: common ones come again by nature.
+            lone = np.isin(values[counts == 1], found[key]).sum()
+            any_match, lone_match = self._match_rates(key, counts)
+            if lone and pdtrc(lone - 1, lone_match * len(matches)) < _NO_CHANCE:
+                return matches if matches.all() or any_match <= _RARE else None
+        if presumed_new or not self._may_be_part(found):
+            return np.zeros(len(found["cells"]), dtype=bool)
+        return None
+
+    def _may_be_part(self, found: dict[Key, Hashes]) -> bool:
+        """Say whether about as many rows equal training rows as in a part of the fitted table."""
+        telling: tuple[Key, ...] = ("ids", "target", "cells")
+        claimed = self._claim(found, next(key for key in telling if key in found))
+        equal = int(claimed.sum())
+        is_many = bdtr(equal, len(claimed), _TRAINING_SHARE) > _UNLIKELY
+        return equal == self.rows or bool(equal and is_many)
 
     def _match_rates(self, key: Key, counts: np.ndarray) -> tuple[float, float]:
         """Return how often a new row equals any training row, and at most one that is unique."""
@@ -204,11 +224,11 @@ class Fingerprints:
         claimed[order] = earlier < kept.searchsorted(ordered, "right") - kept.searchsorted(ordered)
         return claimed
 
-    def _cannot_fill(self, rows: int) -> bool:
-        """Say whether so many new rows would hardly have a match for every training row."""
-        counts = np.unique(self.hashes["cells"], return_counts=True)[1]
-        chances = pdtrc(counts - 1, counts * rows / self.rows)
-        return bool(np.log(chances).sum() < np.log(_NO_CHANCE))
+    def _cannot_fill(self, key: Key, rows: int, missing: int) -> bool:
+        """Say whether so many new rows would hardly match all the training rows but ``missing``."""
+        counts = np.unique(self.hashes[key], return_counts=True)[1]
+        unfilled = 1 - pdtrc(counts - 1, counts * rows / self.rows).mean()
+        return bool(bdtr(min(missing, len(counts)), len(counts), unfilled) < _NO_CHANCE)
 
 
 def _single(cells: Floats) -> Floats:

@@ -28,12 +28,13 @@ def hash_shuffled(cells: Floats) -> Hashes:
     return hash_cells(np.random.default_rng(0).permuted(cells, axis=0))
 
 
-def with_labels(hashes: Hashes, columns: pd.DataFrame) -> Hashes:
+def with_labels(hashes: Hashes, columns: pd.DataFrame, composed: bool = True) -> Hashes:
     """Add columns that are read as text, such as ids."""
     for _, column in columns.items():
         found = as_levels(column)
-        # Some readers drop leading zeros, and some compose accents.
-        texts = [unicodedata.normalize("NFC", x).strip().lstrip("0") for x in found.categories]
+        texts = [x.strip().lstrip("0") for x in found.categories]  # Some readers drop the zeros.
+        if composed:
+            texts = [unicodedata.normalize("NFC", x) for x in texts]
         of_texts = pd.util.hash_array(np.array([*texts, ""], object), categorize=False)
         hashes = _mix(hashes ^ of_texts[found.codes])
     return hashes

@@ -27,7 +27,7 @@ from ntk_core.metrics.weights import Weights
 from ntk_core.tables.cautions import giveaways
 from ntk_core.tables.schema import ColumnReading
 from ntk_core.tables.screening import set_aside
-from ntk_core.tables.target import TASKS, Labelled
+from ntk_core.tables.target import Labelled
 from ntk_core.training.settings import ModelSettings, resolve_settings
 from ntk_core.training.task import FitTask
 
@@ -130,7 +130,8 @@ def prepare(
     fingerprints = Fingerprints.of(all_cells, given.X.drop(columns=encoder.names), given.y, ids)
     if classifies and fingerprints.is_coarse and look_like_counts(rows.weights, rows.y.nunique()):
         cautions.append(_LIKE_COUNTS)
-    leaks = giveaways(Labelled(frame, rows.y, TASKS[not classifies], ()), encoder.names)
+    labelled = Labelled(frame, rows.y, "classification" if classifies else "regression", ())
+    leaks = giveaways(labelled, encoder.names)
     return Prepared(
         task, rows, cells, readings, ignored, signs, fingerprints, tuple(leaks), tuple(cautions)
     )

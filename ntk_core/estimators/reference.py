@@ -82,7 +82,8 @@ class Histogram:
             least = max(_LEAST_LEVEL_ROWS, _LEAST_LEVEL_SHARE * rows.sum())
             own = int((rows[:_MOST_LEVELS] >= least).sum())
         counts = _plain([*rows[:own], rows[own:].sum() + unknown, gaps])
-        (rarest,) = _plain([unknown + rows[rows <= FEWEST_ROWS_OF_A_TEXT].sum() * bool(unknown)])
+        barely_kept = rows[rows <= FEWEST_ROWS_OF_A_TEXT].sum() if unknown else 0
+        (rarest,) = _plain([unknown + barely_kept])
         return cls(tuple(range(own)), (), counts, rarest, _plain(rows) if own < len(rows) else ())
 
     def level_counts(self, column: LevelColumn) -> Floats:
@@ -138,14 +139,11 @@ class Reference:
     tilts: tuple[float, ...] = ()
 
     @classmethod
-    def of(
-        cls, model: NeuralTreeModel, cells: Floats, weights: Weights, tilts: ArrayLike = 1
-    ) -> Self:
+    def of(cls, model: NeuralTreeModel, cells: Floats, weights: Weights) -> Self:
         """Describe a model's (N, C) training cells."""
         pairs = zip(model.encoder_.columns, cells.T, strict=True)
         columns = tuple(Histogram.of_column(column, values, weights) for column, values in pairs)
-        reference = cls(columns, tilts=_plain(tilts) if np.ptp(tilts) else ())
-        return reference.with_predictions(model, cells, weights)
+        return cls(columns).with_predictions(model, cells, weights)
 
     @classmethod
     def from_format_1(cls, model: NeuralTreeModel) -> Self:

@@ -76,6 +76,13 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         self._warn()
         return self
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R², by the weights given or else those in the model's column, less any codes."""
+        frame = self.as_table(X)
+        targets = _as_quantity(as_target(y, len(frame)))
+        is_real = ~np.isin(targets, self.codes_among(targets))
+        return super().score(X, targets, self.weights_of(frame, sample_weight).values * is_real)
+
     def codes_among(self, targets: Floats) -> tuple[float, ...]:
         """Return the targets that are codes, by the rule that training followed."""
         if (codes := self._declared_codes(self.target_name_)) is None:

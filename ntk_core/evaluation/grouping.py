@@ -14,8 +14,15 @@ import pandas as pd
 from ntk_core._typing import Floats, Positions
 from ntk_core.decisions.sensitive import names_peoples
 from ntk_core.metrics.bootstrap import FEW_ROWS
-from ntk_core.tables.conform import as_levels, as_values, kind_of, reading_of, with_codes
-from ntk_core.tables.levels import is_common, label_text
+from ntk_core.tables.conform import (
+    as_levels,
+    as_values,
+    kind_of,
+    reading_of,
+    with_codes,
+    without_rare_labels,
+)
+from ntk_core.tables.levels import label_text
 from ntk_core.tables.moments import as_moments
 from ntk_core.tables.naming import is_named_amount
 from ntk_core.tables.schema import ColumnReading
@@ -25,7 +32,6 @@ from ntk_core.wording import number_text
 BANDS = 4
 
 # So many levels are shown however small they are, and so many if they have rows enough to judge.
-_RARE = "(rare values)"
 _USUAL_GROUPS, _MOST_GROUPS = 10, 250
 _MOST_VALUES = 6
 _MOST_NUMBERED_GROUPS = 24
@@ -59,11 +65,7 @@ def in_groups(column: pd.Series) -> Grouping:
 def groups_among(column: pd.Series, rows: Positions) -> Grouping:
     """Group some rows of a column. A label that few of all its rows have is not named."""
     if kind_of(column) == "level":
-        labels = pd.Series(as_levels(column), column.index, name=column.name)
-        counts = labels.value_counts()
-        rare = [label for label, n in counts.items() if not is_common(str(label), n, len(column))]
-        if rare:
-            return _by_level(labels.astype("str").mask(labels.isin(rare), _RARE).iloc[rows])
+        column = without_rare_labels(column)
     return in_groups(column.iloc[rows])
 
 

@@ -47,8 +47,8 @@ def find_harm(
     """Return a sentence for each."""
     scores, training_rows = found.scores.ours, sum(reference.columns[0].counts)
     if not isinstance(model, NeuralTreeClassifier):
-        sentences = list(_of_amounts(found.predictions, scores, training_rows, saved))
-    elif model.class_weight is None or reference.tilts or model.format_ >= 3:
+        sentences = list(_of_amounts(model, found.predictions, scores, training_rows, saved))
+    elif model.class_weight is None or reference.tilts:
         plain = _untilted(found.predictions, reference.tilts)
         sentences = list(_of_classes(model, plain, scores, training_rows, saved))
     else:  # Its probabilities were shifted on purpose, and its file does not say how far.
@@ -107,12 +107,18 @@ def _wrong_rate(found: Predictions, k: int, training_rows: float) -> str:
 
 
 def _of_amounts(
-    found: Predictions, scores: Scores, training_rows: float, saved: HeldOutScores | None
+    model: Model,
+    found: Predictions,
+    scores: Scores,
+    training_rows: float,
+    saved: HeldOutScores | None,
 ) -> Iterator[str]:
     weights, typical = found.weights, scores["rmse"].value
     actual, expected = weights.mean(found.truth), weights.mean(found.values)
     both = np.sqrt(1 / weights.size + 1 / training_rows)
-    if abs(actual - expected) > typical * max(_CLEAR * both, _LEAST_BIAS):
+    # Rare claims scatter far more than their mean, and it is the mean that is paid.
+    scale = min(typical, expected) if model.floor_ == 0 else typical
+    if abs(actual - expected) > max(_CLEAR * both * typical, _LEAST_BIAS * scale):
         yield (
             f"The actual mean of {quoted(found.target)} is {brief_number(actual)}, where the model "
             f"expects {brief_number(expected)}."

@@ -65,7 +65,7 @@ class LaterTable:
         if self._strangers:
             common = [x for x, n in self._strangers.most_common() if n >= FEWEST_ROWS_OF_A_TEXT]
             which = f" ({listed(common)})" if common else ""
-            known = "a number"
+            known = "an amount"
             if isinstance(self._model, NeuralTreeClassifier):
                 known = f"one of {listed(class_names(self._model))}"
             self.notes.append(
@@ -132,7 +132,8 @@ class LaterTable:
                 values = as_numbers(outcomes)
             except InputError:
                 values = pd.to_numeric(outcomes.astype(str), errors="coerce").to_numpy(float)
-            values = np.where(np.isfinite(values), values, np.nan)
+            is_amount = np.isfinite(values) & ~np.isin(values, model.codes_among(values))
+            values = np.where(is_amount, values, np.nan)
         known = pd.Series(values, outcomes.index, name=model.target_name_)
         strange = outcomes[known.isna().to_numpy() & outcomes.notna().to_numpy()]
         for text, rows in strange.astype(str).value_counts().items():

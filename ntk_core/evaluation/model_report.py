@@ -11,7 +11,7 @@ import numpy as np
 
 from ntk_core.decisions.decision import Decision, decide
 from ntk_core.decisions.recourse import Aim
-from ntk_core.decisions.verdicts import positive_class
+from ntk_core.decisions.verdicts import class_names, positive_class
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_classifier, require_model
 from ntk_core.estimators.recipe import Recipe
@@ -32,7 +32,7 @@ from ntk_core.explanations.effects import Influence, measure_influence
 from ntk_core.explanations.precedents import Casebook
 from ntk_core.explanations.scale import Scale
 from ntk_core.metrics.rows import TRAINING, UNTOLD, Rows, Split
-from ntk_core.tables.conform import as_numbers, require_columns
+from ntk_core.tables.conform import as_numbers, require_columns, without_rare_labels
 from ntk_core.tables.profile import Profile, profile_table
 from ntk_core.tables.reading import Table
 from ntk_core.trees.interpretation import Interpretation, interpret
@@ -288,6 +288,9 @@ class ModelReport:
             frame = self.split.X.assign(**{target: self.split.y.array}).reset_index(drop=True)
             table = Table(frame, table.notes if table else ())
         without = Recipe.of(self.model, table.frame.columns).unread
+        if self.classifies:
+            labels = without_rare_labels(table.frame[target], class_names(self.model))
+            table = replace(table, frame=table.frame.assign(**{target: labels}))
         if table.frame[target].nunique() < 2:
             return profile_table(table, without=without)
         if self.classifies:

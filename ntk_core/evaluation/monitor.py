@@ -151,9 +151,9 @@ def _predictions(
 ) -> tuple[Scale, Drift | None]:
     """Return the output to report on: the usual one, unless another class's drifted more."""
     usual = positive_class(model) if isinstance(model, NeuralTreeClassifier) else 0
-    outputs = (
-        real_classes(class_sizes(model)).tolist() if len(counts) > 2 else [usual][: len(counts)]
-    )
+    outputs = [usual] if counts else []
+    if len(counts) > 2:
+        outputs = real_classes(class_sizes(model)).tolist()
     found = {}
     for output in outputs:
         scale, saved = Scale.of(model, output), reference.predictions[output]

@@ -23,7 +23,7 @@ from ntk_core.metrics.rows import HELD_OUT, Rows, rows_text
 from ntk_core.metrics.scores import class_scores, value_scores
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.metrics.weights import Weights
-from ntk_core.tables.conform import as_levels, as_numbers
+from ntk_core.tables.conform import as_levels, as_numbers, without_rare_labels
 from ntk_core.tables.special_codes import codes_text
 from ntk_core.wording import counted, listed, quoted
 
@@ -185,7 +185,8 @@ def usable_rows(
     else:
         truth = class_positions(model, labels)
         if (unknown := truth < 0).any():
-            strangers = listed(as_levels(labels[unknown]).categories)
+            shown = labels if unknown.all() else without_rare_labels(labels, class_names(model))
+            strangers = listed(as_levels(shown[unknown]).categories)
             if unknown.all():
                 raise InputError(
                     f"The target holds {strangers}, but the model knows "

@@ -17,7 +17,8 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.recipe import Recipe
 from ntk_core.evaluation.predictions import MOST_ROWS, usable_rows
 from ntk_core.metrics.rows import Rows
-from ntk_core.tables.conform import require_columns
+from ntk_core.tables.conform import as_levels, require_columns
+from ntk_core.tables.schema import ColumnReading, carrying, readings_in
 from ntk_core.tables.screening import overruled, screened_like
 from ntk_core.training.progress import Listener
 from ntk_core.training.threads import one_thread
@@ -47,15 +48,28 @@ def rows_to_refit(model: Model, given: Rows) -> tuple[Rows, Positions, tuple[str
     names = [*read, *filter(None, [model.validation.column])]
     require_columns(given.X, names)
     positions, truth, notes = usable_rows(model, given, MOST_ROWS)
-    rows = given.take(positions)
     # A fold must not decide anew which columns are ids, or which values are codes.
-    X = overruled(screened_like(rows.X[names], given.X), dict.fromkeys(read, ""))
+    whole = _as_read(model, given.X[names])
+    X = overruled(screened_like(whole.iloc[positions], whole), dict.fromkeys(read, ""))
     labels = model.classes_[truth] if is_classifier(model) else truth
     return (
-        Rows(X, pd.Series(labels, X.index, name=model.target_name_), rows.weights),
+        Rows(X, pd.Series(labels, X.index, name=model.target_name_), given.weights[positions]),
         positions,
         notes,
     )
+
+
+def _as_read(model: Model, X: pd.DataFrame) -> pd.DataFrame:
+    """Give the columns the kinds and codes that they had in training."""
+    saved = map(ColumnReading.from_dict, model.reading_.get("columns", []))
+    readings = readings_in(X.attrs) | {column.name: column for column in saved if column.name in X}
+    labels = {
+        name: pd.Series(as_levels(X[name]), X.index).astype("str")
+        for name in X
+        if name in readings and readings[name].kind in ("level", "text")
+        if X[name].dtype.kind in "iufM"
+    }
+    return carrying(X.assign(**labels), readings.values())
 
 
 def refit(model: Model, rows: Rows, seed: int) -> Model:

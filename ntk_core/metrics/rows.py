@@ -84,7 +84,13 @@ class Split(Rows):
 
     @cached_property
     def held_out(self) -> Rows:
-        return self.take(self.held) if self.held_cases is None else self.with_cases(self.held_cases)
+        if self.held_cases is not None:
+            return self.with_cases(self.held_cases)
+        rows = self.take(self.held)
+        # A test file may come without weights, beside a table that has them.
+        if rows and rows.weights.kind == "sampling" and not np.ptp(rows.weights.values):
+            return replace(rows, weights=Weights.equal(len(rows)))
+        return rows
 
     @property
     def held_weights(self) -> Floats:

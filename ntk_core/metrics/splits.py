@@ -54,9 +54,7 @@ class Validation:
         )
 
     def groups(self, X: pd.DataFrame) -> Positions:
-        """Give rows that must stay together one number, (N,). By default, those are copies."""
-        if self.column is None:
-            return number_copies(X, np.zeros(len(X)), classifies=False)
+        """Give the rows of one group or moment one number, (N,)."""
         require_columns(X, [self.column])
         return (_members if self.time is None else _moments)(X[self.column])
 

@@ -1,4 +1,4 @@
-"""Bring the JSON of formats 1 and 2 to today's keys. No other module knows of those formats."""
+"""Bring the JSON of runs and drafts in formats 1 and 2 to today's keys."""
 
 from typing import Any
 

@@ -85,9 +85,14 @@ class Run:
 
     @property
     def left_behind(self) -> list[str]:
-        """The merges and corrections that no further training can repeat, in words."""
-        history = self._edited(self.edits).history_ if self.finished else ()
-        return [step.text for step in history if step.action != "drop_column"]
+        """What no further training can repeat, in words: merges, corrections and loose weights."""
+        if not self.finished:
+            return []
+        model = self._edited(self.edits)
+        lost = [step.text for step in model.history_ if step.action != "drop_column"]
+        if model.is_weighted_ and model.weighted_by is None:
+            lost.append("Its weights, which were given in Python. Name a weight column on Data.")
+        return lost
 
     @property
     def refits_name(self) -> str:

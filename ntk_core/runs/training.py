@@ -116,8 +116,10 @@ def with_test_file(recipe: Recipe, table: Table, test: Table, name: str) -> tupl
     estimator.weights_of(frame)
     if encoder is not None and len(frame) and not training.weights.are_counts:
         known = Fingerprints.of(encoder.read(training.X), training.X[[]], training.y, ())
-        new = known.held(encoder.read(frame), frame, frame[target], presumed_new=True)
-        if new is not None and not new.all():
+        new = known.held(encoder.read(frame), frame, frame[target])
+        if new is None:
+            notes.append("Most of its rows equal a training row. Check that they are other cases.")
+        elif not new.all():
             frame = frame[new]
             notes.append(f"Left out {counted(int((~new).sum()), 'row')} that training has too.")
     if not len(frame):

@@ -1,6 +1,6 @@
 """Make the columns of any DataFrame fit a model: the same names, the same kinds."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 from pandas.api import types
 
 from ntk_core.errors import InputError
-from ntk_core.tables.levels import known_spellings, label_text
+from ntk_core.tables.levels import is_common, known_spellings, label_text
 from ntk_core.tables.parsing.cells import GAPS_AMONG_VALUES, DistinctText, Parses
 from ntk_core.tables.parsing.dates import DAY
 from ntk_core.tables.parsing.numbers import from_durations
@@ -151,6 +151,14 @@ def as_levels(series: pd.Series, known: Iterable[str] = ()) -> pd.Categorical:
     codes, labels = coded_labels(series, known)
     merged, categories = pd.factorize(pd.Index([x or None for x in labels], dtype="str"), sort=True)
     return pd.Categorical.from_codes(np.append(merged, -1)[codes], categories)
+
+
+def without_rare_labels(series: pd.Series, known: Collection[str] = ()) -> pd.Series:
+    """Put one stand-in for the labels, other than the ``known``, that only a few rows have."""
+    labels = pd.Series(as_levels(series, known), series.index, name=series.name)
+    counts = labels.value_counts().drop(list(known), errors="ignore")
+    rare = [label for label, n in counts.items() if not is_common(str(label), n, len(series))]
+    return labels.astype("str").mask(labels.isin(rare), "(rare values)") if rare else series
 
 
 def coded_labels(series: pd.Series, known: Iterable[str] = ()) -> tuple[np.ndarray, list[str]]:

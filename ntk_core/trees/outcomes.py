@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.printing import round_within
-from ntk_core.tables.conform import as_levels, as_numbers
+from ntk_core.tables.conform import as_levels, as_numbers, without_rare_labels
 from ntk_core.tables.levels import label_text
 from ntk_core.wording import number_text
 
@@ -41,7 +41,8 @@ class Outcomes:
         codes = pd.Index(labels).get_indexer(target.astype(object))
         if (codes < 0).any():
             names = [label_text(label) for label in labels]
-            found = np.asarray(as_levels(target[codes < 0], known=names).astype(str))
+            shown = without_rare_labels(target, names)[codes < 0]
+            found = np.asarray(as_levels(shown, known=names).astype(str))
             new = sorted(set(found) - set(names))
             position = {name: i for i, name in enumerate([*names, *new])}
             codes[codes < 0] = [position[name] for name in found]

@@ -164,8 +164,10 @@ def test_no_file_holds_text_that_few_rows_had(loans, table, monkeypatch):
     ]
     rows.loc[10:11, "amount"] = ["ask Secret on 555", 'the "Secret" file']
     table.write_text("Extract for Secret Smith\n\n" + rows.to_csv(index=False))
+    rows.assign(outcome=["Secret call", *rows["outcome"][1:]]).to_csv("later.csv", index=False)
     commands = [
         "fit loans.csv --target outcome --out m.ntk",
+        "report m.ntk later.csv --held-out all --out later.pdf --sections summary,data,trees",
         "correct m.ntk loans.csv --drop-column purpose --reason Policy --out n.ntk",
         "export m.ntk --format sql --out m.sql",
         "export m.ntk --format python --out m.py",
@@ -189,6 +191,7 @@ def test_no_file_holds_text_that_few_rows_had(loans, table, monkeypatch):
         ("predict m.ntk loans.csv", "model.csv"),
         ("report m.ntk loans.csv", "other.ntk"),
         ("monitor m.ntk loans.csv", "copy.csv"),
+        ("predict m.ntk loans.csv", "prices.csv"),
         ("export m.ntk --format sql", "other.ntk"),
         ("export m.ntk --format python", "notes.json"),
     ],
@@ -199,6 +202,7 @@ def test_no_command_replaces_a_file_of_another_kind(
     monkeypatch.chdir(table.parent)
     for model in ("m.ntk", "other.ntk", "model.csv"):
         ntk_core.save(binary.model, model)
+    table.with_name("prices.csv").write_text("item,price\ntea,2\n")
     table.with_name("notes.json").write_text("{}")
     table.with_name("copy.csv").write_bytes(table.read_bytes())
     before = table.with_name(name).read_bytes()

@@ -77,6 +77,41 @@ def test_training_rows_are_never_called_held_out(grain):
             assert len(report.held_out) == max(len(given) - 1200, 0)
 
 
+def every_combination_once():
+    """A designed table: no row repeats, and yet any new row would have an equal."""
+    table = population(0, 20_000, 4, 5).drop_duplicates([f"x{n}" for n in range(5)])
+    return table.reset_index(drop=True)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [every_combination_once(), *(population(0, 1500, *grain) for grain in GRAINS)],
+    ids=["designed", *map(str, GRAINS)],
+)
+def test_no_part_of_the_fitted_table_is_called_new(table):
+    model, split = fit_table(table)
+    half = np.random.default_rng(0).permutation(len(table))[::2]
+    for rows in (np.arange(1, len(table)), np.arange(100), half):
+        report = ModelReport(model, *parts(table.iloc[rows].reset_index(drop=True)))
+        assert report.scores.basis.endswith(UNTOLD) or (
+            len(report.held_out) <= split.held[rows].sum()
+        )
+
+
+def test_the_fitted_table_is_known_without_a_few_of_its_rows():
+    table = every_combination_once()
+    model, split = fit_table(table)
+    report = ModelReport(model, *parts(table[10:].reset_index(drop=True)))
+    assert report.scores.basis == f"{split.held[10:].sum()} held-out rows"
+
+
+def test_new_ids_do_not_make_training_rows_new():
+    table = population(0, 600, 1000, 3).assign(id=[f"A{n}" for n in range(600)])
+    model = NeuralTreeClassifier("scorecard").fit(*parts(table[:500]))
+    renewed = table[300:].assign(id=[f"B{n}" for n in range(300)]).reset_index(drop=True)
+    assert ModelReport(model, *parts(renewed)).scores.basis == "100 held-out rows"
+
+
 def test_part_of_a_table_of_distinct_rows_is_known_row_by_row():
     table = population(0, 1500, 1000, 3)
     model = NeuralTreeClassifier("scorecard").fit(*parts(table[:1200]))

@@ -249,3 +249,15 @@ def test_a_shift_in_an_amount_is_a_warning(regression):
     model, _, _, X, y = regression
     assert not monitor(model, X, y).harm
     assert monitor(model, X, y + 150).harm[0].startswith('The actual mean of "loss"')
+
+
+def test_rare_claims_that_cost_twice_as_much_are_a_warning():
+    def policies(seed, rate):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame({"power": rng.normal(size=30_000)})
+        has_claim = rng.random(len(X)) < rate * np.exp(0.4 * X["power"])
+        return X, pd.Series(has_claim * rng.lognormal(7, 1, len(X)), name="cost")
+
+    model = ntk_core.NeuralTreeRegressor("scorecard").fit(*policies(0, 0.02))
+    assert not monitor(model, *policies(1, 0.02)).harm
+    assert monitor(model, *policies(1, 0.04)).harm[0].startswith('The actual mean of "cost"')

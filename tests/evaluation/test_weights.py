@@ -18,6 +18,7 @@ from ntk_core import (
     NeuralTreeRegressor,
 )
 from ntk_core.cli.main import main
+from ntk_core.estimators.model_file import from_bytes, to_bytes
 from ntk_core.evaluation import monitor as monitoring
 from ntk_core.evaluation.cutoffs import cutoff_curve
 from ntk_core.metrics.bootstrap import wilson
@@ -235,3 +236,31 @@ def test_the_trees_figures_are_those_of_the_rows_written_out():
     for at in ours.leaf_positions:
         assert ours.share(at) == pytest.approx(theirs.share(at))
         np.testing.assert_allclose(ours.mix(at), theirs.mix(at), atol=1e-6)
+
+
+def test_score_follows_the_weight_column(sampled):
+    model, X, y, _ = sampled
+    right = model.predict(X) == y
+    assert model.score(X, y) == pytest.approx(np.average(right, weights=X["w"]))
+
+
+def test_a_class_is_watched_by_its_cases_and_not_by_its_rows():
+    sizes = {"paid": 9000, "late": 900, "default": 100}
+    cells = [(shop, label, n) for shop in "ABCDEF" for label, n in sizes.items()]
+    table = pd.DataFrame(cells, columns=["shop", "y", "n"])
+    model = NeuralTreeClassifier("scorecard", count_column="n").fit(
+        table[["shop", "n"]], table["y"]
+    )
+    later = table.assign(n=table["n"].mask(table["y"] == "default", 200))
+    found = ntk_core.monitor(from_bytes(to_bytes(model)), later, held_out=True)
+    assert found.harm[0].startswith('The actual rate of "default" is 2.0%')
+
+
+def test_a_test_file_without_weights_is_not_called_weighted(sampled, tmp_path, capsys):
+    _, X, y, _ = sampled
+    X.assign(y=y).to_csv(tmp_path / "sample.csv", index=False)
+    X, y = loans(5, 1000)
+    X.assign(y=y).to_csv(tmp_path / "test.csv", index=False)
+    files = [tmp_path / "sample.csv", "--test", tmp_path / "test.csv", "--out", tmp_path / "m.ntk"]
+    main(["fit", *map(str, files), "--target", "y", "--weight", "w", "--preset", "scorecard"])
+    assert "On 1,000 held-out rows" in capsys.readouterr().out

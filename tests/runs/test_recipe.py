@@ -4,14 +4,24 @@ from dataclasses import fields, replace
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ntk_core
-from ntk_core import Cutoff, NeuralTreeClassifier, NeuralTreeRegressor, ReadOptions, Scaling
+from ntk_core import (
+    Cutoff,
+    NeuralTreeClassifier,
+    NeuralTreeRegressor,
+    ReadOptions,
+    Scaling,
+    read_table,
+)
 from ntk_core.decisions.adverse import reason_codes
 from ntk_core.estimators.model_file import from_bytes
 from ntk_core.estimators.policy import Adverse, Policy
 from ntk_core.estimators.recipe import Recipe
+from ntk_core.estimators.validation import labelled_rows
+from ntk_core.evaluation.refits import refit, rows_to_refit
 from ntk_core.runs import exchange, worker
 from ntk_core.runs.edits import PolicyPart
 from ntk_core.runs.jobs import Attempt
@@ -199,3 +209,23 @@ def test_a_new_column_gets_a_code_that_no_other_has_had():
         "c": "R03",
         "new": "R04",
     }
+
+
+def test_a_refit_on_a_plain_frame_keeps_the_kinds_and_codes():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"months": rng.integers(60, size=400), "branch": rng.integers(12, size=400)})
+    y = pd.Series(X["branch"] % 2 + rng.logistic(size=400) > 0.5, name="y")
+    options = ReadOptions(kinds={"branch": "level"}, special_values={"months": [30]})
+    read = read_table(X.to_csv(index=False).encode(), options).frame
+    model = NeuralTreeClassifier("scorecard").fit(read, y)
+    rows, _, _ = rows_to_refit(model, labelled_rows(model, X, y))
+    months, branch = refit(model, rows, 0).encoder_.columns
+    assert (months.codes, branch.kind) == ((30,), "level")
+
+
+def test_weights_given_in_python_are_listed_as_left_behind(store, loans):
+    table = read_table(loans.to_csv(index=False).encode())
+    X, y = table.frame.drop(columns=["outcome", "grade", "loss"]), table.frame["outcome"]
+    model = NeuralTreeClassifier("scorecard").fit(X, y, 1 + X.index % 3)
+    run = exchange.open_model(store, "m.ntk", model, "loans.csv", table, "outcome")
+    assert run.left_behind[0].startswith("Its weights")

@@ -145,8 +145,9 @@ def test_regression_rows_fall_in_bands():
 
 def test_labels_match_by_text_and_new_ones_are_kept():
     model = random_model(X, 0, classes=[0, 1])
-    paths = interpret(model, X[:3], ["1", "0", "maybe"]).paths
-    assert paths.drop_duplicates("row")["label"].tolist() == [1, 0, "maybe"]
+    paths = interpret(model, X[:5], ["1", "0", "maybe", "maybe", "ask Ann"]).paths
+    labels = paths.drop_duplicates("row")["label"].tolist()
+    assert labels == [1, 0, "maybe", "maybe", "(rare values)"]
 
 
 def test_a_sample_says_so_and_keeps_positions(two_trees):

@@ -33,7 +33,7 @@ def write_fingerprints(found: Fingerprints) -> dict[str, Any]:
         "columns": found.columns,
         "chance": found.chance,
         "held_out": found.held_out,
-        "is_single": found.is_single,
+        "is_lenient": found.is_lenient,
     }
 
 
@@ -45,7 +45,7 @@ def read_fingerprints(description: dict[str, Any], arrays: Arrays) -> Fingerprin
         # Formats 1 and 2 kept each hash once. At most twice the rows lost so had an equal.
         rows = description["n_rows_"]
         chance = min(1.0, 2 * (1 - len(hashes["cells"]) / rows))
-        return Fingerprints(hashes, rows, ids, chance=chance, is_single=False)
+        return Fingerprints(hashes, rows, ids, chance=chance, is_lenient=False)
     return Fingerprints(
         hashes,
         saved["rows"],
@@ -55,5 +55,5 @@ def read_fingerprints(description: dict[str, Any], arrays: Arrays) -> Fingerprin
         saved["chance"],
         saved["held_out"],
         arrays["held_cases"],
-        saved["is_single"],
+        saved["is_lenient"],
     )

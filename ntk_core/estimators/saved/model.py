@@ -88,6 +88,8 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
         }
     if isinstance(model, NeuralTreeClassifier):
         description["classes"] = _write_classes(model) | _write_policy(model)
+        if version >= 3:
+            description["classes"]["rows"] = model.class_rows_
     else:
         description["noise_variance"] = model.noise_variance_
         if version >= 2:
@@ -206,4 +208,5 @@ def _read_classifier(settings: dict[str, Any], classes: dict[str, Any]) -> Neura
     model = NeuralTreeClassifier(**settings)
     model.classes_ = np.array(classes["labels"], dtype=classes["dtype"])
     model.cutoff_ = read_cutoff(classes["cutoff"])
+    model.class_rows_ = tuple(classes.get("rows", ()))
     return model

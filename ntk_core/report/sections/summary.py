@@ -50,7 +50,7 @@ def provenance(report: ModelReport) -> str:
         return f"Every score in this report is from {basis}. {CANNOT_TELL}"
     sentences = [
         f"Every score in this report is from {basis}, which the model never saw in training.",
-        report.split.weights.sentence,
+        report.held_out.weights.sentence,
         report.split_sentence,
     ]
     if count := report.training.weights.cases:

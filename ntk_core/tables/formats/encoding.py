@@ -1,5 +1,6 @@
 """Find a text file's encoding, from chardet's ranking."""
 
+import re
 from collections.abc import Iterable
 
 import chardet
@@ -10,9 +11,7 @@ from ntk_core.wording import quoted
 
 _UNICODE_FORMS = ("ascii", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _WESTERN = "cp1252"
-# chardet knows letters, and has next to no evidence on signs such as "£". The Western page is by
-# far the commonest, so it wins a tie, and is offered where it comes close. In shares of the best.
-_TIE, _CLOSE = 0.9, 0.4
+_TIE = 0.95
 
 
 def find_encoding(stream: Iterable[bytes]) -> str:
@@ -32,15 +31,23 @@ def find_encoding(stream: Iterable[bytes]) -> str:
     if best is None:
         raise not_a_table("binary data")
     western = [found["confidence"] for found in ranking if found["encoding"] == _WESTERN]
-    if western and western[0] >= _TIE * confidence:
-        return _WESTERN
-    if western and western[0] >= _CLOSE * confidence:
+    # chardet knows letters. On a sign such as "£", it has next to no evidence.
+    if western and _differ_in_signs_alone(sample, best):
+        if western[0] >= _TIE * confidence:
+            return _WESTERN
         _ask_if_different(sample, best)
     return "utf-8" if best in ("ascii", "utf-8-sig") else best
 
 
+def _differ_in_signs_alone(sample: bytes, other: str) -> bool:
+    used = bytes(sorted(set(sample)))
+    pairs = zip(used.decode(_WESTERN, "replace"), used.decode(other, "replace"), strict=False)
+    disputed = [western for western, theirs in pairs if western != theirs]
+    return bool(disputed) and not any(map(str.isalpha, disputed))
+
+
 def _ask_if_different(sample: bytes, other: str) -> None:
-    for word in sample.replace(b",", b" ").replace(b";", b" ").split():
+    for word in re.split(rb'[\s,;|"]', sample):
         readings = {name: quoted(word.decode(name, "replace")) for name in (_WESTERN, other)}
         if readings[_WESTERN] != readings[other]:
             raise AmbiguityError("The file's encoding is unclear.", "encoding", readings)

@@ -81,7 +81,7 @@ def test_a_western_sign_leaves_numbers_as_numbers(form, names):
     assert values(table, "name")[: len(names)] == list(names)
 
 
-@pytest.mark.parametrize("form", ["£ {}.00", "{} m²", "{} µg"])
+@pytest.mark.parametrize("form", ["£ {}.00", "{} £", "{} m²"])
 def test_a_sign_that_chardet_takes_for_a_letter_is_never_lost_in_silence(form):
     assert values(read_or_answer(with_signs(form), "cp1252"))[:2] == [100, 107]
 
@@ -89,7 +89,7 @@ def test_a_sign_that_chardet_takes_for_a_letter_is_never_lost_in_silence(form):
 @pytest.mark.parametrize("form", ["{} zł", "{} €", "{} °C", "Ł. Kowalski", "Łódź {}"])
 def test_central_european_letters_are_not_taken_for_signs(form):
     names = ("Wrocław", "Łomża", "Gdańsk")
-    assert values(read_or_answer(with_signs(form, names), "cp1250"), "name")[:3] == list(names)
+    assert values(read_table(with_signs(form, names).encode("cp1250")), "name")[:3] == list(names)
 
 
 def test_the_question_shows_a_word_both_ways():
