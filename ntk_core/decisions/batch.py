@@ -124,7 +124,7 @@ def score_rows(model: Model, frame: pd.DataFrame, reasons: int = 0) -> pd.DataFr
     if result.classes:
         columns = [result.leanings, result.labels, *columns]
     warnings = np.full(len(frame), "", dtype=object)
-    for row, sentences in find_unfamiliar(model.encoder_, model.as_table(frame), cells).items():
+    for row, sentences in find_unfamiliar(model, model.as_table(frame), cells).items():
         warnings[row] = " ".join(sentences)
     columns.append(warnings)
     if reasons:

@@ -28,7 +28,7 @@ from ntk_core.metrics.scores import LEVEL
 from ntk_core.tables.conform import as_levels
 from ntk_core.tables.levels import label_text
 from ntk_core.tables.naming import is_named_id
-from ntk_core.wording import joined, quoted, threshold_text
+from ntk_core.wording import joined, percent, quoted, threshold_text
 
 _MOST_REASONS, _MAIN_REASONS, _COUNTER_REASONS = 40, 4, 2
 _PRECEDENTS = 5
@@ -152,6 +152,11 @@ class Decision:
             return f"In {start}, {self.scale.target} ran from {low} to {high}.{note}"
         counts = outcomes.map(label_text).value_counts().items()
         parts = (f"{n} {'was' if n == 1 else 'were'} {quoted(label)}" for label, n in counts)
+        weights = pd.Series([precedent.weight for precedent in self.precedents])
+        if weights.nunique() > 1:
+            shares = weights.groupby(outcomes.map(label_text)).sum() / weights.sum()
+            weighed = (f"{percent(share)} {quoted(label)}" for label, share in shares.items())
+            note = f" By the cases that they stand for, that is {joined(weighed)}.{note}"
         return f"Of {start}, {joined(parts)}.{note}"
 
     @property
@@ -245,7 +250,7 @@ def decide(
     training = None if casebook is None else casebook.cells
     itself = frame.index[0]
     adverse = () if adverse_class(model) is None else find_adverse(model, cells)[0]
-    unfamiliar = find_unfamiliar(model.encoder_, frame, cells).get(0, ())
+    unfamiliar = find_unfamiliar(model, frame, cells).get(0, ())
     return Decision(
         name=name or row_name(itself),
         identity=_identity(model, frame),

@@ -100,10 +100,10 @@ class Fairness:
             return
         for ratio in self.ratios:
             if ratio.is_breach:
-                yield f"{ratio.text} For a favourable decision, that is clearly under {mark}."
+                yield f"{ratio.text} If that decision is favourable, it is clearly under {mark}."
             else:
                 yield ratio.text
-        yield f"The mark of {FOUR_FIFTHS} is for the favourable decision: name the adverse class."
+        yield f"The mark of {FOUR_FIFTHS} is for the favourable decision, which is not named."
 
     def to_dict(self) -> dict[str, Any]:
         ratios = [

@@ -265,7 +265,9 @@ class ModelReport:
         if same := self._with_same_trees:
             return same.casebook
         rows = self.training
-        return Casebook.of(self.model, rows.X, rows.y) if self.has_training_table else None
+        if not self.has_training_table:
+            return None
+        return Casebook.of(self.model, rows.X, rows.y, rows.weights)
 
     def decision(
         self,

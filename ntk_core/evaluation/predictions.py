@@ -196,8 +196,8 @@ def usable_rows(
             is_usable &= ~unknown
             notes.append(
                 f"Left out: {counted(int(unknown.sum()), 'row')} of {len(given):,} with a label "
-                f"that training never saw ({strangers}). The model gets every such row wrong, "
-                "so it does worse on the whole table than these scores say."
+                f"that training never saw ({strangers}). If that is a real outcome, the model gets "
+                "every such row wrong, and does worse on the whole table than these scores say."
             )
     if not len(rows := np.flatnonzero(is_usable)):
         raise InputError("There are no rows to score. Give a table with at least one.")

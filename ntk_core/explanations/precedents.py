@@ -36,6 +36,7 @@ class Precedent:
     similarity: float
     outcome: Any
     values: dict[str, str]
+    weight: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class Casebook:
 
     Attributes:
         outcomes: (N,), indexed as the training table was.
+        row_weights: (N,). How much each row counts.
         cells: (N, C).
         outputs: (T, N).
         weights: (C,). Each column's share of the model's effect.
@@ -52,6 +54,7 @@ class Casebook:
     """
 
     outcomes: pd.Series
+    row_weights: Floats
     cells: Floats
     outputs: Floats
     weights: Floats
@@ -59,7 +62,7 @@ class Casebook:
     out_of: int
 
     @classmethod
-    def of(cls, model: Model, X: Any, y: Any) -> Casebook:
+    def of(cls, model: Model, X: Any, y: Any, sample_weight: Any = None) -> Casebook:
         frame = model.as_table(X)
         width = max(len(model.gp_.shape.trees), len(model.encoder_.columns))
         most = min(_MOST_ROWS, _MOST_NUMBERS // width)
@@ -70,7 +73,9 @@ class Casebook:
         if model.gp_.terms:
             survey = Survey.of(model, model.background_cells_)
             shares = survey.term_effects / survey.total_effect
-        return cls(outcomes, cells, _outputs(model, cells), _weights(model), shares, len(frame))
+        of_rows = model.weights_of(frame, sample_weight).values[rows]
+        outputs = _outputs(model, cells)
+        return cls(outcomes, of_rows, cells, outputs, _weights(model), shares, len(frame))
 
     @property
     def note(self) -> str:
@@ -96,6 +101,7 @@ class Casebook:
                 float(alike[i].clip(0, 1)),
                 self.outcomes.iloc[i],
                 {c.name: cell_text(c, v) for c, v in zip(columns, self.cells[i], strict=True)},
+                float(self.row_weights[i]),
             )
             for i in order
         )

@@ -12,16 +12,19 @@ import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Floats
+from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.features.columns import UNSEEN, Column, LevelColumn
-from ntk_core.features.encoder import Encoder
 from ntk_core.wording import quoted
 
 
-def find_unfamiliar(encoder: Encoder, frame: pd.DataFrame, cells: Floats) -> dict[int, list[str]]:
+def find_unfamiliar(model: Model, frame: pd.DataFrame, cells: Floats) -> dict[int, list[str]]:
     """Return sentences for the rows that need any, by position. ``cells`` are the frame's."""
     found = defaultdict(list)
-    for column, values in zip(encoder.columns, cells.T, strict=True):
+    used = model.encoder_.owners[model.gp_.used_features]
+    for at, (column, values) in enumerate(zip(model.encoder_.columns, cells.T, strict=True)):
+        if isinstance(column, LevelColumn) and at not in used:
+            continue  # None of its levels has an effect.
         for row, problem in _problems(column, frame[column.name], values):
             found[row].append(f"{column.name} is {problem}.")
     return dict(found)

@@ -8,7 +8,6 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -90,13 +89,6 @@ class Draft:
     @property
     def id(self) -> str:
         return self.choices.upload
-
-    @property
-    def changed(self) -> float:
-        """When a choice was last saved, in seconds since 1970."""
-        with suppress(FileNotFoundError):
-            return (self.folder / _CHOICES).stat().st_mtime
-        return 0.0
 
     @property
     def options(self) -> ReadOptions:

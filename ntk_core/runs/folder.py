@@ -32,7 +32,6 @@ class Record:
         recipe: All that was chosen, with its target and task.
         test: The name of the file that is scored, where every row of the table trains.
         is_shared: Whoever has the run's link may open it.
-        is_retrained: It was made from another run, and not from an upload.
         sample: The key of the sample that the table is, if it is one.
         upload: The id of the draft that it was trained from, or that its table first came from.
     """
@@ -44,7 +43,6 @@ class Record:
     recipe: Recipe
     test: str | None = None
     is_shared: bool = False
-    is_retrained: bool = False
     sample: str | None = None
     upload: str | None = None
     written_by: str = __version__

@@ -226,17 +226,29 @@ class RunStore:
             owner=self.visitor,
             recipe=recipe.for_columns(run.table.frame.columns),
             is_shared=False,
-            is_retrained=True,
             written_by=Record.written_by,
             format=Record.format,
         )
         check_fit(record.recipe, run.training)
+        self._tell_draft(run, record.recipe)
 
         def copy_tables(into: Path) -> None:
             for file in TABLE_FILES + (TEST_FILES if record.test else ()):
                 write_atomically(into / file, (run.folder.path / file).read_bytes())
 
         return self._queue(run_id or new_id(), record, copy_tables)
+
+    def _tell_draft(self, run: Run, recipe: Recipe) -> None:
+        """Hand the settings that a retrain changes to its upload, for the next training."""
+        if (draft := self.draft()) is not None and draft.id == run.record.upload:
+            old, new = run.record.recipe.settings, recipe.settings
+            changed = (key for key in old | new if old.get(key) != new.get(key))
+            draft.update_settings(**{key: new.get(key) for key in changed})
+
+    def run_before(self, draft: Draft, selected: Run | None = None) -> Run | None:
+        """Return the run that a draft's next one follows: the selected one, or else its latest."""
+        runs = [selected, *self.own_runs()] if selected else self.own_runs()
+        return next((run for run in runs if run.record.upload == draft.id), None)
 
     def delete(self, run: Run | UnreadableRun) -> None:
         """Delete a run with its copy of the table."""
@@ -292,11 +304,10 @@ def recipe_of(draft: Draft, after: Run | None = None) -> Recipe:
     """Return what a draft trains with.
 
     Args:
-        after: An earlier run. If it came from this draft, its policy and its dropped columns
-            come along.
+        after: From `RunStore.run_before`. Its policy and its dropped columns come along.
     """
     recipe = settled(draft.recipe, draft.table)
-    if after is not None and after.record.upload == draft.choices.upload:
+    if after is not None:
         recipe = replace(recipe.dropping(after.recipe.dropped), policy=after.recipe.policy)
     return recipe.for_columns(draft.table.frame.columns)
 

@@ -24,7 +24,7 @@ from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import overruled, screened_like, set_aside
 from ntk_core.tables.target import Labelled, likely_target, split_target
 from ntk_core.training.progress import Listener
-from ntk_core.wording import counted, quoted
+from ntk_core.wording import counted, listed, quoted
 
 # Enough rows to count a table's features without making a visitor wait.
 _SIZING_ROWS = 20_000
@@ -110,9 +110,11 @@ def with_test_file(recipe: Recipe, table: Table, test: Table, name: str) -> tupl
         frame = frame.assign(
             **{target: as_levels(frame[target], training.y.unique()).astype("str")}
         )
+    if is_classifier(estimator):
+        _require_a_known_class(frame[target], training.y, name)
     if (column := estimator.weighted_by) is not None and column not in frame:
         frame = frame.assign(**{column: 1.0})
-        notes.append(f"It has no column {quoted(column)}, so each of its rows counts once.")
+        notes.append(f"Without a column {quoted(column)}, each of its rows counts once.")
     estimator.weights_of(frame)
     if encoder is not None and len(frame) and not training.weights.are_counts:
         known = Fingerprints.of(encoder.read(training.X), training.X[[]], training.y, ())
@@ -125,13 +127,28 @@ def with_test_file(recipe: Recipe, table: Table, test: Table, name: str) -> tupl
     if not len(frame):
         raise InputError(
             f"The test file {quoted(name)} has no new row with a known {quoted(target)}.\n"
-            "Give a file of other rows than the training table's, with their outcomes."
+            "Give a file or a sheet of other rows than the training table's, with their outcomes."
         )
-    said = f"Every row trains. The scores are from {counted(len(frame), 'row')} of {quoted(name)}."
+    # A PDF blanks what notes have in straight quotation marks, since that may be a cell.
+    sheet = f", sheet “{test.found.sheet}”" if len(test.sheets) > 1 else ""
+    said = (
+        f"Every row trains. The model is tested on {counted(len(frame), 'row')} of "
+        f"“{name}”{sheet}, which are numbered from {len(table.frame) + 1:,}."
+    )
     notes = [said, *(f"The test file: {note}" for note in notes)]
     return replace(table, notes=(*table.notes, *notes)), replace(
         test, frame=frame.reset_index(drop=True)
     )
+
+
+def _require_a_known_class(labels: pd.Series, trained: pd.Series, name: str) -> None:
+    classes = as_levels(trained).categories
+    found = as_levels(labels, classes).categories
+    if len(found) and not found.isin(classes).any():
+        raise InputError(
+            f"In the test file {quoted(name)}, {quoted(trained.name)} holds {listed(found)}, where "
+            f"training has {listed(classes)}.\nWrite the outcomes as in training."
+        )
 
 
 def fit_model(recipe: Recipe, table: Table, split: Split, progress: Listener) -> Model:

@@ -10,7 +10,7 @@ from ntk_core.tables.cautions import LEAK_ROWS, cautions, duplicates
 from ntk_core.tables.conform import as_levels, as_values, reading_of, with_codes
 from ntk_core.tables.levels import is_common
 from ntk_core.tables.reading import Table
-from ntk_core.tables.screening import set_aside
+from ntk_core.tables.screening import WEIGHTS, set_aside
 from ntk_core.tables.special_codes import code_text, codes_text, target_codes
 from ntk_core.tables.target import split_target
 from ntk_core.wording import counted, joined, quoted
@@ -111,6 +111,8 @@ def profile_table(
             notes.append(
                 f"Columns that give the target away were sought in {LEAK_ROWS:,} random rows."
             )
+    if not set(aside.values()).isdisjoint(WEIGHTS.values()):
+        notes.append("The columns' summaries describe the file, and count each of its rows once.")
     if labelled and labelled.task == "regression":
         codes = _target_codes(table, labelled.y) if codes is None else codes
         if coded := int(labelled.y.isin(codes).sum()):

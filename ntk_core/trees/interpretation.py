@@ -247,12 +247,17 @@ class Interpretation:
         return merge_sentence(self.model, self.merges, self.free_limit)
 
     @property
+    def noun(self) -> str:
+        """What ``total_rows`` is a number of."""
+        return "row" if self.model.count_column is None else "case"
+
+    @property
     def sample_note(self) -> str:
         """A sentence where the rows are a sample or have weights, else empty."""
         notes = []
         if len(self.cells) < self.total_rows:
             notes.append(
-                f"Measured on a random {len(self.cells):,} of the {self.total_rows:,} rows."
+                f"Measured on a random {len(self.cells):,} of the {self.total_rows:,} {self.noun}s."
             )
         if not self.row_weights.are_equal:
             notes.append("Shares and means follow the rows' weights.")

@@ -38,7 +38,7 @@ def test_choices_reach_the_pdf_and_the_next_model(app, server, loans, tmp_path):
     )
     app.main.get_by_text("Test on a file of your own").click()
     app.upload(tmp_path / "summer.csv", position=1)
-    assert 'The scores are from 200 rows of "summer.csv"' in app.text()
+    assert "tested on 200 rows of “summer.csv”" in app.text()
 
     app.click("Go on to Train")
     app.main.get_by_text("Scorecard", exact=True).click()

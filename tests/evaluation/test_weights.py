@@ -264,3 +264,13 @@ def test_a_test_file_without_weights_is_not_called_weighted(sampled, tmp_path, c
     files = [tmp_path / "sample.csv", "--test", tmp_path / "test.csv", "--out", tmp_path / "m.ntk"]
     main(["fit", *map(str, files), "--target", "y", "--weight", "w", "--preset", "scorecard"])
     assert "On 1,000 held-out rows" in capsys.readouterr().out
+
+
+def test_precedents_say_what_they_stand_for(sampled):
+    model, X, y, _ = sampled
+    report = ModelReport(model, X, y)
+    decisions = (report.decision(X.iloc[[row]]) for row in range(20))
+    mixed = next(found for found in decisions if len({p.outcome for p in found.precedents}) == 2)
+    bad = sum(precedent.outcome == "bad" for precedent in mixed.precedents)
+    share = bad / (bad + (len(mixed.precedents) - bad) / KEPT)
+    assert f'that is {share:.0%} "bad"' in mixed.precedent_summary

@@ -25,6 +25,7 @@ from ntk_core.evaluation.refits import refit, rows_to_refit
 from ntk_core.runs import exchange, worker
 from ntk_core.runs.edits import PolicyPart
 from ntk_core.runs.jobs import Attempt
+from ntk_core.runs.samples import DEFAULT_SAMPLE
 from ntk_core.runs.store import recipe_of
 
 READING = ReadOptions(
@@ -229,3 +230,20 @@ def test_weights_given_in_python_are_listed_as_left_behind(store, loans):
     model = NeuralTreeClassifier("scorecard").fit(X, y, 1 + X.index % 3)
     run = exchange.open_model(store, "m.ntk", model, "loans.csv", table, "outcome")
     assert run.left_behind[0].startswith("Its weights")
+
+
+def test_an_upload_follows_its_latest_run_whatever_is_selected(store, chosen):
+    run, draft, _ = chosen
+    directed = store.retrain(run, run.recipe.with_directions({"amount": 1}, {}).dropping(["age"]))
+    draft = store.draft()
+    recipe = recipe_of(draft, store.run_before(draft, store.open(DEFAULT_SAMPLE.run_id)))
+    assert recipe.settings["monotonic_cst"] == directed.recipe.settings["monotonic_cst"]
+    assert (recipe.policy, recipe.dropped) == (run.recipe.policy, ("noise", "age"))
+
+
+def test_a_test_file_with_other_outcomes_is_refused(store, loans):
+    draft = store.new_draft("loans.csv", loans[:300].to_csv(index=False).encode())
+    draft.update(target="outcome")
+    draft.set_test("later.csv", loans[300:].assign(outcome="pending").to_csv(index=False).encode())
+    with pytest.raises(ntk_core.InputError, match='holds "pending", where training has "bad"'):
+        store.train(draft)

@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from app import state
 from app.navigation import go_to
 from app.sections.data.profile import show_size
 from app.sections.data.reading import change_options, try_options
@@ -17,6 +18,7 @@ from ntk_core.tables.profile import ColumnProfile, Profile, profile_table
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import is_final
 from ntk_core.tables.target import TASKS, likely_target
+from ntk_core.wording import listed
 
 _TASK_NAMES = dict(zip(TASKS, ("A class", "An amount"), strict=True))
 _profiles = Memo(size=16)
@@ -103,6 +105,9 @@ def choose_columns(draft: Draft, profile: Profile) -> None:
         key=out_key,
         on_change=lambda: _save(draft, without=(*waiting, *st.session_state[out_key])),
     )
+    before = state.store().run_before(draft, state.current_run())
+    if before is not None and (dropped := [x for x in before.recipe.dropped if x in offered]):
+        left.caption(literal(f"Also left out, as in “{before.name}”: {listed(dropped, 20)}."))
     if doubted or kept:
         right.multiselect(
             "Set aside, but use anyway",

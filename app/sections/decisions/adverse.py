@@ -65,4 +65,9 @@ def adverse_view(run: Run) -> None:
 
 def _set_class(run: Run, label: str | None) -> None:
     with input_errors():
-        run.set_policy("adverse", run.model.with_adverse_class(label).adverse_)
+        earlier, codes = run.edits.earlier, None
+        if earlier is not None and run.model.adverse_ is None:  # The codes outlast a reset.
+            erased = earlier.over(run.original_model.policy).adverse
+            names = run.model.as_trained.encoder_.names
+            codes = erased and {name: own for name, own in erased.codes.items() if name in names}
+        run.set_policy("adverse", run.model.with_adverse_class(label, codes).adverse_)

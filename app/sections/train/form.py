@@ -33,11 +33,11 @@ def train_form(run: Run | None) -> None:
         st.subheader("New model", anchor=False)
         first = next(iter(sources))
         source = sources[st.radio("Table", sources, horizontal=True) if len(sources) > 1 else first]
-        recipe, key = _recipe(source, run), source.id
+        before = source if isinstance(source, Run) else state.store().run_before(source, run)
+        recipe, key = _recipe(source, before), source.id
         _describe(source, recipe)
         recipe = _with_choices(source, recipe, key)
-        is_after = run is not None and (source is run or run.record.upload == key)
-        show_inheritance(recipe, run if is_after else None)
+        show_inheritance(recipe, before)
         usual = _usual_name(source, recipe.settings["preset"])
         with st.container(horizontal=True, vertical_alignment="bottom"):
             name = st.text_input("Name", placeholder=usual, max_chars=LONGEST_NAME, width=420)
@@ -54,26 +54,20 @@ def train_form(run: Run | None) -> None:
 
 
 def _sources(draft: Draft | None, run: Run | None) -> dict[str, Draft | Run]:
-    """The upload comes first, unless the run was made from it and holds choices that it lacks."""
     sources: dict[str, Draft | Run] = {}
     if draft is not None:
         sources[f"{literal(draft.name)}, from the Data page"] = draft
-    if run is None:
-        return sources
-    of_run = {f"{literal(run.source)}, from the selected run": run}
-    if draft is None or run.record.upload != draft.id:
-        return sources | of_run
-    if not run.record.is_retrained:
-        return sources
-    return of_run | sources if draft.changed < run.record.created else sources | of_run
+    if run is not None and (draft is None or run.record.upload != draft.id):
+        sources[f"{literal(run.source)}, from the selected run"] = run
+    return sources
 
 
-def _recipe(source: Draft | Run, run: Run | None) -> Recipe:
+def _recipe(source: Draft | Run, before: Run | None) -> Recipe:
     if isinstance(source, Run):
         planned = source.recipe.with_settings(**source.kept(_PLANNED, {}))
         return planned.for_columns(source.table.frame.columns)
     try:
-        return recipe_of(source, run)
+        return recipe_of(source, before)
     except InputError:
         page_link("Data", "Mend this on the Data page")
         raise

@@ -45,7 +45,7 @@ def _without_rare_text(notes: Sequence[str], report: ModelReport) -> list[str]:
     table = report.table
     files = [report.source, *(table.sheets if table else ())]
     names = {*map(quoted, [*report.split.X.columns, *names_of(report.model), *files])}
-    return [without_quotes(note, names) for note in notes]
+    return [without_quotes(note, names).replace(': "…".', ".") for note in notes]
 
 
 def _columns(report: ModelReport) -> Grid:

@@ -73,7 +73,10 @@ def record(report: ModelReport, brief: Brief) -> Iterator[Element]:
 def _choices(model: Model) -> Iterator[tuple[str, str]]:
     validation = model.validation
     plain = "No time or group column was named"
-    yield "Validation", f"Tested {validation.phrase}" if validation.column else plain
+    yield (
+        "Validation",
+        f"Its own splits and folds test {validation.phrase}" if validation.column else plain,
+    )
     yield "Weights", _weights(model)
     yield "Protected columns", listed(model.protected_columns, 50) or "No column was named"
     directions = [*describe_directions(model), contradiction(model)]

@@ -14,6 +14,7 @@ from ntk_core.figures.tree_panels import (
     ranking_chart,
     weight_chart,
 )
+from ntk_core.metrics.rows import rows_text
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
     Bullets,
@@ -83,11 +84,12 @@ def _rules_unless_printed(report: ModelReport, brief: Brief) -> Iterator[Element
 def _introduction(report: ModelReport, drawn: int) -> str:
     result = report.interpretation
     kind = report.kind_of(report.explained)
+    rows = f"{result.total_rows:,} {rows_text(kind, f'{result.noun}s')}"
     leading = len(result.leading_trees)
     which = "Each is drawn below" if drawn == leading else f"The first {drawn} are drawn below"
     return (
         f"{report.summary.size} Nine tenths of the trees' effect comes from "
-        f"{counted(leading, 'tree')}. {which}, on {counted(result.total_rows, f'{kind} row')}. "
+        f"{counted(leading, 'tree')}. {which}, on {rows}. "
         f"{result.sample_note} {agreement_sentence(report)}"
     ).replace("  ", " ")
 

@@ -40,8 +40,8 @@ def find_encoding(stream: Iterable[bytes]) -> str:
 
 
 def _differ_in_signs_alone(sample: bytes, other: str) -> bool:
-    used = bytes(sorted(set(sample)))
-    pairs = zip(used.decode(_WESTERN, "replace"), used.decode(other, "replace"), strict=False)
+    used = (bytes([byte]) for byte in set(sample))
+    pairs = ((byte.decode(_WESTERN, "replace"), byte.decode(other, "replace")) for byte in used)
     disputed = [western for western, theirs in pairs if western != theirs]
     return bool(disputed) and not any(map(str.isalpha, disputed))
 
