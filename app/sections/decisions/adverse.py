@@ -69,5 +69,6 @@ def _set_class(run: Run, label: str | None) -> None:
         if earlier is not None and run.model.adverse_ is None:  # The codes outlast a reset.
             erased = earlier.over(run.original_model.policy).adverse
             names = run.model.as_trained.encoder_.names
-            codes = erased and {name: own for name, own in erased.codes.items() if name in names}
+            if erased is not None:
+                codes = {name: own for name, own in erased.codes.items() if name in names}
         run.set_policy("adverse", run.model.with_adverse_class(label, codes).adverse_)
