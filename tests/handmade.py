@@ -1,20 +1,18 @@
 """Models with chosen trees, so that a test knows the right answer without any training."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
 from ntk_core.estimators.fingerprints import Fingerprints
 from ntk_core.estimators.policy import Referrals
-from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import learn_encoder
 from ntk_core.features.points import PointsTable, Slots
+from ntk_core.gp.curves import GridCurve
+from ntk_core.gp.dense_tree import DenseTree, Layer, split_forest
+from ntk_core.gp.flattened import FlattenedGP
 from ntk_core.gp.grid import grid_points
 from ntk_core.gp.model import ForestGP
-from ntk_core.gp.term import Term
-from ntk_core.gp.tree import Layer, Tree, split_forest
 from ntk_core.kernel.shape import ForestShape, TreeShape
 
 GRID = grid_points()
@@ -74,7 +72,7 @@ def random_model(X, seed, *, trees=4, depth=3, classes=None, columns=3, sharpnes
 
 
 def tabled(X, *, trees=True, classes=("no", "yes")):
-    """Return a model of `applicants` with points tables. It adds up:
+    """Return a model of `applicants` as format 2 stored them, with logistic gates. It adds up:
 
     Tree 1: at least 20 points from age + home? Yes: 1 if age ≥ 50, else 0.5. No: -1.
     Terms: rate, from 0.4 at 0 to -0.6 at 10; and job, 0.3 if "chef".
@@ -88,17 +86,15 @@ def tabled(X, *, trees=True, classes=("no", "yes")):
         (1, Slots((0, 10)), [0.4, -0.6, 0]),
         (3, Slots(groups=((job.index("chef"),),)), [0.3, 0]),
     ]
-    encoder = Encoder(
-        plain.columns, tuple(PointsTable(at, s, np.c_[p].astype(float)) for at, s, p in tables)
-    )
-    age, home, *_ = np.eye(encoder.width)[-4:]
+    tables = [PointsTable(at, s, np.c_[p].astype(float)) for at, s, p in tables]
+    encoder, width = plain, plain.width + len(tables)
+    age, home, *_ = np.eye(width)[-4:]
     shape = TreeShape.linking(1, 0, {0: (1, 2), 1: (3, 4)})[0]
     weights, biases = np.array([(age + home) / 2, age]), np.array([-10, -29.5])
-    tree = Tree(shape, weights, biases, np.array([1, 0.5, -1]), GRID[:, None])
-    gp = ForestGP.certain([tree] * trees, np.array([0.1]), encoder.width)
-    terms = tuple(Term.on(span, encoder.width) for span in encoder.table_slices[2:])
+    tree = DenseTree(shape, np.array([1, 0.5, -1]), GridCurve(GRID[:, None]), weights, biases)
+    gp = FlattenedGP.of(ForestGP.certain([tree] * trees, np.array([0.1]), width), tables, [2, 3])
     model = build(X, [gate(X)], [0, 0], depth=1, classes=classes)
-    model.adopt(replace(gp, terms=terms), encoder, encoder.read(X))
+    model.adopt(gp, encoder, encoder.read(X))
     model.fingerprints_ = Fingerprints.of(encoder.read(X), X[[]], X.index.to_series(), ())
     if classes is None:
         model.noise_variance_ = 0.0

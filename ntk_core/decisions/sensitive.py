@@ -9,8 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-
-import numpy as np
+from itertools import compress
 
 from ntk_core.estimators.fitted import Model
 from ntk_core.tables.screening import name_words
@@ -120,10 +119,8 @@ def sensitive_columns(names: Iterable[object]) -> dict[str, str]:
 
 
 def used_columns(model: Model) -> list[str]:
-    """Return the columns to which some node gives a weight."""
-    weighted = model.gp_.used_features
-    names = model.encoder_.names
-    return [names[i] for i in np.unique(model.encoder_.owners[weighted])]
+    """Return the columns that some node or term reads."""
+    return list(compress(model.encoder_.names, model.gp_.used_columns(model.encoder_)))
 
 
 def sensitive_use(model: Model) -> SensitiveUse:

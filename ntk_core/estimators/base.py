@@ -27,7 +27,8 @@ from ntk_core.estimators.preparing import Prepared
 from ntk_core.estimators.reference import Reference
 from ntk_core.estimators.step import Action, Step
 from ntk_core.features.encoder import Encoder
-from ntk_core.features.points import PointsTable
+from ntk_core.gp.inputs import Inputs
+from ntk_core.gp.links import Link
 from ntk_core.gp.model import ForestGP
 from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.weights import Weights
@@ -71,9 +72,13 @@ class NeuralTreeModel(NeuralTreeParameters):
         return hasattr(self, "gp_")
 
     @property
-    def term_tables(self) -> list[PointsTable]:
-        """The points table of each of ``gp_.terms``."""
-        return [self.encoder_.table_of(term.features[0]) for term in self.gp_.terms]
+    def link(self) -> Link:
+        raise NotImplementedError
+
+    @property
+    def drawn(self) -> Self:
+        """The same model as Figure 2 shows it: see `ForestGP.drawn`."""
+        return self.with_gp(self.gp_.drawn)
 
     @property
     def background_(self) -> pd.DataFrame:
@@ -141,6 +146,13 @@ class NeuralTreeModel(NeuralTreeParameters):
         """Map any accepted table to (N, C) cells."""
         frame = self.as_table(X)
         return self.encoder_.read(frame)
+
+    def inputs(self, cells: Floats) -> Inputs:
+        return Inputs(cells, self.encoder_)
+
+    def response(self, latent: Floats) -> Floats:
+        """Map (..., K) latents to (..., classes) probabilities, or to (..., 1) values."""
+        return self.link.response(latent)
 
     def latent_mean(self, cells: Floats) -> Floats:
         """Map (N, C) cells to (N, K)."""
@@ -213,9 +225,9 @@ class NeuralTreeModel(NeuralTreeParameters):
         self.is_weighted_, self.leaks_, self.weight_cautions_ = weights.kind == "sampling", (), ()
         self.device_, self.format_ = str(self.device), FORMAT
 
-    def _over_rows(self, function: Callable[[Floats], Floats], cells: Floats) -> Floats:
+    def _over_rows(self, function: Callable[[Inputs], Floats], cells: Floats) -> Floats:
         def of_chunk(chunk: Floats) -> Floats:
-            return function(self.encoder_.expand(chunk))
+            return function(self.inputs(chunk))
 
         chunks = self.encoder_.in_chunks(cells)
         if len(chunks) == 1 or self.n_jobs in (None, 1):
@@ -240,7 +252,7 @@ class NeuralTreeModel(NeuralTreeParameters):
         fit = _trainer(task.settings)(task, progress)
         # Where no seed moves the model, none moves its background, and so its reasons.
         self.adopt(
-            fit.gp, fit.encoder, cells, 0 if task.settings.has_tables else task.seed, rows.weights
+            fit.gp, fit.encoder, cells, 0 if task.settings.is_readable else task.seed, rows.weights
         )
         self.seed_, self.target_name_ = task.seed, str(rows.y.name)
         self.directions_, self.contradicted_ = prepared.signs, fit.contradicted
@@ -267,7 +279,7 @@ def check_level(level: float) -> None:
 
 def _trainer(settings: ModelSettings) -> Callable[[FitTask, Listener | None], FitResult]:
     """Import a trainer only when it is needed. PyTorch takes seconds, and predicting needs none."""
-    if settings.has_tables:
+    if settings.is_readable:
         from ntk_core.training.readable.fitting import fit_readable
 
         return fit_readable

@@ -29,6 +29,7 @@ from ntk_core.estimators.policy import Adverse, Policy, Referrals, checked_codes
 from ntk_core.estimators.preparing import prepare
 from ntk_core.estimators.reference import Reference, rounded
 from ntk_core.estimators.scaling import Scaling
+from ntk_core.gp.links import Link, link_of_classes
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.levels import known_spellings, label_text
@@ -266,11 +267,9 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             )
         return names.index(found)
 
-    def response(self, latent: Floats) -> Floats:
-        """Map (..., K) latents to (..., classes) probabilities."""
-        if latent.shape[-1] == 1:
-            return expit(np.concatenate([-latent, latent], axis=-1))
-        return softmax(latent, axis=-1)
+    @property
+    def link(self) -> Link:
+        return link_of_classes(self.gp_.n_latents)
 
     def decide(self, probabilities: Floats) -> NDArray[np.intp]:
         """Map (..., classes) probabilities to positions in ``classes_``."""

@@ -19,7 +19,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.base import FORMAT
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
-from ntk_core.estimators.saved.gp import Arrays
+from ntk_core.estimators.saved.dense import Arrays
 from ntk_core.estimators.saved.model import format_of, put_together, take_apart
 from ntk_core.estimators.step import Step
 from ntk_core.files import write_atomically

@@ -154,7 +154,7 @@ class NeuralTreeParameters(BaseEstimator):
 
 
 def _require_room_for_directions(settings: ModelSettings, latents: int) -> None:
-    if not settings.has_tables:
+    if not settings.is_readable:
         raise InputError(
             'Only the presets "readable" and "scorecard", with linear nodes, can keep to a '
             "direction. Choose one of those, or remove the directions."

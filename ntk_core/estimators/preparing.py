@@ -144,7 +144,7 @@ def _training_rows(weights: Weights, settings: ModelSettings) -> tuple[slice | P
     """
     if not weights.are_counts:
         return slice(None), weights.values
-    if not settings.has_tables:  # The others check themselves on folds, which need single cases.
+    if not settings.is_readable:  # The others check themselves on folds, which need single cases.
         cases = weights.typical(max(_MOST_SINGLE_CASES, len(weights)))
         return cases, np.ones(len(cases))
     room = max(_MOST_SINGLE_CASES - len(weights), 0) / weights.total
@@ -164,7 +164,7 @@ def _require_a_column(frame: pd.DataFrame, ignored: dict[str, str]) -> None:
 def _seed(model: NeuralTreeParameters, settings: ModelSettings) -> int:
     """Where no seed moves the model, none is drawn: two such fits give the same file."""
     state = model.random_state
-    if settings.has_tables and (state is None or isinstance(state, np.random.RandomState)):
+    if settings.is_readable and (state is None or isinstance(state, np.random.RandomState)):
         state = 0
     with as_input_errors():
         return int(check_random_state(state).randint(2**31 - 1))

@@ -17,6 +17,7 @@ from ntk_core.estimators.preparing import prepare
 from ntk_core.estimators.reference import Reference
 from ntk_core.estimators.spread import Spread
 from ntk_core.features.encoder import Encoder
+from ntk_core.gp.links import Identity
 from ntk_core.gp.model import ForestGP
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.precision import with_exact_codes
@@ -124,9 +125,9 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         cells = self.read_cells(X)
         return self.bounds(self.latent_mean(cells), self.latent_variance(cells), level)
 
-    def response(self, latent: Floats) -> Floats:
-        """Map (..., 1) latents to (..., 1) predictions: the same numbers, down to `floor_`."""
-        return np.maximum(latent, self.floor_)
+    @property
+    def link(self) -> Identity:
+        return Identity(self.floor_)
 
     def bounds(self, mean: Floats, variance: Floats, level: float) -> Floats:
         mean = self.response(mean)

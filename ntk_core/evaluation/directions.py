@@ -130,7 +130,7 @@ def _grid(model: Model, at: int) -> Floats:
     column = model.encoder_.columns[at]
     if isinstance(column, LevelColumn):
         return np.array([column.levels.index(level) for level in column.order], dtype=float)
-    own = [table.slots for table in model.encoder_.tables if table.at == at]
+    own = [table.slots for table in model.gp_.tables if table.at == at]
     amounts = column.amounts(model.background_cells_[:, at])
     amounts = amounts[~np.isnan(amounts)]
     # Weekdays, months and hours come round again, and whole numbers without knots are labels.

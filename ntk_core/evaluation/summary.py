@@ -152,7 +152,7 @@ def _numbers_as_categories(model: Model) -> str:
     columns = model.encoder_.columns
     names = {
         columns[table.at].name: None
-        for table in model.encoder_.tables
+        for table in model.gp_.tables
         if columns[table.at].kind == "number" and not table.slots.knots
     }
     if not names:

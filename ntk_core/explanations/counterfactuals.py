@@ -63,7 +63,7 @@ class _Search:
 
     def run(self, count: int) -> list[Floats]:
         moves = self._coarse_moves()
-        nodes = len(self.model.gp_.biases) + self.model.encoder_.width
+        nodes = self.model.gp_.numbers_per_row + self.model.encoder_.width
         width = int(np.clip(_ROUND_WORK // (nodes * len(moves[0])), 6, 80))
         found: dict[frozenset[int], Floats] = {}
         beam = self.row[None]

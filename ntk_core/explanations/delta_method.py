@@ -20,15 +20,14 @@ def weighted_sums(
 ) -> tuple[Floats, Floats]:
     """Return the value and the posterior standard deviation of each sum, both (S,).
 
-    The doubt is that about the trees' curves and the nodes' weights. What trees of this size
-    cannot resolve differs from row to row, so it averages out of such sums.
-
     Args:
         cells: (S, M, C).
         weights: (M,).
         outputs: (S,). The class whose probability each sum is over; 0 for regression.
     """
-    width = max(model.gp_.numbers_per_row, model.gp_.uncertainty.numbers_per_row)
+    width = max(
+        model.gp_.numbers_per_row, model.encoder_.width, model.gp_.posterior.numbers_per_row
+    )
     step = max(1, _CHUNK_NUMBERS // (width * len(weights)))
     parts = [
         _of_chunk(model, cells[at : at + step], weights, outputs[at : at + step])
@@ -40,7 +39,7 @@ def weighted_sums(
 
 def _of_chunk(model: Model, cells: Floats, weights: Floats, outputs: NDArray[np.intp]) -> Floats:
     gp, (sums, rows, _) = model.gp_, cells.shape
-    x = model.encoder_.expand(cells.reshape(sums * rows, -1))
+    x = model.inputs(cells.reshape(sums * rows, -1))
     values, slopes = _with_slopes(model, gp.mean(x).reshape(sums, rows, -1), outputs)
     variance = gp.variance_of_sums(x, slopes * weights[:, None])
     return np.stack([values @ weights, np.sqrt(variance)])

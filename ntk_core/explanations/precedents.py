@@ -20,6 +20,7 @@ from ntk_core._typing import Floats
 from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.features.columns import LevelColumn
+from ntk_core.gp.curve_posterior import CurvePosterior
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees.frames import Survey
 from ntk_core.trees.routing import row_chunks
@@ -109,13 +110,17 @@ class Casebook:
     def _treated_alike(self, model: Model, row: Floats) -> Floats:
         """Return (N,) similarities. A term's is 0 between its most points and its fewest."""
         alike = np.ones(len(self.cells))
+        gp, own = model.gp_, _outputs(model, row[None])
         if len(self.outputs):
-            of_trees = model.gp_.similarities(_outputs(model, row[None]), self.outputs)
-            alike -= (1 - self.term_shares.sum()) * (1 - of_trees)
-        for term, share in zip(model.gp_.terms, self.term_shares, strict=True):
-            table = model.encoder_.table_of(term.features[0])
-            apart = np.abs(table.read(self.cells) - table.read(row[None])).sum(0)
-            alike -= share * apart / (np.ptp(table.points, axis=0).sum() or 1)
+            if isinstance(gp.posterior, CurvePosterior):
+                of_trees = 1 - gp.posterior.similarities(own, self.outputs)
+            else:
+                widths = sum(np.ptp(tree.values) for tree in gp.trees)
+                of_trees = np.abs(self.outputs - own).sum(0) / (widths or 1)
+            alike -= (1 - self.term_shares.sum()) * of_trees
+        for term, share in zip(gp.terms, self.term_shares, strict=True):
+            apart = np.abs(term.read(self.cells) - term.read(row[None])).sum(0)
+            alike -= share * apart / (np.ptp(term.points, axis=0).sum() or 1)
         return alike
 
     def _distances(self, model: Model, row: Floats) -> Floats:
@@ -135,7 +140,7 @@ def _weights(model: Model) -> Floats:
     """Weigh a column by how far the latents move when it alone is swapped among made-up rows."""
     rows = model.background_cells_
     latent, moves = model.latent_mean(rows), np.zeros(rows.shape[1])
-    for at in np.unique(model.encoder_.owners[model.gp_.used_features]):
+    for at in np.flatnonzero(model.gp_.used_columns(model.encoder_)):
         swapped = rows.copy()
         swapped[:, at] = np.roll(rows[:, at], 1)
         moves[at] = np.abs(model.latent_mean(swapped) - latent).mean()
@@ -143,5 +148,5 @@ def _weights(model: Model) -> Floats:
 
 
 def _outputs(model: Model, cells: Floats) -> Floats:
-    parts = (model.encoder_.expand(cells[rows]) for rows in row_chunks(model, len(cells)))
+    parts = (model.inputs(cells[rows]) for rows in row_chunks(model, len(cells)))
     return np.hstack([model.gp_.outputs(x) for x in parts])

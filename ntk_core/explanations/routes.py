@@ -62,16 +62,19 @@ def trace(model: Model, row: Floats, scale: Scale) -> Ledger:
         latent, sign, unit = 0, 1 if scale.output else -1, f"log-odds of {quoted(scale.label)}"
     else:
         latent, sign, unit = scale.output, 1, f"score of {quoted(scale.label)}"
-    routes, entries, x = [], [], model.encoder_.expand(row[None])
-    for routing in gp.route(x):
+    routes, entries = [], []
+    for routing in gp.route(model.inputs(row[None])):
         shape, paths = routing.shape, routing.paths[:, 0]
         added = sign * float(routing.contribution[0, latent])
         routes.append(Route(shape.number, shape.leaves[paths.argmax()], float(paths.max()), added))
     for term in gp.terms:
-        table = model.encoder_.table_of(term.features[0])
-        column, added = model.encoder_.columns[table.at], sign * float(term.weights[latent] @ x[0])
-        name = PrintedTable(column, table).name
-        entries.append(Entry(name, cell_text(column, row[table.at]), added))
+        column, added = (
+            model.encoder_.columns[term.at],
+            sign * float(term.read(row[None])[latent, 0]),
+        )
+        entries.append(
+            Entry(PrintedTable(column, term).name, cell_text(column, row[term.at]), added)
+        )
     routes.sort(key=lambda route: -abs(route.contribution))
     entries.sort(key=lambda entry: -abs(entry.contribution))
     total = sign * float(model.latent_mean(row[None])[0, latent])

@@ -21,9 +21,9 @@ from ntk_core.wording import quoted
 def find_unfamiliar(model: Model, frame: pd.DataFrame, cells: Floats) -> dict[int, list[str]]:
     """Return sentences for the rows that need any, by position. ``cells`` are the frame's."""
     found = defaultdict(list)
-    used = model.encoder_.owners[model.gp_.used_features]
+    used = model.gp_.used_columns(model.encoder_)
     for at, (column, values) in enumerate(zip(model.encoder_.columns, cells.T, strict=True)):
-        if isinstance(column, LevelColumn) and at not in used:
+        if isinstance(column, LevelColumn) and not used[at]:
             continue  # None of its levels has an effect.
         for row, problem in _problems(column, frame[column.name], values):
             found[row].append(f"{column.name} is {problem}.")

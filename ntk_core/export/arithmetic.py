@@ -5,7 +5,7 @@ Shapes: F features, K latents.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.special import logit
@@ -13,7 +13,7 @@ from scipy.special import logit
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
-from ntk_core.export.features import feature_steps
+from ntk_core.export.features import feature_steps, inputs_of, points_steps
 from ntk_core.export.program import (
     Constant,
     Expression,
@@ -25,7 +25,12 @@ from ntk_core.export.program import (
     formula,
     weighted,
 )
+from ntk_core.features.points import PointsTable
+from ntk_core.gp.curves import Line
+from ntk_core.gp.dense_tree import DenseTree
 from ntk_core.gp.grid import grid_points
+from ntk_core.gp.links import Identity
+from ntk_core.gp.table_tree import Gate, Ramp, TableTree
 from ntk_core.gp.tree import Tree
 from ntk_core.tables.levels import label_text
 
@@ -39,24 +44,24 @@ _TIE = 1e-10
 
 def model_program(model: Model) -> Program:
     """Return ``prediction`` and each ``probability_<class>``, as `ntk predict` names them."""
-    gp, features = model.gp_, feature_steps(model.encoder_)
-    added = [_contributions(tree, features) for tree in gp.trees]
+    gp, inputs = model.gp_, inputs_of(model.encoder_)
+    features, points = feature_steps(inputs) if gp.dense else [], points_steps(inputs, gp.tables)
+    added = [_contributions(tree, _gates(tree, features, points)) for tree in gp.trees]
     scores = []
     for k in range(gp.n_latents):
         constant = gp.intercept[k] + sum(own[k].constant for own in added)
         of_trees = [term for own in added for term in own[k].terms]
-        scores.append(
-            weighted(constant, [*of_trees, *zip(gp.term_weights[k], features, strict=True)])
-        )
+        scores.append(weighted(constant, [*of_trees, *((1, points[t][k]) for t in gp.terms)]))
     return outputs(model, scores)
 
 
 def outputs(model: Model, latents: Sequence[Expression]) -> Program:
     """Return what the model makes of K latents."""
     scores = [Step(f"score_{k}", latent) for k, latent in enumerate(latents, 1)]
-    if not isinstance(model, NeuralTreeClassifier):
-        below = [(formula("{score} < 0", score=scores[0]), 0.0)] if model.floor_ == 0 else []
+    if isinstance(link := model.link, Identity):
+        below = [(formula("{score} < 0", score=scores[0]), 0.0)] if link.floor == 0 else []
         return {"prediction": choice(below, scores[0])}
+    assert isinstance(model, NeuralTreeClassifier)
     if len(scores) == 1:
         scores.insert(0, Step("score_0", 0.0))
     top = _greatest("top_score", scores)
@@ -70,17 +75,19 @@ def outputs(model: Model, latents: Sequence[Expression]) -> Program:
     return {"prediction": _decision(model, scores, chances), **named}
 
 
-def _contributions(tree: Tree, features: Sequence[Step]) -> list[Sum]:
+def _contributions(tree: Tree, gates: Sequence[Step]) -> list[Sum]:
     """Return what the tree adds to each latent: its curve, read at its output."""
-    name, output = f"tree_{tree.number}", _output(tree, features)
-    grid = grid_points(len(tree.curve))
-    slopes = (tree.curve[-1] - tree.curve[0]) / (grid[-1] - grid[0])
-    heights = tree.curve[0] - slopes * grid[0]
-    bend = np.abs(heights + np.outer(grid, slopes) - tree.curve).max()
-    if bend <= 1e-14 * np.abs(tree.curve).max():
+    name, output, curve = f"tree_{tree.number}", _output(tree, gates), tree.curve
+    if isinstance(curve, Line):
+        return [weighted(0, [(factor, output)]) for factor in curve.loading]
+    grid = grid_points(len(curve.heights))
+    slopes = (curve.heights[-1] - curve.heights[0]) / (grid[-1] - grid[0])
+    heights = curve.heights[0] - slopes * grid[0]
+    bend = np.abs(heights + np.outer(grid, slopes) - curve.heights).max()
+    if bend <= 1e-14 * np.abs(curve.heights).max():
         return [weighted(y, [(slope, output)]) for y, slope in zip(heights, slopes, strict=True)]
 
-    cubics = tree.cubics[:, 0]
+    cubics = curve.cubics[:, 0]
     cells = cubics.shape[1]
     position = Step(f"{name}_position", formula("({x} + 1.0) * {half}", x=output, half=cells / 2))
     within = [formula("{x} < {end}", x=position, end=end + 1.0) for end in range(cells - 1)]
@@ -92,27 +99,63 @@ def _contributions(tree: Tree, features: Sequence[Step]) -> list[Sum]:
             formula("{a} + {x} * ({b} + {x} * ({c} + {x} * {d}))", x=offset, a=a, b=b, c=c, d=d)
             for a, b, c, d in table
         ]
-        curve = choice(zip(within, pieces, strict=False), pieces[-1])
-        added.append(weighted(0, [(1, Step(f"{name}_curve_{k}", curve))]))
+        height = choice(zip(within, pieces, strict=False), pieces[-1])
+        added.append(weighted(0, [(1, Step(f"{name}_curve_{k}", height))]))
     return added
 
 
-def _output(tree: Tree, features: Sequence[Step]) -> Expression:
+def _output(tree: Tree, gates: Sequence[Step]) -> Expression:
     """Blend the leaves' values up to the root, as `subtree_outputs` does."""
     shape = tree.shape
     below: dict[int, Expression] = dict(
         zip(shape.leaf_positions, tree.values.tolist(), strict=True)
     )
-    for q, (node, left, right) in reversed(list(enumerate(shape.nodes))):
+    for (node, left, right), gate in reversed(list(zip(shape.nodes, gates, strict=True))):
         name = f"tree_{tree.number}_node_{node}"
-        odds = _log_odds(tree, q, features, name)
-        gate = Step(f"{name}_gate", formula("0.5 + 0.5 * tanh(0.5 * {odds})", odds=odds))
         blend = "{gate} * ({left} - {right}) + {right}"
         below[node] = Step(name, formula(blend, gate=gate, left=below[left], right=below[right]))
     return below[shape.root]
 
 
-def _log_odds(tree: Tree, q: int, features: Sequence[Step], name: str) -> Expression:
+def _gates(
+    tree: Tree, features: Sequence[Step], points: Mapping[PointsTable, Sequence[Step]]
+) -> list[Step]:
+    """Return each node's share of yes. Nodes that ask one question share its step."""
+    names = [f"tree_{tree.number}_node_{node}" for node in tree.shape.children]
+    if isinstance(tree, DenseTree):
+        odds = (_log_odds(tree, q, features, name) for q, name in enumerate(names))
+        return [Step(f"{name}_gate", _logistic(own)) for name, own in zip(names, odds, strict=True)]
+    assert isinstance(tree, TableTree)
+    steps: dict[Gate, Step] = {}
+    for name, gate in zip(names, tree.gates, strict=True):
+        if gate not in steps:
+            steps[gate] = _table_gate(name, gate, [points[table][0] for table in gate.tables])
+    return [steps[gate] for gate in tree.gates]
+
+
+def _table_gate(name: str, gate: Gate, points: Sequence[Step]) -> Step:
+    if not isinstance(gate, Ramp):
+        slope, bias = gate.line
+        return Step(f"{name}_gate", _logistic(weighted(bias, ((slope, own) for own in points))))
+    if gate.is_direct:
+        return points[0]
+    total = Step(f"{name}_points", weighted(0, ((1, own) for own in points)))
+    ends = [
+        (formula("{total} <= {no}", total=total, no=gate.no), 0.0),
+        (formula("{total} >= {yes}", total=total, yes=gate.yes), 1.0),
+    ]
+    # The 1.0 keeps a database from dividing whole numbers.
+    between = "1.0 * ({total} - {no}) / ({yes} - {no})"
+    return Step(
+        f"{name}_gate", choice(ends, formula(between, total=total, no=gate.no, yes=gate.yes))
+    )
+
+
+def _logistic(odds: Expression) -> Formula:
+    return formula("0.5 + 0.5 * tanh(0.5 * {odds})", odds=odds)
+
+
+def _log_odds(tree: DenseTree, q: int, features: Sequence[Step], name: str) -> Expression:
     """Return the log-odds of going left at the tree's node with the index ``q``."""
     units = len(tree.biases) // len(tree.shape.nodes)
     own = slice(q * units, (q + 1) * units)

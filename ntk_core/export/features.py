@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ntk_core._typing import Floats
 from ntk_core.export.program import Among, Cell, Constant, Expression, Part, Step, choice, formula
 from ntk_core.features.columns import UNSEEN, Column, LevelColumn
 from ntk_core.features.encoder import Encoder
-from ntk_core.features.points import CALENDAR_SIZES, CalendarPart, Slots
+from ntk_core.features.points import CALENDAR_SIZES, CalendarPart, PointsTable, Slots
 
 _Branches = list[tuple[Expression, Expression]]
 
@@ -115,19 +115,22 @@ def inputs_of(encoder: Encoder) -> list[Input]:
     return [Input(column, number) for number, column in enumerate(encoder.columns, 1)]
 
 
-def feature_steps(encoder: Encoder) -> list[Step]:
+def feature_steps(inputs: Sequence[Input]) -> list[Step]:
     """Return a step for each of the encoder's features, in its order."""
-    inputs = inputs_of(encoder)
-    values = [feature for own in inputs for feature in own.features()]
-    for table in encoder.tables:
-        values += [inputs[table.at].points(table.slots, points) for points in table.points.T]
-    kinds = np.where(encoder.of_tables, "points", "feature")
-    return [
-        Step(f"{inputs[owner].name}_{kind}_{number}", value)
-        for number, (owner, kind, value) in enumerate(
-            zip(encoder.owners, kinds, values, strict=True), 1
-        )
-    ]
+    features = ((own.name, feature) for own in inputs for feature in own.features())
+    return [Step(f"{name}_feature_{i}", value) for i, (name, value) in enumerate(features, 1)]
+
+
+def points_steps(
+    inputs: Sequence[Input], tables: Sequence[PointsTable]
+) -> dict[PointsTable, list[Step]]:
+    """Return a step for each number in a slot of each table."""
+    numbers, steps = count(1), {}
+    for table in tables:
+        own = inputs[table.at]
+        values = (own.points(table.slots, points) for points in table.points.T)
+        steps[table] = [Step(f"{own.name}_points_{next(numbers)}", value) for value in values]
+    return steps
 
 
 def _grouped(pairs: Iterable[tuple[float, float]]) -> dict[float, list[float]]:

@@ -5,7 +5,6 @@ Shapes: N rows, C columns, F features.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -17,7 +16,6 @@ from numpy.typing import DTypeLike, NDArray
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.features.columns import Column, LevelColumn, NumberColumn
-from ntk_core.features.points import PointsTable
 from ntk_core.tables.conform import require_columns
 
 _CHUNK_NUMBERS = 2_000_000
@@ -25,13 +23,9 @@ _CHUNK_NUMBERS = 2_000_000
 
 @dataclass(frozen=True)
 class Encoder:
-    """The columns that a model reads, and the points tables that it has learned for them.
-
-    The features are each column's own, in turn, and then each table's.
-    """
+    """The columns that a model reads. The features are each column's own, in turn."""
 
     columns: tuple[Column, ...]
-    tables: tuple[PointsTable, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -57,25 +51,8 @@ class Encoder:
     @cached_property
     def owners(self) -> NDArray[np.int64]:
         """The index of each feature's column, (F,)."""
-        positions = [*range(len(self.columns)), *(table.at for table in self.tables)]
-        spans = (*self.slices, *self.table_slices)
-        return np.repeat(positions, [span.stop - span.start for span in spans])
-
-    @cached_property
-    def table_slices(self) -> tuple[slice, ...]:
-        """Where each table's features lie."""
-        widths = (table.points.shape[1] for table in self.tables)
-        ends = accumulate(widths, initial=sum(column.width for column in self.columns))
-        return tuple(slice(start, stop) for start, stop in pairwise(ends))
-
-    @property
-    def of_tables(self) -> NDArray[np.bool_]:
-        """Which features are a table's, (F,)."""
-        return np.arange(self.width) >= self.slices[-1].stop
-
-    def table_of(self, feature: int) -> PointsTable:
-        pairs = zip(self.tables, self.table_slices, strict=True)
-        return next(table for table, span in pairs if span.start <= feature < span.stop)
+        widths = [column.width for column in self.columns]
+        return np.repeat(np.arange(len(widths)), widths)
 
     @property
     def ramps(self) -> NDArray[np.bool_]:
@@ -112,19 +89,12 @@ class Encoder:
         features = np.empty((len(cells), self.width), dtype=dtype)
         for i, column in enumerate(self.columns):
             features[:, self.slices[i]] = column.expand(cells[:, i])
-        for table, span in zip(self.tables, self.table_slices, strict=True):
-            features[:, span] = table.read(cells).T
         return features
 
-    def expand_column(self, at: int, cells: Floats) -> Floats:
-        """Map one column's (N,) cells to the features that it owns, its tables' included."""
-        tables = (t.slots.read(t.points, cells).T for t in self.tables if t.at == at)
-        return np.hstack([self.columns[at].expand(cells), *tables])
+    def without_column(self, at: int) -> Encoder:
+        return Encoder(self.columns[:at] + self.columns[at + 1 :])
 
     def in_chunks(self, cells: Floats) -> list[Floats]:
         """Split cells into one or more runs of rows whose features take little memory."""
         rows = max(256, _CHUNK_NUMBERS // max(self.width, 1))
         return [cells[start : start + rows] for start in range(0, max(len(cells), 1), rows)]
-
-    def expand_in_chunks(self, cells: Floats) -> Iterator[Floats]:
-        return map(self.expand, self.in_chunks(cells))

@@ -9,9 +9,9 @@ Shapes: N rows, S slots, W numbers in a slot.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from ntk_core._typing import Floats, Positions
 
 CalendarPart = Literal["weekday", "month", "hour"]
 CALENDAR_SIZES: dict[CalendarPart, int] = {"weekday": 7, "month": 12, "hour": 24}
+
+TableKey = tuple[int, CalendarPart | None]
+"""A column's position, and the part of its dates that a table reads."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,18 @@ class Slots:
             found += steps.T.take(slot, axis=1) * onward.astype(values.dtype)
         return found
 
+    def shares(self, cells: Floats) -> Floats:
+        """Return how much each of (N,) cells counts towards each slot, (S, N)."""
+        slot, onward = self.locate(cells)
+        shares, rows = np.zeros((len(self) + 1, len(cells))), np.arange(len(cells))
+        shares[slot, rows], shares[slot + 1, rows] = 1 - onward, onward
+        return shares[:-1]
+
+    def shares_of(self, other: Slots) -> Floats:
+        """Likewise for each slot of another table of the column, by its knot or its first cell."""
+        examples = np.array([*other.knots, *(group[0] for group in other.groups)])
+        return np.hstack([replace(self, part=None).shares(examples), np.eye(len(self))[:, -1:]])
+
     def _look_up(self, cells: Floats) -> Positions:
         members, slots = self._index
         nearest = members.searchsorted(cells)
@@ -91,11 +106,27 @@ def calendar_part(days: Floats, part: CalendarPart) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class PointsTable:
-    """The (S, W) points that the column at position ``at`` gives. Each of the W is a feature."""
+    """The (S, W) points that the column at position ``at`` gives."""
 
     at: int
     slots: Slots
     points: Floats
+
+    @property
+    def key(self) -> TableKey:
+        return self.at, self.slots.part
+
+    @property
+    def plain(self) -> tuple[object, ...]:
+        """All that it holds, in Python's own types. Stored merges' digests cover its text."""
+        slots = self.slots
+        knots, codes = (list(map(float, cells)) for cells in (slots.knots, slots.codes))
+        groups = [list(map(float, group)) for group in slots.groups]
+        return self.at, knots, groups, codes, slots.part, self.points.tolist()
+
+    def after_dropping(self, at: int) -> Self:
+        """Return the table as it reads cells that lack another column."""
+        return replace(self, at=self.at - (self.at > at))
 
     def read(self, cells: Floats) -> Floats:
         """Map (N, C) cells of all columns to (W, N) points."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ntk_core._typing import Floats
 from ntk_core.features.columns import NumberColumn
 from ntk_core.tables.schema import DURATION, TIME_OF_DAY
 from ntk_core.tables.special_codes import code_text
@@ -25,6 +26,19 @@ def decimals_of(values: ArrayLike) -> int:
     """Return the fewest decimals that print all these numbers exactly, up to 15."""
     exact = np.asarray(values, dtype=float)
     return next((n for n in range(15) if np.array_equal(exact.round(n), exact)), 15)
+
+
+def decimal_sum(first: ArrayLike, second: ArrayLike) -> Floats:
+    """Add printed numbers as a pencil would, so that 0.1 and 0.2 make 0.3."""
+    return _rounded(np.add(first, second), max(decimals_of(first), decimals_of(second)))
+
+
+def decimal_product(first: ArrayLike, second: ArrayLike) -> Floats:
+    return _rounded(np.multiply(first, second), decimals_of(first) + decimals_of(second))
+
+
+def _rounded(values: Floats, decimals: int) -> Floats:
+    return (values.round(decimals) if decimals < 15 else values) + 0.0
 
 
 def round_cell(column: NumberColumn, value: float, tolerance: float) -> float:

@@ -51,7 +51,7 @@ def report_html(report: ModelReport) -> str:
     ]
     if report.influence.ranking:
         parts.append(importance_chart(report.influence, report.scale(), most=8))
-    if report.model.encoder_.tables:
+    if not report.model.gp_.dense:
         parts.append(lay_out(trees.model_card()) or "")
     parts += [tree_diagram(trees.tree(n), width=WIDTH) for n in trees.ranking[:_MOST_TREES]]
     return to_html(f"Predicting {report.model.target_name_}", parts)
@@ -63,7 +63,7 @@ def interpretation_html(result: Interpretation) -> str:
     size = f"{counted(len(trees), 'tree')} with {counted(len(result.nodes), 'node')}"
     size = (size if trees else "no tree") + f", and {counted(terms, 'term')}" * bool(terms)
     parts: list[_Part] = [f"The model has {size}. {result.sample_note}"]
-    if result.model.encoder_.tables:
+    if not result.model.gp_.dense:
         parts.append(lay_out(result.model_card()) or "")
     if trees:
         parts += [

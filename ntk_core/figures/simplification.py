@@ -27,7 +27,7 @@ def merge_charts(result: Interpretation, merge: pd.DataFrame, width: float) -> t
         finding="",
         caption=f"Node {node}, outlined, is the one to merge.",
     )
-    if number not in merged.model.gp_.shape.tree_index:
+    if number not in merged.model.gp_.drawn.shape.tree_index:
         note = Labels(
             [0], [0], ["What it added on average becomes part of every row's base score."]
         )

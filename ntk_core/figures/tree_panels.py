@@ -173,7 +173,7 @@ def weight_chart(view: TreeView, selected: int | None = None) -> Chart:
         "Orange sends a row towards yes and blue towards no, as the number rises or where the "
         f"level holds. {unit}"
     )
-    if is_unsigned := bool(view.rules.model.encoder_.tables):
+    if is_unsigned := not view.rules.drawn.dense:
         caption = f"The stronger the colour, the more a column sways the node. {unit}"
     if book.are_gradients:
         caption = f"These nodes are small networks, so a cell is a {noun}, not a weight. {caption}"
@@ -280,9 +280,9 @@ def _inputs(view: TreeView) -> tuple[Sequence[str], Positions, Floats]:
     Nodes that share points tables differ only in how much they weigh each, so a table is one input.
     """
     book, model = view.rules.weights, view.rules.model
-    if not model.encoder_.tables:
+    if model.gp_.dense:
         return book.features, book.owners, view.weights
-    sway = book.sway[model.gp_.shape.nodes_of(view.number)]
+    sway = book.sway[model.gp_.drawn.shape.nodes_of(view.number)]
     return model.encoder_.names, np.arange(sway.shape[1]), sway
 
 

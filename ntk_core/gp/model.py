@@ -1,99 +1,102 @@
-"""A fitted model: soft trees, an additive GP over their outputs, and terms beside them.
+"""A fitted model: an intercept, one-column terms, soft trees, and their posterior.
 
-    latent(x) = intercept + sum over trees t of curve_t(output_t(x)) + sum of one-column terms
+    latent(x) = intercept + sum of terms + sum over trees t of curve_t(output_t(x))
 
 There is one latent for regression (in the target's units) and for two classes (the log-odds of
 the second), else one per class.
 
-Shapes: T trees, Q nodes and L leaves in the whole forest, K latents, F features, N rows.
+Shapes: T trees, L leaves in the whole forest, K latents, C columns, N rows.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from ntk_core._typing import Flags, Floats, Positions
-from ntk_core.gp.grid import GRID_SIZE, cubic_table, interpolate
+from ntk_core._typing import Flags, Floats
+from ntk_core.features.encoder import Encoder
+from ntk_core.features.points import PointsTable
+from ntk_core.gp import leading
+from ntk_core.gp.card_posterior import CardPosterior
+from ntk_core.gp.curve_posterior import CurvePosterior
+from ntk_core.gp.dense_tree import DenseForest, DenseTree, chunks
+from ntk_core.gp.grid import GRID_SIZE
+from ntk_core.gp.inputs import Inputs
+from ntk_core.gp.leading import Leading
+from ntk_core.gp.table_tree import TableTree
 from ntk_core.gp.term import Term
-from ntk_core.gp.tree import Layer, Routing, Tree, subtree_outputs, through_layers, to_gates
-from ntk_core.gp.uncertainty import Uncertainty
-from ntk_core.kernel.shape import ForestShape, TreeShape
-
-# Rows are processed in chunks whose largest array holds about this many numbers.
-_CHUNK_NUMBERS = 500_000
+from ntk_core.gp.tree import Routing, Tree
+from ntk_core.kernel.shape import ForestShape
 
 
 @dataclass(frozen=True, eq=False)
 class ForestGP:
-    """Trees of any shapes, or none. All arrays are float64.
+    """Trees of one kind and any shapes, or none. All arrays are float64.
 
     Attributes:
-        trees: They share one grid, and their nodes one architecture. Once trained, each curve
-            averages zero over the training rows.
         intercept: (K,).
+        leading: The terms that Figure 2 draws as a tree. See `drawn`.
     """
 
     trees: tuple[Tree, ...]
     intercept: Floats
-    uncertainty: Uncertainty
+    posterior: CardPosterior | CurvePosterior
     terms: tuple[Term, ...] = ()
+    leading: Leading | None = None
 
     @classmethod
-    def certain(cls, trees: Sequence[Tree], intercept: Floats, features: int) -> ForestGP:
+    def certain(cls, trees: Sequence[DenseTree], intercept: Floats, features: int) -> Self:
         """Return a model whose latents have no variance."""
-        grid = len(trees[0].curve) if trees else GRID_SIZE
-        uncertainty = Uncertainty.zero(len(trees), grid, features, len(intercept))
-        return cls(tuple(trees), intercept, uncertainty)
+        grid = len(trees[0].curve.heights) if trees else GRID_SIZE
+        posterior = CurvePosterior.zero(len(trees), grid, features, len(intercept))
+        return cls(tuple(trees), intercept, posterior)
 
     @cached_property
     def shape(self) -> ForestShape:
         return ForestShape(tuple(tree.shape for tree in self.trees))
+
+    @cached_property
+    def dense(self) -> DenseForest | None:
+        """The trees as one batch, where they are dense."""
+        trees = tuple(tree for tree in self.trees if isinstance(tree, DenseTree))
+        return DenseForest(trees) if trees else None
+
+    @cached_property
+    def drawn(self) -> Self:
+        """The same function, with the leading terms restated as the first tree."""
+        if self.leading is None or not self.leading.among(self.terms):
+            return self
+        trees = (self.leading.tree(self.terms), *self.trees)
+        return replace(self, trees=trees, terms=self.leading.rest(self.terms), leading=None)
 
     @property
     def n_latents(self) -> int:
         return len(self.intercept)
 
     @property
-    def n_features(self) -> int:
-        return len(self.uncertainty.slope_variance)
+    def is_exact(self) -> bool:
+        """Whether its card is the model itself."""
+        return all(tree.is_exact for tree in self.trees)
 
     @property
-    def is_linear(self) -> bool:
-        """False where the nodes are networks."""
-        return not any(tree.layers for tree in self.trees)
+    def has_networks(self) -> bool:
+        return self.dense is not None and bool(self.dense.layers)
+
+    @property
+    def tables(self) -> list[PointsTable]:
+        """Each tree's points tables, and then the terms."""
+        return [*(table for tree in self.trees for table in tree.tables), *self.terms]
 
     @property
     def numbers_per_row(self) -> int:
-        """The size of the largest array that evaluating one row needs."""
-        return max(len(self.biases), 4 * len(self.trees), self.n_features, 1)
-
-    @cached_property
-    def weights(self) -> Floats:
-        """Every tree's `Tree.weights` in turn: (Q, F) for linear nodes."""
-        return np.concatenate([np.zeros((0, self.n_features)), *(t.weights for t in self.trees)])
-
-    @cached_property
-    def biases(self) -> Floats:
-        return np.concatenate([np.zeros(0), *(tree.biases for tree in self.trees)])
-
-    @cached_property
-    def layers(self) -> tuple[Layer, ...]:
-        by_depth = zip(*(tree.layers for tree in self.trees), strict=True)
-        return tuple(Layer(*map(np.concatenate, zip(*own, strict=True))) for own in by_depth)
-
-    @property
-    def used_features(self) -> Flags:
-        """Which features can move a prediction, (F,)."""
-        return np.count_nonzero(np.vstack([self.weights, self.term_weights]), axis=0) > 0
-
-    @cached_property
-    def term_weights(self) -> Floats:
-        """What each feature adds to the latents through the terms, (K, F)."""
-        return sum((t.weights for t in self.terms), np.zeros((self.n_latents, self.n_features)))
+        """About the size of the largest array that evaluating one row needs."""
+        if self.dense:
+            return self.dense.numbers_per_row
+        return len(self.shape.node_index) + self.n_latents * (len(self.tables) + 1)
 
     @property
     def leaf_effects(self) -> Floats:
@@ -101,75 +104,87 @@ class ForestGP:
         none = np.zeros((0, self.n_latents))
         return np.concatenate([none, *(tree.leaf_effects for tree in self.trees)])
 
+    def used_columns(self, encoder: Encoder) -> Flags:
+        """Flag the columns that can move a prediction, (C,)."""
+        used = np.zeros(len(encoder.columns), dtype=bool)
+        used[[term.at for term in self.terms]] = True
+        for tree in self.trees:
+            used[tree.columns(encoder)] = True
+        return used
+
     def tree(self, number: int) -> Tree:
         return self.trees[self.shape.tree_index[number]]
 
-    def logits(self, x: Floats) -> Floats:
-        """Map (N, F) features to the log-odds of going left, (Q, N)."""
-        sums = self.weights @ x.T
-        sums += self.biases[:, None]
-        return through_layers(self.layers, sums)
+    def holding(self, numbers: Sequence[int]) -> Self:
+        """Return this model, or `drawn` where one of these trees is the leading terms'."""
+        return self.drawn if leading.NUMBER in numbers else self
 
-    def route(self, x: Floats) -> Iterator[Routing]:
-        """Follow (N, F) features through each tree in turn."""
-        return self.route_by(to_gates(self.logits(x)))
+    def fingerprint(self, number: int, node: int) -> str:
+        return self.drawn.tree(number).fingerprint(node)
+
+    def route(self, inputs: Inputs) -> Iterator[Routing]:
+        """Follow rows through each tree in turn."""
+        if self.dense:
+            return self.route_by(self.dense.gates(inputs.features))
+        return (tree.route(inputs) for tree in self.trees)
 
     def route_by(self, gates: Floats | Flags) -> Iterator[Routing]:
-        """Follow rows whose (Q, N) probabilities of going left are given."""
+        """Follow rows whose probabilities of going left are given, for every node in turn."""
         for tree in self.trees:
             yield tree.route_by(gates[self.shape.nodes_of(tree.number)])
 
-    def outputs(self, x: Floats) -> Floats:
-        """Map (N, F) features to (T, N) tree outputs."""
-        gates, outputs = to_gates(self.logits(x)), np.empty((len(self.trees), len(x)))
-        for shape, trees, nodes, values in self._alike:
-            outputs[trees] = subtree_outputs(shape, gates[nodes], values)[shape.root]
-        return outputs
+    def route_in(self, number: int, inputs: Inputs) -> Routing:
+        return self.tree(number).route(inputs)
 
-    def mean(self, x: Floats) -> Floats:
-        """Map (N, F) features to the latents, (N, K)."""
-        of_trees = self._in_chunks(lambda rows: interpolate(self._cubics, self.outputs(rows)), x)
-        return self.intercept + of_trees + (x @ self.term_weights.T if self.terms else 0)
+    def outputs(self, inputs: Inputs) -> Floats:
+        """Return the trees' outputs, (T, N)."""
+        if self.dense:
+            return self.dense.outputs(inputs.features)
+        outputs = [tree.output_of(tree.sums(inputs)) for tree in self.trees]
+        return np.reshape(outputs, (len(self.trees), len(inputs)))
 
-    def variance(self, x: Floats) -> Floats:
-        """Map (N, F) features to the latents' variance, (N, K)."""
-        return self._in_chunks(
-            lambda rows: self.uncertainty.variance(rows, self.outputs(rows)),
-            x,
-            self.uncertainty.numbers_per_row,
-        )
+    def mean(self, inputs: Inputs) -> Floats:
+        """Return the latents, (N, K)."""
+        latent = np.tile(self.intercept, (len(inputs), 1))
+        if self.dense:
+            latent += self.dense.total(inputs.features)
+        else:
+            latent += sum(tree.contribution(tree.sums(inputs)) for tree in self.trees)
+        return latent + sum(term.read(inputs.cells).T for term in self.terms)
 
-    def variance_of_sums(self, x: Floats, pull: Floats) -> Floats:
+    def variance(self, inputs: Inputs) -> Floats:
+        """Return the latents' variance, (N, K)."""
+        parts = chunks(len(inputs), max(self.numbers_per_row, self.posterior.numbers_per_row))
+        return np.concatenate([self.posterior.variance(inputs[p], self.outputs) for p in parts])
+
+    def variance_of_sums(self, inputs: Inputs, pull: Floats) -> Floats:
         """Return the variance, (S,), of sums of S * M rows' latents under (S, M, K) weights."""
-        return self.uncertainty.variance_of_sums(x, self.outputs(x), pull)
+        return self.posterior.variance_of_sums(inputs, self.outputs, pull)
 
-    def similarities(self, one: Floats, others: Floats) -> Floats:
-        """Return the prior correlation between (T, 1) and (T, N) tree outputs, (N,)."""
-        own = self.uncertainty.design(one)[0]
-
-        def of_chunk(outputs: Floats) -> Floats:
-            theirs = self.uncertainty.design(outputs.T)
-            return theirs @ own / np.sqrt(np.vecdot(theirs, theirs) * (own @ own) + 1e-300)
-
-        return self._in_chunks(of_chunk, others.T, self.uncertainty.numbers_per_row)
-
-    def with_tree(self, tree: Tree) -> ForestGP:
+    def with_tree(self, tree: Tree) -> Self:
         """Return the model with this tree in place of the one that has its number."""
+        gp = self.holding([tree.number])
+        return replace(gp, trees=tuple(tree if t.number == tree.number else t for t in gp.trees))
+
+    def with_tables(self, new: Mapping[PointsTable, PointsTable]) -> Self:
+        """Put each new table in the place of its old one, in a tree or among the terms."""
+        trees = (t.with_tables(new) if isinstance(t, TableTree) else t for t in self.trees)
+        terms = (new.get(term, term) for term in self.terms)
         return replace(
-            self, trees=tuple(tree if t.number == tree.number else t for t in self.trees)
+            self, trees=tuple(trees), terms=tuple(Term(t.at, t.slots, t.points) for t in terms)
         )
 
-    def rescaled(self, unit: float, centre: float = 0.0) -> ForestGP:
-        """Return the model whose latents are these times ``unit``, plus ``centre``."""
+    def without_column(self, at: int, inputs: Inputs) -> Self:
+        """Drop a column's terms, and in the trees put its mean over some rows in its place."""
         return replace(
             self,
-            trees=tuple(replace(tree, curve=tree.curve * unit) for tree in self.trees),
-            intercept=self.intercept * unit + centre,
-            uncertainty=self.uncertainty.scaled(unit),
-            terms=tuple(Term(term.weights * unit) for term in self.terms),
+            trees=tuple(tree.without_column(at, inputs) for tree in self.trees),
+            posterior=self.posterior.without_column(at, inputs),
+            terms=tuple(term.after_dropping(at) for term in self.terms if term.at != at),
+            leading=self.leading and self.leading.after_dropping(at),
         )
 
-    def pruned(self, shape: ForestShape, values: Mapping[tuple[int, int], float]) -> ForestGP:
+    def pruned(self, shape: ForestShape, values: Mapping[tuple[int, int], float]) -> Self:
         """Return the model with only the nodes and leaves of ``shape``.
 
         Args:
@@ -184,37 +199,7 @@ class ForestGP:
                 leaves[number][leaf] = value
             else:
                 frozen[self.shape.tree_index[number]] = value
-                intercept = intercept + self.tree(number).effect(np.array([value]))[0]
+                intercept = self.tree(number).joined_to(intercept, value)
         trees = tuple(self.tree(t.number).pruned(t, leaves[t.number]) for t in shape.trees)
-        return replace(
-            self, trees=trees, intercept=intercept, uncertainty=self.uncertainty.without(frozen)
-        )
-
-    @cached_property
-    def _cubics(self) -> Floats:
-        size = len(self.trees), len(self.uncertainty.basis), self.n_latents
-        return cubic_table(np.reshape([tree.curve for tree in self.trees], size))
-
-    @cached_property
-    def _alike(self) -> list[tuple[TreeShape, list[int], Positions, Floats]]:
-        """Group the trees of one shape, which spares a large ensemble thousands of small steps.
-
-        Each group has its trees' indexes, their (nodes, trees) nodes' indexes and their
-        (leaves, trees, 1) values.
-        """
-        groups: dict[object, list[Tree]] = {}
-        for tree in self.trees:
-            groups.setdefault((tree.shape.depth, tree.shape.nodes), []).append(tree)
-        return [
-            (
-                trees[0].shape,
-                [self.shape.tree_index[tree.number] for tree in trees],
-                np.transpose([self.shape.nodes_of(tree.number) for tree in trees]),
-                np.transpose([tree.values for tree in trees])[..., None],
-            )
-            for trees in groups.values()
-        ]
-
-    def _in_chunks(self, function: Callable[[Floats], Floats], x: Floats, width: int = 1) -> Floats:
-        rows = max(256, _CHUNK_NUMBERS // max(width, self.numbers_per_row))
-        return np.concatenate([function(x[at : at + rows]) for at in range(0, len(x) or 1, rows)])
+        posterior = self.posterior.without_trees(frozen)
+        return replace(self, trees=trees, intercept=intercept, posterior=posterior)

@@ -1,47 +1,43 @@
 """A term: what one column adds to the latents, beside the trees.
 
-Shapes: K latents, F features, N rows.
+Shapes: K latents, N rows.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ntk_core._typing import Floats, Positions
+from ntk_core.features.encoder import Encoder
+from ntk_core.features.points import PointsTable
+from ntk_core.gp.inputs import Inputs
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
-    """It adds ``weights`` (K, F) times the features, which are those of one points table.
+class Term(PointsTable):
+    """A points table with a number for each latent.
 
-    It answers as a `Tree` does whose K first-layer sums go straight to the latents.
+    For Shapley values it answers as a `Tree` does whose K sums go straight to the latents.
     """
-
-    weights: Floats
-
-    @classmethod
-    def on(cls, features: slice, width: int) -> Term:
-        """Return the term that adds each of K features, out of ``width``, to its own latent."""
-        return cls(np.eye(features.stop - features.start, width, features.start))
 
     @property
     def n_latents(self) -> int:
-        return len(self.weights)
-
-    @cached_property
-    def features(self) -> Positions:
-        return np.flatnonzero(self.weights.any(0))
+        return self.points.shape[1]
 
     @property
     def biases(self) -> Floats:
-        return np.zeros(len(self.weights), self.weights.dtype)
+        return np.zeros(self.n_latents)
+
+    def columns(self, encoder: Encoder) -> Positions:
+        return np.array([self.at])
+
+    def sums_by_column(self, inputs: Inputs) -> Floats:
+        return self.read(inputs.cells)[:, None]
 
     def contribution(self, sums: Floats) -> Floats:
         return sums.T
 
-    def astype(self, dtype: DTypeLike) -> Term:
-        return Term(self.weights.astype(dtype))
+    def in_single_precision(self, unit: float) -> Term:
+        return replace(self, points=(self.points * unit).astype(np.float32))

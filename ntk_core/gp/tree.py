@@ -1,49 +1,26 @@
-"""One fitted soft tree as plain arrays, and equations 1 and 2 of the paper on it.
+"""What every kind of fitted soft tree shares: equation 2 of the paper, and rows' routes.
 
 A position is a node's number, or ``shape.position_of(leaf)``.
 
-Shapes: Q nodes, L leaves, A first-layer sums, F features, G grid points, K latents, N rows.
+Shapes: Q nodes, L leaves, A sums, C columns, U columns that the tree reads, K latents, N rows.
 """
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ntk_core._typing import Flags, Floats, Positions
-from ntk_core.gp.grid import cubic_table, interpolate
-from ntk_core.kernel.shape import ForestShape, TreeShape
-
-
-class Layer(NamedTuple):
-    """A later layer of every node's network: (Q, outputs, inputs) weights, (Q, outputs) biases."""
-
-    weights: Floats
-    biases: Floats
-
-
-class Masked(NamedTuple):
-    """A first layer as format 1 stores it: (Q, units, F) weights, silent outside a (Q, 1, F) mask.
-
-    The silent ones move no prediction, but the digests of stored models and merges cover them.
-    """
-
-    weights: Floats
-    mask: Flags
-
-
-def through_layers(layers: Sequence[Layer], sums: Floats) -> Floats:
-    """Carry (A, N) first-layer sums on to the log-odds of going left, (Q, N)."""
-    rows = sums.shape[-1]
-    for weights, biases in layers:
-        sums = weights @ np.tanh(sums).reshape(*weights.shape[::2], rows) + biases[..., None]
-    return sums[:, 0] if layers else sums
+from ntk_core.features.encoder import Encoder
+from ntk_core.features.points import PointsTable
+from ntk_core.gp.curves import GridCurve, Line
+from ntk_core.gp.inputs import Inputs
+from ntk_core.kernel.shape import TreeShape
 
 
 def to_gates(logits: Floats) -> Floats:
@@ -71,25 +48,46 @@ def subtree_outputs(
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class Tree(ABC):
     """A tree adds its curve, read at its output, to the latents.
 
+    Its gates follow from A sums, in each of which every column has a part of its own.
+
     Attributes:
-        weights: (A, F), and ``biases`` (A,). For linear nodes A is Q, and they give the log-odds
-            of going left. For networks they are each node's first layer in turn.
-        values: (L,). The paper's π, from left to right, in [-1, 1].
-        curve: (G, K). Its values on the grid.
-        layers: The rest of the networks. Empty for linear nodes.
-        masked: Only where the tree was read from a file of format 1.
+        values: (L,), from left to right.
     """
 
     shape: TreeShape
-    weights: Floats
-    biases: Floats
     values: Floats
-    curve: Floats
-    layers: tuple[Layer, ...] = ()
-    masked: Masked | None = None
+    curve: GridCurve | Line
+
+    @abstractmethod
+    def sums(self, inputs: Inputs) -> Floats:
+        """Return the (A, N) sums."""
+
+    @abstractmethod
+    def sums_by_column(self, inputs: Inputs) -> Floats:
+        """Return each column's part in the sums, (A, U, N)."""
+
+    @abstractmethod
+    def gates_of(self, sums: Floats) -> Floats:
+        """Map (A, N) sums, which may be overwritten, to each node's share of yes, (Q, N)."""
+
+    @abstractmethod
+    def reads(self, encoder: Encoder) -> Flags:
+        """Flag the columns that each node reads, (Q, C)."""
+
+    @abstractmethod
+    def without_column(self, at: int, inputs: Inputs) -> Self:
+        """Put a column's mean over some rows in its place. Later columns move up by one."""
+
+    @abstractmethod
+    def in_single_precision(self, unit: float) -> Self:
+        """Return a quick copy that adds ``unit`` times as much."""
+
+    @abstractmethod
+    def fingerprint(self, node: int) -> str:
+        """Digest what a merge of the node rests on."""
 
     @property
     def number(self) -> int:
@@ -97,129 +95,67 @@ class Tree:
 
     @property
     def n_latents(self) -> int:
-        return self.curve.shape[1]
+        return self.curve.n_latents
 
-    @cached_property
-    def features(self) -> Positions:
-        """The features that some node reads, ascending."""
-        return np.flatnonzero(self.weights.any(0))
+    @property
+    def tables(self) -> tuple[PointsTable, ...]:
+        """The points tables that its gates read."""
+        return ()
 
-    @cached_property
-    def cubics(self) -> Floats:
-        """The curve's `cubic_table`."""
-        return cubic_table(self.curve[None])
+    @property
+    def is_exact(self) -> bool:
+        """Whether the card prints the tree itself, and not yes-or-no rules that restate it."""
+        return False
+
+    @property
+    def coordinates(self) -> Floats:
+        """The paper's π, (L,), in [-1, 1]."""
+        return self.values
 
     @cached_property
     def leaf_effects(self) -> Floats:
         """What each leaf adds to the latents of a row that surely reaches it, (L, K)."""
         return self.effect(self.values)
 
-    @property
-    def is_straight(self) -> bool:
-        """Whether the curve is a straight line, as in a model with points tables."""
-        return bool(np.abs(np.diff(self.curve, 2, axis=0)).max() <= 1e-9 * np.abs(self.curve).max())
-
-    def sums(self, x: Floats) -> Floats:
-        """Map (N, F) features to first-layer sums, (A, N)."""
-        return self.weights @ x.T + self.biases[:, None]
-
-    def logits(self, x: Floats) -> Floats:
-        """Map (N, F) features to the log-odds of going left, (Q, N)."""
-        return through_layers(self.layers, self.sums(x))
+    def columns(self, encoder: Encoder) -> Positions:
+        """Return the positions of the columns that some node reads, ascending."""
+        return np.flatnonzero(self.reads(encoder).any(0))
 
     def effect(self, outputs: Floats) -> Floats:
         """Map (N,) outputs of this tree to what they add to the latents, (N, K)."""
-        return interpolate(self.cubics, outputs[None])
+        return self.curve.at(outputs)
+
+    def output_of(self, sums: Floats) -> Floats:
+        """Map (A, N) sums, which may be overwritten, to the tree's output, (N,)."""
+        return subtree_outputs(self.shape, self.gates_of(sums), self.values)[self.shape.root]
 
     def contribution(self, sums: Floats) -> Floats:
-        """Map (A, N) first-layer sums, which are overwritten, to what the tree adds, (N, K)."""
-        gates = to_gates(through_layers(self.layers, sums))
-        return self.effect(subtree_outputs(self.shape, gates, self.values)[self.shape.root])
+        """Likewise, to what the tree adds, (N, K)."""
+        return self.effect(self.output_of(sums))
 
-    def route(self, x: Floats) -> Routing:
-        """Follow (N, F) features through the tree."""
-        return self.route_by(to_gates(self.logits(x)))
+    def route(self, inputs: Inputs) -> Routing:
+        return self.route_by(self.gates_of(self.sums(inputs)))
 
     def route_by(self, gates: Iterable[Floats]) -> Routing:
         """Follow rows whose (Q, N) probabilities of going left are given."""
         return Routing(self, dict(zip(self.shape.children, gates, strict=True)))
 
-    def slopes(self, x: Floats) -> Floats:
-        """Return each node's gradient by the features, (Q, F), averaged over (N, F) rows."""
-        if not self.layers:
-            return self.weights
-        nodes = len(self.shape.nodes)
-        sums, activations = self.sums(x).reshape(nodes, -1, len(x)), []
-        for weights, biases in self.layers:
-            activations.append(np.tanh(sums))
-            sums = weights @ activations[-1] + biases[..., None]
-        gradient = np.ones_like(sums)
-        for layer, activation in zip(self.layers[::-1], activations[::-1], strict=True):
-            gradient = (layer.weights.mT @ gradient) * (1 - activation**2)
-        return np.einsum("qu,quf->qf", gradient.mean(2), self._by_node(self.weights))
+    def as_leaf(self, output: float) -> float:
+        """Return the value that a new leaf takes to stand for an output."""
+        return output
 
-    def pruned(self, shape: TreeShape, values: Mapping[int, float]) -> Tree:
+    def joined_to(self, intercept: Floats, output: float) -> Floats:
+        """Return the (K,) intercept once it holds what the tree adds at one output."""
+        return intercept + self.effect(np.array([output]))[0]
+
+    def pruned(self, shape: TreeShape, values: Mapping[int, float]) -> Self:
         """Keep only the nodes and leaves of ``shape``, with new values for some leaves."""
-        nodes = self._indexes(shape.children)
         value_of = dict(zip(self.shape.leaves, self.values, strict=True)) | dict(values)
-        return replace(
-            self,
-            shape=shape,
-            weights=np.concatenate(self._by_node(self.weights)[nodes]),
-            biases=self._by_node(self.biases)[nodes].ravel(),
-            values=np.array([value_of[leaf] for leaf in shape.leaves]),
-            layers=tuple(Layer(weights[nodes], biases[nodes]) for weights, biases in self.layers),
-            masked=self.masked and Masked(self.masked.weights[nodes], self.masked.mask[nodes]),
-        )
+        kept = np.array([value_of[leaf] for leaf in shape.leaves])
+        return replace(self, shape=shape, values=kept)
 
-    def astype(self, dtype: DTypeLike) -> Tree:
-        return replace(
-            self,
-            weights=self.weights.astype(dtype),
-            biases=self.biases.astype(dtype),
-            values=self.values.astype(dtype),
-            curve=self.curve.astype(dtype),
-            layers=tuple(Layer(w.astype(dtype), b.astype(dtype)) for w, b in self.layers),
-        )
-
-    def fingerprint(self, node: int) -> str:
-        """Digest what a merge rests on: the route to the node, all under it, and the curve.
-
-        Stored merges hold these digests, so the recipe cannot change.
-        """
-        shape = self.shape
-        below = list(shape.below(node))
-        nodes = self._indexes(at for at in below if not shape.is_leaf(at))
-        leaves = [shape.leaves.index(leaf) for leaf in shape.leaves_under(node)]
-        route = [tuple(turn) for turn in shape.routes[node]]
-        digest = hashlib.sha256(repr((self.number, route, below)).encode())
-        weights, biases = self._by_node(self.weights), self._by_node(self.biases)
-        if self.masked:
-            weights = np.where(self.masked.mask, weights, self.masked.weights)
-        for numbers in (weights[nodes], biases[nodes], self.values[leaves], self.curve):
-            digest.update(numbers.tobytes())
-        # The letter keeps a digest of digits from turning into a number in a CSV.
-        return f"m{digest.hexdigest()[:12]}"
-
-    def _indexes(self, nodes: Iterable[int]) -> list[int]:
+    def indexes(self, nodes: Iterable[int]) -> list[int]:
         return list(map(list(self.shape.children).index, nodes))
-
-    def _by_node(self, first_layer: Floats) -> Floats:
-        return first_layer.reshape(len(self.shape.nodes), -1, *first_layer.shape[1:])
-
-
-def split_forest(
-    shape: ForestShape, layers: Sequence[Layer], values: Floats, curves: Floats
-) -> list[Tree]:
-    """Return the trees of a forest whose arrays list all nodes, leaves and curves in turn."""
-    trees, leaves = [], iter(values)
-    for own, curve in zip(shape.trees, curves, strict=True):
-        nodes = shape.nodes_of(own.number)
-        first, *rest = (Layer(weights[nodes], biases[nodes]) for weights, biases in layers)
-        weights, biases = np.concatenate(first.weights), first.biases.ravel()
-        own_values = np.fromiter(leaves, float, len(own.leaves))
-        trees.append(Tree(own, weights, biases, own_values, curve, tuple(rest)))
-    return trees
 
 
 @dataclass(frozen=True, eq=False)

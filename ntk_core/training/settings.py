@@ -39,8 +39,8 @@ class ModelSettings:
     base_kernel: str
 
     @property
-    def has_tables(self) -> bool:
-        """Whether the model is made of points tables, and trains without PyTorch or a seed."""
+    def is_readable(self) -> bool:
+        """Whether the preset trains a card, which needs neither PyTorch nor a seed."""
         return self.preset in ("readable", "scorecard")
 
 

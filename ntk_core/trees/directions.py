@@ -2,12 +2,13 @@
 
 A direction holds, for every possible row, where each of the column's tables follows it, and no
 leaf on the yes side of a node that reads the column adds less than a leaf on its no side.
+Two leaves that answer one later question differently need not compare.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.directions import Direction, directions_of
-from ntk_core.gp.tree import Tree
+from ntk_core.gp.table_tree import Gate, TableTree
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.trees.rules.points import PrintedTable
 from ntk_core.wording import number_text, quoted
@@ -38,12 +39,12 @@ def require_directions(model: Model) -> None:
 
 def _faults(model: Model, at: int, direction: Direction) -> Iterator[str]:
     gp, encoder = model.gp_, model.encoder_
-    for table, span in zip(encoder.tables, encoder.table_slices, strict=True):
-        if table.at == at and gp.used_features[span].any():
+    for table in gp.tables:
+        if table.at == at:
             yield from _table_faults(PrintedTable(encoder.columns[at], table), direction)
     for tree in gp.trees:
-        reads = tree.weights[:, encoder.owners == at].any(1)
-        for node in np.array(list(tree.shape.children))[reads].tolist():
+        assert isinstance(tree, TableTree)
+        for node in compress(tree.shape.children, tree.reads(encoder)[:, at]):
             yield from _leaf_faults(tree, node)
 
 
@@ -67,12 +68,18 @@ def _table_faults(printed: PrintedTable, direction: Direction) -> Iterator[str]:
         yield "one amount would stand out from those on both sides of it"
 
 
-def _leaf_faults(tree: Tree, node: int) -> Iterator[str]:
+def _leaf_faults(tree: TableTree, node: int) -> Iterator[str]:
     shape = tree.shape
     adds = dict(zip(shape.leaves, tree.leaf_effects[:, 0], strict=True))
-    slack = 1e-12 * np.abs(tree.curve).max()
+    slack = 1e-12 * np.abs(tree.leaf_effects).max()
+
+    def answers(leaf: int) -> set[tuple[Gate, bool]]:
+        turns = shape.routes[shape.position_of(leaf)]
+        return {(tree.gate(turn.node), turn.left) for turn in turns if turn.node > node}
+
     for yes, no in product(*map(shape.leaves_under, shape.children[node])):
-        if adds[yes] < adds[no] - slack:
+        differ = any((gate, not left) in answers(no) for gate, left in answers(yes))
+        if adds[yes] < adds[no] - slack and not differ:
             yield (
                 f"node {node} of tree {tree.number} reads it, so leaf {yes} on its yes side may "
                 f"not add less than leaf {no} on its no side"

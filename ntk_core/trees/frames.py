@@ -35,16 +35,19 @@ class Survey:
     Attributes:
         shares: The probability of reaching each ``(tree, leaf)``.
         mean_effects: (T,). The distance of what each tree adds from what it adds on average.
+            The tree that restates the leading terms has theirs.
         term_effects: The same for each term.
+        in_tree: The share of each term's effect which that tree holds.
     """
 
     shares: dict[tuple[int, int], float]
     mean_effects: Floats
     term_effects: Floats
+    in_tree: Floats
 
     @classmethod
     def of(cls, model: Model, cells: Floats, weights: Floats | None = None) -> Survey:
-        shape = model.gp_.shape
+        gp, shape = model.gp_, model.gp_.drawn.shape
         parts = np.ones(len(cells)) if weights is None else weights
         parts = parts / parts.sum()
         sample = sample_positions(len(cells), _CENTRING_ROWS)
@@ -57,20 +60,34 @@ class Survey:
             sizes[at] += own @ size_of(routing.contribution - centres[at])
             for leaf, share in zip(routing.shape.leaves, routing.paths @ own, strict=True):
                 shares[routing.shape.number, leaf] += float(share)
-        of_terms = (table.read(cells).T for table in model.term_tables)
-        return cls(shares, sizes, np.array([parts @ size_of(t - parts @ t) for t in of_terms]))
+        of_terms, in_tree = np.zeros((2, len(gp.terms)))
+        leading = gp.leading.among(gp.terms) if gp.leading else []
+        for at, term in enumerate(gp.terms):
+            points = term.read(cells).T
+            points -= parts @ points
+            of_terms[at], by_latent = parts @ size_of(points), parts @ np.abs(points)
+            if gp.leading and term in leading:
+                in_tree[at] = by_latent[gp.leading.latent] / by_latent.sum() if points.any() else 1
+        if leading:
+            sizes[0] = of_terms @ in_tree
+        return cls(shares, sizes, of_terms, in_tree)
+
+    @property
+    def beside_trees(self) -> Floats:
+        """Each term's effect, less what a tree restates."""
+        return self.term_effects * (1 - self.in_tree)
 
     @property
     def total_effect(self) -> float:
         """What importances are shares of."""
-        return float(self.mean_effects.sum() + self.term_effects.sum()) or 1.0
+        return float(self.mean_effects.sum() + self.beside_trees.sum()) or 1.0
 
     def share(self, tree: TreeShape, position: int) -> float:
         return min(sum(self.shares[tree.number, leaf] for leaf in tree.leaves_under(position)), 1.0)
 
 
 def tree_frame(model: Model, survey: Survey) -> pd.DataFrame:
-    trees, sizes = model.gp_.shape.trees, survey.mean_effects
+    trees, sizes = model.gp_.drawn.shape.trees, survey.mean_effects
     frame = pd.DataFrame(
         {
             "tree": np.array([tree.number for tree in trees], dtype=int),
@@ -78,6 +95,7 @@ def tree_frame(model: Model, survey: Survey) -> pd.DataFrame:
             "mean_effect": sizes,
             "nodes": np.array([len(tree.nodes) for tree in trees], dtype=int),
             "leaves": np.array([len(tree.leaves) for tree in trees], dtype=int),
+            "is_sum": np.array([t.number not in model.gp_.shape.tree_index for t in trees], bool),
         }
     ).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
     frame.insert(0, "rank", frame.index + 1)
@@ -89,16 +107,18 @@ def term_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
         {
             "column": pd.Series([term.column.name for term in rules.terms], dtype="str"),
             "rule": pd.Series([term.text() for term in rules.terms], dtype="str"),
-            "importance": survey.term_effects / survey.total_effect,
-            "mean_effect": survey.term_effects,
+            "importance": survey.beside_trees / survey.total_effect,
+            "mean_effect": survey.beside_trees,
         }
-    ).sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+    )[survey.in_tree < 1].sort_values(
+        "importance", ascending=False, kind="stable", ignore_index=True
+    )
 
 
 def node_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
     rows = [
         (t.number, node, left, right, _text(rules.rule(t.number, node)), survey.share(t, node))
-        for t in rules.model.gp_.shape.trees
+        for t in rules.model.gp_.drawn.shape.trees
         for node, left, right in t.nodes
     ]
     kinds = {"tree": int, "node": int, "left": int, "right": int, "rule": "str", "share": float}
@@ -106,11 +126,11 @@ def node_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
 
 
 def leaf_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
-    gp = rules.model.gp_
+    gp = rules.drawn
     places = [(tree, gp.shape.tree(tree).position_of(leaf)) for tree, leaf in gp.shape.leaf_index]
     return _leaf_keys(rules.model).assign(
         position=np.array([position for _, position in places], dtype=int),
-        value=np.array([value for tree in gp.trees for value in tree.values]),
+        value=np.array([value for tree in gp.trees for value in tree.coordinates]),
         share=np.array(list(survey.shares.values())),
         rule=pd.Series([rules.conditions_to(*place) for place in places], dtype="str"),
     )
@@ -118,7 +138,7 @@ def leaf_frame(rules: Rulebook, survey: Survey) -> pd.DataFrame:
 
 def effect_frame(model: Model) -> pd.DataFrame:
     """With two classes, each class's effect is on its own log-odds, so the two mirror."""
-    effects = model.gp_.leaf_effects
+    effects = model.gp_.drawn.leaf_effects
     labels = model.classes_ if isinstance(model, NeuralTreeClassifier) else [model.target_name_]
     if effects.shape[1] < len(labels):
         effects = np.hstack([-effects, effects])
@@ -152,7 +172,7 @@ def path_frame(
 
 def weight_frame(model: Model, weights: NodeWeights) -> pd.DataFrame:
     nodes, features = np.nonzero(weights.values)
-    keys = np.array(list(model.gp_.shape.node_index), dtype=int).reshape(-1, 2)[nodes]
+    keys = np.array(list(model.gp_.drawn.shape.node_index), dtype=int).reshape(-1, 2)[nodes]
     return pd.DataFrame(
         {
             "tree": keys[:, 0],
@@ -175,7 +195,7 @@ def _in_chunks(
 
 
 def _leaf_keys(model: Model) -> pd.DataFrame:
-    keys = np.array(list(model.gp_.shape.leaf_index), dtype=int).reshape(-1, 2)
+    keys = np.array(list(model.gp_.drawn.shape.leaf_index), dtype=int).reshape(-1, 2)
     return pd.DataFrame(keys, columns=["tree", "leaf"])
 
 

@@ -22,7 +22,6 @@ from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.inputs import as_target
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.scaling import Scaling
-from ntk_core.gp.tree import Routing, to_gates
 from ntk_core.metrics.weights import Weights
 from ntk_core.tables.conform import as_numbers
 from ntk_core.trees import frames
@@ -30,7 +29,7 @@ from ntk_core.trees.merge_wording import merge_sentence
 from ntk_core.trees.merging import merge_nodes
 from ntk_core.trees.outcomes import Outcomes
 from ntk_core.trees.reading import Reading, read_tree
-from ntk_core.trees.routing import gate_logits
+from ntk_core.trees.routing import routing_in
 from ntk_core.trees.rules import listing
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.rules.card import ModelCard
@@ -101,9 +100,10 @@ class Interpretation:
     _views: dict[int, TreeView] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        shape = self.model.gp_.shape
+        shape = self.rules.drawn.shape
         size = f"trees={len(shape.trees)}, nodes={len(shape.node_index)}"
-        size += f", terms={len(self.model.gp_.terms)}" * bool(self.model.gp_.terms)
+        if self.rules.drawn.terms:
+            size += f", terms={len(self.rules.drawn.terms)}"
         return f"Interpretation({size}, rows={len(self.cells)})"
 
     def _repr_html_(self) -> str:
@@ -121,7 +121,10 @@ class Interpretation:
 
     @cached_property
     def trees(self) -> pd.DataFrame:
-        """``rank, tree, importance, mean_effect, nodes, leaves``; the first matters most."""
+        """``rank, tree, importance, mean_effect, nodes, leaves, is_sum``; the first matters most.
+
+        A tree that ``is_sum`` only restates the strongest terms, which the card prints instead.
+        """
         return frames.tree_frame(self.model, self._survey)
 
     @cached_property
@@ -188,9 +191,16 @@ class Interpretation:
         """The model's latents, (N, K)."""
         return self.model.latent_mean(self.cells)
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the printed card is the model itself, so that there is no agreement to show."""
+        return self.model.gp_.is_exact
+
     @cached_property
     def rule_agreement(self) -> float:
         """The share of rows whose class the printed rules keep. For regression, their R²."""
+        if self.is_exact:
+            return 1.0
         model, by_rules = self.model, self.rules.predict(self.cells)
         if isinstance(model, NeuralTreeClassifier):
             own, ruled = (model.decide(model.response(z)) for z in (self.latent, by_rules))
@@ -213,12 +223,14 @@ class Interpretation:
 
     @property
     def agreement_sentence(self) -> str:
+        if self.is_exact:
+            return self.agreement_meaning
         return f"The rule agreement is {self.agreement_text}. {self.agreement_meaning}"
 
     @property
     def agreement_meaning(self) -> str:
-        if not self.model.gp_.trees:
-            return "With no node to blend, the printed card is exactly the model."
+        if self.is_exact:
+            return "This card is exactly the model."
         how = "as its printed rule" if self.rules.is_printable else "as a plain yes or no"
         if isinstance(self.model, NeuralTreeClassifier):
             chosen = self.model.decide(self.model.response(self.latent))
@@ -277,11 +289,14 @@ class Interpretation:
 
     def tree(self, number: int) -> TreeView:
         """Return what the four panels show of one tree."""
-        gp = self.model.gp_
+        gp = self.model.gp_.drawn
         if number not in gp.shape.tree_index:
             raise InputError(f"The model has no tree {number}. Choose one from .trees.")
         if (view := self._views.get(number)) is None:
-            rank, routing = self.ranking.index(number), self._route(number, self.cells)
+            rank, routing = (
+                self.ranking.index(number),
+                routing_in(self.model, gp.tree(number), self.cells),
+            )
             importance = float(self.trees["importance"].iloc[rank])
             routing = replace(routing, weights=self.row_weights.values)
             view = TreeView(
@@ -311,19 +326,21 @@ class Interpretation:
 
     def route(self, tree: int, cells: Floats) -> dict[int, float]:
         """Return the probability that one row, as (1, C) cells, reaches each position."""
-        routing = self._route(self.tree(tree).number, cells)
+        routing = routing_in(self.model, self.tree(tree).routing.tree, cells)
         return {position: float(reach[0]) for position, reach in routing.reach.items()}
 
     def rules_text(self) -> str:
-        """Return the yes-or-no model as indented text."""
+        """Return the printed model as indented text."""
         return self.model_card().text()
 
     def rules_table(self) -> pd.DataFrame:
-        """Return the yes-or-no model with one row per node and leaf, for a CSV."""
+        """Return the printed model with one row per node and leaf, for a CSV."""
         return listing.rules_table(self.rules, self.ranking)
 
     def sql(self, table: str, *, keep: Sequence[str] = (), dialect: str = "sqlite") -> str:
-        """Return the yes-or-no model as one SELECT that gives each row's ``prediction``.
+        """Return the printed model as one SELECT that gives each row's ``prediction``.
+
+        Where the card `is_exact`, that is the model's own export.
 
         Args:
             table: The name of a table with the columns of ``X``.
@@ -333,10 +350,6 @@ class Interpretation:
         from ntk_core.export.sql.query import rules_sql
 
         return rules_sql(self.rules, self.table, table, keep, dialect)
-
-    def _route(self, number: int, cells: Floats) -> Routing:
-        tree = self.model.gp_.tree(number)
-        return tree.route_by(to_gates(gate_logits(self.model, cells, tree)))
 
     @cached_property
     def _survey(self) -> frames.Survey:

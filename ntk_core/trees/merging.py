@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
@@ -39,8 +38,8 @@ def merge_nodes(model: M, merges: Any) -> M:
     require_model(model)
     rows = _as_records(merges)
     for row in rows:
-        _check_place(model.gp_, row)
-        if row["fingerprint"] != fingerprint(model, row["tree"], int(row["node"])):
+        _check_place(model.gp_.drawn, row)
+        if row["fingerprint"] != model.gp_.fingerprint(row["tree"], int(row["node"])):
             raise InputError(
                 f"The merge of node {row['node']} in tree {row['tree']} was suggested for another "
                 f"model, or before that part of the tree changed. {_REMEDY}"
@@ -53,8 +52,8 @@ def merged(model: M, rows: Sequence[dict[str, Any]]) -> M:
     if not rows:
         return model.with_gp(model.gp_)  # type: ignore[return-value]
     for row in rows:
-        _check_place(model.gp_, row)
-        _check_action(model.gp_, row)
+        _check_place(model.gp_.drawn, row)
+        _check_action(model.gp_.drawn, row)
     rows = list({(row["tree"], row["node"]): row for row in rows}.values())
     places = (f"node {row['node']} of tree {row['tree']}" for row in rows)
     step = Step("merge", {"merges": rows}, f"Merged {joined(places, 4)}.")
@@ -66,6 +65,7 @@ def merged(model: M, rows: Sequence[dict[str, Any]]) -> M:
 
 def pruned_by(gp: ForestGP, rows: Sequence[Mapping[str, Any]]) -> ForestGP:
     """Carry out each row's ``tree, node, becomes, value``."""
+    gp = gp.holding([row["tree"] for row in rows])
     trees: dict[int, TreeShape | None] = {tree.number: tree for tree in gp.shape.trees}
     values: dict[tuple[int, int], float] = {}
     # A node's number is below those of all nodes under it.
@@ -80,18 +80,6 @@ def pruned_by(gp: ForestGP, rows: Sequence[Mapping[str, Any]]) -> ForestGP:
         trees[number] = tree.replace(node, kept)
     shape = ForestShape(tuple(tree for tree in trees.values() if tree is not None))
     return gp.pruned(shape, values)
-
-
-def fingerprint(model: Model, number: int, node: int) -> str:
-    """Digest what a merge rests on. With points tables, that includes the gates on the way."""
-    tree, encoder = model.gp_.tree(number), model.encoder_
-    if not encoder.tables:
-        return tree.fingerprint(node)
-    above = [list(tree.shape.children).index(turn.node) for turn in tree.shape.routes[node]]
-    tables = [(t.at, t.slots, t.points.tolist()) for t in map(encoder.table_of, tree.features)]
-    plain = [(at, *map(_floats, (s.knots, s.groups, s.codes)), s.part, p) for at, s, p in tables]
-    text = repr((tree.fingerprint(node), tree.biases[above].tolist(), plain))
-    return f"m{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
 def survivor(tree: TreeShape, node: int, becomes: Becomes) -> int:
@@ -114,11 +102,6 @@ def _as_records(merges: Any) -> list[dict[str, Any]]:
     return frame.rename(columns=str).to_dict("records")
 
 
-def _floats(cells: Any) -> Any:
-    """NumPy's numbers print otherwise than Python's, which a file gives back."""
-    return [_floats(cell) for cell in cells] if isinstance(cells, tuple) else float(cells)
-
-
 def _check_place(gp: ForestGP, row: dict[str, Any]) -> None:
     tree, node = row["tree"], row["node"]
     if (tree, node) not in gp.shape.node_index:
@@ -131,7 +114,9 @@ def _check_action(gp: ForestGP, row: dict[str, Any]) -> None:
     tree, node, becomes = row["tree"], row["node"], row["becomes"]
     shape = gp.shape.tree(tree)
     if becomes == "leaf":
-        is_valid = isinstance(row["value"], int | float) and abs(row["value"]) <= 1 + 1e-6
+        is_valid = isinstance(row["value"], int | float) and gp.tree(tree).curve.accepts(
+            row["value"]
+        )
     else:
         is_valid = becomes in ("left", "right") and not shape.is_leaf(
             survivor(shape, node, becomes)

@@ -71,12 +71,12 @@ def describe_position(view: TreeView, at: int) -> str:
 
 
 def _tree(view: TreeView) -> str:
-    trees = len(view.rules.model.gp_.trees)
+    trees = len(view.rules.drawn.trees)
     asks = f"It has {counted(len(view.shape.nodes), 'node')}"
     if names := list(view.columns):
         mostly = " mostly" if len(names) > _MOST_NAMED else ""
         asks += f",{mostly} on {joined(names[:_MOST_NAMED])}"
-    if trees == 1 and not view.rules.terms:
+    if trees == 1 and not view.rules.drawn.terms:
         return f"Tree {view.number} is the model's only tree. {asks}."
     place = "is the model's only tree" if trees == 1 else f"ranks {view.rank} of {trees}"
     share = f"{percent(view.importance)} of the model's effect"

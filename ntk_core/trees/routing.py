@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ntk_core._typing import Floats
 from ntk_core.estimators.fitted import Model
-from ntk_core.gp.tree import Routing, Tree, to_gates
+from ntk_core.gp.tree import Routing, Tree
 from ntk_core.metrics.splits import sample_positions
 
 _CHUNK_NUMBERS = 4_000_000
@@ -24,26 +24,32 @@ _PLANNING_ROWS = (400, 5000)
 
 def row_chunks(model: Model, rows: int) -> list[slice]:
     """Split rows so that one number per row and gate, or per row and feature, is little memory."""
-    size = int(np.clip(_CHUNK_NUMBERS // model.gp_.numbers_per_row, 256, _MOST_CHUNK_ROWS))
+    size = int(
+        np.clip(
+            _CHUNK_NUMBERS // max(model.gp_.numbers_per_row, model.encoder_.width),
+            256,
+            _MOST_CHUNK_ROWS,
+        )
+    )
     return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
 
 
 def planning_sample(model: Model, rows: int) -> NDArray[np.intp]:
     """Return positions enough to compare merges, and few enough to hold every node's move."""
-    numbers = max(len(model.gp_.shape.node_index), 1) * model.gp_.n_latents
+    numbers = max(len(model.gp_.drawn.shape.node_index), 1) * model.gp_.n_latents
     return sample_positions(rows, int(np.clip(_PLANNING_NUMBERS // numbers, *_PLANNING_ROWS)))
 
 
-def gate_logits(model: Model, cells: Floats, of: Tree | None = None) -> Floats:
-    """Map (N, C) cells to the log-odds of going left, (Q, N), in one tree or in all."""
-    parts = (model.encoder_.expand(cells[rows]) for rows in row_chunks(model, len(cells)))
-    return np.hstack([(of or model.gp_).logits(x) for x in parts])
-
-
 def routings(model: Model, cells: Floats, weights: Floats | None = None) -> Iterator[Routing]:
-    """Follow rows through each tree in turn. Pass one of the `row_chunks`, or a sample."""
-    for routing in model.gp_.route_by(to_gates(gate_logits(model, cells))):
+    """Follow rows through each tree of Figure 2. Pass one of the `row_chunks`, or a sample."""
+    for routing in model.gp_.drawn.route(model.inputs(cells)):
         yield replace(routing, weights=weights)
+
+
+def routing_in(model: Model, tree: Tree, cells: Floats) -> Routing:
+    """Follow any number of rows through one tree."""
+    sums = [tree.sums(model.inputs(cells[rows])) for rows in row_chunks(model, len(cells))]
+    return tree.route_by(tree.gates_of(np.hstack(sums)))
 
 
 def value_for(tree: Tree, effect: Floats, near: float) -> float:

@@ -101,7 +101,7 @@ def size_curve(training: Interpretation, held_out: Interpretation | None = None)
     points = []
     for count in counts.tolist():
         smaller = merge_nodes(model, merges.head(count))
-        size = len(smaller.gp_.shape.node_index), len(smaller.gp_.shape.trees)
+        size = len(smaller.gp_.drawn.shape.node_index), len(smaller.gp_.drawn.shape.trees)
         points.append((count, *size, _score(smaller, training), _score(smaller, held_out)))
     columns = ["merges", "nodes", "trees", "training", "held_out"]
     first = next(stage for stage in stages(model) if stage.encoder_.can_read(training.table))

@@ -18,7 +18,7 @@ from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.gp.tree import Routing
 from ntk_core.trees.merge_wording import change_text
-from ntk_core.trees.merging import Becomes, fingerprint, survivor
+from ntk_core.trees.merging import Becomes, survivor
 from ntk_core.trees.routing import planning_sample, routings, row_chunks, size_of, value_for
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.wording import joined, percent
@@ -151,7 +151,7 @@ def best_merge(routing: Routing, node: int) -> tuple[Merge, Floats]:
     """Return the merge of a node that moves the latents least in mean square, and that move."""
     candidates = [Merge(node, "leaf", value) for value in _leaf_values(routing, node)]
     for name, side in zip(_SIDES, routing.shape.children[node], strict=True):
-        value = routing.mean(side)
+        value = routing.tree.as_leaf(routing.mean(side))
         candidates.append(Merge(node, "leaf" if routing.shape.is_leaf(side) else name, value))
     candidates.sort(key=lambda merge: merge.becomes != "leaf")
     changes = [merge.change(routing) for merge in candidates]
@@ -164,8 +164,8 @@ def best_merge(routing: Routing, node: int) -> tuple[Merge, Floats]:
 def _leaf_values(routing: Routing, node: int) -> tuple[float, float]:
     """Return a subtree's mean output, and since the curve may bend, that of its mean effect."""
     mean = routing.mean(node)
-    if routing.tree.is_straight:
-        return mean, mean
+    if routing.tree.curve.is_straight:
+        return routing.tree.as_leaf(mean), routing.tree.as_leaf(mean)
     effect = np.array(
         [routing.mean_at(node, added) for added in routing.tree.effect(routing.outputs[node]).T]
     )
@@ -192,7 +192,7 @@ def describe(routing: Routing, merge: Merge, gauge: Gauge, limit: float) -> Sugg
         removes=merge.removes(routing),
         becomes=merge.becomes,
         value=merge.value,
-        fingerprint=fingerprint(gauge.model, routing.shape.number, merge.node),
+        fingerprint=gauge.model.gp_.fingerprint(routing.shape.number, merge.node),
     )
 
 

@@ -53,6 +53,15 @@ class TreeView:
         return self.shape.number
 
     @property
+    def is_exact(self) -> bool:
+        return self.routing.tree.is_exact
+
+    @property
+    def is_sum(self) -> bool:
+        """Whether it only restates the leading terms."""
+        return self.number not in self.rules.model.gp_.shape.tree_index
+
+    @property
     def target(self) -> str:
         return self.rules.model.target_name_
 
@@ -95,7 +104,7 @@ class TreeView:
     @cached_property
     def values(self) -> Floats:
         """The paper's π, (L,)."""
-        return self.routing.tree.values
+        return self.routing.tree.coordinates
 
     @cached_property
     def effects(self) -> Floats:
@@ -152,12 +161,12 @@ class TreeView:
     @cached_property
     def weights(self) -> Floats:
         """This tree's rows of `NodeWeights.values`, (Q, W)."""
-        return self.rules.weights.values[self.rules.model.gp_.shape.nodes_of(self.number)]
+        return self.rules.weights.values[self.rules.drawn.shape.nodes_of(self.number)]
 
     @cached_property
     def columns(self) -> dict[str, float]:
         """The columns that the tree reads, by their share of its nodes' influence."""
-        sway = self.rules.weights.sway[self.rules.model.gp_.shape.nodes_of(self.number)] ** 2
+        sway = self.rules.weights.sway[self.rules.drawn.shape.nodes_of(self.number)] ** 2
         influence = np.array([self.influence[node] for node in self.shape.children]) + 1e-300
         totals = influence @ (sway / np.maximum(sway.sum(1, keepdims=True), 1e-300))
         names = self.rules.model.encoder_.names

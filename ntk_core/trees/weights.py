@@ -1,7 +1,8 @@
 """The nodes' weights on one scale, under names that the user knows: Figure 2(d).
 
 A weight is the change in the log-odds of going left per standard deviation of its feature over
-the training rows, so that numbers, levels and gaps compare.
+the training rows, so that numbers, levels and gaps compare. For a ramp it is the change in the
+share of yes.
 
 Shapes: Q nodes, F features, W named features, C columns, N rows.
 """
@@ -15,15 +16,19 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Flags, Floats
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.columns import Column, LevelColumn, NumberColumn
 from ntk_core.features.printing import cell_text, round_cell
+from ntk_core.gp.dense_tree import DenseForest
+from ntk_core.gp.table_tree import TableTree
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees.routing import row_chunks
 from ntk_core.trees.rules.points import CALENDAR_NAMES, PrintedTable
 
 _GRADIENT_ROWS = 2000
+
+_Named = tuple[str, int, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,7 @@ class NodeWeights:
         features: (W,) names, such as "age", "purpose: car" or "income: missing".
         owners: (W,). The position of each one's column.
         values: (Q, W).
+        reads: (Q, C). Flags the columns that each node reads.
         sway: (Q, C). The standard deviation of the log-odds that each column gives a node.
         are_gradients: The nodes are networks, and these are their mean input gradients.
     """
@@ -41,39 +47,57 @@ class NodeWeights:
     features: tuple[str, ...]
     owners: NDArray[np.intp]
     values: Floats
+    reads: Flags
     sway: Floats
     are_gradients: bool
 
     @classmethod
     def of(cls, model: Model, cells: Floats) -> NodeWeights:
         """Only networks need the (N, C) cells."""
-        gp, encoder = model.gp_, model.encoder_
-        slopes = gp.weights if gp.is_linear else _gradients(model, cells)
-        named, sway = [], []
-        for at, column in enumerate(encoder.columns):
-            own, typical = slopes[:, encoder.slices[at]], model.background_cells_[:, at]
-            named += [(name, at, values) for name, values in _named(column, own, typical)]
-            sway.append(_sway(column, own, typical))
-        for table, span in zip(encoder.tables, encoder.table_slices, strict=True):
-            if (own := slopes[:, span.start]).any():
-                printed = PrintedTable(encoder.columns[table.at], table)
-                cases = _table_weights(printed, model.background_cells_[:, table.at])
-                named += [(name, table.at, own * weight) for name, weight in cases]
-                sway[table.at] += np.abs(own) * max(table.read(model.background_cells_).std(), 1e-6)
+        gp, encoder = model.gp_.drawn, model.encoder_
+        none = np.zeros((0, len(encoder.columns)), dtype=bool)
+        reads = np.vstack([none, *(tree.reads(encoder) for tree in gp.trees)])
+        sway = np.zeros(reads.shape)
+        named = _of_features(model, gp.dense, cells, sway) if gp.dense else _of_tables(model, sway)
         return cls(
             tuple(name for name, _, _ in named),
             np.array([at for _, at, _ in named], dtype=np.intp),
-            np.stack([values for _, _, values in named], axis=1),
-            np.stack(sway, axis=1),
-            not gp.is_linear,
+            np.reshape([values for _, _, values in named], (len(named), len(reads))).T,
+            reads,
+            sway,
+            gp.has_networks,
         )
 
 
-def _gradients(model: Model, cells: Floats) -> Floats:
+def _of_features(model: Model, forest: DenseForest, cells: Floats, sway: Floats) -> list[_Named]:
+    """Return each feature with its column and its (Q,) weights, and fill in the (Q, C) sway."""
+    encoder, named = model.encoder_, []
+    slopes = _gradients(model, forest, cells) if forest.layers else forest.weights
+    for at, column in enumerate(encoder.columns):
+        own, typical = slopes[:, encoder.slices[at]], model.background_cells_[:, at]
+        named += [(name, at, values) for name, values in _named(column, own, typical)]
+        sway[:, at] = _sway(column, own, typical)
+    return named
+
+
+def _of_tables(model: Model, sway: Floats) -> list[_Named]:
+    """Likewise for the stretches and groups of the trees' tables."""
+    trees, typical, named = model.gp_.drawn.trees, model.background_cells_, []
+    gates = [gate for tree in trees if isinstance(tree, TableTree) for gate in tree.gates]
+    for table in (table for tree in trees for table in tree.tables):
+        slopes = np.array([gate.line[0] * (table in gate.tables) for gate in gates])
+        printed = PrintedTable(model.encoder_.columns[table.at], table)
+        cases = _table_weights(printed, typical[:, table.at])
+        named += [(name, table.at, slopes * weight) for name, weight in cases]
+        sway[:, table.at] += slopes * max(table.read(typical).std(), 1e-6)
+    return named
+
+
+def _gradients(model: Model, forest: DenseForest, cells: Floats) -> Floats:
     """Return the mean gradient of each node's log-odds by each feature, (Q, F)."""
     cells = cells[sample_positions(len(cells), _GRADIENT_ROWS)]
-    parts = (model.encoder_.expand(cells[rows]) for rows in row_chunks(model, len(cells)))
-    totals = [len(x) * np.vstack([tree.slopes(x) for tree in model.gp_.trees]) for x in parts]
+    parts = (model.inputs(cells[rows]) for rows in row_chunks(model, len(cells)))
+    totals = [len(x) * np.vstack([tree.slopes(x) for tree in forest.trees]) for x in parts]
     return np.sum(totals, axis=0) / len(cells)
 
 
@@ -115,6 +139,7 @@ def _table_weights(printed: PrintedTable, typical: Floats) -> Iterator[tuple[str
     """Yield each stretch between knots, and each group, with its points per standard deviation."""
     slots, points = printed.table.slots, printed.table.points[:, 0]
     slot, onward = slots.locate(typical)
+    mean = slots.read(printed.table.points, typical).mean()
     for i, (low, high) in enumerate(pairwise(printed.knots)):
         ramp = np.clip(slot + onward - i, 0, 1)[slot < len(slots.knots)]
         spread = max(ramp.std(), 0.1) if len(ramp) else 0.1
@@ -123,7 +148,7 @@ def _table_weights(printed: PrintedTable, typical: Floats) -> Iterator[tuple[str
     for case in printed.groups:
         share = np.mean((points[slot] == case.points[0]) & (slot >= len(slots.knots)))
         values = case.condition(most=2).removeprefix("if ").replace('"', "")
-        yield f"{printed.name}: {values}", case.points[0] * max(_deviation(share), 0.1)
+        yield f"{printed.name}: {values}", (case.points[0] - mean) * max(_deviation(share), 0.1)
 
 
 def _sway(column: Column, slopes: Floats, typical: Floats) -> Floats:

@@ -103,7 +103,7 @@ def _suggest(trial: Trial, own: ModelSettings) -> None:
     trial.suggest_float("feature_rate", min(size.feature_rate, 0.3), 1)
     trial.suggest_categorical("base_kernel", list(BASE_KERNELS))
     # A network cannot be printed as a rule, so a readable model never gains one here.
-    may_use_networks = not own.has_tables
+    may_use_networks = not own.is_readable
     if may_use_networks and trial.suggest_int("node_layers", 0, max(len(size.hidden), 1)):
         trial.suggest_int("node_width", min((2, *size.hidden)), max((16, *size.hidden)), log=True)
 

@@ -18,9 +18,9 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
+from ntk_core.gp.dense_tree import Layer, split_forest
 from ntk_core.gp.grid import grid_points
 from ntk_core.gp.model import ForestGP
-from ntk_core.gp.tree import Layer, split_forest
 from ntk_core.kernel.gates import Gates
 from ntk_core.tables.levels import label_text
 from ntk_core.tuning.covariance import GATE_SCALE

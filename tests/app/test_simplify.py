@@ -65,7 +65,7 @@ def test_a_scorecard_offers_its_terms_and_never_claims_one_prediction(store, bin
 
 def test_all_free_merges_state_their_joint_effect_before_and_after(store, binary, loans):
     gp = binary.model.gp_
-    flat = tuple(replace(tree, curve=tree.curve / 200) for tree in gp.trees)
+    flat = tuple(replace(tree, curve=tree.curve.scaled(1 / 200)) for tree in gp.trees)
     run = add_run(
         store, binary._replace(model=binary.model.with_gp(replace(gp, trees=flat))), loans
     )

@@ -84,7 +84,7 @@ def test_reasons_are_the_shap_values_with_those_for_the_decision_first(binary):
 @pytest.mark.parametrize(("stretch", "unsure"), [(0, False), (1e4, True)])
 def test_reasons_are_marked_as_the_posterior_widens(binary, stretch, unsure):
     gp = binary.model.gp_
-    gp = replace(gp, uncertainty=gp.uncertainty.scaled(stretch))
+    gp = replace(gp, posterior=gp.posterior.scaled(stretch))
     reasons = decide(binary.model.with_gp(gp), binary.X_new[:1]).reasons
     assert {(r.unsure, "unsure" in r.sentence) for r in reasons} == {(unsure, unsure)}
 
@@ -115,13 +115,13 @@ def test_precedents_are_near_under_the_gpytorch_kernel_and_in_the_columns(regres
     casebook = Casebook.of(model, X, y)
     decision = decide(model, X_new[:1], casebook=casebook)
     cells = model.read_cells(pd.concat([X_new[:1], X]))
-    outputs = torch.from_numpy(model.gp_.outputs(model.encoder_.expand(cells)))[..., None]
+    outputs = torch.from_numpy(model.gp_.outputs(model.inputs(cells)))[..., None]
     alike = base_kernel("rbf")(outputs[:, :1], outputs[:, 1:]).to_dense().mean(0)[0].numpy()
     alike *= 1 - casebook.term_shares.sum()
     assert casebook.term_shares.any()
     for term, share in zip(model.gp_.terms, casebook.term_shares, strict=True):
-        points = model.encoder_.expand(cells) @ term.weights[0]
-        span = np.ptp(model.encoder_.table_of(term.features[0]).points)
+        points = term.read(cells)[0]
+        span = np.ptp(term.points)
         alike += share * (1 - np.abs(points[1:] - points[0]) / span)
     table = pd.DataFrame(cells)
     apart = (table.rank(pct=True) - table.rank(pct=True).iloc[0]).abs().fillna(1)

@@ -12,8 +12,7 @@ from ntk_core.training.dense.paper import fitting as paper
 
 
 def columns_per_node(model):
-    used = model.gp_.weights != 0
-    return [len(set(model.encoder_.owners[row])) for row in used]
+    return [count for tree in model.gp_.drawn.trees for count in tree.reads(model.encoder_).sum(1)]
 
 
 @pytest.mark.parametrize(

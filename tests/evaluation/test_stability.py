@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -48,7 +49,9 @@ def test_seeds_and_resamples_take_turns_and_are_told_apart(binary, treeless, che
 
 def test_a_reason_that_turns_round_has_not_held(regression, check):
     gp = regression.model.gp_
-    mirrored = regression.model.with_gp(gp.rescaled(-1, 2 * gp.intercept))
+    trees = tuple(replace(tree, curve=tree.curve.scaled(-1)) for tree in gp.trees)
+    terms = tuple(replace(term, points=-term.points) for term in gp.terms)
+    mirrored = regression.model.with_gp(replace(gp, trees=trees, terms=terms))
     assert [a.reasons for a in check(regression, [mirrored] * 2).agreements] == [0, 0]
 
 

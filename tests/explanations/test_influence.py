@@ -16,11 +16,11 @@ def test_the_doubt_of_a_sum_is_its_spread_over_posterior_draws(name, request):
     fitted = request.getfixturevalue(name)
     gp = fitted.model.gp_
     # A narrow posterior, on which the delta method is as good as exact.
-    doubt = gp.uncertainty.scaled(1 / 20)
-    model = fitted.model.with_gp(replace(gp, uncertainty=doubt))
+    doubt = gp.posterior.scaled(1 / 20)
+    model = fitted.model.with_gp(replace(gp, posterior=doubt))
     cells, weights = model.read_cells(fitted.X_new[:12]), np.linspace(-1, 2, 12)
     x = model.encoder_.expand(cells)
-    directions, rng = doubt.deviations(gp.outputs(x)), np.random.default_rng(0)
+    directions, rng = doubt.deviations(gp.outputs(model.inputs(cells))), np.random.default_rng(0)
     draws = np.einsum("nkr,dkr->dnk", directions, rng.normal(size=(3000, *directions.shape[1:])))
     slopes = rng.normal(size=(3000, *doubt.slope_variance.shape)) * doubt.slope_variance**0.5
     sums = model.response(model.latent_mean(cells) + draws + x @ slopes)[..., 0] @ weights

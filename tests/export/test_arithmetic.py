@@ -25,8 +25,9 @@ from ntk_core import (
 from ntk_core.export.sql import query
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import learn_encoder
-from ntk_core.features.points import PointsTable, Slots
+from ntk_core.features.points import Slots
 from ntk_core.gp.term import Term
+from ntk_core.training.dense.laplace import rescaled
 from tests.export.engines import TABLE, PythonFile, QueryError, SQLite, assert_is_the_model
 from tests.export.untidy import later_rows, untidy
 from tests.handmade import applicants, build, gate, random_model
@@ -79,10 +80,9 @@ def test_parts_of_a_date_and_its_codes(engine):
         Slots((), tuple((float(i),) for i in range(size)), part, column.codes)
         for part, size in sizes.items()
     ]
-    tables = tuple(PointsTable(0, own, rng.normal(size=(len(own), 1))) for own in slots)
-    encoder = Encoder((replace(column, calendar=tuple(sizes)),), tables)
+    terms = tuple(Term(0, own, rng.normal(size=(len(own), 1))) for own in slots)
+    encoder = Encoder((replace(column, calendar=tuple(sizes)),))
     model = random_model(X, 0, trees=1, depth=1, columns=1, sharpness=0.5, encoder=encoder)
-    terms = tuple(Term.on(span, encoder.width) for span in encoder.table_slices)
     model = model.with_gp(replace(model.gp_, terms=terms))
     assert_is_the_model(engine.predict(model, X), model, X)
 
@@ -124,7 +124,7 @@ def test_the_cut_off_is_followed_even_by_a_row_that_lies_on_it(engine, classes, 
 def test_enormous_scores_neither_overflow_nor_underflow(engine):
     X = applicants(60)
     model = random_model(X, 3, classes=list("abc"), sharpness=1e4)
-    model = model.with_gp(model.gp_.rescaled(1e4))
+    model = model.with_gp(rescaled(model.gp_, 1e4, 0))
     assert_is_the_model(engine.predict(model, X), model, X)
 
 

@@ -8,13 +8,14 @@ from gpytorch.kernels import GridInterpolationKernel
 from ntk_core import NeuralForest
 from ntk_core.gp import grid
 from ntk_core.gp.grid import BASE_KERNELS, GRID_SIZE, cubic_table, interpolate
+from ntk_core.gp.inputs import Inputs
 from ntk_core.training.dense.additive_forest import AdditiveForest
 from ntk_core.training.dense.examples import Examples
 from ntk_core.training.dense.head import AdditiveHead
 from ntk_core.training.dense.interpolation import interpolation_weights
+from ntk_core.training.dense.laplace import attach_uncertainty, prior_scales
 from ntk_core.training.dense.likelihoods import Gaussian
 from ntk_core.training.dense.prior import base_kernel, prior_root
-from ntk_core.training.laplace import attach_uncertainty, prior_scales
 
 NOISE = 0.05
 
@@ -79,9 +80,10 @@ def test_the_posterior_variance_is_a_dense_gps(problem):
     x, share = rows.x.double().numpy(), np.full(80, 1 / 80)
     precision = np.full((80, 1), 1 / NOISE)
     gp = attach_uncertainty(additive.as_gp(), x, share, precision, root.numpy(), np.zeros(1))
+    x = Inputs.of_features(x)
     scales = prior_scales(np.stack([routing.contribution for routing in gp.route(x)]), share)
     _, variance = dense_posterior(forest, rows, scales.tolist(), 9.0)
-    deviations = gp.uncertainty.deviations(gp.outputs(x))
+    deviations = gp.posterior.deviations(gp.outputs(x))
     np.testing.assert_allclose((deviations[:, 0] ** 2).sum(1), variance, rtol=0.05)
     np.testing.assert_allclose(gp.mean(x).T, additive(rows.x), atol=1e-5)
 

@@ -3,7 +3,7 @@ from dataclasses import FrozenInstanceError
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ntk_core import InputError, interpret
 from ntk_core.features.learning import learn_encoder, with_ramps
@@ -126,7 +126,10 @@ def test_a_network_shows_its_mean_input_gradient(networks):
     x = model.encoder_.expand(model.read_cells(networks.X))
     step = np.zeros(x.shape[1])
     step[model.encoder_.slices[model.encoder_.names.index("age")].start] = 1e-5
-    gates = model.gp_.logits
+
+    def gates(features):
+        return logit(model.gp_.dense.gates(features))
+
     slopes = (gates(x + step) - gates(x - step)).mean(1) / 2e-5
     found = weights.loc[weights["feature"] == "age", "weight"]
     np.testing.assert_allclose(found, slopes[slopes != 0], atol=1e-6)

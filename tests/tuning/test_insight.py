@@ -39,7 +39,7 @@ def insight(record):
 
 def test_the_drawn_trees_are_the_surrogates_own(insight):
     surrogate, model = insight.surrogate, insight.model
-    features = model.encoder_.expand(model.read_cells(insight.settings))
+    features = model.inputs(model.read_cells(insight.settings))
     outputs = surrogate.embedding.outputs.numpy()
     assert model.gp_.outputs(features) == pytest.approx(outputs, abs=0.02)
 

@@ -15,9 +15,8 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.features.columns import LevelColumn
 from ntk_core.runs.run import Run
 from ntk_core.trees.corrections.corrector import Corrector
+from ntk_core.trees.corrections.cuts import cut_column, cut_of
 from ntk_core.trees.corrections.in_tables import PlacedTable, placed_tables
-from ntk_core.trees.corrections.in_trees import has_cut
-from ntk_core.trees.rules.conditions import Threshold
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.trees.rules.points import PointsRule
 from ntk_core.trees.tree_view import TreeView
@@ -32,8 +31,8 @@ def forms_for(model: Model) -> dict[str, Form]:
     gp = model.gp_
     offered: dict[str, tuple[Form, object]] = {
         "Change points": (_points, placed_tables(model)),
-        "Move a cut": (_cut, gp.trees and gp.is_linear),
-        "Set a leaf": (_leaf, gp.trees),
+        "Move a cut": (_cut, gp.drawn.trees and not gp.has_networks),
+        "Set a leaf": (_leaf, gp.drawn.trees),
         "Regroup levels": (_regroup, _levels(model)),
         "Drop a term": (_drop_term, gp.terms),
         "Drop a column": (_drop_column, True),
@@ -62,21 +61,24 @@ def _choose_part(run: Run, label: str, parts: Callable[[TreeView], list[int]]) -
 
 def _cut(run: Run, fix: Corrector[Model]) -> Model | None:
     view, node = _choose_part(
-        run, "Node", lambda view: [n for n in view.shape.children if has_cut(view.rule(n))]
+        run,
+        "Node",
+        lambda view: [n for n in view.shape.children if cut_of(view.rule(n)) is not None],
     )
     if node is None:
         st.info("No node of this tree has a threshold or a cut that can be moved exactly.")
         return None
     rule, key = view.rule(node), _key(run, "cut", view.number, node)
-    is_sum = isinstance(rule, PointsRule)
-    st.markdown(literal(f"It asks: {rule.question() if is_sum else rule.text()}?"))
-    old: Any = float(rule.cut)
-    if isinstance(rule, Threshold) and rule.column.kind == "date":
-        old = str(rule.column.write(np.array([old]))[0]).removesuffix(" 00:00:00")
+    column = cut_column(rule)
+    asked = rule.question() if isinstance(rule, PointsRule) else rule.text()
+    st.markdown(literal(f"It asks: {asked}?"))
+    old: Any = cut_of(rule)
+    if column and column.kind == "date":
+        old = str(column.write(np.array([old]))[0]).removesuffix(" 00:00:00")
         new = st.text_input("New threshold, as year-month-day", old, key=key)
     else:
-        label = "New cut, in points" if is_sum else "New threshold"
-        new = st.number_input(label, value=old, step=1.0, format=_ALL_DIGITS, key=key)
+        label = "New threshold" if column else "New cut, in points"
+        new = st.number_input(label, value=float(old), step=1.0, format=_ALL_DIGITS, key=key)
     return None if new in (old, None) else fix.move_cut(view.number, node, new)
 
 
@@ -84,10 +86,16 @@ def _leaf(run: Run, fix: Corrector[Model]) -> Model | None:
     view, position = _choose_part(run, "Leaf", lambda view: list(view.leaf_positions))
     st.markdown(literal(f"Rows end here with: {view.rules.conditions_to(view.number, position)}."))
     names, leaf = score_names(run.model), view.shape.leaf_at(position)
-    name = st.selectbox("Class", names, key=_key(run, "class")) if len(names) > 1 else names[0]
-    amounts = view.rules.effects[run.model.gp_.shape.leaf_index[view.number, leaf]]
-    old, key = float(amounts[names.index(name)]), _key(run, "leaf", view.number, leaf, name)
-    label = f'What it adds to the score of "{name}"' if view.classes else f"What it adds to {name}"
+    at, name, label = view.leaf_positions.index(position), None, "Its amount"
+    old = float(view.routing.tree.values[at])
+    if len(names) == 1 or not view.is_exact:
+        name = st.selectbox("Class", names, key=_key(run, "class")) if len(names) > 1 else names[0]
+        amounts = view.rules.effects[view.rules.drawn.shape.leaf_index[view.number, leaf]]
+        old = float(amounts[names.index(name)])
+        label = (
+            f'What it adds to the score of "{name}"' if view.classes else f"What it adds to {name}"
+        )
+    key = _key(run, "leaf", view.number, leaf, name)
     new = st.number_input(literal(label), value=old, step=0.1, format=_ALL_DIGITS, key=key)
     if new in (old, None):
         return None
@@ -98,19 +106,22 @@ def _points(run: Run, fix: Corrector[Model]) -> Model | None:
     tables = {table.title: table for table in placed_tables(run.model)}
     table = tables[st.selectbox("Points for", list(tables), key=_key(run, "table"))]
     names = score_names(run.model)
-    if table.tree is not None:
+    if table.printed.is_share:
+        st.caption("These numbers answer a question of the tree: 1 is yes, and 0 is no.")
+    elif table.tree is not None:
         st.caption("These points answer the tree's questions: more points lean towards yes.")
     else:
         st.caption(literal(f"These points are added to the score for {', '.join(names)}."))
     headings = ["Points"] if table.tree is not None or len(names) == 1 else names
     left, right = st.columns(2) if table.printed.knots else (st.container(),) * 2
     with left:
-        points = _edit_knots(table, headings, _key(run, "knots", table.index))
+        points = _edit_knots(table, headings, _key(run, "knots", table.title))
     with right:
-        others, rest = _edit_levels(table, headings, _key(run, "levels", table.index))
+        others, rest = _edit_levels(table, headings, _key(run, "levels", table.title))
     if not (points or others or rest):
         return None
-    return fix.set_points(table.printed.name, points | others, tree=table.tree, otherwise=rest)
+    name, node = table.printed.name, next(iter(table.nodes), None)
+    return fix.set_points(name, points | others, tree=table.tree, otherwise=rest, node=node)
 
 
 def _edit_knots(table: PlacedTable, headings: list[str], key: str) -> dict[Any, Any]:
@@ -134,7 +145,9 @@ def _edit_knots(table: PlacedTable, headings: list[str], key: str) -> dict[Any, 
 
 def _edit_levels(table: PlacedTable, headings: list[str], key: str) -> tuple[dict[Any, Any], Any]:
     """Return the changed points by value, and those of anything else if they were changed."""
-    keys, entries = [*table.levels, "rest"], table.entries
+    keys, entries = table.levels, table.entries
+    if table.has_rest:
+        keys.append("rest")
     shown = _points_frame(np.array([entries.get(key, entries["rest"]) for key in keys]))
     shown.insert(0, "value", [table.word(key) for key in keys])
     config = _headings(table, headings)
@@ -165,7 +178,7 @@ def _levels(model: Model) -> dict[str, dict[str, Any]]:
         for table in placed_tables(model)
         if not table.printed.knots
     }
-    if not model.encoder_.tables:
+    if model.gp_.dense:
         used = used_columns(model)
         for column in model.encoder_.columns:
             if isinstance(column, LevelColumn) and column.name in used:

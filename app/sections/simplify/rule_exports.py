@@ -4,7 +4,6 @@ import base64
 import secrets
 from collections.abc import Callable, Mapping
 
-import numpy as np
 import streamlit as st
 
 import ntk_core
@@ -17,7 +16,7 @@ from ntk_core.runs.run import Run
 from ntk_core.tables.writing import csv_bytes
 
 _DATABASES = {"SQLite": "sqlite", "PostgreSQL": "postgresql", "DuckDB": "duckdb"}
-_MOST_WEIGHTS_PREVIEWED = 500
+_MOST_TABLES_PREVIEWED = 200
 _SAVE = """<script data-click="{click}">{{
   const bytes = Uint8Array.from(atob("{content}"), letter => letter.charCodeAt(0));
   const link = document.createElement("a");
@@ -64,7 +63,7 @@ def show_exports(run: Run) -> None:
             "Rules as SQL": ("rules.sql", lambda: result.sql(table, keep=keep, dialect=dialect)),
         }
     )
-    if np.count_nonzero(model.gp_.weights) <= _MOST_WEIGHTS_PREVIEWED:
+    if result.rules.table_count <= _MOST_TABLES_PREVIEWED:
         with st.expander("Read the rules"):
             st.code(measured.rules_text(), language=None, wrap_lines=True, height=500)
 

@@ -1,71 +1,104 @@
-"""The saved form of the trees, their curves and their uncertainty."""
+"""The saved form of a model's parts and posterior."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.saved.dense import Arrays, read_dense, read_shape, write_dense, write_shape
+from ntk_core.estimators.saved.encoder import read_table, write_table
+from ntk_core.gp.card_posterior import CardPosterior
+from ntk_core.gp.curves import Line
+from ntk_core.gp.flattened import FlattenedGP
+from ntk_core.gp.leading import Leading
 from ntk_core.gp.model import ForestGP
-from ntk_core.gp.tree import Layer, Masked, split_forest
-from ntk_core.gp.uncertainty import Uncertainty
-from ntk_core.kernel.shape import ForestShape, Node, TreeShape
-
-Arrays = dict[str, np.ndarray]
+from ntk_core.gp.table_tree import Ramp, TableTree
+from ntk_core.gp.term import Term
+from ntk_core.gp.tree import Tree
 
 
-def write_gp(model: Model, version: int) -> Arrays:
-    gp, uncertainty = model.gp_, model.gp_.uncertainty
-    nodes, size = len(gp.shape.node_index), (len(gp.trees), len(uncertainty.basis), gp.n_latents)
+def write_gp(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
+    """Return the keys that describe the parts beyond the trees' shapes, and the arrays."""
+    gp = model.gp_
+    if isinstance(gp.posterior, CardPosterior):
+        return _write_card(gp, gp.posterior)
+    hidden = model.hidden if model.found_signal_ else ()
+    if isinstance(gp, FlattenedGP):
+        tables = [write_table(table) for _, table in gp.current]
+        return {"tables": tables, "terms": gp.term_positions}, write_dense(gp.flat, (), version)
+    return ({"tables": [], "terms": []} if version >= 2 else {}), write_dense(gp, hidden, version)
+
+
+def read_gp(description: dict[str, Any], arrays: Arrays, version: int) -> ForestGP:
+    if "card" in description:
+        return _read_card(description["card"], arrays)
+    gp = read_dense(description["trees"], arrays, version)
+    if tables := list(map(read_table, description.get("tables", ()))):
+        return FlattenedGP.of(gp, tables, description["terms"])
+    return gp
+
+
+def _write_card(gp: ForestGP, posterior: CardPosterior) -> tuple[dict[str, Any], Arrays]:
+    card = {
+        "parts": _write_parts(gp.terms, gp.trees),
+        "leading": gp.leading and {"terms": gp.leading.keys, "latent": gp.leading.latent},
+        "as_fitted": _write_parts(posterior.terms, posterior.trees),
+    }
     arrays = {
         "intercept": gp.intercept,
-        "curves": np.reshape([tree.curve for tree in gp.trees], size),
-        "forest.values": np.array([value for tree in gp.trees for value in tree.values]),
-        "basis": uncertainty.basis,
-        "intercept_spread": uncertainty.intercept_spread,
-        "curve_spread": uncertainty.curve_spread,
-        "slope_variance": uncertainty.slope_variance,
-        "misfit_variance": uncertainty.misfit_variance,
+        "spread": posterior.spread,
+        "dropped_variance": posterior.dropped_variance,
     }
-    if nodes:
-        first = Layer(gp.weights.reshape(nodes, -1, gp.n_features), gp.biases.reshape(nodes, -1))
-        layers = [first, *gp.layers]
-    else:  # Trees that were merged away leave the shapes of their networks.
-        widths = pairwise([gp.n_features, *(model.hidden if model.found_signal_ else ()), 1])
-        layers = [Layer(np.zeros((0, out, into)), np.zeros((0, out))) for into, out in widths]
-    for depth, (weights, biases) in enumerate(layers):
-        arrays[f"forest.gates.weights.{depth}"] = weights
-        arrays[f"forest.gates.biases.{depth}"] = biases
-    if version == 1:
-        stored = [Masked(layers[0].weights[:0], np.zeros((0, 1, gp.n_features), dtype=bool))]
-        stored += [tree.masked for tree in gp.trees if tree.masked]
-        arrays["forest.gates.weights.0"] = np.concatenate([part.weights for part in stored])
-        arrays["forest.gates.mask"] = np.concatenate([part.mask[:, 0] for part in stored])
-    return arrays
+    return {"card": card}, arrays | {f"prior.{i}": own for i, own in enumerate(posterior.priors)}
 
 
-def read_gp(saved: list[Any], arrays: Arrays, version: int) -> ForestGP:
-    shape = ForestShape(
-        tuple(TreeShape(t, depth, tuple(Node(*n) for n in nodes)) for t, depth, nodes in saved)
-    )
-    layers = [
-        Layer(arrays[f"forest.gates.weights.{depth}"], arrays[f"forest.gates.biases.{depth}"])
-        for depth in range(sum(name.startswith("forest.gates.weights.") for name in arrays))
+def _read_card(saved: dict[str, Any], arrays: Arrays) -> ForestGP:
+    terms, trees = _read_parts(saved["as_fitted"])
+    priors = tuple(arrays[f"prior.{i}"] for i in range(1 + len(terms) + len(trees)))
+    posterior = CardPosterior(terms, trees, priors, arrays["spread"], arrays["dropped_variance"])
+    terms, trees = _read_parts(saved["parts"])
+    leading = saved["leading"]
+    if leading is not None:
+        leading = Leading(tuple((at, part) for at, part in leading["terms"]), leading["latent"])
+    return ForestGP(trees, arrays["intercept"], posterior, terms, leading)
+
+
+def _write_parts(terms: Sequence[Term], trees: Sequence[Tree]) -> dict[str, Any]:
+    return {"terms": list(map(write_table, terms)), "trees": list(map(_write_tree, trees))}
+
+
+def _read_parts(saved: dict[str, Any]) -> tuple[tuple[Term, ...], tuple[TableTree, ...]]:
+    tables = map(read_table, saved["terms"])
+    terms = tuple(Term(table.at, table.slots, table.points) for table in tables)
+    return terms, tuple(map(_read_tree, saved["trees"]))
+
+
+def _write_tree(tree: Tree) -> dict[str, Any]:
+    assert isinstance(tree, TableTree) and isinstance(tree.curve, Line)
+    questions = []
+    for gate in tree.questions:
+        assert isinstance(gate, Ramp)
+        tables = list(map(tree.tables.index, gate.tables))
+        questions.append({"tables": tables, "no": gate.no, "yes": gate.yes})
+    return {
+        "shape": write_shape(tree.shape),
+        "tables": list(map(write_table, tree.tables)),
+        "questions": questions,
+        "asked": list(map(tree.questions.index, tree.gates)),
+        "leaves": tree.values,
+        "loading": tree.curve.loading,
+    }
+
+
+def _read_tree(saved: dict[str, Any]) -> TableTree:
+    tables = list(map(read_table, saved["tables"]))
+    questions = [
+        Ramp(tuple(tables[i] for i in own["tables"]), own["no"], own["yes"])
+        for own in saved["questions"]
     ]
-    trees = split_forest(shape, layers, arrays["forest.values"], arrays["curves"])
-    if version == 1:
-        for at, tree in enumerate(trees):
-            nodes = shape.nodes_of(tree.number)
-            stored = Masked(layers[0].weights[nodes], arrays["forest.gates.mask"][nodes, None])
-            trees[at] = replace(tree, weights=np.concatenate(np.multiply(*stored)), masked=stored)
-    uncertainty = Uncertainty(
-        basis=arrays["basis"],
-        intercept_spread=arrays["intercept_spread"],
-        curve_spread=arrays["curve_spread"],
-        slope_variance=arrays["slope_variance"],
-        misfit_variance=arrays["misfit_variance"],
-    )
-    return ForestGP(tuple(trees), arrays["intercept"], uncertainty)
+    leaves, loading = (np.asarray_chkfinite(saved[k], np.float64) for k in ("leaves", "loading"))
+    gates = tuple(questions[i] for i in saved["asked"])
+    return TableTree(read_shape(saved["shape"]), leaves, Line(loading), gates)

@@ -10,7 +10,6 @@ that format can hold it. So the hash on a signed report stays the hash of the mo
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,24 +21,19 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.policy import Adverse, Referrals
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.saved.cutoff import read_cutoff, write_cutoff
-from ntk_core.estimators.saved.encoder import (
-    read_column,
-    read_table,
-    write_column,
-    write_table,
-)
+from ntk_core.estimators.saved.dense import Arrays, write_shape
+from ntk_core.estimators.saved.encoder import read_column, write_column
 from ntk_core.estimators.saved.fingerprints import (
     read_fingerprints,
     write_fingerprints,
     write_hashes,
 )
-from ntk_core.estimators.saved.gp import Arrays, read_gp, write_gp
+from ntk_core.estimators.saved.gp import read_gp, write_gp
 from ntk_core.estimators.saved.reference import read_reference, write_reference
 from ntk_core.estimators.saved.settings import read_settings, write_settings
 from ntk_core.estimators.scaling import Scaling
 from ntk_core.estimators.spread import Spread
 from ntk_core.features.encoder import Encoder
-from ntk_core.gp.term import Term
 
 
 def format_of(model: Model) -> int:
@@ -49,7 +43,7 @@ def format_of(model: Model) -> int:
         return FORMAT
     has_its_weights = model.format_ == 1 and all(
         tree.masked and np.array_equal(np.concatenate(np.multiply(*tree.masked)), tree.weights)
-        for tree in model.gp_.trees
+        for tree in (model.gp_.dense.trees if model.gp_.dense else ())
     )
     return 1 if has_its_weights and not (policy or model.corrections) else max(model.format_, 2)
 
@@ -66,18 +60,14 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
         "settings": write_settings(model, version),
         "names": getattr(model, "feature_names_in_", None),
         "columns": [write_column(column, version) for column in model.encoder_.columns],
-        "trees": [[tree.number, tree.depth, tree.nodes] for tree in model.gp_.shape.trees],
+        "trees": list(map(write_shape, model.gp_.shape.trees)),
         "id_columns": model.fingerprints_.id_columns,
         "merges": model.merges_,
     }
+    parts, arrays = write_gp(model, version)
+    description |= parts
     if version >= 2:
-        starts = [span.start for span in model.encoder_.table_slices]
-        description |= {
-            "tables": [write_table(table) for table in model.encoder_.tables],
-            "terms": [starts.index(term.features[0]) for term in model.gp_.terms],
-            "directions": model.directions_,
-            "contradicted": model.contradicted_,
-        }
+        description |= {"directions": model.directions_, "contradicted": model.contradicted_}
     if version >= 3:
         description |= {
             "fingerprints": write_fingerprints(model.fingerprints_),
@@ -100,7 +90,7 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
             description["target_range"] = model.target_range_
     if model.reference_ is not None:
         description["reference"] = write_reference(model.reference_)
-    arrays = write_gp(model, version) | write_hashes(model.fingerprints_, version)
+    arrays |= write_hashes(model.fingerprints_, version)
     return _plain(description), arrays | {"background": model.background_cells_}
 
 
@@ -139,16 +129,12 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     model.contradicted_ = tuple(description.get("contradicted", ()))
     model.twins_ = description.get("twins", {})
     model.monotonic_cst = dict(model.directions_) or None
-    model.encoder_ = encoder = Encoder(
-        tuple(map(read_column, description["columns"])),
-        tuple(map(read_table, description.get("tables", ()))),
-    )
+    model.encoder_ = Encoder(tuple(map(read_column, description["columns"])))
     model.background_cells_ = arrays["background"]
     model.fingerprints_ = read_fingerprints(description, arrays)
     if "reference" in description:
         model.reference_ = read_reference(description["reference"])
-    terms = (Term.on(encoder.table_slices[i], encoder.width) for i in description.get("terms", ()))
-    model.gp_ = replace(read_gp(description["trees"], arrays, version), terms=tuple(terms))
+    model.gp_ = read_gp(description, arrays, version)
     return model
 
 

@@ -7,8 +7,8 @@ A tree that reads k columns has only ``2**k`` states per pair: they are tabled a
 Each background row meets the design with its columns in another order, so the sampling errors
 of different background rows cancel.
 
-Shapes: N explained rows, B background rows, U columns in the game, M coalitions, F features,
-K latents.
+Shapes: N explained rows, B background rows, U columns in the game, M coalitions,
+A sums, K latents.
 """
 
 from __future__ import annotations
@@ -21,6 +21,10 @@ from scipy.sparse import csr_array
 
 from ntk_core._typing import Positions
 from ntk_core.explanations.shapley.coalitions import Design
+from ntk_core.features.encoder import Encoder
+from ntk_core.gp.dense_tree import DenseTree
+from ntk_core.gp.inputs import Inputs
+from ntk_core.gp.table_tree import TableTree
 from ntk_core.gp.term import Term
 from ntk_core.gp.tree import Tree, to_gates
 
@@ -32,37 +36,36 @@ _RUNNING_FROM = 60
 
 @dataclass(frozen=True, eq=False)
 class TreeByColumn:
-    """A tree or a term in single precision, with its first layer split by column.
+    """A tree or a term in single precision, with its sums split by column.
 
     Attributes:
-        columns: The encoder's indexes of the columns that it reads, ascending.
-        starts: Where each of those begins in ``tree.features``.
+        columns: The positions of the columns that it reads, ascending.
+        biases: (A,).
     """
 
     tree: Tree | Term
     columns: Positions
-    starts: Positions
+    biases: np.ndarray
 
     @classmethod
-    def of(cls, tree: Tree | Term, owners: Positions) -> TreeByColumn:
-        """``owners`` holds each feature's column."""
-        single = tree.astype(np.float32)
-        return cls(single, *np.unique(owners[single.features], return_index=True))
+    def of(cls, tree: Tree | Term, encoder: Encoder, unit: float = 1.0) -> TreeByColumn:
+        """What it adds is measured in ``unit``."""
+        assert isinstance(tree, DenseTree | TableTree | Term)
+        single = tree.in_single_precision(1 / unit)
+        return cls(single, tree.columns(encoder), tree.biases.astype(np.float32))
 
     @property
     def size(self) -> int:
-        """A, the number of its first-layer sums."""
-        return len(self.tree.biases)
+        """A, the number of its sums."""
+        return len(self.biases)
 
-    def terms(self, x: np.ndarray) -> np.ndarray:
-        """Map (N, F) features to each column's part in each first-layer sum, (A, columns, N)."""
-        features = self.tree.features
-        parts = self.tree.weights[:, features, None] * x.T[features]
-        return np.add.reduceat(parts, self.starts, axis=1)
+    def terms(self, rows: Inputs) -> np.ndarray:
+        """Return each column's part in each sum, (A, columns, N)."""
+        return self.tree.sums_by_column(rows).astype(np.float32, copy=False)
 
     def moved(self, terms: np.ndarray, moves: np.ndarray) -> np.ndarray:
         """Map (A, M, B * N) moves from the background to the tree's part, (M * B * N, K)."""
-        start = terms.sum(1) + self.tree.biases[:, None]
+        start = terms.sum(1) + self.biases[:, None]
         moves += start.repeat(moves.shape[2] // start.shape[1], 1)[:, None]
         return self.tree.contribution(moves.reshape(self.size, -1))
 
@@ -77,7 +80,7 @@ class Game:
     Args:
         trees: Their contributions add up to the game's latents.
         design: Over the columns that those trees read.
-        background: (B, F) features.
+        background: B rows.
         intercept: (K,), for a coalition's worth to be its probabilities. With None, the worth is
             the trees' sum itself.
         rng: Orders the columns for each background row.
@@ -87,7 +90,7 @@ class Game:
         self,
         trees: Sequence[TreeByColumn],
         design: Design,
-        background: np.ndarray,
+        background: Inputs,
         intercept: np.ndarray | None,
         rng: np.random.Generator,
     ) -> None:
@@ -105,8 +108,8 @@ class Game:
         steps = np.diff(self._members, axis=0, prepend=self._members[:1])
         self._step_columns, self._step_signs = np.abs(steps).argmax(1), steps.sum(1, keepdims=True)
 
-    def play(self, x: np.ndarray) -> np.ndarray:
-        """Map (N, F) features to Shapley values summed over the background, (N, U, K)."""
+    def play(self, x: Inputs) -> np.ndarray:
+        """Map N rows to Shapley values summed over the background, (N, U, K)."""
         size, rows = len(self._members), self._seats.shape[1]
         widest = max(
             max(tree.size, 4) * (size if states is None else len(states))
@@ -116,7 +119,7 @@ class Game:
         step = max(1, _BATCH_NUMBERS // (rows * max(widest, size * latents)))
         return np.concatenate([self._play(x[at : at + step]) for at in range(0, len(x), step)])
 
-    def _play(self, x: np.ndarray) -> np.ndarray:
+    def _play(self, x: Inputs) -> np.ndarray:
         (columns, rows), size = self._seats.shape, len(self._members)
         differs = np.zeros((columns, rows, len(x)), dtype=bool)
         tables: list[np.ndarray] = []

@@ -140,11 +140,11 @@ def _sum_games(model: Model, cells: Floats, background: Floats, rough: bool) -> 
     values = np.zeros((*cells.shape, gp.n_latents))
     classify = isinstance(model, NeuralTreeClassifier)
     # A target's unit may lie beyond the range of single precision.
-    unit = 1.0 if classify else sum(float(np.abs(tree.curve).sum()) for tree in gp.trees) or 1.0
-    parts: list[Tree | Term] = [*gp.rescaled(1 / unit).trees, *(gp.terms if classify else ())]
-    trees = [TreeByColumn.of(part, encoder.owners) for part in parts]
+    unit = 1.0 if classify else float(np.abs(gp.leaf_effects).sum()) or 1.0
+    parts: list[Tree | Term] = [*gp.trees, *(gp.terms if classify else ())]
+    trees = [TreeByColumn.of(part, encoder, unit) for part in parts]
     if not classify:  # A term's value is its own departure from the background.
-        for table in model.term_tables:
+        for table in gp.terms:
             departure = len(background) * table.read(cells).T - table.read(background).sum()
             values[:, table.at] += departure / unit
     if not len(cells) or not any(len(tree.columns) for tree in trees):
@@ -154,14 +154,13 @@ def _sum_games(model: Model, cells: Floats, background: Floats, rough: bool) -> 
     rng = np.random.default_rng(0)
     intercept = gp.intercept.astype(np.float32) if classify else None
     for block in np.array_split(background, -(-len(background) // _BACKGROUND_BLOCK)):
-        others = encoder.expand(block, np.float32)
+        others = model.inputs(block)
         games = [
             Game(team, choose_design(len(columns_of(team)), size), others, intercept, rng)
             for team in ([trees] if classify else _by_columns(trees))
         ]
         start = 0
-        for features in encoder.expand_in_chunks(cells):
-            x = features.astype(np.float32)
+        for x in map(model.inputs, encoder.in_chunks(cells)):
             for game in games:
                 values[start : start + len(x), game.columns] += game.play(x)
             start += len(x)
@@ -174,25 +173,24 @@ def _floor_lift(model: Model, cells: Floats, background: Floats, rough: bool) ->
     Dense forests are too costly for that, and share the lift by size with the rounding.
     """
     gp, encoder = model.gp_, model.encoder_
-    if isinstance(model, NeuralTreeClassifier) or model.floor_ != 0 or not encoder.tables:
+    if isinstance(model, NeuralTreeClassifier) or model.floor_ != 0 or gp.dense:
         return 0.0
     amounts = [tree.leaf_effects for tree in gp.trees]
-    amounts += [table.points for table in model.term_tables]
+    amounts += [table.points for table in gp.terms]
     if not len(cells) or not amounts or gp.intercept[0] + sum(own.min() for own in amounts) >= 0:
         return 0.0
     unit = max(float(np.abs(own).max()) for own in [gp.intercept, *amounts])
-    if not 1e-30 < unit < 1e30:  # The tables' points are features, in single precision.
-        return 0.0
     parts: list[Tree | Term] = [*gp.trees, *gp.terms]
-    team = [TreeByColumn.of(part, encoder.owners) for part in parts]
+    team = [TreeByColumn.of(part, encoder, unit) for part in parts]
     size = _affordable_size(team, len(background), _MOST_FOR_CLASSES) // (8 if rough else 1)
-    design, intercept = choose_design(len(columns_of(team)), size), gp.intercept.astype(np.float32)
+    design = choose_design(len(columns_of(team)), size)
+    intercept = (gp.intercept / unit).astype(np.float32)
     values, rng = np.zeros((*cells.shape, 1)), np.random.default_rng(0)
     for block in np.array_split(background, -(-len(background) // _BACKGROUND_BLOCK)):
-        game = FloorGame(team, design, encoder.expand(block, np.float32), intercept, rng)
-        chunks = (game.play(x.astype(np.float32)) for x in encoder.expand_in_chunks(cells))
+        game = FloorGame(team, design, model.inputs(block), intercept, rng)
+        chunks = (game.play(model.inputs(rows)) for rows in encoder.in_chunks(cells))
         values[:, game.columns] += np.concatenate(list(chunks))
-    return values
+    return values * unit
 
 
 def _by_columns(trees: Sequence[TreeByColumn]) -> list[list[TreeByColumn]]:
@@ -207,7 +205,7 @@ def _by_columns(trees: Sequence[TreeByColumn]) -> list[list[TreeByColumn]]:
 def rough_work(model: Model) -> int:
     """Return about how many nodes are evaluated in a rough explanation of one row."""
     parts: list[Tree | Term] = [*model.gp_.trees, *model.gp_.terms]
-    trees = [TreeByColumn.of(part, model.encoder_.owners) for part in parts]
+    trees = [TreeByColumn.of(part, model.encoder_) for part in parts]
     walk = 2 * len(columns_of(trees)) if trees else 0
     return _work(trees, max(_BUDGET // 8, walk)) * len(model.background_cells_)
 

@@ -52,7 +52,8 @@ def export_sql(
         dialect: "sqlite", "postgresql" or "duckdb".
     """
     require_model(model)
-    if (count := np.count_nonzero(model.gp_.weights)) > MOST_WEIGHTS:
+    dense = model.gp_.dense
+    if dense and (count := np.count_nonzero(dense.weights)) > MOST_WEIGHTS:
         raise InputError(
             f"This model has {count:,} weights, and SQL's limit is {MOST_WEIGHTS:,}. {_SMALLER}"
         )
@@ -64,6 +65,8 @@ def rules_sql(
     rules: Rulebook, rows: pd.DataFrame, table: str, keep: Sequence[str], dialect: str
 ) -> str:
     """Return one SELECT that follows the printed rules. ``rows`` show the table's spellings."""
+    if rules.model.gp_.is_exact:
+        return export_sql(rules.model, table, keep=keep, dialect=dialect)
     query = _Query(dialect, table, Spellings.of(rules.model, rows))
     return query.write(rules_program(rules), keep, _ABOUT_RULES)
 

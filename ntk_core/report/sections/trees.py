@@ -101,7 +101,7 @@ def _columns(report: ModelReport, brief: Brief) -> Iterator[Element]:
     yield Heading("Which columns matter")
     importance = replace(importance_chart(influence, scale), title="Their mean effect")
     yield from in_pairs([importance, beeswarm_chart(influence, scale)])
-    if report.summary.trees and report.model.encoder_.tables:
+    if report.summary.trees and not report.model.gp_.dense:
         return  # The card has each column's points, and each tree takes a page.
     names = [influence.columns[i].name for i in influence.ranking[:_EFFECT_CURVES]]
     effects = (measure_effect(report.model, influence, name, scale) for name in names)

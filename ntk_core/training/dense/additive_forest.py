@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from ntk_core._typing import Floats
+from ntk_core.gp.dense_tree import Layer, split_forest
 from ntk_core.gp.model import ForestGP
-from ntk_core.gp.tree import Layer, split_forest
 from ntk_core.kernel.forest import SoftForest
 from ntk_core.kernel.gates import Gates
 from ntk_core.kernel.shape import ForestShape

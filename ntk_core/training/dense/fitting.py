@@ -14,12 +14,13 @@ from ntk_core.errors import InputError
 from ntk_core.features.categories import with_categories
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import with_ramps
+from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.model import ForestGP
 from ntk_core.training.dense.descent import torch_training, with_retries
 from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.laplace import attach_uncertainty, rescaled
 from ntk_core.training.dense.likelihoods import Bernoulli, Gaussian, Likelihood, Softmax
 from ntk_core.training.dense.presets import TRAINERS, Trained, TrainingContext
-from ntk_core.training.laplace import attach_uncertainty
 from ntk_core.training.progress import Listener
 from ntk_core.training.task import FitResult, FitTask
 
@@ -70,15 +71,16 @@ def fit_preset(task: FitTask, listener: Listener | None) -> FitResult:
             return FitResult(_finish(trained, sample, 1.0, trained.misfit), encoder, 1.0)
         gp = _finish(trained, sample, trained.error, 0 * trained.misfit)
         # The held-out error already holds the doubt about the latent, so that is taken out.
-        doubt = float(gp.variance(sample.x[:2000].double().numpy()).mean())
+        doubt = float(gp.variance(Inputs.of_features(sample.x[:2000].double().numpy())).mean())
         noise = max(trained.error - doubt, trained.error / 4) * task.unit**2
-        return FitResult(gp.rescaled(task.unit, task.centre), encoder, noise)
+        return FitResult(rescaled(gp, task.unit, task.centre), encoder, noise)
 
 
 def _finish(trained: Trained, rows: Examples, noise_variance: float, misfit: Tensor) -> ForestGP:
     gp, x = trained.model.as_gp(), rows.x.double().numpy()
     share = (rows.weight / rows.weight.sum()).double().numpy()
-    curvature = rows.likelihood.curvature(torch.from_numpy(gp.mean(x).T)).numpy()
+    latent = gp.mean(Inputs.of_features(x))
+    curvature = rows.likelihood.curvature(torch.from_numpy(latent.T)).numpy()
     precision = (curvature * share * rows.count / noise_variance).T
     return attach_uncertainty(
         gp, x, share, precision, trained.root.numpy(), misfit.double().numpy()

@@ -12,10 +12,11 @@ import numpy as np
 from ntk_core._typing import Floats
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.points import PointsTable
+from ntk_core.gp.curves import GridCurve
+from ntk_core.gp.dense_tree import DenseTree
+from ntk_core.gp.flattened import FlattenedGP
 from ntk_core.gp.grid import grid_points
 from ntk_core.gp.model import ForestGP
-from ntk_core.gp.term import Term
-from ntk_core.gp.tree import Tree
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.training.readable.candidate import Candidate
 from ntk_core.training.readable.soft_tree import SoftTree
@@ -62,7 +63,7 @@ def _round_cuts(tree: SoftTree) -> Floats:
 
 def as_fitted(
     model: Candidate, encoder: Encoder, centre: float, unit: float, decimals: int
-) -> tuple[ForestGP, Encoder]:
+) -> FlattenedGP:
     """Return the model in the target's units, with its terms rounded to so many decimals."""
     trees = sorted(model.trees, key=lambda tree: -np.abs(tree.output - tree.output.mean()).mean())
     of_trees = [sorted(tree.tables, key=lambda table: table.at) for tree in trees]
@@ -73,29 +74,31 @@ def as_fitted(
         intercept += term.slots.read(term.values * unit - points, term.cells).mean(1)
         if points.any():
             tables.append(PointsTable(term.at, term.slots, points))
-    encoder = replace(encoder, tables=tuple(tables))
 
-    of_tables = (Term.on(span, encoder.width) for span in encoder.table_slices)
-    fitted = []
+    widths = [table.points.shape[1] for table in tables]
+    features = np.eye(sum(widths), encoder.width + sum(widths), encoder.width)
+    fitted, start = [], 0
     for number, (tree, own) in enumerate(zip(trees, of_trees, strict=True), start=1):
-        rows = {id(table): next(of_tables).weights for table in own}
+        rows = {id(table): features[start + i] for i, table in enumerate(own)}
         fitted.append(_as_tree(tree, number, np.vstack([rows[id(t)] for t in tree.tables]), unit))
-    gp = ForestGP.certain(fitted, intercept.round(decimals) if tables else intercept, encoder.width)
-    return replace(gp, terms=tuple(of_tables)), encoder
+        start += len(own)
+    intercept = intercept.round(decimals) if tables else intercept
+    flat = ForestGP.certain(fitted, intercept, features.shape[1])
+    return FlattenedGP.of(flat, tables, range(start, len(tables)))
 
 
-def _as_tree(tree: SoftTree, number: int, features: Floats, unit: float) -> Tree:
+def _as_tree(tree: SoftTree, number: int, features: Floats, unit: float) -> DenseTree:
     """``features`` (C, F) picks out the feature of each of the tree's tables."""
     children = dict(enumerate(map(tuple, tree.children.tolist())))
     shape, nodes, leaves = TreeShape.linking(number, 0, children)
     slopes, values = np.exp(tree.log_slopes), _ordered_leaves(tree)
     middle, reach = (values.max() + values.min()) / 2, max(float(np.ptp(values)) / 2, 1e-12)
-    return Tree(
+    return DenseTree(
         shape,
         weights=((tree.reads * slopes[:, None]) @ features)[nodes],
         biases=(-slopes * _round_cuts(tree))[nodes],
         values=np.clip((values - middle) / reach, -1, 1)[np.subtract(leaves, len(nodes))],
-        curve=np.outer(middle + reach * grid_points(), tree.loading * unit),
+        curve=GridCurve(np.outer(middle + reach * grid_points(), tree.loading * unit)),
     )
 
 

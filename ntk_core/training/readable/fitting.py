@@ -13,9 +13,10 @@ from scipy.special import ndtri
 
 from ntk_core._typing import Floats, Positions
 from ntk_core.features.encoder import Encoder
+from ntk_core.gp.flattened import FlattenedGP
 from ntk_core.gp.grid import prior_root
-from ntk_core.gp.model import ForestGP
-from ntk_core.training.laplace import attach_uncertainty
+from ntk_core.gp.inputs import Inputs
+from ntk_core.training.dense.laplace import attach_uncertainty
 from ntk_core.training.progress import Listener, Stage
 from ntk_core.training.readable.finishing import as_fitted
 from ntk_core.training.readable.glm import Likelihood, Link, single
@@ -54,7 +55,8 @@ def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
     # A step of the terms' points is a small part of the noise, or a hundredth of a log-odds.
     noise = task.unit * math.sqrt(search.likelihood.noise)
     decimals = -math.floor(math.log10(0.05 * noise))
-    gp, encoder = as_fitted(search.model, task.encoder, task.centre, task.unit, decimals)
+    encoder = task.encoder
+    gp = as_fitted(search.model, task.encoder, task.centre, task.unit, decimals)
     gp, noise_variance = _with_uncertainty(gp, encoder, search, task)
     contradicted = tuple(encoder.names[at] for at in search.contradicted)
     twins = {
@@ -91,8 +93,8 @@ def _sample(task: FitTask) -> tuple[Positions, Floats]:
 
 
 def _with_uncertainty(
-    gp: ForestGP, encoder: Encoder, search: Search, task: FitTask
-) -> tuple[ForestGP, float]:
+    gp: FlattenedGP, encoder: Encoder, search: Search, task: FitTask
+) -> tuple[FlattenedGP, float]:
     """Return the model with its `Uncertainty`, and the noise variance in the target's units."""
     model, given = search.model, search.problem.likelihood
     total, error, doubt = float(given.count.sum()), 1.0, search.doubt()
@@ -100,19 +102,23 @@ def _with_uncertainty(
         error = _error(given, model.latent, doubt + 1) * task.unit**2
     curvature = given.curvature(given.mean(model.latent)).astype(np.float64) / error
     rows = slice(None, None, 1 + int(model.rows * len(curvature) ** 0.5) // _LAPLACE_ROWS)
-    x, share = encoder.expand(search.problem.cells[rows]), given.count[rows].astype(np.float64)
+    inputs = Inputs(search.problem.cells[rows], encoder)
+    x, share = gp.widened(inputs).features, given.count[rows].astype(np.float64)
     precision = curvature[:, rows].T * total / share.sum()
-    read = np.isin(encoder.owners, encoder.owners[gp.used_features]) & ~encoder.of_tables
+    read = gp.used_columns(encoder)[encoder.owners]
     root = prior_root(task.settings.base_kernel)
-    gp = attach_uncertainty(
-        gp, x, share / share.sum(), precision, root, np.zeros(len(curvature)), read
+    flat = attach_uncertainty(
+        gp.flat, x, share / share.sum(), precision, root, np.zeros(len(curvature))
     )
+    gp = FlattenedGP.of(flat, [table for _, table in gp.listed], gp.term_positions)
+    slopes = read[:, None] / (inputs.features.T**2 @ precision + 0.15**-2)
+    gp = replace(gp, posterior=replace(gp.posterior, slope_variance=slopes))
 
     # On average over the curvature, a Laplace posterior's variance is freedom over curvature.
     wanted = _DOUBT * (doubt / len(curvature) + 1) / (curvature.sum(1) + 1e-9)
-    held = np.average(gp.variance(x), 0, precision + 1e-300)
-    misfit = np.clip(wanted - held, 0, 4 * task.unit**2) * bool(gp.used_features.any())
-    gp = replace(gp, uncertainty=replace(gp.uncertainty, misfit_variance=misfit))
+    held = np.average(gp.variance(inputs), 0, precision + 1e-300)
+    misfit = np.clip(wanted - held, 0, 4 * task.unit**2) * bool(read.any())
+    gp = replace(gp, posterior=replace(gp.posterior, misfit_variance=misfit))
     if given.link != "identity":
         return gp, 1.0
     # The error on new rows already holds the doubt about the latent, so that is taken out.

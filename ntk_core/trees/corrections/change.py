@@ -25,11 +25,11 @@ class Change(NamedTuple):
 
 
 def find_tree(model: Model, number: Any) -> Tree:
-    numbers = list(model.gp_.shape.tree_index)
+    numbers = list(model.gp_.drawn.shape.tree_index)
     if number not in numbers:
         remedy = f"Its trees are {joined(numbers, 10)}." if numbers else "It has no trees."
         raise InputError(f"The model has no tree {number!r}. {remedy}")
-    return model.gp_.tree(number)
+    return model.gp_.drawn.tree(number)
 
 
 def find_column(model: Model, name: Any) -> int:

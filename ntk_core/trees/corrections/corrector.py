@@ -13,7 +13,7 @@ import pandas as pd
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.step import Action, Step
-from ntk_core.trees.corrections import dropping, in_tables, in_trees
+from ntk_core.trees.corrections import cuts, dropping, in_tables, leaves
 from ntk_core.trees.corrections.change import Change
 from ntk_core.trees.directions import require_directions
 from ntk_core.trees.merging import M
@@ -21,8 +21,8 @@ from ntk_core.trees.merging import M
 LONGEST_REASON = 500
 
 _CHANGES: dict[str, Callable[..., Change]] = {
-    "move_cut": in_trees.move_cut,
-    "set_leaf": in_trees.set_leaf,
+    "move_cut": cuts.move_cut,
+    "set_leaf": leaves.set_leaf,
     "set_points": in_tables.set_points,
     "regroup": in_tables.regroup,
     "drop_term": dropping.drop_term,
@@ -65,7 +65,7 @@ class Corrector(Generic[M]):
         return self._apply("move_cut", tree=tree, node=node, to=to)
 
     def set_leaf(self, tree: int, leaf: int, to: float, *, label: Any = None) -> M:
-        """Set what a leaf adds: to the class ``label``, where there are three or more."""
+        """Set a leaf's amount or, of three or more classes, what it adds to the class ``label``."""
         return self._apply("set_leaf", tree=tree, leaf=leaf, to=to, label=label)
 
     def set_points(
@@ -75,6 +75,7 @@ class Corrector(Generic[M]):
         *,
         tree: int | None = None,
         otherwise: Any = None,
+        node: int | None = None,
     ) -> M:
         """Change a term's points, or those of a table in ``tree``.
 
@@ -83,11 +84,13 @@ class Corrector(Generic[M]):
             points: New points by value; with many classes, a list for each. A new amount adds
                 a corner to the line, and None takes a value off the list.
             otherwise: The points of whatever the table does not list.
+            node: One that reads the table, where the tree has several of this name.
         """
         if not isinstance(points, Mapping):
             raise InputError('The points must map values to numbers, as {"rent": -0.2} does.')
         pairs = [(_none_for_gap(value), amounts) for value, amounts in points.items()]
-        return self._apply("set_points", name=name, points=pairs, tree=tree, otherwise=otherwise)
+        place = {"tree": tree} if node is None else {"tree": tree, "node": node}
+        return self._apply("set_points", name=name, points=pairs, **place, otherwise=otherwise)
 
     def regroup(self, name: str, levels: Iterable[Any]) -> M:
         """Make the whole model treat these levels as one, at their average."""
@@ -111,7 +114,8 @@ def corrected(model: M, step: Step) -> M:
     """Carry out a step's action and arguments, and record it in words."""
     gp, encoder, text, number = _CHANGES[step.action](model, **step.arguments)
     # Format 1 cannot hold a correction, so its silent weights have no more use.
-    gp = replace(gp, trees=tuple(replace(tree, masked=None) for tree in gp.trees))
+    if gp.dense:
+        gp = replace(gp, trees=tuple(replace(tree, masked=None) for tree in gp.dense.trees))
     other = model.after(replace(step, text=text, number=number), gp)
     other.encoder_ = encoder
     if step.action == "drop_column":

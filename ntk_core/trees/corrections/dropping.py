@@ -1,25 +1,21 @@
 """Take a term or a whole column out of a model. What it added on average joins the base score.
 
 The averages are over made-up rows that follow each training column, so no data is needed.
-
-Shapes: N made-up rows, C columns, F features, K latents.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ntk_core._typing import Flags, Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
-from ntk_core.features.encoder import Encoder
 from ntk_core.features.printing import decimals_of
+from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.model import ForestGP
-from ntk_core.gp.term import Term
 from ntk_core.gp.tree import Tree
 from ntk_core.trees.corrections.change import Change, find_column
 from ntk_core.trees.corrections.in_tables import placed_tables
@@ -34,95 +30,59 @@ def drop_term(model: Model, name: str) -> Change:
     if name not in terms:
         remedy = f"Its terms are {listed(terms, 12)}." if terms else "Drop the column instead."
         raise InputError(f"The model has no term {quoted(name)}. {remedy}")
-    gp, encoder = _without(model, {terms[name].index}, None)
-    return Change(gp, encoder, f"The term {name} was dropped.")
+    gp, inputs = model.gp_, _made_up_rows(model)
+    kept = tuple(term for term in gp.terms if term is not terms[name].printed.table)
+    smaller = _made_up_for(model, inputs, replace(gp, terms=kept), inputs.without_column(None))
+    return Change(smaller, model.encoder_, f"The term {name} was dropped.")
 
 
 def drop_column(model: Model, name: str) -> Change:
     at = find_column(model, name)
     if len(model.encoder_.columns) == 1:
         raise InputError(f"{quoted(name)} is the model's only column, so it cannot be dropped.")
-    tables = {index for index, table in enumerate(model.encoder_.tables) if table.at == at}
-    gp, encoder = _without(model, tables, at)
+    inputs = _made_up_rows(model)
+    rest, gp = inputs.without_column(at), model.gp_.without_column(at, inputs)
+    idle = [row for tree in gp.trees for row in _idle(model, tree, inputs, rest)]
+    gp, encoder = _made_up_for(model, inputs, pruned_by(gp, idle), rest), rest.encoder
     lost = len(model.gp_.shape.node_index) - len(gp.shape.node_index)
     nodes = f", with {counted(lost, 'node')} that rested on it" if lost else ""
     return Change(gp, encoder, f"The column {name} was dropped{nodes}.")
 
 
-def _without(model: Model, tables: Collection[int], at: int | None) -> tuple[ForestGP, Encoder]:
-    """Remove the encoder's tables with these indexes, and any column at position ``at``."""
-    gp, encoder = model.gp_, model.encoder_
-    gone = encoder.owners == at
-    for index in tables:
-        gone[encoder.table_slices[index]] = True
-    x = encoder.expand(_made_up_cells(model))
-    # Whole points keep the cuts as round as they were.
-    typical = np.where(encoder.of_tables, x.mean(0).round(), x.mean(0)) * gone
-    trees = tuple(_frozen(tree, gone, typical) for tree in gp.trees)
-    kept = ~gone
-    smaller = replace(
-        gp,
-        trees=trees,
-        terms=tuple(Term(t.weights[:, kept]) for t in gp.terms if kept[t.features].all()),
-        uncertainty=replace(gp.uncertainty, slope_variance=gp.uncertainty.slope_variance[kept]),
-    )
-    idle = [row for old, new in zip(gp.trees, trees, strict=True) for row in _idle(old, new, x)]
-    smaller, rest = pruned_by(smaller, idle), _smaller_encoder(encoder, tables, at)
-    loss = gp.mean(x) - smaller.mean(x[:, kept])
-    return _made_up_for(smaller, rest, loss, _decimals(model)), rest
-
-
-def _made_up_cells(model: Model) -> Floats:
-    """Return the background's columns shuffled apart several times, (N, C)."""
+def _made_up_rows(model: Model) -> Inputs:
+    """Return the background's columns shuffled apart several times."""
     rng = np.random.default_rng(0)
-    return np.vstack([rng.permuted(model.background_cells_, axis=0) for _ in range(_SHUFFLES)])
+    shuffles = [rng.permuted(model.background_cells_, axis=0) for _ in range(_SHUFFLES)]
+    return model.inputs(np.vstack(shuffles))
 
 
-def _frozen(tree: Tree, gone: Flags, typical: Floats) -> Tree:
-    biases = tree.biases + tree.weights @ typical
-    return replace(tree, weights=tree.weights[:, ~gone], biases=biases, masked=None)
-
-
-def _idle(old: Tree, new: Tree, x: Floats) -> Iterator[dict[str, Any]]:
+def _idle(model: Model, new: Tree, inputs: Inputs, rest: Inputs) -> Iterator[dict[str, Any]]:
     """Yield a merge for each node that reads nothing any more. Its commoner side stays."""
-    shape = old.shape
-    before, after = (tree.weights.reshape(len(shape.nodes), -1).any(1) for tree in (old, new))
+    shape, old = new.shape, model.gp_.tree(new.number)
+    before, after = old.reads(inputs.encoder).any(1), new.reads(rest.encoder).any(1)
     if not (idle := set(np.array(list(shape.children))[before & ~after].tolist())):
         return
-    routing = old.route(x)
+    routing = replace(model.gp_.route_in(new.number, inputs), tree=new)
     for node in sorted(idle):
         is_left = routing.mean_at(node, routing.gates[node]) >= 0.5
         is_all_idle = all(shape.is_leaf(at) or at in idle for at in shape.below(node))
         kept = node if is_all_idle else shape.children[node][not is_left]
         side = "left" if is_left else "right"
         becomes = "leaf" if is_all_idle or shape.is_leaf(kept) else side
-        yield {"tree": old.number, "node": node, "becomes": becomes, "value": routing.mean(kept)}
+        value = new.as_leaf(routing.mean(kept))
+        yield {"tree": old.number, "node": node, "becomes": becomes, "value": value}
 
 
-def _smaller_encoder(encoder: Encoder, tables: Collection[int], at: int | None) -> Encoder:
-    places = [place for place in range(len(encoder.columns)) if place != at]
-    kept = (table for index, table in enumerate(encoder.tables) if index not in tables)
-    return Encoder(
-        tuple(encoder.columns[place] for place in places),
-        tuple(replace(table, at=places.index(table.at)) for table in kept),
-    )
-
-
-def _made_up_for(gp: ForestGP, encoder: Encoder, loss: Floats, decimals: int) -> ForestGP:
-    """Move the mean of the latents' (N, K) loss into the intercept, and its variance into doubt."""
-    is_used = np.isin(encoder.owners, encoder.owners[gp.used_features])
-    doubt = replace(
-        gp.uncertainty,
-        slope_variance=gp.uncertainty.slope_variance * is_used[:, None],
-        misfit_variance=gp.uncertainty.misfit_variance + loss.var(0),
-    )
-    intercept = (gp.intercept + loss.mean(0).round(decimals)).round(max(decimals, 10)) + 0.0
-    return replace(gp, intercept=intercept, uncertainty=doubt)
+def _made_up_for(model: Model, inputs: Inputs, smaller: ForestGP, rest: Inputs) -> ForestGP:
+    """Move the mean of what the latents lose into the intercept, and its variance into doubt."""
+    loss, decimals = model.gp_.mean(inputs) - smaller.mean(rest), _decimals(model)
+    is_used = smaller.used_columns(rest.encoder)[rest.encoder.owners]
+    intercept = (smaller.intercept + loss.mean(0).round(decimals)).round(max(decimals, 10)) + 0.0
+    posterior = smaller.posterior.widened(loss.var(0), is_used)
+    return replace(smaller, intercept=intercept, posterior=posterior)
 
 
 def _decimals(model: Model) -> int:
-    """A scorecard is exactly its printed numbers, so its base score must stay as short as they."""
-    gp, encoder = model.gp_, model.encoder_
-    if model.as_trained.gp_.trees or not gp.terms:
-        return 15
-    return max(decimals_of(encoder.table_of(term.features[0]).points) for term in gp.terms)
+    """An exact card's base score stays as short as its other numbers."""
+    printed = [term.points for term in model.gp_.terms] + [tree.values for tree in model.gp_.trees]
+    return max(map(decimals_of, printed), default=15) if model.as_trained.gp_.is_exact else 15

@@ -16,9 +16,10 @@ from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.columns import LevelColumn
-from ntk_core.features.encoder import Encoder
 from ntk_core.features.points import CALENDAR_SIZES, PointsTable, calendar_part
 from ntk_core.features.printing import decimals_of
+from ntk_core.gp.dense_tree import DenseForest
+from ntk_core.gp.table_tree import Ramp, TableTree
 from ntk_core.trees.corrections.change import Change, as_amount, as_cell, find_column, find_tree
 from ntk_core.trees.rules.points import CALENDAR_NAMES, Case, PrintedTable
 from ntk_core.wording import joined, listed, quoted
@@ -29,15 +30,26 @@ Key = float | Literal["gap", "rest"]
 
 @dataclass(frozen=True, eq=False)
 class PlacedTable:
-    """A table that the model uses, in ``tree`` or else as a term. ``index`` is the encoder's."""
+    """A table that the model uses, in ``tree`` or else as a term.
 
-    index: int
+    ``nodes`` are those that read it, where its tree has another table of the same name.
+    """
+
     tree: int | None
     printed: PrintedTable
+    nodes: tuple[int, ...] = ()
 
     @property
     def title(self) -> str:
-        return self.printed.name + ("" if self.tree is None else f" in tree {self.tree}")
+        if self.tree is None:
+            return self.printed.name
+        node = f", node {self.nodes[0]}" if self.nodes else ""
+        return f"{self.printed.name} in tree {self.tree}{node}"
+
+    @property
+    def has_rest(self) -> bool:
+        """Whether a cell can be one that `levels` lacks. An amount never is."""
+        return not self.printed.knots
 
     @property
     def entries(self) -> dict[Key, Floats]:
@@ -91,6 +103,9 @@ class PlacedTable:
             return "anything else"
         return self.printed.word(math.nan if key == "gap" else key)
 
+    def text(self, points: Floats) -> str:
+        return Case(tuple(points.tolist()), (), False, self.printed.is_share).amount
+
     def table_with(self, entries: dict[Key, Floats]) -> PointsTable:
         """Return the table that has these entries. Cells with the same points form a group."""
         knots = sorted(float(key) for key in entries if self.is_knot(key))
@@ -109,21 +124,36 @@ class PlacedTable:
 
 def placed_tables(model: Model) -> list[PlacedTable]:
     """Return each tree's tables, then the terms'."""
-    gp, encoder = model.gp_, model.encoder_
-    readers = [*((t.number, t.features) for t in gp.trees), *((None, t.features) for t in gp.terms)]
-    return [
-        PlacedTable(index, tree, PrintedTable(encoder.columns[table.at], table))
-        for tree, features in readers
-        for index, table in enumerate(encoder.tables)
-        if encoder.table_slices[index].start in features
-    ]
+    columns, placed = model.encoder_.columns, []
+    for tree in model.gp_.trees:
+        for table in tree.tables:
+            assert isinstance(tree, TableTree)
+            nodes = tuple(node for node in tree.shape.children if table in tree.gate(node).tables)
+            gate = tree.gate(nodes[0])
+            printed = PrintedTable(
+                columns[table.at], table, isinstance(gate, Ramp) and gate.is_direct
+            )
+            is_alone = sum(other.key == table.key for other in tree.tables) == 1
+            placed.append(PlacedTable(tree.number, printed, () if is_alone else nodes))
+    return placed + [PlacedTable(None, PrintedTable(columns[t.at], t)) for t in model.gp_.terms]
 
 
 def set_points(
-    model: Model, name: str, points: Sequence[Sequence[Any]], tree: int | None, otherwise: Any
+    model: Model,
+    name: str,
+    points: Sequence[Sequence[Any]],
+    tree: int | None,
+    otherwise: Any,
+    node: int | None = None,
 ) -> Change:
     """``points`` pairs values with their new points, or with None to take them off the list."""
-    placed = _find_table(model, name, tree)
+    placed = _find_table(model, name, tree, node)
+    # Stored runs hold such steps, which must still repeat.
+    if otherwise is not None and not placed.has_rest and model.format_ > 2:
+        raise InputError(
+            f"Every amount of {quoted(name)} lies on its line, so no row is anything else. "
+            "Give the points of a gap under None."
+        )
     old, width = placed.entries, placed.printed.table.points.shape[1]
     wanted = {placed.key_of(value): amounts for value, amounts in points}
     wanted |= {} if otherwise is None else {"rest": otherwise}
@@ -131,9 +161,11 @@ def set_points(
     new = {key: own for key, own in old.items() if key not in wanted} | given
     if placed.printed.knots and not any(map(placed.is_knot, new)):
         raise InputError(f"The points of {placed.title} need at least one amount. Keep one.")
+    if placed.printed.is_share and not all(0 <= own[0] <= 1 for own in given.values()):
+        raise InputError(f"The numbers of {placed.title} are shares of yes. Give 0 to 1.")
 
     def text(entries: dict[Key, Floats], key: Key) -> str:
-        return _text(entries[key]) if key in entries else "unlisted"
+        return placed.text(entries[key]) if key in entries else "unlisted"
 
     moves = [
         f"{placed.word(key)} from {text(old, key)} to {text(new, key)}"
@@ -142,14 +174,14 @@ def set_points(
     ]
     if not moves:
         raise InputError(f"Those are the points that {placed.title} has already. Change one.")
-    encoder = _with_tables(model.encoder_, {placed.index: placed.table_with(new)})
-    return Change(model.gp_, encoder, f"Points for {placed.title}: {'; '.join(moves)}.")
+    gp = model.gp_.with_tables({placed.printed.table: placed.table_with(new)})
+    return Change(gp, model.encoder_, f"Points for {placed.title}: {'; '.join(moves)}.")
 
 
 def regroup(model: Model, name: str, levels: Sequence[Any]) -> Change:
     """Give the levels their mean points, by training share, wherever the model reads them."""
-    if not model.encoder_.tables:
-        return _regroup_weights(model, name, levels)
+    if model.gp_.dense:
+        return _regroup_weights(model, model.gp_.dense, name, levels)
     tables, results = {}, []
     for placed in _tables_named(model, name):
         entries, keys = placed.entries, _several(map(placed.key_of, levels))
@@ -160,15 +192,17 @@ def regroup(model: Model, name: str, levels: Sequence[Any]) -> Change:
         own = [entries.get(key, entries["rest"]) for key in keys]
         mean = np.average(own, 0, _shares(model, placed.printed.table, keys))
         points = mean.round(decimals_of(placed.printed.table.points)) + 0.0
-        tables[placed.index] = placed.table_with(entries | dict.fromkeys(keys, points))
-        results.append(_text(points) + ("" if placed.tree is None else f" in tree {placed.tree}"))
+        tables[placed.printed.table] = placed.table_with(entries | dict.fromkeys(keys, points))
+        results.append(
+            placed.text(points) + ("" if placed.tree is None else f" in tree {placed.tree}")
+        )
     text = (
         f"{name}: {joined(map(placed.word, keys), 20)} share their points, {joined(results, 20)}."
     )
-    return Change(model.gp_, _with_tables(model.encoder_, tables), text)
+    return Change(model.gp_.with_tables(tables), model.encoder_, text)
 
 
-def _regroup_weights(model: Model, name: str, levels: Sequence[Any]) -> Change:
+def _regroup_weights(model: Model, forest: DenseForest, name: str, levels: Sequence[Any]) -> Change:
     """A level's feature is centred on its share, so this mean leaves all other levels alone."""
     encoder, at = model.encoder_, find_column(model, name)
     column = encoder.columns[at]
@@ -185,7 +219,7 @@ def _regroup_weights(model: Model, name: str, levels: Sequence[Any]) -> Change:
     places = np.array([own.index(key) for key in keys])
     features, shares = encoder.slices[at].start + places, (*column.shares, column.gap_share)
     trees = []
-    for tree in model.gp_.trees:
+    for tree in forest.trees:
         weights = tree.weights.copy()
         weights[:, features] = np.average(weights[:, features], 1, np.take(shares, places))[:, None]
         trees.append(replace(tree, weights=weights))
@@ -195,7 +229,7 @@ def _regroup_weights(model: Model, name: str, levels: Sequence[Any]) -> Change:
 
 def _tables_named(model: Model, name: str) -> list[PlacedTable]:
     tables = placed_tables(model)
-    if not model.encoder_.tables:
+    if model.gp_.dense:
         raise InputError(
             "This model has no points tables: any points that it prints only restate its weights. "
             'Move a threshold, set a leaf or drop a column, or train the "readable" preset.'
@@ -207,20 +241,22 @@ def _tables_named(model: Model, name: str) -> list[PlacedTable]:
     return found
 
 
-def _find_table(model: Model, name: str, tree: int | None) -> PlacedTable:
+def _find_table(model: Model, name: str, tree: int | None, node: int | None) -> PlacedTable:
     tables = _tables_named(model, name)
     if tree is not None:
         find_tree(model, tree)
+        # The tables of the tree that restates the leading terms are those terms.
+        tree = tree if tree in model.gp_.shape.tree_index else None
     elif len(tables) == 1:
         return tables[0]
-    if found := [table for table in tables if table.tree == tree]:
+    found = [own for own in tables if own.tree == tree and (not own.nodes or node in own.nodes)]
+    if found:
         return found[0]
-    places = joined("as a term" if t.tree is None else f"in tree {t.tree}" for t in tables)
-    raise InputError(f"{quoted(name)} has points {places}. Say which with tree=.")
-
-
-def _with_tables(encoder: Encoder, new: dict[int, PointsTable]) -> Encoder:
-    return replace(encoder, tables=tuple(new.get(i, old) for i, old in enumerate(encoder.tables)))
+    places = joined(
+        "as a term" if own.tree is None else own.title.removeprefix(f"{name} ") for own in tables
+    )
+    keywords = "tree= and node=" if any(own.nodes for own in tables) else "tree="
+    raise InputError(f"{quoted(name)} has points {places}. Say which with {keywords}.")
 
 
 def _shares(model: Model, table: PointsTable, keys: list[Key]) -> list[float]:
@@ -248,10 +284,6 @@ def _amounts(given: Any, width: int) -> Floats:
         needed = "one number" if width == 1 else f"{width} numbers, one for each class"
         raise InputError(f"Each value of this table needs {needed}, and one got {len(amounts)}.")
     return np.array(amounts)
-
-
-def _text(points: Floats) -> str:
-    return Case(tuple(points.tolist()), (), False).amount
 
 
 def _key(cell: float) -> Key:

@@ -1,4 +1,4 @@
-"""The whole yes-or-no model, line by line, with how to work a prediction out from it.
+"""The whole model, line by line, with how to work a prediction out from it.
 
 Shapes: N rows, C columns, K latents.
 """
@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Floats
@@ -26,10 +27,15 @@ HOW_POINTS_WORK = (
     'points of "anything else", or 0 where there is no such entry.'
 )
 _TREE_POINTS = "A tree's points only answer its questions, and are not added to the score."
+HOW_TREES_WORK = (
+    "In each tree, a question's answer is part yes and the rest no: yes is 1, and no is 0. "
+    "Multiply each leaf's amount by the parts of the answers beside it, and add all these up."
+)
+_FACTORS = "Each class gets that sum times its factor."
 
 
 class Line(NamedTuple):
-    """``kind`` is "base", "tree", "points", "node", "leaf" or "term"."""
+    """``kind`` is "base", "tree", "points", "node", "leaf", "factors" or "term"."""
 
     kind: str
     text: str
@@ -72,7 +78,8 @@ class ModelCard:
     ) -> ModelCard:
         """``of_trees`` and ``of_terms`` are the importances."""
         rules = scaled.rounded if scaled else rules
-        parts = [*map(Part, of_trees, of_trees.values()), *map(Part, rules.terms, of_terms)]
+        printed = (tree.number for tree in rules.model.gp_.trees)
+        parts = [*(Part(n, of_trees[n]) for n in printed), *map(Part, rules.terms, of_terms)]
         return cls(rules, tuple(sorted(parts, key=lambda part: -part.importance)), fidelity, scaled)
 
     def __repr__(self) -> str:
@@ -109,7 +116,7 @@ class ModelCard:
         """Say how to work a prediction out. ``start`` names or prints the base score."""
         rules = self.rules
         trees = rules.model.gp_.trees
-        if self._has_tables:
+        if rules.table_count:
             yield f"Look the row up in every table. {HOW_POINTS_WORK}"
 
         first = f"Start from {start}."
@@ -120,6 +127,8 @@ class ModelCard:
 
         if trees:
             walk = "In each tree, find the row's leaf and add its amount."
+            if rules.model.gp_.is_exact:
+                walk = HOW_TREES_WORK if len(rules.base) == 1 else f"{HOW_TREES_WORK} {_FACTORS}"
             if any(rules.shared_tables(tree.number) for tree in trees):
                 walk += f" {_TREE_POINTS}"
             yield walk
@@ -150,10 +159,6 @@ class ModelCard:
         ]
 
     @property
-    def _has_tables(self) -> bool:
-        return bool(self.rules.terms) or any(table.points.any() for table in self.rules.tables)
-
-    @property
     def _start(self) -> str:
         # Under a scaling, the base score is the one that stands for the stated odds.
         return "starting points" if self.scaled else "base score"
@@ -172,9 +177,25 @@ class ModelCard:
 
 def _tree(rules: Rulebook, number: int) -> Iterator[Line]:
     for table in rules.shared_tables(number):
-        yield Line("points", f"points for {table.text()}", 1, number, table.column.name)
-    shape = rules.model.gp_.shape.tree(number)
-    yield from _branch(rules, shape, shape.root, "", 1)
+        yield Line(
+            "points",
+            f"points for {rules.title_of(number, table)}: {table.cases_text()}",
+            1,
+            number,
+            table.column.name,
+        )
+    tree = rules.model.gp_.tree(number)
+    if not tree.is_exact:
+        yield from _branch(rules, tree.shape, tree.shape.root, "", 1)
+        return
+    for question in rules.questions(number):
+        column = question.tables[0].column.name if question.gate.is_direct else None
+        yield Line("node", f"question {question.letter}, {question.text()}", 1, number, column)
+    for at, amount in zip(tree.shape.leaf_positions, tree.values, strict=True):
+        leaf = f"{position_name(tree.shape, at)} ({rules.answers_to(number, at)})"
+        yield Line("leaf", f"{leaf}: add {number_text(amount)}", 1, number)
+    if tree.n_latents > 1:
+        yield Line("factors", f"factors: {_amounts(rules, tree.effect(np.ones(1))[0])}", 1, number)
 
 
 def _branch(rules: Rulebook, tree: TreeShape, at: int, answer: str, indent: int) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""The yes-or-no model as a table, and the words that its card shares."""
+"""The printed model as a table, and the words that its card shares."""
 
 from __future__ import annotations
 
@@ -49,10 +49,14 @@ def rules_table(rules: Rulebook, order: Sequence[int]) -> pd.DataFrame:
     rows: list[tuple[object, ...]] = [
         (None, "base score", decision_text(rules.model), None, None, *rules.base)
     ]
-    for tree in map(shape.tree, order):
+    for tree in (shape.tree(number) for number in order if number in shape.tree_index):
+        is_exact = rules.model.gp_.tree(tree.number).is_exact
+        for table in rules.shared_tables(tree.number) if is_exact else ():
+            text = f"{rules.title_of(tree.number, table)}: {table.cases_text()}"
+            rows.append((tree.number, "points", text, None, None, *rules.base * math.nan))
         for at in tree.below(tree.root):
             if tree.is_leaf(at):
-                amounts = rules.effects[shape.leaf_index[tree.number, tree.leaf_at(at)]]
+                amounts = rules.effects[rules.drawn.shape.leaf_index[tree.number, tree.leaf_at(at)]]
                 rest = (rules.conditions_to(tree.number, at), None, None, *amounts)
             else:
                 sides = (position_name(tree, child) for child in tree.children[at])

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ntk_core._typing import Flags, Floats
 from ntk_core.features.columns import Column, LevelColumn
 from ntk_core.features.points import PointsTable
-from ntk_core.features.printing import cell_text
+from ntk_core.features.printing import cell_text, decimal_product
 from ntk_core.wording import either, joined, number_text
 
 TIE = 1e-6
@@ -41,10 +42,15 @@ class Case(NamedTuple):
     points: tuple[float, ...]
     values: tuple[str, ...]
     is_knot: bool
+    is_share: bool = False
 
     @property
     def amount(self) -> str:
         """The points. Several stand in brackets, one for each class."""
+        if self.is_share:
+            (share,) = self.points
+            percentage = number_text(float(decimal_product(share, 100)))
+            return {0.0: "no", 1.0: "yes"}.get(share, f"{percentage}% yes")
         text = "; ".join(map(number_text, self.points))
         return text if len(self.points) == 1 else f"({text})"
 
@@ -57,10 +63,23 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PrintedTable:
-    """A points table under its column's name. It lists "anything else" unless that gives 0."""
+    """A points table under its column's name. It lists "anything else" unless that gives 0.
+
+    Attributes:
+        is_share: Its numbers are shares of yes.
+    """
 
     column: Column
     table: PointsTable
+    is_share: bool = False
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether its line joins the only two whole numbers that training saw."""
+        column, knots = self.column, self.table.slots.knots
+        if isinstance(column, LevelColumn) or column.kind == "date" or not column.is_whole:
+            return False
+        return knots == (column.low, column.low + 1) == (column.high - 1, column.high)
 
     @property
     def name(self) -> str:
@@ -70,7 +89,7 @@ class PrintedTable:
     @cached_property
     def knots(self) -> list[Case]:
         pairs = zip(self.table.points.tolist(), self.table.slots.knots, strict=False)
-        return [Case(tuple(points), (self.word(knot),), True) for points, knot in pairs]
+        return [Case(tuple(own), (self.word(knot),), True, self.is_share) for own, knot in pairs]
 
     @cached_property
     def groups(self) -> list[Case]:
@@ -84,8 +103,30 @@ class PrintedTable:
         for code in slots.codes:
             if code not in listed:
                 words.setdefault(points[-1], []).append(self.word(code, is_part=False))
-        cases = [Case(own, tuple(words[own]), False) for own in sorted(words, reverse=True)]
-        return cases + [Case(points[-1], (_REST,), False)] * any(points[-1])
+        listing = [(own, tuple(words[own])) for own in sorted(words, reverse=True)]
+        if any(points[-1]) and self.rest_word:
+            listing.append((points[-1], (self.rest_word,)))
+        return [Case(own, values, False, self.is_share) for own, values in listing]
+
+    @property
+    def rest_word(self) -> str:
+        """Name the cells of the last slot. On a line that is a gap, or nothing if it is listed."""
+        slots = self.table.slots
+        if not slots.knots:
+            return _REST
+        return "missing" if slots.locate(np.array([math.nan]))[0][0] == len(slots) - 1 else ""
+
+    @property
+    def has_unlisted_rows(self) -> bool:
+        """Whether training had a value, or a gap, that falls in the last slot."""
+        return (
+            not self.knots
+            and self._omits_values
+            and (
+                self.column.kind == "level"
+                or bool(self.table.slots.part or self.table.points[-1].any())
+            )
+        )
 
     @property
     def cases(self) -> list[Case]:
@@ -196,6 +237,11 @@ class PointsRule:
     def text(self) -> str:
         parts = [*(table.text() for table in self.tables), self.faint_text]
         return f"{self.headline()} from {'; '.join(filter(None, parts))}"
+
+    def goes_left(self, cells: Floats) -> Flags:
+        """Map (N, C) cells to (N,) answers."""
+        total = np.sum([printed.table.read(cells)[0] for printed in self.tables], axis=0)
+        return total >= self.cut - TIE
 
     @property
     def faint_text(self) -> str:

@@ -1,4 +1,4 @@
-"""Restate linear nodes in the user's units, as simply as rounding allows.
+"""Restate logistic nodes in the user's units, as simply as rounding allows.
 
 Shapes: Q nodes, F features, C columns, S slots. ``slopes`` is (Q, F) and ``biases`` (Q,); a node
 goes left where its log-odds are above zero.
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -17,7 +17,9 @@ from ntk_core.features.columns import UNSEEN, Column, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.points import PointsTable, Slots
 from ntk_core.features.printing import round_cell, round_within
+from ntk_core.gp.table_tree import Gate
 from ntk_core.trees.rules.conditions import Condition, Fixed, LevelSet, Threshold
+from ntk_core.trees.rules.points import PointsRule, PrintedTable
 
 Tally = tuple[tuple[PointsTable, ...], Floats]
 """Tables whose (S, Q) points have a column for each node, and the nodes' (Q,) cuts."""
@@ -28,6 +30,8 @@ _LOG_ODDS_SLACK = 0.05
 # A threshold, or a knot, moves by no more than this share of the way to the next knot.
 _RANGE_SLACK = 1e-3
 _KNOT_SLACK = 5e-4
+# A table's knots lie close together, so its thresholds can be rounder.
+_TABLE_SLACK = 0.02
 # The points that a table's strongest column may span. Any will do for a table of levels.
 _SPANS = (100, 1000)
 _SPANS_OF_LEVELS = (*range(1, 101), *range(110, 1001, 10), *range(1500, 10_001, 500))
@@ -45,37 +49,52 @@ def one_column_rules(
     read = _columns_read(encoder, slopes)
     for q in np.flatnonzero(read.sum(1) <= 1).tolist():
         at = int(read[q].argmax())
-        column, own = encoder.columns[at], encoder.owners == at
-        tables = [encoder.table_of(int(f)) for f in np.flatnonzero(slopes[q] * encoder.of_tables)]
+        column, own = encoder.columns[at], slopes[q, encoder.slices[at]]
 
-        def log_odds(cells: Floats, q: int = q, at: int = at, own: Flags = own) -> Floats:
-            return encoder.expand_column(at, cells) @ slopes[q, own] + biases[q]
+        def log_odds(
+            cells: Floats, column: Column = column, own: Floats = own, q: int = q
+        ) -> Floats:
+            return column.expand(cells) @ own + biases[q]
 
         if isinstance(column, LevelColumn):
             found[q] = _level_set(at, column, log_odds)
-        elif not (column.codes or column.calendar) and all(table.slots.knots for table in tables):
-            knots = np.array(tables[0].slots.knots) if tables else column.knots
-            # A table's knots lie close together, so its thresholds can be rounder.
-            share = _RANGE_SLACK * (20 if tables else 1)
-            if condition := _threshold(at, column, knots, log_odds, share, typed):
-                found[q] = condition
+        elif not (column.codes or column.calendar) and (
+            condition := _threshold(at, column, column.knots, log_odds, _RANGE_SLACK, typed)
+        ):
+            found[q] = condition
     return found
 
 
-def shared_tally(
-    encoder: Encoder, slopes: Floats, biases: Floats, typed: Sequence[float] = ()
-) -> Tally:
-    """Read off the tables and cuts of nodes that add up the encoder's own tables."""
-    tables, is_whole = [], np.ones(len(biases), dtype=bool)
-    for feature in np.flatnonzero(slopes.any(0)).tolist():
-        table, readers = encoder.table_of(feature), slopes[:, feature] != 0
-        tables.append(PointsTable(table.at, table.slots, table.points * readers))
-        is_whole &= ~readers | has_whole_points(table)
-    steepness = np.maximum(slopes.max(1, initial=0), 1e-300)
-    slack = np.minimum(_LOG_ODDS_SLACK / steepness, 0.5)
-    cuts = -biases * slopes.any(1) / steepness
-    rounded = list(map(partial(_unless_typed, typed), cuts, map(round_within, cuts, slack)))
-    return tuple(tables), np.where(is_whole, np.floor(cuts) + 1, rounded)
+def logistic_rule(gate: Gate, encoder: Encoder, typed: Sequence[float]) -> Condition | PointsRule:
+    """Return a condition on one column where there is one, else a cut in the tables' sum."""
+    (slope, bias), tables = gate.line, gate.tables
+
+    def log_odds(cells: Floats) -> Floats:
+        return gate.sums(np.broadcast_to(cells[:, None], (len(cells), len(encoder.columns))))
+
+    if len({table.at for table in tables}) == 1:
+        at, knots = tables[0].at, np.array(tables[0].slots.knots)
+        column = encoder.columns[at]
+        if isinstance(column, LevelColumn):
+            return _level_set(at, column, log_odds)
+        is_amount = not column.codes and all(table.slots.knots for table in tables)
+        if is_amount and (found := _threshold(at, column, knots, log_odds, _TABLE_SLACK, typed)):
+            return found
+    exact = -bias / slope
+    cut = _unless_typed(typed, exact, round_within(exact, min(_LOG_ODDS_SLACK / slope, 0.5)))
+    if all(map(has_whole_points, tables)):
+        cut = math.floor(exact) + 1.0
+    return points_rule(encoder, tables, cut, is_shared=True)
+
+
+def points_rule(
+    encoder: Encoder, tables: Sequence[PointsTable], cut: float, *, is_shared: bool
+) -> PointsRule | Fixed:
+    fewest = sum(float(table.points.min()) for table in tables)
+    if not fewest < cut <= sum(table.points.max() for table in tables):
+        return Fixed(cut <= fewest)
+    printed = (PrintedTable(encoder.columns[table.at], table) for table in tables)
+    return PointsRule(tuple(printed), cut, is_shared)
 
 
 def has_whole_points(table: PointsTable) -> bool:

@@ -6,7 +6,7 @@ Shapes: K latents.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -16,9 +16,9 @@ from ntk_core.features.printing import decimals_of
 from ntk_core.trees.merge_wording import changes_sentence
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.rules.card import ModelCard
-from ntk_core.trees.rules.listing import position_name
+from ntk_core.trees.rules.listing import position_name, score_names
 from ntk_core.trees.rules.points import PointsRule, PrintedTable
-from ntk_core.wording import number_text, percent
+from ntk_core.wording import number_text, percent, quoted
 
 MOST_NODES = 64
 
@@ -87,7 +87,8 @@ def lay_out(card: ModelCard) -> Sheet | None:
             if isinstance(subject, PrintedTable):
                 terms.append(_lookup(subject, decimals, percent(share), adds=True))
             else:
-                panels.append(_tree(rules, subject, share))
+                lay = _exact_tree if rules.model.gp_.is_exact else _restated_tree
+                panels.append(lay(rules, subject, share))
         if not are_trees:
             panels.append(Panel("Terms", "each with its share of the effect", tuple(terms)))
     if len(repr(panels)) > _MOST_CHARACTERS:
@@ -112,12 +113,30 @@ def shared_lookups(rules: Rulebook, tree: int) -> tuple[Lookup, ...]:
     """Return the tables whose points a tree's nodes add up."""
     tables = rules.shared_tables(tree)
     decimals = max((decimals_of(table.table.points) for table in tables), default=0)
-    return tuple(_lookup(table, decimals, "points", adds=False) for table in tables)
+    lookups = (_lookup(table, decimals, "points", adds=False) for table in tables)
+    titles = (rules.title_of(tree, table) for table in tables)
+    return tuple(replace(own, title=title) for own, title in zip(lookups, titles, strict=True))
+
+
+def question_lookups(rules: Rulebook, tree: int) -> Iterator[Lookup]:
+    """Yield each question of a tree of ramps, after any tables of points that it adds up."""
+    shared = dict(
+        zip((t.table for t in rules.shared_tables(tree)), shared_lookups(rules, tree), strict=True)
+    )
+    for question in rules.questions(tree):
+        title, gate = f"{question.letter}: {question.name}", question.gate
+        if gate.is_direct:
+            yield replace(_lookup(question.tables[0], 0, "answer", adds=False), title=title)
+            continue
+        yield from (shared.pop(table) for table in gate.tables if table in shared)
+        no, yes = (number_text(end).replace("-", "−") for end in (gate.no, gate.yes))
+        rows = (f"at {no} points or less", "no"), (f"at {yes} points or more", "yes")
+        yield Lookup(title, "answer", rows, adds=False, is_wide=False)
 
 
 def asks_one_sum(rules: Rulebook, tree: int) -> bool:
     """Whether every node of a tree compares the sum of all its tables with a cut."""
-    asked = [rules.rule(tree, node) for node in rules.model.gp_.shape.tree(tree).children]
+    asked = rules.rules_of(tree)
     sums = {
         rule.sum_name if isinstance(rule, PointsRule) and rule.is_shared else "" for rule in asked
     }
@@ -125,7 +144,7 @@ def asks_one_sum(rules: Rulebook, tree: int) -> bool:
 
 
 def _fidelity(rules: Rulebook) -> str:
-    if not rules.model.gp_.trees:
+    if rules.model.gp_.is_exact:
         return "This card is exactly the model."
     return (
         "The card follows each node as a yes or no, where the model blends both sides. So their "
@@ -133,7 +152,21 @@ def _fidelity(rules: Rulebook) -> str:
     )
 
 
-def _tree(rules: Rulebook, number: int, share: float) -> Panel:
+def _exact_tree(rules: Rulebook, number: int, share: float) -> Panel:
+    tree = rules.model.gp_.tree(number)
+    decimals = decimals_of(tree.values)
+    pairs = zip(tree.shape.leaf_positions, tree.values, strict=True)
+    leaves = tuple((rules.answers_to(number, at), _cell((own,), decimals)) for at, own in pairs)
+    lookups = [*question_lookups(rules, number), Lookup("Leaves", "add", leaves, True, False)]
+    if tree.n_latents > 1:
+        factors = tree.effect(np.ones(1))[0]
+        cells = (f"× {_cell((own,), decimals_of(factors)).lstrip('+')}" for own in factors)
+        rows = tuple(zip(map(quoted, score_names(rules.model)), cells, strict=True))
+        lookups.append(Lookup("Class", "factor", rows, True, False))
+    return Panel(f"Tree {number}", f"{percent(share)} of the effect", tuple(lookups))
+
+
+def _restated_tree(rules: Rulebook, number: int, share: float) -> Panel:
     shape = rules.model.gp_.shape
     tree, lookups = shape.tree(number), shared_lookups(rules, number)
     effects = {
@@ -179,12 +212,13 @@ def _lookup(table: PrintedTable, decimals: int, note: str, *, adds: bool) -> Loo
     cases = [case.condition() for case in table.knots]
     if len(cases) == 1:
         cases = ["any amount"]
-    elif cases:
+    elif cases and not table.is_flag:
         is_date = table.column.kind == "date"
         cases[0] += " or earlier" if is_date else " or less"
         cases[-1] += " or later" if is_date else " or more"
     cases += [", ".join(case.values) for case in table.groups]
-    rows = tuple(zip(cases, (_cell(c.points, decimals) for c in table.cases), strict=True))
+    cells = (own.amount if table.is_share else _cell(own.points, decimals) for own in table.cases)
+    rows = tuple(zip(cases, cells, strict=True))
     is_long = sum(map(len, cases)) > _LONG_TABLE
     is_wide = is_long or table.table.points.shape[1] > _MOST_CLASSES_IN_A_CELL
     return Lookup(table.name, note, rows, adds, is_wide)

@@ -8,6 +8,7 @@ from gpytorch.likelihoods import GaussianLikelihood
 
 from ntk_core import NeuralForest
 from ntk_core.gp.grid import GRID_SIZE, grid_points
+from ntk_core.gp.inputs import Inputs
 from ntk_core.training.dense.paper.fitting import WeightedELBO
 from ntk_core.training.dense.paper.likelihoods import LogisticLikelihood, SeededSoftmaxLikelihood
 from ntk_core.training.dense.paper.model import NeuralTreeGP
@@ -56,7 +57,8 @@ def test_the_bound_leads_each_model_to_the_exact_posterior_mean_on_its_own_rows(
 
 def test_the_fitted_model_predicts_what_gpytorch_does(problem):
     model, x, _ = problem
-    fitted = [torch.from_numpy(own.as_gp().mean(x.numpy()).T) for own in model.posterior_means()]
+    rows = Inputs.of_features(x.numpy())
+    fitted = [torch.from_numpy(own.as_gp().mean(rows).T) for own in model.posterior_means()]
     torch.testing.assert_close(torch.stack(fitted), model.latents(x).mean)
 
 

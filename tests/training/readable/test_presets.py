@@ -104,7 +104,7 @@ def test_many_levels_are_learned_even_as_bare_numbers_and_print_few_points(prese
     assert roc_auc_score(y[3000:], model.predict_proba(X[3000:])[:, 1]) > best - 0.04
     notes = ModelReport(model, X, y).summary.notes
     assert any('"branch" are read as categories' in note for note in notes) == coded
-    assert max(len(table.points) for table in model.encoder_.tables) < 20
+    assert max(len(table.points) for table in model.gp_.tables) < 20
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from ntk_core import InputError, correct, interpret, load, merge_nodes
 from ntk_core.export.python_file import export_python
-from ntk_core.features.points import PointsTable, Slots
+from ntk_core.features.points import Slots
 from ntk_core.gp.model import ForestGP
 from ntk_core.gp.term import Term
 from ntk_core.trees.corrections.in_tables import placed_tables
@@ -109,9 +109,9 @@ def test_a_leaf_set_far_out_leaves_the_other_leaves_and_their_intervals_alone(bi
     corrected = fix(model).set_leaf(tree.number, tree.shape.leaves[0], 4)
     new = corrected.gp_.trees[0]
     np.testing.assert_allclose(new.leaf_effects[:, 0], [4, *tree.leaf_effects[1:, 0]], atol=1e-9)
-    x = model.encoder_.expand(model.read_cells(binary.X))
+    x = model.inputs(model.read_cells(binary.X))
     far = tree.route(x).paths[0] < 1e-3
-    np.testing.assert_allclose(corrected.gp_.variance(x[far]), model.gp_.variance(x[far]), rtol=0.1)
+    np.testing.assert_allclose(corrected.gp_.variance(x)[far], model.gp_.variance(x)[far], rtol=0.1)
 
 
 def test_with_many_classes_an_amount_names_its_class(multiclass):
@@ -122,7 +122,7 @@ def test_with_many_classes_an_amount_names_its_class(multiclass):
     corrected = fix(model).set_leaf(1, tree.shape.leaves[0], 0.55, label="C")
     assert corrected.gp_.trees[0].leaf_effects[0, 2] == pytest.approx(0.55)
     with pytest.raises(InputError, match="one for each class"):
-        fix(model).set_points(term.name, {}, otherwise=1)
+        fix(model).set_points(term.name, {None: 1})
 
 
 @pytest.mark.parametrize("fitted", ["binary", "multiclass", "regression", "networks"])
@@ -204,10 +204,9 @@ def test_what_cannot_be_done_is_refused_with_the_cause(attempt, message):
 def test_weekdays_and_codes_go_by_their_printed_names():
     days = pd.DataFrame({"opened": pd.date_range("2024-01-01", periods=14), "debt": [-9, 5] * 7})
     model = build(days, [gate(days)], [0, 0], depth=1)
-    weekend = PointsTable(0, Slots(groups=((5, 6),), part="weekday"), np.array([[1.0], [0]]))
-    debt = PointsTable(1, Slots((0, 10), codes=(-9,)), np.array([[0.0], [2], [0]]))
-    encoder = replace(model.encoder_, tables=(weekend, debt))
-    terms = tuple(Term.on(span, encoder.width) for span in encoder.table_slices)
+    weekend = Term(0, Slots(groups=((5, 6),), part="weekday"), np.array([[1.0], [0]]))
+    debt = Term(1, Slots((0, 10), codes=(-9,)), np.array([[0.0], [2], [0]]))
+    encoder, terms = model.encoder_, (weekend, debt)
     gp = replace(ForestGP.certain([], np.zeros(1), encoder.width), terms=terms)
     model.adopt(gp, encoder, encoder.read(days))
     model = fix(model).regroup("weekday of opened", ["Friday", "Saturday"])

@@ -150,8 +150,8 @@ def test_rounding_turns_next_to_no_row(loans, sharpness):
     table = loans[["age", "income", "amount", "purpose", "sex", "opened"]]
     model = random_model(table, 0, trees=8, sharpness=sharpness)
     result = interpret(model, table, loans["loss"])
-    exact = model.gp_.weights @ model.encoder_.expand(result.cells).T
-    exact += model.gp_.biases[:, None]
+    exact = model.gp_.dense.weights @ model.encoder_.expand(result.cells).T
+    exact += model.gp_.dense.biases[:, None]
     turned = result.rules.goes_left(result.cells) != (exact > 0)
     assert turned.mean() < 0.003
     assert np.abs(exact[turned]).max() < max(0.2, sharpness / 50)

@@ -48,7 +48,7 @@ def result(request):
 
 
 def rules_of(result):
-    return [(place, result.rules.rule(*place)) for place in result.model.gp_.shape.node_index]
+    return [(place, result.rules.rule(*place)) for place in result.model.gp_.drawn.shape.node_index]
 
 
 def tables_of(result):
@@ -58,12 +58,17 @@ def tables_of(result):
 
 def test_a_rule_names_every_column_that_moves_its_gate(result):
     model, cells = result.model, result.cells
-    logits = model.gp_.logits(model.encoder_.expand(cells))
+
+    def gates(rows):
+        routings = model.gp_.drawn.route(model.inputs(rows))
+        return np.array([gate for routing in routings for gate in routing.gates.values()])
+
+    logits = gates(cells)
     assert len(logits)
     for at, name in enumerate(model.encoder_.names):
         shuffled = cells.copy()
         shuffled[:, at] = np.roll(cells[:, at], 1)
-        moves = np.abs(model.gp_.logits(model.encoder_.expand(shuffled)) - logits).max(1) > 1e-12
+        moves = np.abs(gates(shuffled) - logits).max(1) > 1e-12
         assert [name in rule for rule in result.nodes["rule"][moves]] == [True] * moves.sum()
 
 

@@ -1,4 +1,4 @@
-"""How far a fitted model's latents may be from their means.
+"""How far the latents of trees with GP curves may be from their means.
 
 Shapes: T trees, G grid points, B basis shapes, K latents, R posterior directions, F features,
 N rows, S sums of M rows each.
@@ -6,18 +6,20 @@ N rows, S sums of M rows each.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Flags, Floats
+from ntk_core.gp.dense_tree import chunks
 from ntk_core.gp.grid import cubic_table, interpolate
+from ntk_core.gp.inputs import Inputs
 
 
 @dataclass(frozen=True, eq=False)
-class Uncertainty:
+class CurvePosterior:
     """A Gaussian posterior over the curves, and two approximate terms beside it.
 
     Attributes:
@@ -37,7 +39,7 @@ class Uncertainty:
     misfit_variance: Floats
 
     @classmethod
-    def zero(cls, trees: int, grid: int, features: int, latents: int) -> Uncertainty:
+    def zero(cls, trees: int, grid: int, features: int, latents: int) -> CurvePosterior:
         shapes = (grid, 1), (latents, 1), (trees, 1, latents, 1), (features, latents), (latents,)
         return cls(*map(np.zeros, shapes))
 
@@ -57,25 +59,45 @@ class Uncertainty:
         moves += self.intercept_spread
         return moves
 
-    def variance(self, x: Floats, outputs: Floats) -> Floats:
-        """Map (N, F) features and their (T, N) tree outputs to the latents' variance, (N, K)."""
-        moves = self.deviations(outputs)
-        return np.vecdot(moves, moves) + x**2 @ self.slope_variance + self.misfit_variance
+    def variance(self, inputs: Inputs, outputs: Callable[[Inputs], Floats]) -> Floats:
+        """Return the latents' variance, (N, K). ``outputs`` gives the trees', (T, N)."""
+        moves = self.deviations(outputs(inputs))
+        of_slopes = inputs.features**2 @ self.slope_variance
+        return np.vecdot(moves, moves) + of_slopes + self.misfit_variance
 
-    def variance_of_sums(self, x: Floats, outputs: Floats, pull: Floats) -> Floats:
+    def variance_of_sums(
+        self, inputs: Inputs, outputs: Callable[[Inputs], Floats], pull: Floats
+    ) -> Floats:
         """Return the variance, (S,), of sums of latents under (S, M, K) weights.
 
-        ``x`` and ``outputs`` hold the S * M rows. The misfit differs from row to row, so it
+        ``inputs`` holds the S * M rows. The misfit differs from row to row, so it
         averages out of such sums.
         """
         sums, rows, _ = pull.shape
-        design = pull.mT @ self.design(outputs).reshape(sums, rows, len(self._spread))
+        design = pull.mT @ self.design(outputs(inputs)).reshape(sums, rows, len(self._spread))
         moves = (design.swapaxes(0, 1) @ self._spread.swapaxes(0, 1)).swapaxes(0, 1)
         moves += pull.sum(1)[..., None] * self.intercept_spread
-        of_weights = (pull.mT @ x.reshape(sums, rows, -1)) ** 2 * self.slope_variance.T
+        x = inputs.features.reshape(sums, rows, -1)
+        of_weights = (pull.mT @ x) ** 2 * self.slope_variance.T
         return (moves**2).sum((1, 2)) + of_weights.sum((1, 2))
 
-    def without(self, frozen: Mapping[int, float]) -> Uncertainty:
+    def similarities(self, one: Floats, others: Floats) -> Floats:
+        """Return the prior correlation between (T, 1) and (T, N) tree outputs, (N,)."""
+        own, found = self.design(one)[0], []
+        for rows in chunks(others.shape[1], self.numbers_per_row):
+            theirs = self.design(others[:, rows])
+            found.append(theirs @ own / np.sqrt(np.vecdot(theirs, theirs) * (own @ own) + 1e-300))
+        return np.concatenate(found)
+
+    def without_column(self, at: int, inputs: Inputs) -> CurvePosterior:
+        return replace(self, slope_variance=self.slope_variance[inputs.encoder.owners != at])
+
+    def widened(self, variance: Floats, used: Flags) -> CurvePosterior:
+        """Add a (K,) variance, and keep the slopes' doubt for the (F,) features still ``used``."""
+        slopes = self.slope_variance * used[:, None]
+        return replace(self, slope_variance=slopes, misfit_variance=self.misfit_variance + variance)
+
+    def without_trees(self, frozen: Mapping[int, float]) -> CurvePosterior:
         """Drop the trees at some indexes, each frozen at one output into the intercept."""
         spread = self.intercept_spread
         for at, output in frozen.items():
@@ -84,7 +106,7 @@ class Uncertainty:
         kept = np.delete(self.curve_spread, list(frozen), axis=0)
         return replace(self, intercept_spread=spread, curve_spread=kept)
 
-    def scaled(self, unit: float) -> Uncertainty:
+    def scaled(self, unit: float) -> CurvePosterior:
         """Return the uncertainty of the latents times ``unit``."""
         return replace(
             self,

@@ -12,7 +12,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ntk_core._typing import Flags, Floats
+from ntk_core._typing import Floats
+from ntk_core.gp.curve_posterior import CurvePosterior
+from ntk_core.gp.curves import GridCurve
+from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.model import ForestGP
 
 # A large ensemble keeps only each tree's smoothest shapes, and this many random blends of those.
@@ -30,29 +33,32 @@ def attach_uncertainty(
     precision: Floats,
     root: Floats,
     misfit: Floats,
-    doubted: Flags | None = None,
 ) -> ForestGP:
-    """Return the finished model: the same means, with centred curves and an `Uncertainty`.
+    """Return the finished model: the same means, with centred curves and their posterior.
 
     Args:
         x: (N, F). Real rows, or a sample of them.
         share: (N,). Their weights, which sum to 1.
         precision: (N, K). The curvature of the whole negative log-likelihood in each latent.
         root: (G, G). A root of the base kernel's covariance on the grid, smoothest shape first.
-        misfit: (K,). See `Uncertainty.misfit_variance`.
-        doubted: (F,). The features whose slopes are in doubt. None takes those in use.
+        misfit: (K,). See `CurvePosterior.misfit_variance`.
     """
-    trees, doubted = len(gp.trees), gp.used_features if doubted is None else doubted
-    chunks = [gp.outputs(rows) for rows in np.array_split(x, len(x) // _CHUNK_ROWS + 1)]
+    assert isinstance(gp.posterior, CurvePosterior)
+    dense = gp.dense.trees if gp.dense else ()
+    trees, doubted = len(dense), np.zeros(x.shape[1], dtype=bool)
+    for tree in dense:
+        doubted[tree.features] = True
+    parts = np.array_split(x, len(x) // _CHUNK_ROWS + 1)
+    chunks = [gp.outputs(Inputs.of_features(rows)) for rows in parts]
     effects = np.zeros((trees, *precision.shape))
-    for effect, tree, output in zip(effects, gp.trees, np.hstack(chunks), strict=True):
+    for effect, tree, output in zip(effects, dense, np.hstack(chunks), strict=True):
         effect[:] = tree.effect(output)
     centres = share @ effects
     effects -= centres[:, None]
     scales = prior_scales(effects, share)
 
     basis = root[:, : max(3, _MOST_DIRECTIONS // max(trees, 1))]
-    prior = replace(gp.uncertainty, basis=basis / np.sqrt((basis**2).sum(1).mean()))
+    prior = replace(gp.posterior, basis=basis / np.sqrt((basis**2).sum(1).mean()))
     blends = _blends(trees * basis.shape[1]) * scales.repeat(basis.shape[1])[:, None]
     design = np.vstack([prior.design(outputs) @ blends for outputs in chunks])
     design = np.column_stack([design, np.full(len(x), _INTERCEPT_PRIOR)])
@@ -60,9 +66,12 @@ def attach_uncertainty(
     curve_spread = np.tensordot(blends, spread[:-1], 1)
     return replace(
         gp,
-        trees=tuple(replace(t, curve=t.curve - c) for t, c in zip(gp.trees, centres, strict=True)),
+        trees=tuple(
+            replace(tree, curve=GridCurve(tree.curve.heights - centre))
+            for tree, centre in zip(dense, centres, strict=True)
+        ),
         intercept=gp.intercept + centres.sum(0),
-        uncertainty=replace(
+        posterior=replace(
             prior,
             intercept_spread=spread[-1] * _INTERCEPT_PRIOR,
             curve_spread=curve_spread.reshape(trees, basis.shape[1], *spread.shape[1:]),
@@ -70,6 +79,13 @@ def attach_uncertainty(
             misfit_variance=misfit,
         ),
     )
+
+
+def rescaled(gp: ForestGP, unit: float, centre: float) -> ForestGP:
+    """Return the model whose latents are these times ``unit``, plus ``centre``."""
+    assert isinstance(gp.posterior, CurvePosterior)
+    trees = tuple(replace(tree, curve=tree.curve.scaled(unit)) for tree in gp.trees)
+    return ForestGP(trees, gp.intercept * unit + centre, gp.posterior.scaled(unit))
 
 
 def prior_scales(effects: Floats, share: Floats) -> Floats:

@@ -1,0 +1,153 @@
+"""Laplace's approximation to the posterior over the numbers that a card prints.
+
+Each latent has a Gaussian of its own over S numbers: the intercept, every term's slots, and for
+each tree its leaves and then its tables' slots.
+
+Shapes: K latents, S numbers, R directions, L leaves, N rows, M rows in a sum.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+from scipy.linalg import block_diag, solve_triangular
+
+from ntk_core._typing import Flags, Floats
+from ntk_core.features.points import PointsTable
+from ntk_core.gp.dense_tree import chunks
+from ntk_core.gp.inputs import Inputs
+from ntk_core.gp.table_tree import TableTree
+from ntk_core.gp.term import Term
+
+# The prior standard deviation of an entry of a tree's table, as a share of its ramp.
+_GATE_PRIOR = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class CardPosterior:
+    """It holds the parts as they were fitted, so later edits leave it as it is.
+
+    Attributes:
+        priors: A root of the prior covariance of the intercept, of each term's slots, and of
+            each tree's leaves.
+        spread: (K, S, R). Times R standard normal numbers, it draws the numbers' errors.
+        dropped_variance: (K,). That of what corrections have taken out of the latents.
+    """
+
+    terms: tuple[Term, ...]
+    trees: tuple[TableTree, ...]
+    priors: tuple[Floats, ...]
+    spread: Floats
+    dropped_variance: Floats
+
+    @classmethod
+    def of(
+        cls,
+        terms: Sequence[Term],
+        trees: Sequence[TableTree],
+        priors: Sequence[Floats],
+        inputs: Inputs,
+        curvature: Floats,
+    ) -> CardPosterior:
+        """``curvature`` (K, N) is that of each row's negative log-likelihood in each latent."""
+        latents = len(curvature)
+        prior = cls(tuple(terms), tuple(trees), tuple(priors), np.zeros(0), np.zeros(latents))
+        grams = np.zeros((latents, *[prior.ends[-1]] * 2))
+        for rows in chunks(len(inputs), prior.ends[-1]):
+            design = prior.design(inputs[rows])
+            for gram, weights in zip(grams, curvature[:, rows], strict=True):
+                scaled = design * np.sqrt(weights)
+                gram += scaled @ scaled.T
+        spread = []
+        for latent, gram in enumerate(grams):
+            root = block_diag(*prior._roots(latent))
+            factor = np.linalg.cholesky(np.eye(root.shape[1]) + root.T @ gram @ root)
+            spread.append(solve_triangular(factor, root.T, lower=True).T)
+        return replace(prior, spread=np.array(spread))
+
+    @cached_property
+    def ends(self) -> list[int]:
+        """Where the numbers of the intercept, of each term and of each tree end."""
+        of_terms = (len(term.slots) for term in self.terms)
+        of_trees = (len(t.values) + sum(len(own.slots) for own in t.tables) for t in self.trees)
+        return list(accumulate([1, *of_terms, *of_trees]))
+
+    @property
+    def numbers_per_row(self) -> int:
+        return max(self.ends[-1], self.spread[:, 0].size)
+
+    def design(self, inputs: Inputs) -> Floats:
+        """Return how far a latent moves with each number, (S, N), before any loading."""
+        rows = [np.ones((1, len(inputs))), *(_shares(term, inputs) for term in self.terms)]
+        for tree in self.trees:
+            rows += _tree_design(tree, inputs)
+        return np.vstack(rows)
+
+    def variance(self, inputs: Inputs, outputs: Callable[[Inputs], Floats]) -> Floats:
+        """Return the latents' variance, (N, K)."""
+        moves = self.design(inputs).T @ self.spread
+        return np.vecdot(moves, moves).T + self.dropped_variance
+
+    def variance_of_sums(
+        self, inputs: Inputs, outputs: Callable[[Inputs], Floats], pull: Floats
+    ) -> Floats:
+        """Return the variance of sums of M rows' latents each, under (sums, M, K) weights."""
+        design = pull.mT @ self.design(inputs).T.reshape(*pull.shape[:2], -1)
+        return np.square(design.swapaxes(0, 1) @ self.spread).sum((0, 2))
+
+    def spread_of(self, part: Term | TableTree) -> Floats:
+        """Return the rows of ``spread`` that belong to one of its own terms or trees."""
+        start, stop = list(pairwise(self.ends))[[*self.terms, *self.trees].index(part)]
+        return self.spread[:, start:stop]
+
+    def without_trees(self, frozen: Mapping[int, float]) -> CardPosterior:
+        """A merge makes nothing surer, so the doubt about the trees stays."""
+        return self
+
+    def without_column(self, at: int, inputs: Inputs) -> CardPosterior:
+        """Drop the column's terms. Trees keep their numbers, but for its tables."""
+        terms = [term for term in self.terms if term.at != at]
+        kept = [[True], *([term.at != at] * len(term.slots) for term in self.terms)]
+        for tree in self.trees:
+            kept.append([True] * len(tree.values))
+            kept += [[table.at != at] * len(table.slots) for table in tree.tables]
+        stays = [True, *(term.at != at for term in self.terms), *[True] * len(self.trees)]
+        return replace(
+            self,
+            terms=tuple(term.after_dropping(at) for term in terms),
+            trees=tuple(tree.without_column(at, inputs) for tree in self.trees),
+            priors=tuple(prior for prior, own in zip(self.priors, stays, strict=True) if own),
+            spread=self.spread[:, np.concatenate(kept)],
+        )
+
+    def widened(self, variance: Floats, used: Flags) -> CardPosterior:
+        return replace(self, dropped_variance=self.dropped_variance + variance)
+
+    def _roots(self, latent: int) -> Iterator[Floats]:
+        yield from self.priors[: 1 + len(self.terms)]
+        for tree, of_leaves in zip(self.trees, self.priors[1 + len(self.terms) :], strict=True):
+            loading = tree.effect(np.ones(1))[0, latent]
+            yield loading * of_leaves
+            for table in tree.tables:
+                slope = next(gate.line[0] for gate in tree.questions if table in gate.tables)
+                yield loading * _GATE_PRIOR / slope * np.eye(len(table.slots))
+
+
+def _shares(table: PointsTable, inputs: Inputs) -> Floats:
+    return table.slots.shares(inputs.cells[:, table.at])
+
+
+def _tree_design(tree: TableTree, inputs: Inputs) -> list[Floats]:
+    sums = tree.sums(inputs)
+    is_on_ramp = dict(zip(tree.questions, np.abs(sums - 0.5) <= 0.5 + 1e-9, strict=True))
+    routing = tree.route_by(tree.gates_of(sums))
+    slopes = dict.fromkeys(tree.tables, np.zeros(len(inputs)))
+    for (node, left, right), gate in zip(tree.shape.nodes, tree.gates, strict=True):
+        gap = routing.reach[node] * (routing.outputs[left] - routing.outputs[right])
+        for table in gate.tables:
+            slopes[table] = slopes[table] + gap * is_on_ramp[gate] * gate.line[0]
+    return [routing.paths, *(_shares(table, inputs) * slope for table, slope in slopes.items())]

@@ -1,0 +1,133 @@
+"""A ramp in words. Its `Question.text` is the gate itself, and restates nothing.
+
+Shapes: N rows, C columns, S slots.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from string import ascii_uppercase
+
+import numpy as np
+
+from ntk_core._typing import Flags, Floats
+from ntk_core.features.encoder import Encoder
+from ntk_core.features.printing import round_cell
+from ntk_core.gp.table_tree import Gate, Ramp, TableTree
+from ntk_core.trees.rules.points import PrintedTable
+from ntk_core.wording import either, joined, number_text
+
+NEARLY = 0.9
+"""In short wordings, a value counts as a yes or a no from this share on."""
+
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """One gate of a tree, under the letter by which the card refers to it."""
+
+    letter: str
+    gate: Ramp
+    tables: tuple[PrintedTable, ...]
+
+    @property
+    def name(self) -> str:
+        return " + ".join(table.name for table in self.tables)
+
+    def goes_left(self, cells: Floats) -> Flags:
+        """Flag the rows of (N, C) cells that go at least half way to yes."""
+        return self.gate.share(cells) >= 0.5
+
+    def text(self) -> str:
+        if self.gate.is_direct:
+            return self.tables[0].text()
+        return f"points from {self.name}: {self.ramp_text}"
+
+    @property
+    def ramp_text(self) -> str:
+        return f"no at {number_text(self.gate.no)} → yes at {number_text(self.gate.yes)}"
+
+    def condition(self, left: bool = True) -> str:
+        """Name what gives a yes, or a no, as a phrase such as "age ≥ 27"."""
+        if len(self.tables) > 1:
+            return joined(table.summary(left) for table in self.tables)
+        return f"{self.name} {self.values(left)}"
+
+    def summary(self) -> str:
+        return self.condition()
+
+    def values(self, left: bool) -> str:
+        """Name the values of its one column that go `NEARLY` all the way."""
+        (printed,), is_end = self.tables, self.ends(left)
+        named = list(self._stretches(is_end[: len(printed.knots)]))
+        for case in printed.groups:
+            slot = np.flatnonzero(printed.table.points[:, 0] == case.points[0])[-1]
+            named += case.values if is_end[slot] else ()
+        if is_end[-1] and not printed.table.points[-1].any():
+            named.append("unlisted")
+        return either(named, _MOST_NAMED - 1)
+
+    def ends(self, left: bool) -> Flags:
+        """Flag those values' slots, (S,). Where none goes that far, flag the furthest."""
+        shares = self.shares if left else 1 - self.shares
+        if not self.tables[0].has_unlisted_rows:
+            shares = np.append(shares[:-1], -1)
+        return shares >= min(NEARLY, shares.max())
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each slot's share of yes, (S,), where it reads one table."""
+        slope, bias = self.gate.line
+        return self.gate.squash(slope * self.tables[0].table.points[:, 0] + bias)
+
+    @property
+    def cut(self) -> float | None:
+        """The points, or the one amount in its column, at which the answer is even."""
+        if len(self.tables) > 1:
+            return (self.gate.no + self.gate.yes) / 2
+        column, knots = self.tables[0].column, self.tables[0].table.slots.knots
+        leads = self.shares[: len(knots)] - 0.5
+        crossings = np.flatnonzero(np.diff(leads >= 0))
+        if column.kind == "level" or len(crossings) != 1:
+            return None
+        (i,) = crossings
+        run = knots[i + 1] - knots[i]
+        exact = knots[i] + run * leads[i] / (leads[i] - leads[i + 1])
+        if np.isclose(leads[i : i + 2], 0).any():
+            return knots[i + int(np.isclose(leads[i + 1], 0))]
+        return float(np.ceil(exact)) if column.is_whole else round_cell(column, exact, run / 20)
+
+    def _stretches(self, is_end: Flags) -> Iterator[str]:
+        (printed,) = self.tables
+        words = [case.values[0] for case in printed.knots]
+        before, after = ("up to", "from") if printed.column.kind == "date" else ("≤", "≥")
+        for flagged, run in groupby(range(len(words)), is_end.__getitem__):
+            places = list(run)
+            first, last = places[0], places[-1]
+            if not flagged:
+                continue
+            if len(places) == len(words):
+                yield "of any amount"
+            elif printed.is_flag or 0 < first == last < len(words) - 1:
+                yield words[first]
+            elif first == 0:
+                yield f"{before} {words[last]}"
+            elif last == len(words) - 1:
+                yield f"{after} {words[first]}"
+            else:
+                yield f"{words[first]} to {words[last]}"
+
+
+def questions_of(tree: TableTree, encoder: Encoder) -> dict[int, Question]:
+    """Return each node's question."""
+    found: dict[Gate, Question] = {}
+    for place, gate in enumerate(tree.questions):
+        assert isinstance(gate, Ramp)
+        tables = (PrintedTable(encoder.columns[t.at], t, gate.is_direct) for t in gate.tables)
+        rounds, letter = divmod(place, len(ascii_uppercase))
+        found[gate] = Question(ascii_uppercase[letter] * (rounds + 1), gate, tuple(tables))
+    return {node: found[gate] for node, gate in zip(tree.shape.children, tree.gates, strict=True)}
