@@ -21,6 +21,9 @@ __all__ = ["input_errors", "literal", "page_header", "show_chart"]
 
 _figures = Memo(size=128)
 
+# A diagram stays legible down to this share of the width that it was laid out for.
+_LEAST_SHARE = 0.85
+
 
 def page_header(title: str, question: str) -> None:
     with st.container(key="page-header"):
@@ -68,18 +71,28 @@ def show_chart(
             st.markdown(f"#### {literal(chart.title)}")
         if chart.finding:
             st.markdown(literal(chart.finding))
-        st.plotly_chart(
-            figure,
-            key=name,
-            theme=None,
-            config={"displayModeBar": False},
-            on_select=report_click if on_click else "ignore",  # type: ignore[arg-type]
-            selection_mode="points",
-            alt=" ".join(filter(None, (chart.title, chart.finding))) or None,
-        )
+        # A diagram's boxes cannot shrink, so on a narrow screen it scrolls sideways.
+        with st.container(key=f"{'scrolling' if chart.x.hidden else 'fitting'}-{name}"):
+            st.plotly_chart(
+                figure,
+                key=name,
+                theme=None,
+                config={"displayModeBar": False},
+                on_select=report_click if on_click else "ignore",  # type: ignore[arg-type]
+                selection_mode="points",
+                alt=" ".join(filter(None, (chart.title, chart.finding))) or None,
+            )
+        if chart.x.hidden:
+            least = f"min-width: {round(_LEAST_SHARE * width)}px"
+            frame = f".{_class_of(f'scrolling-{name}')}"
+            st.html(f"<style>{frame} {{ overflow-x: auto }} {frame} > div {{ {least} }}</style>")
         if on_click:
-            # The class that Streamlit gives the element with this key.
-            container = "st-key-" + re.sub(r"[^a-zA-Z0-9_-]", "-", name.strip())
+            container = _class_of(name)
             st.html(f"<style>.{container} {{ {selection_css(chart, figure, dark)} }}</style>")
         if chart.caption:
             st.caption(literal(chart.caption))
+
+
+def _class_of(key: str) -> str:
+    """Return the class that Streamlit gives the element with a key."""
+    return "st-key-" + re.sub(r"[^a-zA-Z0-9_-]", "-", key.strip())

@@ -8,6 +8,7 @@ from app.sections.overview import panels
 from app.sections.overview.card import card_of, show_card
 from app.sections.overview.turns import show_turns
 from app.sections.trees.figure2 import FULL_WIDTH
+from app.sections.trees.terms import show_strongest_terms
 from app.widgets import literal, page_header
 from ntk_core.trees.rules.sheet import lay_out, why_no_sheet
 
@@ -36,6 +37,7 @@ with left if summary.emptiness else right:
     if sheet is not None:
         if summary.trees:
             panels.show_leading_tree(run, panels.BESIDE_CARD)
+        show_strongest_terms(run)
         panels.show_importance(run)
     show_turns(run)
     panels.show_cautions(run, summary)

@@ -22,8 +22,9 @@ if not (gp.trees or gp.terms):
     st.info(report_of(run).summary.emptiness)
     st.stop()
 show_corrections(run)
-if gp.trees:
+if gp.drawn.trees:
     show_suggestions(run, report_of(run).interpretation)
+if gp.trees:
     show_smallest(run)
 if gp.terms:
     show_terms(run)

@@ -6,11 +6,11 @@ import pandas as pd
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
 from ntk_core.estimators.fingerprints import Fingerprints
 from ntk_core.estimators.policy import Referrals
+from ntk_core.estimators.saved.flattened import FlattenedGP
 from ntk_core.features.learning import learn_encoder
 from ntk_core.features.points import PointsTable, Slots
 from ntk_core.gp.curves import GridCurve
 from ntk_core.gp.dense_tree import DenseTree, Layer, split_forest
-from ntk_core.gp.flattened import FlattenedGP
 from ntk_core.gp.grid import grid_points
 from ntk_core.gp.model import ForestGP
 from ntk_core.kernel.shape import ForestShape, TreeShape

@@ -15,9 +15,10 @@ from ntk_core.wording import quoted
 
 if TYPE_CHECKING:
     from ntk_core.estimators.fitted import Model
+    from ntk_core.evaluation.model_report import ModelReport
 
 _Number = TypeVar("_Number", int, float)
-_CHANGES = ("points", "regroup", "cut", "leaf", "drop_term", "drop_column", "undo")
+_CHANGES = ("points", "regroup", "cut", "leaf", "drop_term", "drop_column", "refit", "undo")
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
@@ -34,6 +35,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--reason", metavar="TEXT", help="why; the report prints it")
     add("--out", type=Path, metavar="M.ntk", help="save the corrected model")
     add("--tree", type=int, metavar="N", help="the tree that --cut, --leaf or --points is about")
+    add("--node", type=int, metavar="N", help="for --points, where a tree has two such tables")
     add("--class", dest="label", metavar="LABEL", help="of three or more, the one for --leaf")
     add = parser.add_argument_group("the correction").add_mutually_exclusive_group().add_argument
     add(
@@ -47,6 +49,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--leaf", nargs=2, metavar=("LEAF", "TO"), help="set what a leaf adds")
     add("--drop-term", metavar="NAME", help="drop one term")
     add("--drop-column", metavar="COL", help="drop a column from every tree and term")
+    add("--refit", action="store_true", help="fit the other numbers around the corrections")
     add("--undo", action="store_true", help="take back the last correction or merge")
     add_reading_flags(parser)
 
@@ -70,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
         plain = model.with_scaling(None) if report.classifies else model
         print(ntk_core.interpret(plain, rows.X, rows.y, sample_weight=rows.weights).rules_text())
         return
-    changed = ntk_core.undo(model) if args.undo else _corrected(model, args)
+    changed = ntk_core.undo(model) if args.undo else _corrected(report, args)
     impact = Impact.of(model, changed, rows, len(rows))
     what = f"Taken back: {model.history_[-1].text}" if args.undo else changed.history_[-1].text
     print(what, impact.sentence, impact.score_table().to_string(index=False), sep="\n\n")
@@ -79,19 +82,21 @@ def run(args: argparse.Namespace) -> None:
     print(f"\nSaved {args.out}" if args.out else "\nNothing was saved. Add --out to keep it.")
 
 
-def _corrected(model: Model, args: argparse.Namespace) -> Model:
+def _corrected(report: ModelReport, args: argparse.Namespace) -> Model:
     import ntk_core
 
     if not args.reason:
         raise InputError("A correction needs a reason, which the report will print. Add --reason.")
-    corrector = ntk_core.correct(model, args.reason)
+    if args.refit:
+        return report.refitted(args.reason)
+    corrector = ntk_core.correct(report.model, args.reason)
     if args.points:
         if len(args.points) < 3:
             raise InputError("--points needs a name, a value and its points: housing rent 0.2")
         name, value, *given = args.points
         points = [_number(text, float) for text in given]
         own = points[0] if len(points) == 1 else points
-        return corrector.set_points(name, {value or None: own}, tree=args.tree)
+        return corrector.set_points(name, {value or None: own}, tree=args.tree, node=args.node)
     if args.regroup:
         return corrector.regroup(args.regroup[0], args.regroup[1:])
     if args.drop_term:

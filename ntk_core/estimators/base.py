@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -21,9 +22,9 @@ from ntk_core._typing import Floats
 from ntk_core.errors import InputError, InputWarning
 from ntk_core.estimators.background import synthetic_cells
 from ntk_core.estimators.fingerprints import Fingerprints
-from ntk_core.estimators.inputs import as_frame, has_names, match_numbered
+from ntk_core.estimators.inputs import as_frame, as_target, has_names, match_numbered
 from ntk_core.estimators.parameters import NeuralTreeParameters
-from ntk_core.estimators.preparing import Prepared
+from ntk_core.estimators.preparing import Prepared, Target, sample_again
 from ntk_core.estimators.reference import Reference
 from ntk_core.estimators.step import Action, Step
 from ntk_core.features.encoder import Encoder
@@ -36,7 +37,7 @@ from ntk_core.tables.cautions import leak_sentence
 from ntk_core.tables.conform import require_columns
 from ntk_core.training.progress import Listener
 from ntk_core.training.settings import ModelSettings
-from ntk_core.training.task import FitResult, FitTask
+from ntk_core.training.task import FitResult, FitTask, Sample
 
 FORMAT = 3
 """Of the model file. A model from an older one stays in it, for as long as that can hold it."""
@@ -192,9 +193,10 @@ class NeuralTreeModel(NeuralTreeParameters):
     @property
     def interval_caution(self) -> str:
         """A sentence where corrections have left the intervals out of date, else empty."""
-        if not self.corrections:
+        stale = list(takewhile(lambda step: step.action != "refit", self.corrections[::-1]))
+        if not stale:
             return ""
-        has_drops = any(step.action.startswith("drop") for step in self.corrections)
+        has_drops = any(step.action.startswith("drop") for step in stale)
         widened = ", and were widened on average for what was dropped" if has_drops else ""
         return (
             "The intervals of predictions were not fitted again after the corrections. They move "
@@ -234,6 +236,17 @@ class NeuralTreeModel(NeuralTreeParameters):
             return np.concatenate([of_chunk(chunk) for chunk in chunks])
         threads = Parallel(self.n_jobs, backend="threading")
         return np.concatenate(threads(delayed(of_chunk)(chunk) for chunk in chunks))
+
+    def training_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
+        """Return rows as a trainer takes them, for this fitted model's columns and classes."""
+        frame = self.as_table(X)
+        if self.weights_of(frame, sample_weight).kind == "missing":
+            raise InputError("The model was trained with weights. Pass them as sample_weight.")
+        rows = self._rows_to_fit(frame, as_target(y, len(frame)), self.target_name_, sample_weight)
+        return sample_again(self, self.encoder_, self.directions_, rows, self._target_again(rows))
+
+    def _target_again(self, rows: Rows) -> Target:
+        raise NotImplementedError
 
     def _rows_to_fit(
         self, frame: pd.DataFrame, y: np.ndarray, name: str, sample_weight: Any

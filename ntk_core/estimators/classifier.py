@@ -26,10 +26,11 @@ from ntk_core.estimators.base import NeuralTreeModel, check_level
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.inputs import as_frame, as_input_errors, as_target, has_names, target_name
 from ntk_core.estimators.policy import Adverse, Policy, Referrals, checked_codes, margins
-from ntk_core.estimators.preparing import prepare
+from ntk_core.estimators.preparing import Target, prepare
 from ntk_core.estimators.reference import Reference, rounded
 from ntk_core.estimators.scaling import Scaling
 from ntk_core.gp.links import Link, link_of_classes
+from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.levels import known_spellings, label_text
@@ -148,11 +149,8 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
                 "The target has only one class, so there is nothing to tell apart. "
                 "Add rows of a second class, or choose another target."
             )
-        with as_input_errors():
-            emphasis = compute_sample_weight(self.class_weight, classes[codes])
-        target = np.eye(len(classes), dtype=np.float32)[codes]
-        target = target[:, 1:] if len(classes) == 2 else target
-        prepared = prepare(self, rows, target, emphasis, named=has_names(X))
+        target = self._target(classes, codes)
+        prepared = prepare(self, rows, target, named=has_names(X))
         self._train(prepared, progress, named=has_names(X))
         self.classes_ = classes
         self.cutoff_, self.referrals_, self.adverse_, self.scaling_ = None, Referrals(), None, None
@@ -160,7 +158,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         self.reference_ = Reference.of(self, prepared.cells, prepared.rows.weights)
         if self.class_weight is not None:
             tilts = np.zeros(len(classes))
-            tilts[codes] = emphasis
+            tilts[codes] = target.emphasis
             self.reference_ = replace(self.reference_, tilts=tuple(rounded(tilts).tolist()))
         self._warn()
         return self
@@ -295,6 +293,21 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         point = self.response(mean)
         low, high = np.minimum(expit(odds - reach), point), np.maximum(expit(odds + reach), point)
         return np.stack([low, high], axis=-1)
+
+    def _target(self, classes: np.ndarray, codes: NDArray[np.intp]) -> Target:
+        with as_input_errors():
+            emphasis = compute_sample_weight(self.class_weight, classes[codes])
+        values = np.eye(len(classes), dtype=np.float32)[codes]
+        return Target(values[:, 1:] if len(classes) == 2 else values, emphasis)
+
+    def _target_again(self, rows: Rows) -> Target:
+        codes = pd.Index(self.classes_).get_indexer(pd.Index(rows.y))
+        if (codes < 0).any() or len(np.unique(codes)) < len(self.classes_):
+            raise InputError(
+                f"The outcomes are {listed(rows.y.unique())}, where training had "
+                f"{listed(self.classes_)}. Pass the training rows."
+            )
+        return self._target(self.classes_, codes)
 
 
 def _find_classes(labels: np.ndarray) -> np.ndarray:

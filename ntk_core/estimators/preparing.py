@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,14 @@ from sklearn.utils import check_random_state
 from ntk_core._typing import Floats, Positions
 from ntk_core.errors import InputError
 from ntk_core.estimators.fingerprints import Fingerprints
+from ntk_core.estimators.hashing import hash_cells
 from ntk_core.estimators.inputs import as_input_errors, as_special_values
 from ntk_core.estimators.parameters import NeuralTreeParameters
 from ntk_core.estimators.weighting import capped, look_like_counts
 from ntk_core.features.directions import directions_of
+from ntk_core.features.encoder import Encoder
 from ntk_core.features.learning import decide_columns, learn_encoder
+from ntk_core.metrics.copies import number_copies
 from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.weights import Weights
 from ntk_core.tables.cautions import giveaways
@@ -29,7 +33,7 @@ from ntk_core.tables.schema import ColumnReading
 from ntk_core.tables.screening import set_aside
 from ntk_core.tables.target import Labelled
 from ntk_core.training.settings import ModelSettings, resolve_settings
-from ntk_core.training.task import FitTask
+from ntk_core.training.task import FitTask, Sample
 
 _MOST_SINGLE_CASES = 50_000
 
@@ -63,28 +67,32 @@ class Prepared:
     weight_cautions: tuple[str, ...]
 
 
-def prepare(
-    model: NeuralTreeParameters,
-    given: Rows,
-    target: NDArray[np.floating],
-    emphasis: Floats,
-    *,
-    named: bool,
-    centre: float = 0.0,
-    unit: float = 1.0,
-) -> Prepared:
-    """Settle the columns and weights for (N, K) targets.
+class Target(NamedTuple):
+    """(N, K) outcomes for a trainer. See `Sample` for ``centre`` and ``unit``.
+
+    Attributes:
+        emphasis: (N,) factors on the weights that only the fit follows. Zero leaves a row out.
+    """
+
+    values: NDArray[np.floating]
+    emphasis: Floats
+    centre: float = 0.0
+    unit: float = 1.0
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.values[:, 0] if self.values.shape[1] == 1 else self.values.argmax(1)
+
+
+def prepare(model: NeuralTreeParameters, given: Rows, target: Target, *, named: bool) -> Prepared:
+    """Settle the columns and weights.
 
     Args:
-        emphasis: (N,) factors on the weights that only the fit follows. Zero leaves a row out.
         named: The columns have the user's names, so ids and free text can be set aside.
     """
-    used, classifies = emphasis > 0, is_classifier(model)
-    rows = given if used.all() else given.take(used)
-    frame, target = rows.X, target[used]
-    if len(frame) < 2:
-        raise InputError(f"There is nothing to learn from {len(frame)} sample. Add more rows.")
-    labels = target[:, 0] if target.shape[1] == 1 else target.argmax(1)
+    used, classifies = target.emphasis > 0, is_classifier(model)
+    rows, target = _used(given, target)
+    frame, labels = rows.X, target.labels
     if model.validation.column is not None:  # An unusable one is refused before training.
         model.splitter(frame, labels)
     unusable = {str(name): why for name, why in set_aside(frame).items()} if named else {}
@@ -96,28 +104,16 @@ def prepare(
     encoder = learn_encoder(
         frame, readings, rows.weights.values if rows.weights.are_counts else None
     )
-    encoder, signs = model.directed(encoder, list(frame), target.shape[1])
+    encoder, signs = model.directed(encoder, list(frame), target.values.shape[1])
     settings = resolve_settings(model.get_params(), encoder.width)
     all_cells = encoder.read(given.X)
     cells = all_cells if used.all() else all_cells[used]
 
-    trained, fitted = _training_rows(rows.weights, settings)
-    fitted, cautions = fitted * emphasis[used][trained], []
-    if not rows.weights.are_counts:
-        lower = capped(fitted, labels if classifies else np.zeros(len(labels)))
-        cautions += [] if np.array_equal(lower, fitted) else [_CAPPED]
-        fitted = lower
+    sample, trained, is_capped = _sample(model, settings, rows, encoder, cells, target, signs)
+    cautions = [_CAPPED] if is_capped else []
     task = FitTask(
+        **vars(sample),
         settings=settings,
-        encoder=encoder,
-        cells=cells[trained],
-        target=target[trained],
-        centre=centre,
-        unit=unit,
-        weights=fitted,
-        cases=rows.weights.cases if rows.weights.are_counts else None,
-        directions=directions_of(encoder, signs),
-        classifies=classifies,
         make_splitter=partial(model.splitter, frame.iloc[trained], labels[trained]),
         seed=_seed(model, settings),
         n_jobs=model.n_jobs,
@@ -135,6 +131,71 @@ def prepare(
     return Prepared(
         task, rows, cells, readings, ignored, signs, fingerprints, tuple(leaks), tuple(cautions)
     )
+
+
+def sample_again(
+    model: NeuralTreeParameters,
+    encoder: Encoder,
+    signs: dict[str, int],
+    given: Rows,
+    target: Target,
+) -> Sample:
+    """Return rows as a trainer takes them, for a fitted model's columns and directions."""
+    rows, target = _used(given, target)
+    settings = resolve_settings(model.get_params(), encoder.width)
+    return _sample(model, settings, rows, encoder, encoder.read(rows.X), target, signs)[0]
+
+
+def _used(given: Rows, target: Target) -> tuple[Rows, Target]:
+    used = target.emphasis > 0
+    if used.sum() < 2:
+        raise InputError(f"There is nothing to learn from {used.sum()} sample. Add more rows.")
+    rows = given if used.all() else given.take(used)
+    return rows, target._replace(values=target.values[used], emphasis=target.emphasis[used])
+
+
+def _sample(
+    model: NeuralTreeParameters,
+    settings: ModelSettings,
+    rows: Rows,
+    encoder: Encoder,
+    cells: Floats,
+    target: Target,
+    signs: dict[str, int],
+) -> tuple[Sample, slice | Positions, bool]:
+    """Also return which of the rows it holds, and whether any weight was capped."""
+    classifies, labels, are_counts = is_classifier(model), target.labels, rows.weights.are_counts
+    trained, given = _training_rows(rows.weights, settings)
+    given = given * target.emphasis[trained]
+    weights: Floats = given
+    if not are_counts:
+        weights = capped(given, labels if classifies else np.zeros(len(labels)))
+    sample = Sample(
+        encoder=encoder,
+        cells=cells[trained],
+        target=target.values[trained],
+        centre=target.centre,
+        unit=target.unit,
+        weights=weights,
+        cases=rows.weights.cases if are_counts else None,
+        directions=directions_of(encoder, signs),
+        classifies=classifies,
+        find_clusters=partial(
+            _clusters, model, rows.X.iloc[trained], cells[trained], labels[trained]
+        ),
+    )
+    return sample, trained, not np.array_equal(weights, given)
+
+
+def _clusters(
+    model: NeuralTreeParameters, frame: pd.DataFrame, cells: Floats, labels: np.ndarray
+) -> Positions | None:
+    """Number the rows of each declared group, or else the copies of each row. None for neither."""
+    if model.validation.group is not None:
+        return model.validation.groups(frame)
+    if model.count_column is not None or len(pd.unique(hash_cells(cells))) == len(cells):
+        return None
+    return number_copies(pd.DataFrame(cells), labels, is_classifier(model))
 
 
 def _training_rows(weights: Weights, settings: ModelSettings) -> tuple[slice | Positions, Floats]:

@@ -9,17 +9,19 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.base import RegressorMixin
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Flags, Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level
 from ntk_core.estimators.inputs import as_frame, as_target, has_names, target_name
-from ntk_core.estimators.preparing import prepare
+from ntk_core.estimators.preparing import Target, prepare
 from ntk_core.estimators.reference import Reference
 from ntk_core.estimators.spread import Spread
 from ntk_core.features.encoder import Encoder
 from ntk_core.gp.links import Identity
 from ntk_core.gp.model import ForestGP
+from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.splits import sample_positions
+from ntk_core.metrics.weights import Weights
 from ntk_core.tables.precision import with_exact_codes
 from ntk_core.tables.special_codes import codes_text, looks_like_target_code, target_codes
 from ntk_core.training.progress import Listener
@@ -60,12 +62,7 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         if not is_real.any():
             raise InputError("Every target is one of its special values. Declare fewer.")
         kept, weights = values[is_real], rows.weights[is_real]
-        centre = weights.mean(kept)
-        unit = float(np.sqrt(weights.mean((kept - centre) ** 2))) or 1.0
-        target = ((values - centre) / unit)[:, None]
-        prepared = prepare(
-            self, rows, target, is_real + 0.0, named=has_names(X), centre=centre, unit=unit
-        )
+        prepared = prepare(self, rows, _target(values, rows.weights, is_real), named=has_names(X))
         self.noise_variance_ = self._train(prepared, progress, named=has_names(X)).noise_variance
         self.stray_targets_, self.target_range_ = strays, (float(kept.min()), float(kept.max()))
         self.floor_, self.spread_ = (0.0 if kept.min() >= 0 else -np.inf), Spread()
@@ -134,12 +131,24 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         reach = ndtri((1 + level) / 2) * self._std(mean, variance)
         return self.response(np.hstack([mean - reach, mean + reach]))
 
+    def _target_again(self, rows: Rows) -> Target:
+        values = _as_quantity(rows.y.to_numpy())
+        return _target(values, rows.weights, ~np.isin(values, self.codes_among(values)))
+
     def _std(self, predictions: Floats, variance: Floats) -> Floats:
         return np.sqrt(variance + self.noise_variance_) * self.spread_.at(predictions)
 
     def _declared_codes(self, name: str) -> tuple[float, ...] | None:
         given = self.special_values if isinstance(self.special_values, Mapping) else {}
         return tuple(_as_quantity(np.ravel(given[name])).tolist()) if name in given else None
+
+
+def _target(values: Floats, weights: Weights, is_real: Flags) -> Target:
+    """Standardise the amounts, and leave the codes out."""
+    kept, weights = values[is_real], weights[is_real]
+    centre = weights.mean(kept)
+    unit = float(np.sqrt(weights.mean((kept - centre) ** 2))) or 1.0
+    return Target(((values - centre) / unit)[:, None], is_real + 0.0, centre, unit)
 
 
 def _found_in(values: Floats, codes: tuple[float, ...]) -> tuple[float, ...]:

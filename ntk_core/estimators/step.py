@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Action = Literal[
-    "merge", "move_cut", "set_leaf", "set_points", "regroup", "drop_term", "drop_column"
+    "merge", "move_cut", "set_leaf", "set_points", "regroup", "drop_term", "drop_column", "refit"
 ]
 
 

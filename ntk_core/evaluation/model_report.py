@@ -12,6 +12,7 @@ import numpy as np
 from ntk_core.decisions.decision import Decision, decide
 from ntk_core.decisions.recourse import Aim
 from ntk_core.decisions.verdicts import class_names, positive_class
+from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_classifier, require_model
 from ntk_core.estimators.recipe import Recipe
@@ -31,10 +32,13 @@ from ntk_core.evaluation.validation import Periods, describe_split, score_period
 from ntk_core.explanations.effects import Influence, measure_influence
 from ntk_core.explanations.precedents import Casebook
 from ntk_core.explanations.scale import Scale
-from ntk_core.metrics.rows import TRAINING, UNTOLD, Rows, Split
+from ntk_core.metrics.rows import TRAINING, UNTOLD, Rows, Split, rows_text
 from ntk_core.tables.conform import as_numbers, require_columns, without_rare_labels
 from ntk_core.tables.profile import Profile, profile_table
 from ntk_core.tables.reading import Table
+from ntk_core.trees.corrections.corrector import Corrector
+from ntk_core.trees.findings import finding_sentence
+from ntk_core.trees.gains import tree_gain
 from ntk_core.trees.interpretation import Interpretation, interpret
 from ntk_core.wording import counted
 
@@ -249,6 +253,37 @@ class ModelReport:
     def scored_interpretation(self) -> Interpretation:
         """The trees on the ``scored`` rows, where the rules' agreement is measured."""
         return self._interpret(self.scored, MOST_ROWS)
+
+    @property
+    def explained_rows(self) -> str:
+        """Such as "800 training rows"."""
+        result = self.interpretation
+        return f"{result.total_rows:,} {rows_text(self.kind_of(self.explained), f'{result.noun}s')}"
+
+    def refitted(self, reason: str) -> Model:
+        """Return the model with its other numbers fitted around its corrections."""
+        if not self.has_training_table:
+            raise InputError(
+                "A refit needs the rows that the model was trained on. Give that table."
+            )
+        rows = self.training
+        return Corrector(self.model, reason).refit(rows.X, rows.y, rows.weights)
+
+    def finding(self, tree: int) -> str:
+        """Say what a tree of ramps has found, and what it gains on the ``scored`` rows."""
+        if tree not in self._findings:
+            view = self.interpretation.tree(tree)
+            sentences = [finding_sentence(view)]
+            if view.is_exact and not view.is_sum:
+                scored = self.scored_interpretation
+                rows = f"{len(scored.cells):,} {rows_text(self.kind_of(self.scored), f'{scored.noun}s')}"
+                sentences.append(tree_gain(view, scored.tree(tree)).sentence(rows))
+            self._findings[tree] = " ".join(sentences)
+        return self._findings[tree]
+
+    @cached_property
+    def _findings(self) -> dict[int, str]:
+        return {}
 
     def _interpret(self, rows: Rows, most: int) -> Interpretation:
         return interpret(self.model, rows.X, rows.y, sample_weight=rows.weights, most_rows=most)

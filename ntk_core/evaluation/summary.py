@@ -31,6 +31,9 @@ class Summary:
     """The size of a model, and how it does on some rows.
 
     Attributes:
+        agreement: None where the card is exactly the model.
+        trees, nodes: As Figure 2 has them, with the tree that restates the leading terms.
+        size: A sentence on what the card holds.
         columns: Those that some node or term reads.
         changes: A sentence where it was merged or corrected after training.
         directions: A sentence for each that the model keeps to.
@@ -41,12 +44,13 @@ class Summary:
 
     scores: Scores
     rule_agreement: float
-    agreement: Headline
+    agreement: Headline | None
     classifies: bool
     found_signal: bool
     trees: int
     nodes: int
     terms: int
+    size: str
     columns: tuple[str, ...]
     training_rows: int
     set_aside: dict[str, str]
@@ -58,7 +62,7 @@ class Summary:
     @classmethod
     def of(cls, scores: Scores, rules: Interpretation) -> Self:
         """Both must be of the same rows."""
-        model, shape = rules.model, rules.model.gp_.shape
+        model, shape = rules.model, rules.model.gp_.drawn.shape
         cautions = (
             *model.cautions,
             *scores.notes,
@@ -71,12 +75,15 @@ class Summary:
         return cls(
             scores=scores,
             rule_agreement=rules.rule_agreement,
-            agreement=Headline("rule_agreement", "Rule agreement", *agreement),
+            agreement=None
+            if rules.is_exact
+            else Headline("rule_agreement", "Rule agreement", *agreement),
             classifies=is_classifier(model),
             found_signal=model.found_signal_,
             trees=len(shape.trees),
             nodes=len(shape.node_index),
             terms=len(model.gp_.terms),
+            size=f"Learned from {counted(model.n_rows_, 'row')}, the model {_make(model)}.",
             columns=tuple(used_columns(model)),
             training_rows=model.n_rows_,
             set_aside=dict(model.set_aside_),
@@ -87,21 +94,8 @@ class Summary:
         )
 
     @property
-    def size(self) -> str:
-        return f"Learned from {counted(self.training_rows, 'row')}, the model {self._make}."
-
-    @property
-    def _make(self) -> str:
-        terms, columns = counted(self.terms, "term"), counted(len(self.columns), "column")
-        if not self.trees:
-            return f"is a scorecard of {terms}, on {columns}" if self.terms else "has no trees"
-        trees = f"{counted(self.trees, 'tree')} with {counted(self.nodes, 'node')} in all"
-        beside = f" and {counted(self.terms, 'one-column term')}," if self.terms else ""
-        return f"has {trees},{beside} on {columns}"
-
-    @property
     def headlines(self) -> tuple[Headline, ...]:
-        """Every score, then the rule agreement."""
+        """Every score, then any rule agreement."""
         scores = (
             Headline(
                 score.metric.key,
@@ -112,7 +106,7 @@ class Summary:
             )
             for score in self.scores
         )
-        return (*scores, self.agreement)
+        return (*scores, self.agreement) if self.agreement else tuple(scores)
 
     @property
     def emptiness(self) -> str:
@@ -146,6 +140,16 @@ class Summary:
             "columns": list(self.columns),
             "set_aside": self.set_aside,
         }
+
+
+def _make(model: Model) -> str:
+    gp, columns = model.gp_, counted(len(used_columns(model)), "column")
+    if not gp.trees:
+        terms = counted(len(gp.terms), "term")
+        return f"is a scorecard of {terms}, on {columns}" if gp.terms else "has no trees"
+    nodes = counted(len(gp.shape.node_index), "node")
+    beside = f" and {counted(len(gp.terms), 'one-column term')}," if gp.terms else ""
+    return f"has {counted(len(gp.trees), 'tree')} with {nodes} in all,{beside} on {columns}"
 
 
 def _numbers_as_categories(model: Model) -> str:

@@ -43,6 +43,11 @@ class Slots:
     def __len__(self) -> int:
         return len(self.knots) + len(self.groups) + 1
 
+    @property
+    def examples(self) -> Floats:
+        """Each knot, and each group's first cell, (S - 1,)."""
+        return np.array([*self.knots, *(group[0] for group in self.groups)])
+
     def locate(self, cells: Floats) -> tuple[Positions, Floats]:
         """Map (N,) cells to a slot each, and the share of the way on to the next slot."""
         is_amount = ~np.isnan(cells)
@@ -76,8 +81,17 @@ class Slots:
 
     def shares_of(self, other: Slots) -> Floats:
         """Likewise for each slot of another table of the column, by its knot or its first cell."""
-        examples = np.array([*other.knots, *(group[0] for group in other.groups)])
-        return np.hstack([replace(self, part=None).shares(examples), np.eye(len(self))[:, -1:]])
+        listed = replace(self, part=None).shares(other.examples)
+        return np.hstack([listed, np.eye(len(self))[:, -1:]])
+
+    def totals(self, cells: Floats, values: Floats) -> Floats:
+        """Sum (N,) or (N, W) values by slot. A cell between two knots counts towards both."""
+        slot, onward = self.locate(cells)
+        totals = []
+        for own in np.atleast_2d(values.T):
+            moved = np.bincount(slot, own * onward, len(self))
+            totals.append(np.bincount(slot, own, len(self)) - moved + np.roll(moved, 1))
+        return np.transpose(totals).reshape(len(self), *values.shape[1:])
 
     def _look_up(self, cells: Floats) -> Positions:
         members, slots = self._index

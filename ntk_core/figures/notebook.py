@@ -16,11 +16,8 @@ from ntk_core.figures.influence import importance_chart
 from ntk_core.figures.sheet import STYLE, sheet_html
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.figures.tree_panels import (
-    leaf_effect_chart,
-    leaf_value_chart,
-    path_chart,
+    panels,
     ranking_chart,
-    weight_chart,
 )
 from ntk_core.trees.rules.sheet import Sheet, lay_out, why_no_sheet
 from ntk_core.wording import counted
@@ -67,7 +64,11 @@ def interpretation_html(result: Interpretation) -> str:
         parts.append(lay_out(result.model_card()) or "")
     if trees:
         parts += [
-            f"{result.agreement_sentence} {result.agreement_caution}",
+            *(
+                result.findings["finding"]
+                if result.is_exact
+                else [f"{result.agreement_sentence} {result.agreement_caution}"]
+            ),
             ranking_chart(result),
             *(tree_diagram(result.tree(number), width=WIDTH) for number in trees[:_MOST_TREES]),
             "Any tree's whole figure is .plot(tree), and every rule is in .rules_text().",
@@ -82,8 +83,7 @@ def card_html(card: ModelCard) -> str:
 
 def tree_figure(view: TreeView, dark: bool) -> Figure:
     """Return the paper's Figure 2 for one tree: its diagram above its panels."""
-    panels = (leaf_value_chart, leaf_effect_chart, path_chart, weight_chart)
-    return stacked([tree_diagram(view, width=WIDTH), *(p(view) for p in panels)], dark, WIDTH)
+    return stacked([tree_diagram(view, width=WIDTH), *panels(view)], dark, WIDTH)
 
 
 def to_html(title: str, parts: Iterable[_Part]) -> str:

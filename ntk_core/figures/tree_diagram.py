@@ -19,6 +19,7 @@ from ntk_core.kernel.shape import TreeShape
 from ntk_core.trees.reading import effect_text, read_tree
 from ntk_core.trees.rules.conditions import Fixed, Network
 from ntk_core.trees.rules.points import PointsRule
+from ntk_core.trees.rules.questions import Question
 from ntk_core.trees.rules.sheet import asks_one_sum
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.wording import brief_number, counted, joined, percent, signed_number
@@ -29,6 +30,10 @@ _TEXT_SIZE = 12.0
 _WIDEST_NODE, _WIDEST_LEAF, _ROOMY_LEAF, _NARROW_LEAF = 460.0, 150.0, 76.0, 44.0
 _GUTTER, _INSET, _DROP, _BAR = 8.0, 10.0, 48.0, 10.0
 _MOST_IN_LEGEND = 12
+_PARTLY = (
+    "A node names the values that go all or nearly all one way. Others go partly each way, and "
+    "such a row gets a blend of its leaves."
+)
 
 
 @dataclass(frozen=True)
@@ -123,7 +128,10 @@ def _lay_out(view: TreeView, graph: nx.DiGraph, width: float) -> dict[int, _Box]
 def _node_text(view: TreeView, node: int, room: float) -> str:
     """Return the fullest wording of the rule that fits."""
     rule, name = view.rules.rule_on_route(view.number, node), view.name(node)
-    if isinstance(rule, Network | Fixed):
+    if isinstance(rule, Question):
+        wordings = [f"{name}\n{rule.name}\nyes: {rule.answer(True)}\nno: {rule.answer(False)}"]
+        wordings += [f"{name}\n{rule.name}\nyes: {rule.answer(True)}", f"{name}\n{rule.name}"]
+    elif isinstance(rule, Network | Fixed):
         wordings = [f"{name}\n{rule.summary()}"]
     elif isinstance(rule, PointsRule) and rule.is_shared:
         is_named = node != view.shape.root and asks_one_sum(view.rules, view.number)
@@ -267,7 +275,9 @@ def _caption(view: TreeView, *, is_route: bool, is_part: bool, is_bare: bool) ->
     ]
     if is_bare and view.classes:
         sentences.append(f"Plus is towards {view.classes[1]}.")
-    if tables := view.rules.shared_tables(view.number):
+    if view.is_exact:
+        sentences.insert(1, _PARTLY)
+    elif tables := view.rules.shared_tables(view.number):
         names = joined(table.name for table in tables)
         sentences.append(f"The points come from the tree's tables for {names}.")
     elif any(isinstance(view.rule(node), PointsRule) for node in view.shape.children):

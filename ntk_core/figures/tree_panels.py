@@ -7,14 +7,18 @@ above it. Every item reports its position when clicked.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ntk_core._typing import Floats, Positions
 from ntk_core.figures.engine.chart import Axis, Bars, Chart, Heatmap, Mark, Ranges, Reference
 from ntk_core.figures.engine.palette import Colour
+from ntk_core.figures.findings import finding_chart
 from ntk_core.figures.tree_diagram import group_colours, watched_class
+from ntk_core.trees.findings import Finding
 from ntk_core.trees.interpretation import Interpretation
+from ntk_core.trees.node_effects import NodeEffects
 from ntk_core.trees.reading import read_tree
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.wording import brief_number, counted, percent, signed_number
@@ -58,6 +62,19 @@ def ranking_chart(result: Interpretation, selected: int | None = None) -> Chart:
         f"to row.{shown}",
         finding=finding if running.any() else "No tree moves the prediction.",
     )
+
+
+def panels(view: TreeView, selected: int | None = None) -> list[Chart]:
+    """Return the charts that go with a tree's diagram.
+
+    A tree of ramps holds its leaves' amounts themselves, so its finding takes the place of π.
+    """
+    if not view.is_exact:
+        charts = (leaf_value_chart, leaf_effect_chart, path_chart, weight_chart)
+        return [chart(view, selected) for chart in charts]
+    leaves = replace(leaf_effect_chart(view, selected), title="Leaf values")
+    found = [finding_chart(finding)] if (finding := Finding.of(view)) else []
+    return [leaves, path_chart(view, selected), node_effect_chart(view, selected), *found]
 
 
 def leaf_value_chart(view: TreeView, selected: int | None = None) -> Chart:
@@ -153,15 +170,42 @@ def path_chart(view: TreeView, selected: int | None = None) -> Chart:
     )
 
 
+def node_effect_chart(view: TreeView, selected: int | None = None) -> Chart:
+    watched = watched_class(view) if len(view.classes) == 2 else view.leading_latent
+    effects, nodes = NodeEffects.of(view, watched), list(view.shape.children)
+    shown = _strongest(effects.owners, np.nan_to_num(effects.values))
+    values, names = effects.values[:, shown].T, [effects.names[i] for i in shown]
+    subject, unit = f"the predicted {view.target}", view.target
+    if view.classes:
+        subject, unit = f'the chance of "{view.classes[watched]}"', "Percentage points"
+        values = 100 * values
+    text = [[_effect_text(value, bool(view.classes)) for value in row] for row in values]
+    heatmap = Heatmap(
+        values if shown else np.full((1, len(nodes)), np.nan),
+        title=unit if shown else "",
+        text=text or None,
+        hover=[
+            [f"Node {q}\n{name}\n{cell or 'not read'}" for q, cell in zip(nodes, row, strict=True)]
+            for name, row in zip(names, text, strict=True)
+        ]
+        or None,
+        ids=[nodes] * max(len(shown), 1),
+    )
+    caption = (
+        f"A cell is how far that value moves {subject}, through this tree, for the rows at that "
+        "node. Compare along a line: one value can count for more in one branch than in another."
+    )
+    if len(shown) < len(effects.names):
+        caption += f" The strongest {len(shown)} of {len(effects.names):,} values are shown."
+    return _node_heatmap(view, selected, heatmap, names, effects.owners[shown], caption)
+
+
 def weight_chart(view: TreeView, selected: int | None = None) -> Chart:
     book, nodes = view.rules.weights, list(view.shape.children)
     features, owners, weights = _inputs(view)
     shown = _strongest(owners, weights)
     values, names = weights[:, shown].T, [features[i] for i in shown]
     noun = "mean input gradient" if book.are_gradients else "weight"
-    chosen = {selected}
-    if selected in view.leaf_positions:
-        chosen = {turn.node for turn in view.shape.routes[selected]}
     drawn, key = values, noun
     unit = f"A {noun} is in log-odds per standard deviation, so columns compare."
     if np.abs(values).max(initial=0) >= _SHARP_WEIGHT:
@@ -191,7 +235,20 @@ def weight_chart(view: TreeView, selected: int | None = None) -> Chart:
         or None,
         ids=[nodes] * max(len(shown), 1),
     )
-    owners = owners[shown]
+    return _node_heatmap(view, selected, heatmap, names, owners[shown], caption)
+
+
+def _node_heatmap(
+    view: TreeView,
+    selected: int | None,
+    heatmap: Heatmap,
+    names: list[str],
+    owners: Positions,
+    caption: str,
+) -> Chart:
+    nodes, chosen = list(view.shape.children), {selected}
+    if selected in view.leaf_positions:
+        chosen = {turn.node for turn in view.shape.routes[selected]}
     borders = np.flatnonzero(owners[1:] != owners[:-1]) + 0.5
     return Chart(
         "What each node looks at",
@@ -209,6 +266,16 @@ def weight_chart(view: TreeView, selected: int | None = None) -> Chart:
 
 def _first_of(names: list[str]) -> str:
     return ", ".join(names[:2] + ["…"] * (len(names) > 2)) or "no column"
+
+
+def _effect_text(value: float, are_points: bool) -> str:
+    if np.isnan(value):
+        return ""
+    return (
+        signed_number(value, 0 if abs(value) >= 9.5 else 1)
+        if are_points
+        else brief_number(float(f"{value:.2g}"), signed=True)
+    )
 
 
 def _weight_text(value: float, is_unsigned: bool) -> str:

@@ -104,6 +104,15 @@ class CardPosterior:
         start, stop = list(pairwise(self.ends))[[*self.terms, *self.trees].index(part)]
         return self.spread[:, start:stop]
 
+    def repeated(self, of_base: float, of_columns: Floats) -> CardPosterior:
+        """Widen the doubt where so many rows make one piece of evidence. ``of_columns`` is (C,)."""
+        repeats = [of_base, *(of_columns[term.at] for term in self.terms)]
+        for tree in self.trees:
+            # An interaction is seen as often as its most changeable column.
+            repeats.append(min(of_columns[table.at] for table in tree.tables))
+        factors = np.repeat(np.sqrt(repeats), np.diff(self.ends, prepend=0))
+        return replace(self, spread=self.spread * factors[:, None])
+
     def without_trees(self, frozen: Mapping[int, float]) -> CardPosterior:
         """A merge makes nothing surer, so the doubt about the trees stays."""
         return self

@@ -61,6 +61,6 @@ def section_title(key: str, model: Model) -> str:
     """Return a section's title. A quantity has no cut-off, and a scorecard no trees."""
     if key == "calibration" and not hasattr(model, "classes_"):
         return "Calibration of the intervals"
-    if key == "trees" and model.gp_.terms and not model.gp_.trees:
+    if key == "trees" and model.gp_.terms and not model.gp_.drawn.trees:
         return "Columns and their effects"
     return SECTIONS[key]

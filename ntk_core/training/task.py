@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Floats, Positions
 from ntk_core.features.directions import Direction
 from ntk_core.features.encoder import Encoder
 from ntk_core.gp.model import ForestGP
@@ -21,29 +21,37 @@ from ntk_core.training.settings import ModelSettings
 
 
 @dataclass(frozen=True)
-class FitTask:
-    """Everything that decides a fit. ``cells`` is (N, C), ``target`` (N, K), ``weights`` (N,).
+class Sample:
+    """Rows to learn from. ``cells`` is (N, C), ``target`` (N, K) and ``weights`` (N,).
 
     Attributes:
         centre, unit: A number comes standardised, and these undo that.
         cases: The observations that the weights add up to, where they are counts.
         directions: By column position.
+        find_clusters: Gives copies, or the rows of a declared group, one number. None for neither.
     """
 
-    settings: ModelSettings
     encoder: Encoder
     cells: Floats
     target: NDArray[np.floating]
     centre: float
     unit: float
     weights: Floats
+    cases: int | None
     directions: Mapping[int, Direction]
     classifies: bool
+    find_clusters: Callable[[], Positions | None]
+
+
+@dataclass(frozen=True)
+class FitTask(Sample):
+    """Everything that decides a fit."""
+
+    settings: ModelSettings
     make_splitter: Callable[[], Splitter]
     seed: int
     n_jobs: int | None
     device: str
-    cases: int | None = None
 
     @cached_property
     def splitter(self) -> Splitter:

@@ -25,6 +25,9 @@ from ntk_core.estimators.scaling import Scaling
 from ntk_core.metrics.weights import Weights
 from ntk_core.tables.conform import as_numbers
 from ntk_core.trees import frames
+from ntk_core.trees.evidence import Evidence
+from ntk_core.trees.findings import finding_sentence
+from ntk_core.trees.gains import tree_gain
 from ntk_core.trees.merge_wording import merge_sentence
 from ntk_core.trees.merging import merge_nodes
 from ntk_core.trees.outcomes import Outcomes
@@ -36,6 +39,7 @@ from ntk_core.trees.rules.card import ModelCard
 from ntk_core.trees.rules.scaling import ScaledRules, can_scale
 from ntk_core.trees.suggestions import free_limit, suggest_merges
 from ntk_core.trees.tree_view import TreeView
+from ntk_core.trees.unused import unused_columns
 from ntk_core.trees.weights import NodeWeights
 
 if TYPE_CHECKING:
@@ -173,6 +177,33 @@ class Interpretation:
         return frames.weight_frame(self.model, self.rules.weights)
 
     @cached_property
+    def findings(self) -> pd.DataFrame:
+        """``tree, finding, gain``: what each tree of ramps has found, the first mattering most.
+
+        ``gain`` is the share of these rows' loss that it saves, against terms in its place.
+        """
+        views = list(map(self.tree, self.ranking if self.is_exact else ()))
+        gains = (0.0 if view.is_sum else tree_gain(view, view).share for view in views)
+        rows = zip(self.ranking, map(finding_sentence, views), gains, strict=False)
+        kinds = {"tree": int, "finding": "str", "gain": float}
+        return pd.DataFrame(list(rows), columns=list(kinds)).astype(kinds)
+
+    @cached_property
+    def evidence(self) -> pd.DataFrame:
+        """``tree, column, entry, label, points, standard_error, rows, observed, predicted``.
+
+        It has a row for each entry of a table and each leaf, and of three or more classes for each.
+        """
+        weights = self.row_weights.values
+        return Evidence(self.rules, self.cells, self.latent, self.outcomes, weights).frame()
+
+    @cached_property
+    def unused(self) -> pd.DataFrame:
+        """``column, reason``, for each column that the model does not read."""
+        weights = self.row_weights.values
+        return unused_columns(self.model, self.cells, self.latent, self.outcomes, weights)
+
+    @cached_property
     def merges(self) -> pd.DataFrame:
         """Each node's cheapest merge, cheapest first. The columns are those of `Suggestion`."""
         return suggest_merges(self.rules, self.cells, self.latent, self.row_weights.values)
@@ -299,9 +330,8 @@ class Interpretation:
             )
             importance = float(self.trees["importance"].iloc[rank])
             routing = replace(routing, weights=self.row_weights.values)
-            view = TreeView(
-                routing, self.rules, self.outcomes, self.row_weights, rank + 1, importance
-            )
+            rows = self.cells, self.latent, self.outcomes, self.row_weights
+            view = TreeView(routing, self.rules, *rows, rank + 1, importance)
             if len(self._views) * len(self.cells) >= _MOST_ROWS_IN_KEPT_VIEWS:
                 self._views.clear()
             self._views[number] = view

@@ -72,6 +72,8 @@ def describe_position(view: TreeView, at: int) -> str:
 
 def _tree(view: TreeView) -> str:
     trees = len(view.rules.drawn.trees)
+    if view.is_sum:
+        return f"Tree {view.number} draws {percent(view.importance)} of the model's effect."
     asks = f"It has {counted(len(view.shape.nodes), 'node')}"
     if names := list(view.columns):
         mostly = " mostly" if len(names) > _MOST_NAMED else ""

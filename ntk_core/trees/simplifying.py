@@ -20,7 +20,6 @@ from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.gp.tree import Routing
 from ntk_core.metrics.scores import auc, r2
-from ntk_core.trees.corrections.corrector import Corrector
 from ntk_core.trees.history import stages
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merge_wording import change_text
@@ -114,9 +113,10 @@ def term_costs(rows: Interpretation) -> pd.DataFrame:
     model, found = rows.model, []
     gauge, full = Gauge.of(model, rows.latent), _score(model, rows)
     for term in rows.rules.terms:
-        smaller = Corrector(model, "").drop_term(term.name)
-        moves, changed = gauge.moves(smaller.latent_mean(rows.cells) - rows.latent)
-        score = _score(smaller, rows)
+        points = term.table.read(rows.cells).T
+        change = term.table.read(model.background_cells_).mean(1) - points
+        moves, changed = gauge.moves(change)
+        score = _score_of(model, rows.latent + change, rows)
         texts = f"{full:.3f} → {score:.3f}", change_text(model, moves.max())
         mean_move, share = rows.row_weights.mean(moves), rows.row_weights.mean(changed)
         found.append((-score, mean_move, term.name, *texts, percent(share)))
@@ -212,7 +212,11 @@ def _metric(model: Model) -> str:
 def _score(model: Model, rows: Interpretation | None) -> float:
     if rows is None:
         return np.nan
-    latent, codes = model.latent_mean(rows.cells), rows.outcomes.codes
+    return _score_of(model, model.latent_mean(rows.cells), rows)
+
+
+def _score_of(model: Model, latent: Floats, rows: Interpretation) -> float:
+    codes = rows.outcomes.codes
     if rows.outcomes.values is not None:
         return r2(rows.outcomes.values, model.response(latent)[:, 0], rows.row_weights.values)
     if _metric(model) == "Accuracy":

@@ -33,12 +33,15 @@ class TreeView:
     """One tree on some rows. A position is a node's number, or ``shape.position_of(leaf)``.
 
     Attributes:
+        cells: (N, C), and ``latent`` (N, K) the whole model's for them.
         rank: 1 for the tree that matters most.
         importance: Its share of all the trees' and terms' mean distance from their own average.
     """
 
     routing: Routing
     rules: Rulebook
+    cells: Floats
+    latent: Floats
     outcomes: Outcomes
     row_weights: Weights
     rank: int
@@ -60,6 +63,11 @@ class TreeView:
     def is_sum(self) -> bool:
         """Whether it only restates the leading terms."""
         return self.number not in self.rules.model.gp_.shape.tree_index
+
+    @cached_property
+    def leading_latent(self) -> int:
+        """The latent that its leaves move most."""
+        return int(np.ptp(self.effects, axis=0).argmax())
 
     @property
     def target(self) -> str:

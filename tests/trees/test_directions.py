@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from ntk_core import InputError, NeuralTreeRegressor, correct, interpret, merge_nodes
-from ntk_core.trees.corrections.in_tables import placed_tables
+from ntk_core.trees.rules.placed import placed_tables
 from tests.handmade import applicants, tabled
 
 GRADES = ["low", "middle", "high", "top"]

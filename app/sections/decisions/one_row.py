@@ -183,12 +183,13 @@ def _precedents(run: Run, decision: Decision) -> None:
 
 
 def _route(run: Run, decision: Decision) -> None:
-    routes = {route.tree: route for route in decision.ledger.routes}
+    trees, routes = report_of(run).interpretation, [route.tree for route in decision.ledger.routes]
+    routes += [number for number in trees.ranking if number not in routes]
     if not routes:
         show_chart(ledger_chart(decision), "ledger", width=_WIDTH)
         return
     tree = state.selection().tree
-    tree = tree if tree is not None and tree in routes else next(iter(routes))
+    tree = tree if tree is not None and tree in routes else routes[0]
     key = f"route-{run.trees_version}-{tree}"
     st.selectbox(
         "Follow the row through (or click a bar below)",
@@ -199,8 +200,8 @@ def _route(run: Run, decision: Decision) -> None:
         on_change=lambda: state.select(tree=st.session_state[key]),
         width=320,
     )
-    trees = report_of(run).interpretation
     route = trees.route(tree, decision.cells[None])
     show_chart(tree_diagram(trees.tree(tree), route=route, width=_WIDTH), "route", width=_WIDTH)
     show_chart(ledger_chart(decision), "ledger", lambda n: state.select(tree=n or tree), _WIDTH)
-    st.caption(literal(report_of(run).scored_interpretation.agreement_sentence))
+    if agreement := report_of(run).summary.agreement:
+        st.caption(literal(agreement.meaning))

@@ -74,6 +74,8 @@ def show_leading_tree(run: Run, width: int) -> None:
     if st.session_state.pop("leave-overview", False):
         go_to("Trees")
     chart = tree_diagram(result.tree(number), width=width)
+    if result.is_exact:
+        chart = replace(chart, finding=report_of(run).finding(number))
     show_chart(replace(chart, title="The tree that matters most"), "leading", open_in_trees, width)
 
 

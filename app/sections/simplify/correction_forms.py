@@ -16,19 +16,22 @@ from ntk_core.features.columns import LevelColumn
 from ntk_core.runs.run import Run
 from ntk_core.trees.corrections.corrector import Corrector
 from ntk_core.trees.corrections.cuts import cut_column, cut_of
-from ntk_core.trees.corrections.in_tables import PlacedTable, placed_tables
+from ntk_core.trees.corrections.refitting import can_refit
 from ntk_core.trees.rules.listing import score_names
+from ntk_core.trees.rules.placed import PlacedTable, placed_tables
 from ntk_core.trees.rules.points import PointsRule
 from ntk_core.trees.tree_view import TreeView
 
 Form = Callable[[Run, Corrector[Model]], Model | None]
 
+REFIT = "Refit the rest"
+
 _ALL_DIGITS = "%.12g"
 
 
-def forms_for(model: Model) -> dict[str, Form]:
+def forms_for(run: Run) -> dict[str, Form]:
     """Return the corrections that this kind of model can take."""
-    gp = model.gp_
+    model, gp = run.model, run.model.gp_
     offered: dict[str, tuple[Form, object]] = {
         "Change points": (_points, placed_tables(model)),
         "Move a cut": (_cut, gp.drawn.trees and not gp.has_networks),
@@ -36,6 +39,7 @@ def forms_for(model: Model) -> dict[str, Form]:
         "Regroup levels": (_regroup, _levels(model)),
         "Drop a term": (_drop_term, gp.terms),
         "Drop a column": (_drop_column, True),
+        REFIT: (_refit, can_refit(model) and report_of(run).has_training_table),
     }
     return {name: form for name, (form, is_possible) in offered.items() if is_possible}
 
@@ -211,3 +215,8 @@ def _drop_column(run: Run, fix: Corrector[Model]) -> Model | None:
     names = run.model.encoder_.names
     name = st.selectbox("Column to stop reading", names, None, key=_key(run, "column"))
     return None if name is None else fix.drop_column(name)
+
+
+def _refit(run: Run, fix: Corrector[Model]) -> Model | None:
+    with st.spinner("Fitting the other numbers"):
+        return state.cached(run, "refit", lambda: report_of(run).refitted(fix.reason))

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from app import state
-from app.sections.simplify.correction_forms import forms_for
+from app.sections.simplify.correction_forms import REFIT, forms_for
 from app.widgets import input_errors, literal
 from ntk_core.decisions.decision import id_column, row_name
 from ntk_core.estimators.step import Step
@@ -23,8 +23,13 @@ _MOST_LISTED = 500
 def show_corrections(run: Run) -> None:
     st.markdown("### Correct the model")
     st.markdown("Change what you know to be wrong, without retraining. You see the effect first.")
-    forms = forms_for(run.model)
-    kind = st.segmented_control("What to correct", list(forms), key=f"correct-{run.id}")
+    forms = forms_for(run)
+    if REFIT in forms and run.model.interval_caution:
+        st.info(
+            f'Choose "{REFIT}" to fit the other numbers, and the intervals, around your changes.'
+        )
+    # Under a new key, the browser too forgets the choice once a correction has been applied.
+    kind = st.segmented_control("What to correct", list(forms), key=f"correct-{run.trees_version}")
     if kind not in forms:
         return
     with st.container(border=True), input_errors():
@@ -80,5 +85,4 @@ def _ask_for_reason(run: Run, step: Step) -> None:
         )
         if st.form_submit_button("Apply this correction", type="primary"):
             run.apply_correction(replace(step, reason=checked_reason(reason)))
-            del st.session_state[f"correct-{run.id}"]
             st.rerun()

@@ -42,6 +42,11 @@ def show_suggestions(run: Run, result: Interpretation) -> None:
     with st.container(border=True):
         st.markdown(f"**{row['action']}.** {literal(row['reason'])}")
         st.markdown(literal(effect_sentence(result.model, row)))
+        if result.tree(row["tree"]).is_sum:
+            st.caption(
+                "The card prints this tree's columns as terms. After a merge they no longer "
+                "simply add up, so it will print the tree instead."
+            )
         apply_button(run, "Apply this merge", chosen, f"one-{row['fingerprint']}", primary=True)
         charts = state.cached(
             run, ("merge", row["fingerprint"]), lambda: merge_charts(result, chosen, FULL_WIDTH)

@@ -56,13 +56,13 @@ def show_exports(run: Run) -> None:
         st.info(literal(error))
         return
     show_agreement(measured, report.scores.basis)
-    _offer(
-        {
-            "Rules as text": ("rules.txt", measured.rules_text),
-            "Rules as CSV": ("rules.csv", lambda: csv_bytes(result.rules_table())),
-            "Rules as SQL": ("rules.sql", lambda: result.sql(table, keep=keep, dialect=dialect)),
-        }
-    )
+    files: dict[str, tuple[str, Callable[[], str | bytes]]] = {
+        "Rules as text": ("rules.txt", measured.rules_text),
+        "Rules as CSV": ("rules.csv", lambda: csv_bytes(result.rules_table())),
+    }
+    if not result.is_exact:
+        files["Rules as SQL"] = "rules.sql", lambda: result.sql(table, keep=keep, dialect=dialect)
+    _offer(files)
     if result.rules.table_count <= _MOST_TABLES_PREVIEWED:
         with st.expander("Read the rules"):
             st.code(measured.rules_text(), language=None, wrap_lines=True, height=500)

@@ -29,7 +29,8 @@ def show_standing(run: Run) -> None:
                 old = before.get(name, (text,))[0]
                 was = None if old == text else f"was {old}"
                 st.metric(name, text, was, delta_color="off", delta_arrow="off", help=meaning)
-        basis = f"Scores and rule agreement are on {report.summary.scores.basis}."
+        what = "Scores and rule agreement" if report.summary.agreement else "Scores"
+        basis = f"{what} are on {report.summary.scores.basis}."
         st.caption(literal(f"{basis} {model.interval_caution}"))
 
 
@@ -52,10 +53,10 @@ def show_history(run: Run) -> None:
 
 def _headlines(report: ModelReport) -> dict[str, tuple[str, str | None]]:
     summary, trained = report.summary, report.model.as_trained.gp_
-    sizes = {"Nodes": summary.nodes, "Trees": summary.trees} if trained.trees else {}
+    sizes = {"Nodes": summary.nodes, "Trees": summary.trees} if trained.drawn.trees else {}
     sizes |= {"Terms": summary.terms} if trained.terms else {}
     sizes["Columns used"] = len(summary.columns)
-    figures = (*summary.headlines[:-1][:2], summary.headlines[-1])
+    figures = dict.fromkeys(filter(None, (*summary.headlines[:2], summary.agreement)))
     return {name: (f"{size:,}", None) for name, size in sizes.items()} | {
         figure.name: (figure.text, figure.meaning) for figure in figures
     }

@@ -15,7 +15,8 @@ from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.reading import describe_position
 from ntk_core.trees.rules.card import HOW_POINTS_WORK
 from ntk_core.trees.rules.points import PointsRule
-from ntk_core.trees.rules.sheet import shared_lookups
+from ntk_core.trees.rules.questions import Question
+from ntk_core.trees.rules.sheet import question_lookups, shared_lookups
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.wording import counted, percent
 
@@ -32,6 +33,8 @@ OnSelect = Callable[[int, int | None], None]
 
 def show_agreement(result: Interpretation, rows: str) -> None:
     """Say how far the printed rules can be trusted. ``rows`` names those it was measured on."""
+    if result.is_exact:
+        return
     sentences = [result.agreement_meaning, result.sample_note, result.agreement_caution]
     show = st.warning if result.agreement_caution else st.info
     show(
@@ -48,11 +51,13 @@ def show_figure2(
     on_select: OnSelect,
     key: str = "figure2",
     noun: str = "row",
+    finding: Callable[[int], str] | None = None,
 ) -> None:
     """Draw one tree. A tree or position that the model lacks falls back to the first, or none.
 
     Args:
         noun: What a row is to the user, such as "trial".
+        finding: Says what the tree with a number has found.
     """
     if not result.ranking:
         st.info("This model has no trees, so it gives every row the same prediction.")
@@ -62,11 +67,12 @@ def show_figure2(
     view = result.tree(tree)
     selected = selected if selected in view.shape.routes else None
     pick = partial(on_select, tree)
-    panel = partial(show_chart, on_click=pick, width=HALF_WIDTH)
 
     _pickers(result, view, selected, on_select, key)
     with st.container(gap="xsmall"):
-        if lookups := shared_lookups(result.rules, tree):
+        if finding and view.is_exact:
+            st.info(literal(finding(tree)), icon=":material/lightbulb:")
+        elif lookups := shared_lookups(result.rules, tree):
             st.markdown(f"#### The points that tree {tree}'s nodes add up")
             st.html(STYLE + lookups_html(lookups))
             st.caption(HOW_POINTS_WORK)
@@ -77,16 +83,15 @@ def show_figure2(
         if selected is not None:
             _selection_card(view, selected)
 
-    left, right = st.columns(2, gap="large")
-    with left:
-        panel(tree_panels.leaf_effect_chart(view, selected), f"{key}-effects")
-    with right:
-        panel(tree_panels.leaf_value_chart(view, selected), f"{key}-values")
-    left, right = st.columns(2, gap="large")
-    with left:
-        panel(tree_panels.path_chart(view, selected), f"{key}-paths")
-    with right:
-        panel(tree_panels.weight_chart(view, selected), f"{key}-weights")
+    for at, chart in enumerate(tree_panels.panels(view, selected)):
+        if at % 2 == 0:
+            places = st.columns(2, gap="large")
+        with places[at % 2]:
+            show_chart(chart, f"{key}-panel-{at}", pick, HALF_WIDTH)
+    with st.container(gap="xsmall"):
+        if view.is_exact and not view.is_sum:
+            st.markdown(f"#### Tree {tree}'s questions, as on the card")
+            st.html(STYLE + lookups_html(list(question_lookups(result.rules, tree))))
 
     st.markdown(f"#### Tree {tree} in words")
     st.markdown("\n".join(f"- {literal(text)}" for text in result.reading(tree).summary))
@@ -95,7 +100,7 @@ def show_figure2(
     with st.container():
         if selected is not None:
             _rows(result, view, selected, noun)
-    if len(result.ranking) + len(result.terms) > 1:
+    if len(result.ranking) + (len(result.terms) and not view.is_sum) > 1:
         ranking = tree_panels.ranking_chart(result, tree)
         show_chart(ranking, f"{key}-ranking", lambda n: on_select(n or tree, None), FULL_WIDTH)
 
@@ -134,6 +139,10 @@ def _selection_card(view: TreeView, at: int) -> None:
         if view.shape.is_leaf(at):
             return
         rule = view.rule(at)
+        if isinstance(rule, Question):
+            answers = f"Yes with {rule.condition(True)}. No with {rule.condition(False)}."
+            st.markdown(f"**Question:** {literal(answers)}")
+            return
         if not isinstance(rule, PointsRule):
             st.markdown(f"**Rule for yes:** {literal(rule.text())}")
             return
@@ -165,7 +174,7 @@ def _rows(result: Interpretation, view: TreeView, at: int, noun: str) -> None:
     verb = "end in" if view.shape.is_leaf(at) else "pass through"
     st.markdown(f"#### {noun.capitalize()}s that {verb} {view.name(at).lower()}")
     if chances.empty:
-        st.markdown(f"Followed as yes or no, the rules send no {noun} here.")
+        st.markdown(f"No {noun} goes mostly this way at every node.")
         return
     listed = chances.head(_MOST_ROWS_LISTED)
     first = list(view.columns)
@@ -185,6 +194,6 @@ def _rows(result: Interpretation, view: TreeView, at: int, noun: str) -> None:
     st.dataframe(frame, hide_index=True, column_config={_CHANCE: chance})
     more = f" The surest {len(listed):,} are listed." if len(listed) < len(chances) else ""
     st.caption(
-        f"The rules send {len(chances):,} of {counted(len(result.table), noun)} here.{more} "
-        "This tree's columns come first."
+        f"{len(chances):,} of {counted(len(result.table), noun)} go mostly this way at every node."
+        f"{more} This tree's columns come first."
     )

@@ -10,9 +10,9 @@ import numpy as np
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.saved.dense import Arrays, read_dense, read_shape, write_dense, write_shape
 from ntk_core.estimators.saved.encoder import read_table, write_table
+from ntk_core.estimators.saved.flattened import FlattenedGP
 from ntk_core.gp.card_posterior import CardPosterior
 from ntk_core.gp.curves import Line
-from ntk_core.gp.flattened import FlattenedGP
 from ntk_core.gp.leading import Leading
 from ntk_core.gp.model import ForestGP
 from ntk_core.gp.table_tree import Ramp, TableTree

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.evaluation.cutoffs import describe_cutoff
@@ -31,7 +32,9 @@ def opening(report: ModelReport) -> Iterator[Element]:
     figures, agreement = report.summary.headlines, report.summary.agreement
     scores = [score for key in _HEADLINES for score in figures if score.key == key][:3]
     tiles = [Tile(score.name, score.text, score.interval) for score in scores]
-    yield Tiles([*tiles, Tile(agreement.name, agreement.text, "printed rules against the model")])
+    if agreement:
+        tiles.append(Tile(agreement.name, agreement.text, "printed rules against the model"))
+    yield Tiles(tiles)
     is_fair = report.held_out and report.split.kind != UNTOLD
     yield Paragraph(provenance(report)) if is_fair else Caution(provenance(report))
     if report.summary.emptiness:
@@ -64,7 +67,7 @@ def summary(report: ModelReport, brief: Brief) -> Iterator[Element]:
     model, found = report.model, report.summary
     target = quoted(model.target_name_)
     outcomes = f", one of {listed(class_names(model), 8)}" if report.classifies else ", a number"
-    parts = " and ".join(["tree"] * bool(found.trees) + ["term"] * bool(found.terms))
+    parts = " and ".join(compress(("tree", "term"), (model.gp_.trees, model.gp_.terms)))
     how = (
         f" Each {parts} adds its part to a prediction, and a Gaussian process says how sure it is."
     )
@@ -78,7 +81,7 @@ def card(report: ModelReport, brief: Brief) -> Iterator[Element]:
     printed = report.interpretation.model_card(brief.scaling)
     if (sheet := lay_out(printed)) is None:
         yield Paragraph(why_no_sheet(printed.rules))
-    elif report.summary.trees:
+    elif report.summary.agreement:
         yield Card(replace(sheet, notes=(*sheet.notes, agreement_sentence(report))))
     else:
         yield Card(sheet)
@@ -90,8 +93,9 @@ def purpose(report: ModelReport, brief: Brief) -> Iterator[Element]:
 
 
 def agreement_sentence(report: ModelReport) -> str:
-    sentence, basis = report.summary.agreement.meaning, report.summary.scores.basis
-    return f"On {basis}, {uncapitalised(sentence)}"
+    """Empty where the card is exactly the model."""
+    agreement, basis = report.summary.agreement, report.summary.scores.basis
+    return f"On {basis}, {uncapitalised(agreement.meaning)}" if agreement else ""
 
 
 def uncapitalised(words: str) -> str:
@@ -109,8 +113,7 @@ def _findings(report: ModelReport, brief: Brief) -> Iterator[str]:
         names = listed(report.influence.columns[i].name for i in ranking)
         yield f"The predictions rest most on {names}."
     yield from found.directions
-    yield agreement_sentence(report)
-    yield from filter(None, [found.changes])
+    yield from filter(None, [agreement_sentence(report), found.changes])
 
 
 def _limitations(report: ModelReport, brief: Brief) -> Iterator[str]:

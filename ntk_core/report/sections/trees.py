@@ -8,13 +8,9 @@ from ntk_core.explanations.effects import measure_effect
 from ntk_core.figures.influence import beeswarm_chart, effect_chart, importance_chart
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.figures.tree_panels import (
-    leaf_effect_chart,
-    leaf_value_chart,
-    path_chart,
+    panels,
     ranking_chart,
-    weight_chart,
 )
-from ntk_core.metrics.rows import rows_text
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
     Bullets,
@@ -27,10 +23,10 @@ from ntk_core.report.document import (
     Together,
     in_pairs,
 )
+from ntk_core.report.sections.evidence import evidence, terms
 from ntk_core.report.sections.history import history
 from ntk_core.report.sections.summary import agreement_sentence, card
 from ntk_core.report.typesetting import LINE_WIDTH
-from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merge_wording import merge_table
 from ntk_core.wording import counted, percent
 
@@ -49,11 +45,17 @@ def trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
     leading = result.leading_trees
     drawn = leading if len(leading) <= _MOST_TREES else leading[:_TREES_OF_MANY]
     yield Paragraph(_introduction(report, len(drawn)))
-    yield Figures.wide(ranking_chart(result))
+    if len(result.ranking) > 1 or not result.is_exact:
+        yield Figures.wide(ranking_chart(result))
     yield from _columns(report, brief)
-    yield from _merges(report)
+    yield from terms(report, brief)
     for number in drawn:
-        yield Together(list(_tree(result, number)))
+        yield Together(list(_tree(report, number)))
+    if result.is_exact and (others := [n for n in result.ranking if n not in drawn]):
+        yield Heading("What the other trees found")
+        yield Bullets([f"Tree {number}: {report.finding(number)}" for number in others])
+    yield from _merges(report)
+    yield from evidence(report, brief)
     yield from _rules_unless_printed(report, brief)
 
 
@@ -70,6 +72,8 @@ def _without_trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
     found = report.summary
     yield Paragraph(found.size) if found.terms else Caution(found.emptiness)
     yield from _columns(report, brief)
+    yield from terms(report, brief)
+    yield from evidence(report, brief)
     yield from _rules_unless_printed(report, brief)
     yield Heading("Merges and corrections")
     yield from history(report)
@@ -83,15 +87,20 @@ def _rules_unless_printed(report: ModelReport, brief: Brief) -> Iterator[Element
 
 def _introduction(report: ModelReport, drawn: int) -> str:
     result = report.interpretation
-    kind = report.kind_of(report.explained)
-    rows = f"{result.total_rows:,} {rows_text(kind, f'{result.noun}s')}"
+    rows = report.explained_rows
     leading = len(result.leading_trees)
+    if len(result.ranking) == 1 and result.is_exact:
+        return f"{report.summary.size} The figures are on {rows}. {result.sample_note}".strip()
     which = "Each is drawn below" if drawn == leading else f"The first {drawn} are drawn below"
     return (
-        f"{report.summary.size} Nine tenths of the trees' effect comes from "
-        f"{counted(leading, 'tree')}. {which}, on {rows}. "
-        f"{result.sample_note} {agreement_sentence(report)}"
-    ).replace("  ", " ")
+        (
+            f"{report.summary.size} Nine tenths of the trees' effect comes from "
+            f"{counted(leading, 'tree')}. {which}, on {rows}. "
+            f"{result.sample_note} {agreement_sentence(report)}"
+        )
+        .replace("  ", " ")
+        .strip()
+    )
 
 
 def _columns(report: ModelReport, brief: Brief) -> Iterator[Element]:
@@ -101,21 +110,24 @@ def _columns(report: ModelReport, brief: Brief) -> Iterator[Element]:
     yield Heading("Which columns matter")
     importance = replace(importance_chart(influence, scale), title="Their mean effect")
     yield from in_pairs([importance, beeswarm_chart(influence, scale)])
-    if report.summary.trees and not report.model.gp_.dense:
-        return  # The card has each column's points, and each tree takes a page.
+    if report.model.gp_.tables:
+        return  # Its terms and trees are drawn as they are.
     names = [influence.columns[i].name for i in influence.ranking[:_EFFECT_CURVES]]
     effects = (measure_effect(report.model, influence, name, scale) for name in names)
     yield from in_pairs([effect_chart(effect) for effect in effects])
 
 
-def _tree(result: Interpretation, number: int) -> Iterator[Element]:
+def _tree(report: ModelReport, number: int) -> Iterator[Element]:
+    result = report.interpretation
     view = result.tree(number)
     yield Heading(f"Tree {number}: {percent(view.importance)} of the effect")
+    if view.is_exact:
+        yield Paragraph(report.finding(number))
     yield Figures.wide(replace(tree_diagram(view, width=LINE_WIDTH), title=""))
-    panels = [leaf_value_chart(view), leaf_effect_chart(view), path_chart(view), weight_chart(view)]
-    if len(panels[-1].y.categories or ()) > _SHORT_HEATMAP:
-        yield Figures([panels[:-1], panels[-1:]])
+    charts = panels(view)
+    if len(charts[-1].y.categories or ()) > _SHORT_HEATMAP and not view.is_exact:
+        yield Figures([charts[:-1], charts[-1:]])
     else:
-        yield Figures([panels[:2], panels[2:]])
+        yield Figures([charts[:2], charts[2:]])
     reading = result.reading(number)
     yield Bullets(list(filter(None, (*reading.routes, reading.minor))))

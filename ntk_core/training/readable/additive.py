@@ -15,13 +15,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from ntk_core._typing import Floats
+from ntk_core.gp.links import Identity, Softmax
+from ntk_core.training.readable import constants
 from ntk_core.training.readable.bases import Basis, Shape
 from ntk_core.training.readable.glm import Likelihood, conjugate_gradients, gram, inverse, single
 
 _STEPS = 12
 _WIDEST_PRIOR = 100.0
-# The hyperprior counts as much as this many well-determined coefficients.
-_HYPERPRIOR_COUNT = 12.0
 
 
 @dataclass(frozen=True)
@@ -57,17 +57,19 @@ def fit_additive(bases: list[Basis], cells: Floats, likelihood: Likelihood) -> A
     kinds = np.concatenate([basis.kinds for basis in bases])
     owners = np.repeat(np.arange(len(bases)), [len(basis.kinds) for basis in bases])
     groups = np.unique(owners * len(Shape) + kinds, return_inverse=True)[1]
+    # A prior that is so many times narrower leaves the mode where as many times fewer rows would.
+    repeats = np.array([basis.repeats for basis in bases])[owners]
     scales = np.full(groups.max(initial=-1) + 1, 0.2)
     coefficients: Floats = np.zeros((len(likelihood.target), len(design)))
     coefficients[:, 0] = likelihood.baseline()
     latent = single(coefficients) @ design
 
-    fixed = gram(design, likelihood.count)[None] if likelihood.link == "identity" else None
+    fixed = gram(design, likelihood.count)[None] if isinstance(likelihood.link, Identity) else None
     # With several classes, the data cannot tell a shift of all latents.
-    identified = 1 - (likelihood.link == "softmax") / len(latent)
+    identified = 1 - isinstance(likelihood.link, Softmax) / len(latent)
     for _ in range(_STEPS):
-        variances = np.append(_WIDEST_PRIOR, scales[groups])
-        mean = likelihood.mean(latent)
+        variances = np.append(_WIDEST_PRIOR, scales[groups] / repeats)
+        mean = likelihood.link.mean(latent)
         if fixed is None:
             grams = np.stack([gram(design, row) for row in likelihood.curvature(mean)])
         else:
@@ -91,17 +93,20 @@ def fit_additive(bases: list[Basis], cells: Floats, likelihood: Likelihood) -> A
     if fixed is not None:  # The constant model would have a noise of its own.
         gain = float(likelihood.count.sum()) / 2 * np.log((null + 1e-9) / (fitted + 1e-9))
     narrowing = np.log(variances[1:]).sum() - np.linalg.slogdet(covariances[:, 1:, 1:])[1]
-    occam = narrowing.sum() + np.sum(coefficients[:, 1:] ** 2 / variances[1:])
+    gain -= np.sum(coefficients[:, 1:] ** 2 / variances[1:]) / 2
+    parts = (coefficients[:, 1:] ** 2 * grams.diagonal(0, 1, 2)[:, 1:]).sum(0) + 1e-30
+    evidence = gain * np.average(1 / repeats, weights=parts) if bases else gain
     return AdditiveFit(
-        likelihood, bases, coefficients, variances, latent, freedom, gain - occam / 2
+        likelihood, bases, coefficients, variances, latent, freedom, evidence - narrowing.sum() / 2
     )
 
 
 def _mackay(squares: np.ndarray, determined: np.ndarray, scales: Floats) -> Floats:
     """Return each group's prior variance, given its sum of squares and its effective size."""
+    pull = constants.HYPERPRIOR_COUNT
     for _ in range(6):
         common = 1 / np.mean(1 / scales)
-        scales = (squares + _HYPERPRIOR_COUNT * common) / (determined + _HYPERPRIOR_COUNT)
+        scales = (squares + pull * common) / (determined + pull)
     return np.clip(scales, 1e-7, _WIDEST_PRIOR)
 
 

@@ -3,7 +3,7 @@
 An amount's prior is a straight line plus a random walk over its knots. Every other slot has
 an independent effect. Each shape averages zero over the rows, and so does any sum of them.
 
-Shapes: N rows, S slots, R shapes.
+Shapes: N rows, K latents, S slots, R shapes.
 """
 
 from __future__ import annotations
@@ -17,12 +17,10 @@ from ntk_core._typing import Floats, Positions
 from ntk_core.features.columns import Column, LevelColumn, NumberColumn
 from ntk_core.features.points import Slots
 from ntk_core.features.printing import round_cell
+from ntk_core.training.readable import constants
 
 # A knot may move this share of the way to its neighbour, to become a rounder number.
 _KNOT_SLACK = 0.3
-_LEAST_LEVEL_ROWS = 4
-_STEP_STATISTIC = 18.0
-MOST_LEVELS = 500
 
 
 class Shape(IntEnum):
@@ -40,12 +38,14 @@ class Basis:
     Attributes:
         shapes: (S, R).
         kinds: (R,), of `Shape`.
+        repeats: So many rows make one piece of evidence about them.
     """
 
     at: int
     slots: Slots
     shapes: Floats
     kinds: Positions
+    repeats: float = 1.0
 
 
 def first_slots(
@@ -56,9 +56,9 @@ def first_slots(
     if isinstance(column, LevelColumn):
         known = cells >= 0
         counts = np.bincount(cells[known].astype(np.intp), count[known].clip(1), len(column.levels))
-        least = min(_LEAST_LEVEL_ROWS, len(cells) // 100)
+        least = min(constants.LEAST_LEVEL_ROWS, len(cells) // 100)
         common = np.flatnonzero((counts >= least) | is_ordered)[
-            : None if is_ordered else MOST_LEVELS
+            : None if is_ordered else constants.MOST_LEVELS
         ]
         own = [(cell,) for cell in common.astype(float).tolist()]
         return Slots(groups=(*own, *[(np.nan,)] * has_gaps))
@@ -69,7 +69,7 @@ def first_slots(
 
 
 def basis_on(slots: Slots, at: int, column: Column, cells: Floats, count: Floats) -> Basis:
-    mass = slot_totals(slots, cells, count)
+    mass = slots.totals(cells, count)
     mass /= mass.sum()
     knots, unit = len(slots.knots), np.eye(len(slots))
     # The last slot stays at zero, which is the average, unless rows fall in it.
@@ -93,32 +93,31 @@ def step_knots(
     """Return the knots with a pair more around each step that they blur, or none if there is none.
 
     Between two knots, a step differs from their straight line by a sawtooth. Each place for one
-    gets a score test, from the (N,) residuals and their variances.
+    gets a score test, in each latent, from the (K, N) residuals and their variances.
     """
     slot, onward = slots.locate(cells)
     inside = np.flatnonzero(onward)
     inside, added = inside[np.argsort(-cells[inside], kind="stable")], []
     for rows in np.split(inside, np.flatnonzero(np.diff(slot[inside])) + 1):
-        values, line, g, v = cells[rows], onward[rows], residual[rows], variance[rows]
-        score, size = g.cumsum() - g @ line, (v * (1 - 2 * line)).cumsum() + v @ line**2
-        statistic = (score**2 / (size + 0.5))[:-1] * (np.diff(values) < 0)
-        if statistic.max(initial=0) > _STEP_STATISTIC:
+        values, line, g, v = cells[rows], onward[rows], residual[:, rows], variance[:, rows]
+        score = g.cumsum(1) - (g @ line)[:, None]
+        size = (v * (1 - 2 * line)).cumsum(1) + (v @ line**2)[:, None]
+        statistic = (score**2 / (size + 0.5)).max(0)[:-1] * (np.diff(values) < 0)
+        if statistic.max(initial=0) > constants.STEP_STATISTIC:
             high, low = values[statistic.argmax() :][:2]
             added += [round_cell(column, value, 0.45 * (high - low)) for value in (low, high)]
     return tuple(sorted({*slots.knots, *added})) if added else ()
 
 
-def slot_totals(slots: Slots, cells: Floats, values: Floats) -> Floats:
-    """Sum (N,) values by slot, giving (S,). A row between two knots counts towards both."""
-    slot, onward = slots.locate(cells)
-    moved = np.bincount(slot, values * onward, len(slots))
-    return np.bincount(slot, values, len(slots)) - moved + np.roll(moved, 1)
-
-
 def _standardised(shapes: Floats, share: Floats) -> Floats:
-    """Centre shapes, and give their sum about the variance of an even set of levels."""
+    """Centre shapes, and give their sum about the variance of an even set of levels.
+
+    Where nearly all rows share one value, that would let a few others take any points.
+    """
     centred = shapes - share @ shapes
-    return centred * np.sqrt(0.7 / max((share @ centred**2).sum(), 1e-12))
+    variances = np.square(centred).sum(1)
+    unit = max(share @ variances / 0.7, variances.max() / constants.WIDEST_SHAPE**2, 1e-12)
+    return centred / np.sqrt(unit)
 
 
 def _knots(column: NumberColumn, amounts: Floats, most: int) -> tuple[float, ...]:

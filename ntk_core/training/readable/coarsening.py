@@ -14,9 +14,8 @@ import numpy as np
 
 from ntk_core._typing import Floats
 from ntk_core.features.points import Slots
-from ntk_core.training.readable.table import Table
-
-_MOST_GROUPS = 16
+from ntk_core.training.readable import constants
+from ntk_core.training.readable.table import Table, printed_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +36,7 @@ class Coarsenings:
     @classmethod
     def of(cls, table: Table, curvature: Floats) -> Coarsenings:
         """``curvature`` (N,) is that of the loss in each row's points."""
-        values, metric = table.values, table.metric(curvature)
+        values, metric = table.values, table.metric(curvature / table.repeats)
         steps = (_without_knots if table.slots.knots else _joined_groups)(table, values, metric)
         path = [(table.slots, 0.0), *steps]
         slots = tuple(slots for slots, _ in path if len(slots) + values[-1].any() > 2) or (
@@ -46,7 +45,10 @@ class Coarsenings:
         nats = np.cumsum([cost for _, cost in path])[: len(slots)]
         # With one number a slot, so many groups hold nearly all that a column can say.
         nats[
-            [len(own.groups) > _MOST_GROUPS * values.shape[1] and not own.knots for own in slots]
+            [
+                len(own.groups) > constants.MOST_GROUPS * values.shape[1] and not own.knots
+                for own in slots
+            ]
         ] = np.inf
         centred = values - metric.sum(0) @ values / metric.sum()
         whole = np.sum(centred * (metric @ centred)) / 2
@@ -64,11 +66,6 @@ class Coarsenings:
         """Return the table on the best slots, even where it does not pay."""
         best = np.argmin((self.nats + price * self.numbers)[:-1])
         return self.table.projected(self.slots[best], self.metric)
-
-
-def printed_numbers(slots: Slots, width: int) -> int:
-    listed = len(slots.knots) + len(slots.codes) * (slots.part is None)
-    return listed + (len(slots) - 1) * width
 
 
 def _without_knots(table: Table, values: Floats, metric: Floats) -> Iterator[tuple[Slots, float]]:
@@ -95,7 +92,7 @@ def _joined_groups(table: Table, values: Floats, metric: Floats) -> Iterator[tup
     unlisted = len(groups)
     allowed = ~np.eye(len(values), dtype=bool)
     if table.direction is not None:
-        ordered = table.ordered_slots
+        ordered = table.ordered(table.slots)
         neighbours = np.zeros_like(allowed)
         neighbours[ordered[1:], ordered[:-1]] = neighbours[ordered[:-1], ordered[1:]] = True
         allowed &= neighbours

@@ -1,123 +1,137 @@
-"""Turn the outcome of a search into a fitted model whose tables are exactly the printed ones.
+"""Turn the outcome of a search into the parts that are printed, with their posterior.
 
-Shapes: K latents, N rows, F features, G grid points, Q nodes, L leaves.
+Shapes: K latents, N rows, L leaves.
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ntk_core._typing import Floats
 from ntk_core.features.encoder import Encoder
-from ntk_core.features.points import PointsTable
-from ntk_core.gp.curves import GridCurve
-from ntk_core.gp.dense_tree import DenseTree
-from ntk_core.gp.flattened import FlattenedGP
-from ntk_core.gp.grid import grid_points
+from ntk_core.gp import leading
+from ntk_core.gp.card_posterior import CardPosterior
+from ntk_core.gp.curves import Line
+from ntk_core.gp.inputs import Inputs
+from ntk_core.gp.links import Identity
 from ntk_core.gp.model import ForestGP
+from ntk_core.gp.table_tree import Ramp, TableTree
+from ntk_core.gp.term import Term
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.training.readable.candidate import Candidate
+from ntk_core.training.readable.glm import Likelihood
+from ntk_core.training.readable.problem import Problem
+from ntk_core.training.readable.ramps import as_ramp
 from ntk_core.training.readable.soft_tree import SoftTree
 from ntk_core.training.readable.table import Table
 
-_WIDEST_TABLE = 100
-_FROZEN = 1e-7
-_MOVED_SHARE = 0.012
+# A step of the points is at most this share of the noise, or of one log-odds.
+_STEP = 0.05
+# The base score has enough decimals to keep the predictions' total within this share.
+_TOTAL_SLACK = 1e-3
+_INTERCEPT_PRIOR = 10.0
+_POSTERIOR_ROWS = 20_000
 
 
-def with_whole_points(tree: SoftTree) -> SoftTree:
-    """Scale a tree's tables to whole points, and hold them there in any further training."""
-    scale = _WIDEST_TABLE / max(*(float(np.ptp(table.values)) for table in tree.tables), 1e-12)
-    tables = [
-        table.fixed(_in_direction(table, np.round(table.values * scale))) for table in tree.tables
-    ]
-    count, tree = len(tree.cuts), tree.with_tables(tables, _FROZEN)
-    cuts = slice(len(tables), len(tables) + count)
-    mean, spread = tree.prior_mean.copy(), tree.prior_scale.copy()
-    mean[cuts], spread[cuts] = mean[cuts] * scale, spread[cuts] * scale
-    mean[cuts.stop :][:count] -= np.log(scale)
-    return replace(
-        tree,
-        cuts=tree.cuts * scale,
-        log_slopes=tree.log_slopes - np.log(scale),
-        prior_mean=mean,
-        prior_scale=spread,
-    )
+@dataclass(frozen=True, eq=False)
+class Finishing:
+    """``likelihood`` has the fitted noise. ``centre`` and ``unit`` are the `Sample`'s."""
 
+    problem: Problem
+    likelihood: Likelihood
+    encoder: Encoder
+    centre: float
+    unit: float
 
-def _round_cuts(tree: SoftTree) -> Floats:
-    """Give each cut the fewest decimals that keep nearly all rows on their side."""
-    sums = tree.reads @ np.vstack([table.points for table in tree.tables])
-    cuts = tree.cuts.copy()
-    for q, cut in enumerate(tree.cuts):
-        # A sum of whole points needs no rounding, and one column is printed as a threshold.
-        if tree.reads[q].sum() > 1 and (sums[q] % 1).any():
-            for decimals in (2, 1, 0):
-                rounded = round(cut, decimals)
-                if np.mean((sums[q] >= cut) != (sums[q] >= rounded)) < _MOVED_SHARE:
-                    cuts[q] = rounded
-    return cuts
+    @property
+    def decimals(self) -> int:
+        return -math.floor(math.log10(_STEP * self.unit * math.sqrt(self.likelihood.noise)))
 
-
-def as_fitted(
-    model: Candidate, encoder: Encoder, centre: float, unit: float, decimals: int
-) -> FlattenedGP:
-    """Return the model in the target's units, with its terms rounded to so many decimals."""
-    trees = sorted(model.trees, key=lambda tree: -np.abs(tree.output - tree.output.mean()).mean())
-    of_trees = [sorted(tree.tables, key=lambda table: table.at) for tree in trees]
-    tables = [PointsTable(t.at, t.slots, t.root) for own in of_trees for t in own]
-    intercept = model.intercept * unit + centre
-    for term in model.terms:
-        points = _in_direction(term, np.round(term.values * unit, decimals))
-        intercept += term.slots.read(term.values * unit - points, term.cells).mean(1)
-        if points.any():
-            tables.append(PointsTable(term.at, term.slots, points))
-
-    widths = [table.points.shape[1] for table in tables]
-    features = np.eye(sum(widths), encoder.width + sum(widths), encoder.width)
-    fitted, start = [], 0
-    for number, (tree, own) in enumerate(zip(trees, of_trees, strict=True), start=1):
-        rows = {id(table): features[start + i] for i, table in enumerate(own)}
-        fitted.append(_as_tree(tree, number, np.vstack([rows[id(t)] for t in tree.tables]), unit))
-        start += len(own)
-    intercept = intercept.round(decimals) if tables else intercept
-    flat = ForestGP.certain(fitted, intercept, features.shape[1])
-    return FlattenedGP.of(flat, tables, range(start, len(tables)))
-
-
-def _as_tree(tree: SoftTree, number: int, features: Floats, unit: float) -> DenseTree:
-    """``features`` (C, F) picks out the feature of each of the tree's tables."""
-    children = dict(enumerate(map(tuple, tree.children.tolist())))
-    shape, nodes, leaves = TreeShape.linking(number, 0, children)
-    slopes, values = np.exp(tree.log_slopes), _ordered_leaves(tree)
-    middle, reach = (values.max() + values.min()) / 2, max(float(np.ptp(values)) / 2, 1e-12)
-    return DenseTree(
-        shape,
-        weights=((tree.reads * slopes[:, None]) @ features)[nodes],
-        biases=(-slopes * _round_cuts(tree))[nodes],
-        values=np.clip((values - middle) / reach, -1, 1)[np.subtract(leaves, len(nodes))],
-        curve=GridCurve(np.outer(middle + reach * grid_points(), tree.loading * unit)),
-    )
-
-
-def _ordered_leaves(tree: SoftTree) -> Floats:
-    """Take the solver's rounding out of the leaves' constraints, so that they hold exactly."""
-    values = np.concatenate([tree.cuts, tree.leaves])
-    for sides in tree.children[tree.directed_nodes]:
-        left, right = map(tree.leaves_under, sides)
-        between = (values[left].min() + values[right].max()) / 2
-        values[left], values[right] = (
-            values[left].clip(min=between),
-            values[right].clip(max=between),
+    def parts(self, model: Candidate, leading_terms: Sequence[Table]) -> ForestGP:
+        terms = dict(self._terms(model.terms))
+        ranked = (
+            model.trees if not leading_terms else sorted(model.trees, key=lambda t: -t.importance)
         )
-    return values[len(tree.cuts) :]
+        trees = dict(self._trees(ranked, leading.NUMBER + bool(leading_terms)))
+        gp = self.fitted(
+            tuple(terms), tuple(trees), [*terms.values(), *trees.values()], model.latent
+        )
+        if not leading_terms:
+            return gp
+        sizes = sum(np.abs(term.points).mean(1) for term in leading_terms)
+        keys = tuple(term.key for term in leading_terms)
+        return replace(gp, leading=leading.Leading(keys, int(np.argmax(sizes))))
+
+    def fitted(
+        self,
+        terms: tuple[Term, ...],
+        trees: tuple[TableTree, ...],
+        priors: Sequence[Floats],
+        latent: Floats,
+    ) -> ForestGP:
+        """Give rounded parts an intercept and a posterior. ``latent`` is the unrounded fit."""
+        problem, likelihood = self.problem, self.likelihood
+        inputs = Inputs(problem.cells, self.encoder)
+        curvature = likelihood.curvature(likelihood.link.mean(latent)).astype(np.float64)
+        step = 1 + len(inputs) // _POSTERIOR_ROWS
+        sampled = curvature[:, ::step] * step / self.unit**2
+        of_base = np.full((1, 1), _INTERCEPT_PRIOR * self.unit)
+        posterior = CardPosterior.of(terms, trees, [of_base, *priors], inputs[::step], sampled)
+        posterior = posterior.repeated(problem.base_repeats, problem.repeats)
+        gp = ForestGP(trees, np.zeros(len(latent)), posterior, terms)
+        # What rounding has lost, on average, goes into the intercept.
+        lost = latent.astype(np.float64) * self.unit + self.centre - gp.mean(inputs).T
+        intercept = np.average(lost, 1, np.broadcast_to(curvature + 1e-30, lost.shape))
+        return replace(
+            gp, intercept=intercept.round(self._base_decimals(bool(terms or trees))) + 0.0
+        )
+
+    def _base_decimals(self, has_parts: bool) -> int:
+        decimals = self.decimals if has_parts else self.decimals + 4
+        if not isinstance(self.likelihood.link, Identity) or not self.centre:
+            return decimals
+        for_total = -math.floor(math.log10(2 * _TOTAL_SLACK * abs(self.centre)))
+        return int(np.clip(for_total, decimals, self.decimals + 4))
+
+    def rounded(self, table: Table) -> Floats:
+        return table.in_direction(np.round(table.values * self.unit, self.decimals))
+
+    def _terms(self, tables: Sequence[Table]) -> Iterator[tuple[Term, Floats]]:
+        """Yield each term with a root of its prior."""
+        for table in tables:
+            if (points := self.rounded(table)).any():
+                yield Term(table.at, table.slots, points), table.root * self.unit
+
+    def _trees(self, trees: Sequence[SoftTree], number: int) -> Iterator[tuple[TableTree, Floats]]:
+        """Likewise for each tree, but for any that no longer asks anything."""
+        for tree in trees:
+            gates: list[Ramp] = []
+            ends: Floats = np.ones((1, 1))
+            directed = []
+            for level in tree.levels:
+                if found := as_ramp(level, self.encoder.columns):
+                    ramp, no, yes = found
+                    gates += [ramp] * len(ends)
+                    directed.append(level.is_directed)
+                shares = np.array([yes, no] if found else [level.share.mean()])
+                ends = np.kron(ends, np.column_stack([shares, 1 - shares]))
+            largest = tree.loading[np.abs(tree.loading).argmax()]
+            root = ends @ tree.root * largest * self.unit
+            leaves = _in_order((root @ tree.coefficients).round(self.decimals), directed)
+            if np.ptp(leaves):
+                shape = TreeShape.complete(number, len(directed))
+                line = Line((tree.loading / largest).round(2) + 0.0)
+                yield TableTree(shape, leaves, line, tuple(gates)), root
+                number += 1
 
 
-def _in_direction(table: Table, points: Floats) -> Floats:
-    """Likewise for a table's direction."""
-    if table.direction is not None:
-        sign, slots = table.direction.sign, table.ordered_slots
-        points[slots] = sign * np.maximum.accumulate(sign * points[slots])
-    return points + 0.0
+def _in_order(leaves: Floats, directed: Sequence[bool]) -> Floats:
+    """Take the solver's rounding out of the leaves' constraints, so that they hold exactly."""
+    cube = leaves.reshape((2,) * len(directed))
+    for axis in np.flatnonzero(directed):
+        cube = np.minimum.accumulate(cube, axis)
+    return cube.ravel() + 0.0

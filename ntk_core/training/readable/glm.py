@@ -10,16 +10,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.optimize import nnls
-from scipy.special import expit
 
 from ntk_core._typing import Floats, Positions
-
-Link = Literal["identity", "logit", "softmax"]
+from ntk_core.gp.links import Identity, Link
 
 # Rounding in a float32 Gram matrix could otherwise leave it indefinite.
 _JITTER = 2e-5
@@ -35,9 +32,8 @@ class Likelihood:
 
     Attributes:
         target: (K, N). A number, the chance of the second class, or one chance per class.
-            A chance need not be 0 or 1, so a model can learn from another's answers.
         count: (N,). How many rows each stands for.
-        noise: The variance of a standardised number. For classes it is 1, or a temperature.
+        noise: The variance of a standardised number. For classes it is 1.
     """
 
     link: Link
@@ -51,47 +47,20 @@ class Likelihood:
 
     def with_noise_of(self, latent: Floats, freedom: float) -> Likelihood:
         """Estimate a number's noise from a fit that has so many effective coefficients."""
-        if self.link != "identity":
+        if not isinstance(self.link, Identity):
             return self
         squares = 2 * self.nats(latent) * self.noise
         spare = max(float(self.count.sum()) - freedom - 1, 1)
         return replace(self, noise=max(squares / spare, _LEAST_NOISE))
 
-    def towards(self, latent: Floats, trust: float) -> Likelihood:
-        """Keep only the share ``trust`` of the targets' departure from what ``latent`` expects.
-
-        The noise shrinks alike, so a posterior mode at ``latent`` stays where it is.
-        """
-        mean = self.mean(latent)
-        return replace(self, target=mean + trust * (self.target - mean), noise=self.noise * trust)
-
-    def mean(self, latent: Floats) -> Floats:
-        """Map (K, N) latents to the expected target."""
-        if self.link == "softmax":
-            # Far smaller chances would be denormal, which slows all later arithmetic.
-            odds = np.exp(np.maximum(latent - latent.max(0), -25))
-            return odds / odds.sum(0)
-        return expit(np.clip(latent, -25, 25)) if self.link == "logit" else latent
-
     def nats(self, latent: Floats) -> float:
         """Return the negative log-likelihood of all rows, up to a constant."""
-        if self.link == "identity":
-            losses = np.square(latent - self.target)[0] / 2
-        elif self.link == "logit":
-            softplus = np.maximum(latent, 0) + np.log1p(np.exp(-np.minimum(np.abs(latent), 25)))
-            losses = (softplus - self.target * latent)[0]
-        else:
-            latent = latent - latent.max(0)
-            losses = np.log(np.exp(np.maximum(latent, -25)).sum(0)) - (self.target * latent).sum(0)
-        return float(np.sum(losses * self.weight, dtype=np.float64))
+        return float(np.sum(self.link.losses(latent, self.target) * self.weight, dtype=np.float64))
 
     def baseline(self) -> Floats:
         """Return the best constant latents, (K,)."""
-        mean = np.average(self.target, axis=1, weights=self.weight).astype(np.float64)
-        if self.link == "identity":
-            return mean
-        logs = np.log(np.maximum(mean, 1e-6))
-        return logs - (logs.mean() if len(mean) > 1 else np.log(np.maximum(1 - mean, 1e-6)))
+        mean = np.average(self.target, axis=1, weights=self.weight)
+        return self.link.latent_of(mean.astype(np.float64))
 
     def null_nats(self) -> float:
         return self.nats(np.broadcast_to(single(self.baseline())[:, None], self.target.shape))
@@ -102,14 +71,11 @@ class Likelihood:
 
     def curvature(self, mean: Floats) -> Floats:
         """Return the diagonal of each row's Hessian, (K, N)."""
-        return self.weight[None] if self.link == "identity" else mean * (1 - mean) * self.weight
+        return self.link.curvature(mean) * self.weight
 
     def hessian_times(self, mean: Floats, change: Floats) -> Floats:
         """Multiply a (K, N) or (K, 1) change of the latents by each row's Hessian."""
-        if self.link != "softmax":
-            return self.curvature(mean) * change
-        weighted = mean * change
-        return (weighted - mean * weighted.sum(0)) * self.weight
+        return self.link.hessian_times(mean, change) * self.weight
 
     def curvature_along(self, mean: Floats, loading: Floats) -> Floats:
         """Return each row's second derivative along a (K,) direction of the latents, (N,)."""
@@ -144,6 +110,11 @@ def inverse(precision: Floats) -> Floats:
     """Invert a positive definite matrix."""
     half, _ = lapack.dpotri(cho_factor(precision, check_finite=False)[0])
     return np.triu(half) + np.triu(half, 1).T
+
+
+def freedom_of(design: Floats, curvature: Floats) -> float:
+    """Return the effective number of standard normal coefficients behind an (R, N) design."""
+    return float(len(design) - inverse(gram(design, curvature) + np.eye(len(design))).trace())
 
 
 def constrained_step(hessian: Floats, gradient: Floats, rows: Floats, slack: Floats) -> Floats:

@@ -1,152 +1,180 @@
-"""Grow one tree greedily on a few columns' points, as a start for refinement.
+"""Add trees for what columns do together, for as long as they pay.
 
-Shapes: C columns of the tree, N rows, B candidate splits.
+Shapes: K latents, C tables searched, V prior variances, N rows.
 """
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
 
 import numpy as np
 
-from ntk_core._typing import Flags, Floats, Positions
-from ntk_core.training.readable.glm import single
-from ntk_core.training.readable.soft_tree import SoftTree
+from ntk_core._typing import Flags, Floats
+from ntk_core.training.readable import constants
+from ntk_core.training.readable.candidate import floored
+from ntk_core.training.readable.interactions import Scores, Shapes
+from ntk_core.training.readable.proposals import larger_tree, leading_tree, pair_tree
+from ntk_core.training.readable.residuals import Residuals, Trial
+from ntk_core.training.readable.search import Search
 from ntk_core.training.readable.table import Table
+from ntk_core.training.settings import MOST_READABLE_NODES, ForestSize
 
-_QUANTILES = np.array([0.03, 0.1, 0.22, 0.36, 0.5, 0.64, 0.78, 0.9, 0.97])
-_MOST_ROWS = 4000
-# A node reads one more column only where that gains this much more.
-_COLUMN_PREMIUM = 1.02
-# A leaf's value is shrunk as if so many more rows had no residual.
-_RIDGE_ROWS = 3.0
-# The standard deviation of a new gate's log-odds over the rows that reach it.
-_FIRST_SLOPE = 2.3
+_LEAST_PAIR_NATS = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class _Pairs:
+    """The evidence for each pair of tables in a model's residuals, by latent."""
+
+    shapes: list[Shapes]
+    scores: list[Scores]
+
+    @cached_property
+    def nats(self) -> Floats:
+        """(K, V, C, C)."""
+        owners = self.shapes[0].owners
+        return np.stack([owners @ own.evidence() @ owners.T for own in self.scores])
+
+    def best(self, nats: Floats) -> tuple[int, int, int, Floats]:
+        """Return a latent, two tables and their products' effects, by `nats` with some ruled out.
+
+        Two questions can hold only the first rank of those effects, so the evidence counts by
+        the share of them that lies there.
+        """
+        most, found = nats.max(1), []
+        for place in np.argsort(-most, axis=None, kind="stable")[: constants.SHORTLIST]:
+            latent, first, second = map(int, np.unravel_index(place, most.shape))
+            scores, block = self.scores[latent], np.ix_(*self.shapes[0].owners[[first, second]] > 0)
+            means = scores.means(int(nats[latent, :, first, second].argmax()))[block]
+            ranks = np.linalg.svdvals(means * np.sqrt(scores.variances[block])) ** 2 + 1e-30
+            found.append((most.flat[place] * ranks[0] / ranks.sum(), latent, first, second, means))
+        return max(found, key=lambda pair: pair[0])[1:]
+
+
 class Growth:
-    """How to grow.
+    """It leaves its trees in the search's model."""
 
-    Attributes:
-        price: The nats that a node must gain.
-        nodes: The most that the tree may have.
-        look_ahead: Choose a split by what its children can gain too, as an exclusive or needs.
-    """
+    def __init__(self, search: Search, size: ForestSize) -> None:
+        self.search, self.size = search, size
+        allowed = math.ceil(size.feature_rate * len(search.problem.columns))
+        self.most_columns = min(allowed, constants.COLUMNS_A_TREE)
 
-    depth: int
-    nodes: int
-    price: float
-    look_ahead: bool
+    def leading_terms(self) -> list[Table]:
+        """Return the strongest terms, as many as one tree may ask about."""
+        ranked = sorted(self.search.model.terms, key=lambda term: -term.importance)
+        return ranked[: min(constants.LEADING_TERMS, self.size.depth, self.most_columns)]
 
+    def free_leading_tree(self) -> bool:
+        """Put a tree in the place of the leading terms, if they do more than add up."""
+        terms = self.leading_terms()
+        if self.search.latents > 1 or len(terms) < 2:
+            return False
+        residuals = self._residuals(np.ones(1))
+        if (tree := leading_tree(residuals, terms)) is None:
+            return False
+        trial = residuals.fit(tree, {term.key for term in terms})
+        if trial.worth > 0:
+            self._keep(residuals, trial)
+        return trial.worth > 0
 
-@dataclass(frozen=True)
-class _Branch:
-    """A leaf, or a node with the ``gain`` of all the nodes from it down, less their price."""
+    def add_trees(self, most: int) -> None:
+        """Grow trees from the strongest pairs, until the model has ``most`` or pairs fail."""
+        search = self.search
+        if min(len(search.additive.bases), self.most_columns, self._depth) < 2:
+            return
+        count, failures, pairs = len(self._shapes.tables), 0, None
+        untried = np.triu(np.ones((search.latents, count, count), dtype=bool), 1)
+        while failures < constants.FAILURES and len(search.model.trees) < most and self._depth > 1:
+            pairs, allowed = pairs or self._pairs(), self._allowed()
+            nats = np.where((untried & allowed & allowed[:, None])[:, None], pairs.nats, -np.inf)
+            choice = np.log(untried.sum() + 1)
+            # The first tree must stand out among all the pairs that chance had to choose from.
+            if nats.max() < (
+                _LEAST_PAIR_NATS if search.model.trees else max(choice, constants.INTERACTION_NATS)
+            ):
+                return
+            latent, first, second, means = pairs.best(nats)
+            untried[latent, first, second] = False
+            residuals, shapes = self._residuals(self._loading(latent)), pairs.shapes[latent]
+            trial = residuals.fit(pair_tree(residuals, shapes, (first, second), means))
+            trial = self._grown(residuals, trial, shapes, allowed)
+            if trial.worth > constants.CHOICE_PRICE * choice:
+                self._keep(residuals, trial)
+                pairs = None
+            else:
+                failures += 1
 
-    value: float
-    gain: float = 0.0
-    reads: Flags | None = None
-    cut: float = 0.0
-    spread: float = 1.0
-    sides: tuple[_Branch, ...] = ()
+    def _grown(self, residuals: Residuals, trial: Trial, shapes: Shapes, allowed: Flags) -> Trial:
+        """Add one column after another."""
+        while len(list(trial.tree.tables)) < self.most_columns:
+            if (tree := larger_tree(residuals, trial, shapes, allowed, self._depth)) is None:
+                break
+            larger = residuals.fit(tree, start=trial)
+            if larger.worth <= trial.worth + constants.CHOICE_PRICE * np.log(len(allowed)):
+                break
+            trial = larger
+        return trial
 
+    def _keep(self, residuals: Residuals, trial: Trial) -> None:
+        search = self.search
+        search.freedom += trial.freedom
+        search.model = search.refined(residuals.model_with(trial), 2)
+        search.likelihood = search.likelihood.with_noise_of(search.model.latent, search.freedom)
+        search.report(0.3 + 0.6 * search.model.nodes / MOST_READABLE_NODES)
 
-def grow(
-    tables: list[Table], loading: Floats, gradient: Floats, curvature: Floats, growth: Growth
-) -> tuple[SoftTree | None, float]:
-    """Return the tree for a Newton step along ``loading``, if one pays, and its net gain."""
-    points = np.vstack([table.points for table in tables])
-    subsets = _subsets(len(tables))
-    sums = single(subsets) @ points
-    discount = _COLUMN_PREMIUM ** -subsets.sum(1)
-    ridge = _RIDGE_ROWS * float(curvature.mean())
+    @property
+    def _depth(self) -> int:
+        """The depth that a new tree has room for."""
+        room = MOST_READABLE_NODES - self.search.model.nodes
+        return min(self.size.depth, (room + 1).bit_length() - 1)
 
-    def branch(rows: Positions, depth: int, nodes: int) -> _Branch:
-        g, h = gradient[rows], curvature[rows]
-        leaf = _Branch(float(g.sum() / (h.sum() + ridge)))
-        if not depth or not nodes or len(rows) < 2:
-            return leaf
-        own = sums[:, rows]
-        which, cuts = _cuts(own[:, :: 1 + len(rows) // _MOST_ROWS])
-        if not len(cuts):
-            return leaf
-        lefts = own[which] >= cuts[:, None]
-        gains, promise = _gains(single(lefts), g, h, ridge, growth.look_ahead and depth > 1)
-        best = int(np.argmax(promise * discount[which]))
-        left = branch(rows[lefts[best]], depth - 1, nodes // 2)
-        right = branch(rows[~lefts[best]], depth - 1, (nodes - 1) // 2)
-        gain = gains[best] + left.gain + right.gain - growth.price
-        if gain <= 0:
-            return leaf
-        spread = float(own[which[best]].std())
-        return _Branch(leaf.value, gain, subsets[which[best]], cuts[best], spread, (left, right))
+    @cached_property
+    def _shapes(self) -> Shapes:
+        """On a wide table, only the strongest columns are searched."""
+        problem, fit = self.search.problem, self.search.additive
+        sizes = [-np.square(fit.coefficients[:, span]).sum() for span in fit.spans]
+        knots = {term.key: len(term.slots.knots) for term in self.search.model.terms}
+        tables = []
+        for at in np.sort(np.argsort(sizes, kind="stable")[: constants.SEARCHED_COLUMNS]):
+            basis = fit.bases[at]
+            is_fine = len(basis.slots.knots) > constants.TREE_KNOTS
+            if is_fine and knots.get((basis.at, None), 0) <= constants.TREE_KNOTS:
+                basis = problem.first_basis(basis.at, constants.TREE_KNOTS)
+            scales = np.take(constants.TREE_PRIORS, basis.kinds)
+            tables.append(problem.table(basis, scales, np.zeros((1, len(scales)))))
+        return Shapes.of(tables)
 
-    root = branch(np.arange(len(gradient)), growth.depth, growth.nodes)
-    return (_as_tree(root, tables, loading) if root.sides else None), root.gain
+    def _pairs(self) -> _Pairs:
+        likelihood = self.search.likelihood
+        mean = likelihood.link.mean(self.search.model.latent)
+        shapes = [self._shapes.centred(floored(own)) for own in likelihood.curvature(mean)]
+        scores = map(
+            Shapes.of_pairs, shapes, likelihood.residual(mean), likelihood.score_variance(mean)
+        )
+        return _Pairs(shapes, list(scores))
 
+    def _allowed(self) -> Flags:
+        """Flag the tables, (C,), that a reader does not meet too often already."""
+        places = Counter(table.key for table in self.search.model.tables)
+        return np.array(
+            [places[table.key] < constants.MOST_PLACES for table in self._shapes.tables]
+        )
 
-def _subsets(columns: int) -> Flags:
-    sizes = range(1, columns + 1)
-    chosen = [picks for size in sizes for picks in combinations(range(columns), size)]
-    return np.array([[c in picks for c in range(columns)] for picks in chosen])
+    def _loading(self, latent: int) -> Floats:
+        """Set a class against those that it is confused with."""
+        loading = np.eye(self.search.latents)[latent]
+        if self.search.latents == 1:
+            return loading
+        mean = self.search.likelihood.link.mean(self.search.model.latent)
+        rivals = (mean @ mean[latent]) * (1 - loading)
+        loading -= rivals / rivals.sum()
+        return loading / np.linalg.norm(loading)
 
-
-def _cuts(sums: Floats) -> tuple[Positions, Floats]:
-    """Return each candidate's row of ``sums``, and a cut midway between two of its values."""
-    ordered, count = np.sort(sums), sums.shape[1]
-    values = ordered[:, (_QUANTILES * count).astype(np.intp)] + np.float32(1e-5)
-    above = np.stack(
-        [row.searchsorted(own, "right") for row, own in zip(ordered, values, strict=True)]
-    )
-    which, picks = np.nonzero((above < count) & (np.diff(above, prepend=0) > 0))
-    above = above[which, picks]
-    return which, (ordered[which, above - 1] + ordered[which, above]) / 2
-
-
-def _gains(
-    lefts: Floats, gradient: Floats, curvature: Floats, ridge: float, look_ahead: bool
-) -> tuple[Floats, Floats]:
-    """Return the nats that each of (B, N) splits gains, and those plus its children's best."""
-
-    def gain(g: Floats, h: Floats, whole_g: Floats, whole_h: Floats) -> Floats:
-        parts = g**2 / (np.abs(h) + ridge) + (whole_g - g) ** 2 / (np.abs(whole_h - h) + ridge)
-        return (parts - whole_g**2 / (np.abs(whole_h) + ridge)) / 2
-
-    g, h, whole_g, whole_h = lefts @ gradient, lefts @ curvature, gradient.sum(), curvature.sum()
-    own = gain(g, h, whole_g, whole_h)
-    if not look_ahead:
-        return own, own
-    both_g, both_h = (lefts * gradient) @ lefts.T, (lefts * curvature) @ lefts.T
-    on_left = gain(both_g, both_h, g[:, None], h[:, None])
-    on_right = gain(g - both_g, h - both_h, whole_g - g[:, None], whole_h - h[:, None])
-    return own, own + on_left.max(1) + on_right.max(1)
-
-
-def _as_tree(root: _Branch, tables: list[Table], loading: Floats) -> SoftTree:
-    branches = [root]
-    for branch in branches:
-        branches += branch.sides
-    nodes, leaves = [b for b in branches if b.sides], [b for b in branches if not b.sides]
-    position = {id(branch): i for i, branch in enumerate(nodes + leaves)}
-    reads = np.array([node.reads for node in nodes])
-    used = reads.sum(0) > 0
-    kept = tuple(table for table, is_used in zip(tables, used, strict=True) if is_used)
-    cuts, spreads = np.array([(node.cut, node.spread) for node in nodes], dtype=np.float64).T
-    values, log_slopes = np.array([leaf.value for leaf in leaves]), np.log(_FIRST_SLOPE / spreads)
-    coefficients = np.concatenate([table.coefficients[0] for table in kept])
-    leaf_scale = np.full(len(values), 1.5 * np.sqrt(np.mean(values**2)) + 1e-6)
-    return SoftTree(
-        tables=kept,
-        children=np.array([[position[id(side)] for side in node.sides] for node in nodes]),
-        reads=reads[:, used],
-        cuts=cuts,
-        log_slopes=log_slopes,
-        leaves=values,
-        loading=loading,
-        prior_mean=np.concatenate([coefficients, cuts, log_slopes, values]),
-        prior_scale=np.concatenate(
-            [np.ones_like(coefficients), spreads, np.ones_like(cuts), leaf_scale]
-        ),
-    )
+    def _residuals(self, loading: Floats) -> Residuals:
+        search = self.search
+        return Residuals(
+            search.model, search.likelihood, loading, search.price, search.problem.clusters
+        )

@@ -1,136 +1,171 @@
-"""New trees for a model: one in place of its strongest terms, or one for an interaction.
+"""Where a tree starts: from a pair of columns, from the leading terms, or one column larger.
 
-Shapes: K latents, N rows, C bases.
+Shapes: L leaves, N rows, C tables searched.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import product
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import combinations
 
 import numpy as np
 
-from ntk_core._typing import Floats
-from ntk_core.training.readable.bases import Basis, Shape
-from ntk_core.training.readable.candidate import Candidate, floored
-from ntk_core.training.readable.glm import Likelihood, gram, single
-from ntk_core.training.readable.growth import Growth, grow
-from ntk_core.training.readable.search import Search
-from ntk_core.training.readable.soft_tree import SoftTree
+from ntk_core._typing import Flags, Floats
+from ntk_core.training.readable import constants
+from ntk_core.training.readable.glm import single
+from ntk_core.training.readable.interactions import Scores, Shapes
+from ntk_core.training.readable.residuals import Residuals, Trial
+from ntk_core.training.readable.soft_tree import Level, SoftTree
 from ntk_core.training.readable.table import Table
-from ntk_core.training.readable.terms import Problem
 
-_KNOTS = 10
-# Soft gates are easier to train, so steeper ones must gain this much more.
-_STEEPER_PREMIUM = 1.3
-_PRIOR_SCALES = np.array([0.5, 0.7, 0.6])  # By `Shape`.
-# In choosing a tree's columns, a nat of interaction counts this many nats of main effect.
-_INTERACTION_WEIGHT = 2.0
+# A ramp that spans all its points reaches a little past them, so that none starts on a corner.
+_MARGIN = 1.02
+_LEAST_PRIOR = 0.01
+_LEAST_TABLE = 0.3
 
 
-def with_main_tree(
-    model: Candidate, likelihood: Likelihood, together: Floats, columns: int, growth: Growth
-) -> Candidate:
-    """Move the strongest terms into a new tree, along with the residuals that they leave.
-
-    With several latents the tree takes their leading direction, and the terms keep the rest.
-
-    Args:
-        together: The nats that each pair of columns could gain, by their positions.
-        columns: The most that the tree may read.
-    """
-    mean, terms = likelihood.mean(model.latent), model.terms
-    curvature = likelihood.curvature(mean).mean(0)
-    points = np.stack([term.points for term in terms])
-    moments = ((points * curvature) @ points.mT).astype(np.float64)
-    # A column speaks most clearly along some direction, and the strongest few set the tree's.
-    leading = np.argsort(-moments.trace(axis1=1, axis2=2), kind="stable")[:columns]
-    loading = np.linalg.eigh(moments[leading].sum(0))[1][:, -1]
-    loading *= np.sign(loading[np.abs(loading).argmax()])
-    nats = loading @ moments @ loading / 2
-    positions, picks = np.array([term.at for term in terms]), list[int]()
-    while len(picks) < min(columns, len(terms)):
-        worth = nats + _INTERACTION_WEIGHT * together[positions[picks]][:, positions].sum(0)
-        worth[picks] = -1
-        picks.append(int(worth.argmax()))
-    total = points[picks].sum(0)
-    tables = [replace(terms[i], coefficients=loading[None] @ terms[i].coefficients) for i in picks]
-    along = floored(likelihood.curvature_along(mean, loading))
-    gradient = single(loading) @ (along * total + likelihood.residual(mean))
-    tree, _ = grow(tables, loading, gradient, along, growth)
-    if tree is None:
-        return model
-    rest = list(terms)
-    for i, table in zip(picks, tables, strict=True):
-        if table in tree.tables:
-            left = terms[i].coefficients - loading[:, None] * table.coefficients
-            rest[i] = replace(terms[i], coefficients=left)
-    kept = (term for term in rest if term.coefficients.any())
-    return model.with_parts(kept, (*model.trees, tree))
+def pair_tree(residuals: Residuals, shapes: Shapes, pair: Sequence[int], means: Floats) -> SoftTree:
+    """Start from the first rank of ``means``: the effects of the pair's shapes' products."""
+    left, _, right = np.linalg.svd(means)
+    levels = list(map(_level, map(shapes.table, pair, (left[:, 0], right[0]))))
+    return _tree(levels, _product(residuals, residuals.gradient, levels, (0, 1)))
 
 
-def interaction_tree(
-    search: Search, picks: Sequence[int], leading: int, growth: Growth
-) -> SoftTree | None:
-    """Grow a tree on the residuals of the latent ``leading``, from the bases at ``picks``."""
-    likelihood, latent, bins = search.likelihood, search.model.latent, search.bins
-    mean = likelihood.mean(latent)
-    loading = np.eye(len(latent))[leading]
-    if len(latent) > 1:  # Against the classes that it is confused with.
-        rivals = (mean @ mean[leading]) * (1 - loading)
-        loading -= rivals / rivals.sum()
-        loading /= np.linalg.norm(loading)
-    gradient = single(loading) @ likelihood.residual(mean)
-    curvature = likelihood.curvature_along(mean, loading)
-    tables = []
-    for pick in picks:
-        others = bins.indicators[bins.owners[[i for i in picks if i != pick]].any(0)]
-        tables.append(_first_table(search.problem, bins.bases[pick], others, gradient, curvature))
-    # Nodes only add points up, so which way each column's points run must be tried.
-    ways = [(1,) if table.direction or table is tables[0] else (1, -1) for table in tables]
-    grown = (
-        grow(list(map(Table.scaled, tables, signs)), loading, gradient, curvature, growth)
-        for signs in product(*ways)
+def leading_tree(residuals: Residuals, terms: Sequence[Table]) -> SoftTree | None:
+    """Return the tree that is the sum of some terms, if there is evidence against a plain sum."""
+    levels, leaves = [], np.zeros(1)
+    for term in terms:
+        low, high, unit = (float(f(term.points)) for f in (np.min, np.max, np.std))
+        middle, width = (low + high) / 2, (high - low) * _MARGIN
+        levels.append(Level.of([term.scaled(1 / unit)], middle / unit, np.log(unit / width)))
+        leaves = np.add.outer(leaves, [middle + width / 2, middle - width / 2]).ravel()
+
+    paths = SoftTree(tuple(levels), np.eye(len(leaves)), leaves, np.ones(1)).paths
+    products = single(_contrasts(levels)[:, _orders(len(leaves)) > 1].T) @ paths
+    known = np.vstack([np.ones(paths.shape[1]), *(term.design for term in terms)])
+    weighted = known * residuals.curvature
+    products = (
+        products - np.linalg.lstsq(weighted @ known.T, weighted @ products.T, 1e-6)[0].T @ known
     )
-    tree = max(grown, key=lambda result: result[1])[0]
-    return tree and _softened(tree, gradient, curvature)
+    totals, squares = products @ residuals.gradient, np.square(products)
+    scores = Scores(totals, squares @ residuals.variance, np.ones(len(totals)))
+    evidence = scores.repeated(min(term.repeats for term in terms)).evidence().sum(1)
+    if evidence.max() < constants.INTERACTION_NATS:
+        return None
+    size = float(np.sqrt(np.mean(scores.means(int(evidence.argmax())) ** 2)))
+    return _tree(levels, leaves, size)
 
 
-def _softened(tree: SoftTree, gradient: Floats, curvature: Floats) -> SoftTree:
-    """Refit the leaves under soft gates, and steepen those while that gains much.
+@dataclass(frozen=True, eq=False)
+class _Opening:
+    """A place for one more column, which would act through an (N,) ``factor``.
 
-    A small leaf's large value would otherwise leak into its neighbours.
+    It joins the question at ``level``, or else gets a new level that acts with ``others``.
     """
-    best, most, count = tree, -np.inf, len(tree.cuts)
-    for log_factor in (0.0, 0.8, 1.6):
-        steeper = replace(tree, log_slopes=tree.log_slopes + log_factor)
-        reach = steeper.reach(steeper.gates)[count:]
-        totals = (reach @ gradient).astype(np.float64)
-        precision = np.diag(tree.prior_scale[-len(reach) :] ** -2)
-        leaves = np.linalg.solve(gram(reach, curvature) + precision, totals)
-        if totals @ leaves < _STEEPER_PREMIUM * most:
-            break
-        best, most = replace(steeper, leaves=leaves), float(totals @ leaves)
-    return replace(best, prior_mean=best.parameters)
+
+    factor: Floats
+    level: int | None
+    others: tuple[int, ...] = ()
 
 
-def _first_table(
-    problem: Problem, basis: Basis, others: Floats, gradient: Floats, curvature: Floats
-) -> Table:
-    """Start an amount as a line, and levels as the contrast that the other columns sway most."""
-    if basis.slots.knots:
-        basis = problem.first_basis(basis.at, _KNOTS)
-    start, direction = (basis.kinds == Shape.LINE) * 1.0, problem.directions.get(basis.at)
-    scales = _PRIOR_SCALES[basis.kinds]
-    if direction and direction.order:
-        start[basis.slots.locate(np.array(direction.order))[0]] = range(len(direction.order))
-    table = problem.table(basis, scales, start[None] * (direction.sign if direction else 1))
-    if not start.any():
-        design, ridge = table.design, 3 * curvature.mean()
-        sizes, axes = np.linalg.eigh((design * curvature) @ design.T + ridge * np.eye(len(design)))
-        whitening = axes / np.sqrt(sizes)
-        totals = (others * gradient) @ design.T / np.sqrt(others @ curvature + ridge)[:, None]
-        contrast = np.linalg.svd(totals @ whitening, full_matrices=False)[2][0]
-        table = replace(table, coefficients=(whitening @ contrast)[None])
-    return replace(table, coefficients=table.coefficients * 0.84 / (table.points.std() + 1e-9))
+def larger_tree(
+    residuals: Residuals, trial: Trial, shapes: Shapes, allowed: Flags, depth: int
+) -> SoftTree | None:
+    """Return the tree with the column, of those (C,) ``allowed``, that has the most evidence."""
+    tree, gradient = trial.tree, residuals.after(trial.change)
+    read = {table.key for table in tree.tables}
+    allowed = allowed & [table.key not in read for table in shapes.tables]
+    most, best = np.log(len(allowed)), None
+    for opening in _openings(residuals, tree, depth):
+        unit = float(opening.factor.std()) + 1e-12
+        scores = shapes.along(opening.factor / unit, gradient, residuals.variance)
+        nats = np.where(allowed, scores.evidence() @ shapes.owners.T, -np.inf)
+        if opening.level is None:
+            nats -= 1 + residuals.price * len(tree.leaves)
+        if nats.max() > most:
+            prior, column = map(int, np.unravel_index(nats.argmax(), nats.shape))
+            weights = scores.means(prior)[shapes.owners[column] > 0] / unit
+            most, best = nats.max(), (opening, shapes.table(column, weights))
+    if best is None:
+        return None
+    opening, table = best
+    levels = list(tree.levels)
+    if opening.level is None:
+        levels.append(_level(table))
+        added = _product(residuals, gradient, levels, (*opening.others, len(levels) - 1))
+        return _tree(levels, tree.leaves.repeat(2) + added)
+    size = float(np.clip(table.points.std(), _LEAST_TABLE, 1))
+    table = replace(table.scaled(size), coefficients=table.coefficients / size)
+    levels[opening.level] = levels[opening.level].with_tables(
+        [*levels[opening.level].tables, table]
+    )
+    return replace(tree, levels=tuple(levels))
+
+
+def _openings(residuals: Residuals, tree: SoftTree, depth: int) -> Iterator[_Opening]:
+    for at, (level, slope) in enumerate(zip(tree.levels, tree.by_points(), strict=True)):
+        if len(level.tables) < constants.COLUMNS_A_QUESTION:
+            yield _Opening(residuals.centred(slope), at)
+    if len(tree.levels) < depth:
+        shares = np.array([residuals.centred(level.share) for level in tree.levels])
+        for size in (1, 2):
+            for others in combinations(range(len(shares)), size):
+                yield _Opening(residuals.centred(shares[list(others)].prod(0)), None, others)
+
+
+def _level(table: Table) -> Level:
+    """Ask about one column. A ramp on labels spans all their points."""
+    unit = float(table.points.std()) + 1e-9
+    if (table.constraints() @ table.coefficients[0]).sum() < 0:
+        unit = -unit
+    table = replace(table, coefficients=table.coefficients / unit)
+    low, high = float(table.points.min()), float(table.points.max())
+    cut, width = (low + high) / 2, (high - low) * _MARGIN + 1e-9
+    if table.slots.knots and high - low > constants.FIRST_RAMP:
+        width = constants.FIRST_RAMP
+        cut = float(np.clip(0, low + width / 2, high - width / 2))
+    return Level.of([table], cut, -np.log(width))
+
+
+def _product(
+    residuals: Residuals, gradient: Floats, levels: Sequence[Level], acting: Collection[int]
+) -> Floats:
+    """Return the (L,) leaves of a Newton step along the product of some levels' centred shares."""
+    product = np.prod([residuals.centred(levels[at].share) for at in acting], axis=0)
+    size = float(product @ gradient / (product**2 @ residuals.curvature + 1e-9))
+    means = (float(level.share.mean()) for level in levels)
+    sides = [[1 - mean, -mean] if at in acting else [1, 1] for at, mean in enumerate(means)]
+    return size * reduce(np.kron, map(np.array, sides))
+
+
+def _tree(levels: Sequence[Level], leaves: Floats, interaction: float | None = None) -> SoftTree:
+    """Give the leaves a prior of independent contrasts, scaled to the size of the interaction."""
+    contrasts, is_joint = _contrasts(levels), _orders(len(leaves)) > 1
+    sizes = np.linalg.solve(contrasts, leaves)
+    if interaction is None:
+        interaction = float(np.sqrt(np.mean(sizes[is_joint] ** 2)))
+    # To keep to a direction, a tree must hold some of that column's own effect too.
+    alone = 1 if any(level.is_directed for level in levels) else constants.MAIN_PRIOR
+    scales = np.full(len(leaves), max(interaction, _LEAST_PRIOR))
+    scales[~is_joint] = np.maximum(alone * scales, np.abs(sizes))[~is_joint]
+    scales *= constants.LEAF_PRIOR
+    return SoftTree(tuple(levels), contrasts * scales, sizes / scales, np.ones(1))
+
+
+def _contrasts(levels: Sequence[Level]) -> Floats:
+    """Return the leaves, (L, L), that give each product of the levels' standardised shares."""
+    contrasts: Floats = np.ones((1, 1))
+    for level in levels:
+        mean, spread = (
+            float(level.share.mean()),
+            max(float(level.share.std()), constants.LEAST_SPREAD),
+        )
+        contrasts = np.kron(contrasts, [[1, (1 - mean) / spread], [1, -mean / spread]])
+    return contrasts
+
+
+def _orders(leaves: int) -> Floats:
+    """Return how many levels each of `_contrasts` multiplies, (L,)."""
+    return np.array([number.bit_count() for number in range(leaves)])

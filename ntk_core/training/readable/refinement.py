@@ -1,8 +1,5 @@
 """Fit the terms and trees of a model together, by damped Gauss-Newton steps.
 
-The objective is the likelihood, the priors, and a penalty on the gap between each tree and its
-printed rules. That penalty steepens just the gates whose softness changes answers.
-
 Shapes: K latents, N rows, R linear coefficients of each latent, P parameters of a tree.
 """
 
@@ -32,18 +29,17 @@ _FIRST_DAMPING = 0.3
 _DAMPED_CURVATURE = 0.005
 
 
-def refine(
-    model: Candidate, likelihood: Likelihood, rule_weight: float, steps: int, tolerance: float
-) -> Candidate:
+def refine(model: Candidate, likelihood: Likelihood, steps: int, tolerance: float) -> Candidate:
     """Step until the objective gains less than ``tolerance`` nats."""
     damping = _FIRST_DAMPING
     for _ in range(steps):
-        system = _System(model, likelihood, rule_weight)
-        before = system.objective(model) if system.is_feasible else np.inf
+        system = _System(model, likelihood)
+        before = model.cost(likelihood) if system.is_feasible else np.inf
         for _ in range(4):
             step = system.step(damping)
             for length in (1.0, 0.4):
-                if (after := system.objective(moved := system.moved(length * step))) < before:
+                moved = system.moved(length * step)
+                if (after := moved.cost(likelihood)) < before:
                     break
             damping *= 0.4 if length == 1 else 2.5
             if after < before:
@@ -63,31 +59,24 @@ class _TreeBlock:
         jacobian: (P, N), of its output.
         curvature: (N,), of the likelihood in its output.
         gradient: (P,), pointing downhill.
-        penalty: (P, P). The Hessian of its prior and of the gap to its rules.
     """
 
     tree: SoftTree
     jacobian: Floats
     curvature: Floats
     gradient: Floats
-    penalty: Floats
 
     @classmethod
-    def of(cls, tree: SoftTree, residual: Floats, curvature: Floats, weight: float) -> _TreeBlock:
-        jacobian, _ = tree.jacobian()
-        of_gap = jacobian.copy()
-        of_gap[-len(tree.leaves) :] -= tree.reach(tree.logits >= 0)[len(tree.cuts) :]
-        precision, gap = tree.prior_scale**-2, tree.output - tree.rule_output
-        gradient = jacobian @ residual - weight * (of_gap @ (curvature * gap))
-        gradient = gradient - precision * (tree.parameters - tree.prior_mean)
-        penalty = weight * gram(of_gap, curvature) + np.diag(precision)
-        return cls(tree, jacobian, curvature, gradient, penalty)
+    def of(cls, tree: SoftTree, residual: Floats, curvature: Floats) -> _TreeBlock:
+        jacobian = tree.jacobian()
+        gradient = jacobian @ residual - (tree.parameters - tree.prior_mean)
+        return cls(tree, jacobian, curvature, gradient)
 
-    def damped(self, damping: float, of_data: Floats) -> Floats:
-        """Return the penalty with damping added. ``of_data`` (P, P) is the likelihood's Hessian."""
-        variance = self.tree.prior_scale**2
-        own = _DAMPED_CURVATURE * of_data.diagonal() * variance
-        return self.penalty + np.diag(damping * (1 + own + own.mean()) / variance)
+
+def _damped_prior(damping: float, of_data: Floats) -> Floats:
+    """Return a tree's prior precision with damping added, given its (P, P) Hessian in the data."""
+    own = _DAMPED_CURVATURE * of_data.diagonal()
+    return np.diag(1 + damping * (1 + own + own.mean()))
 
 
 class _System:
@@ -97,9 +86,9 @@ class _System:
     the intercept, the terms' and, with several latents, each tree's loading.
     """
 
-    def __init__(self, model: Candidate, likelihood: Likelihood, rule_weight: float) -> None:
-        self.model, self.likelihood, self.rule_weight = model, likelihood, rule_weight
-        self.mean = likelihood.mean(model.latent)
+    def __init__(self, model: Candidate, likelihood: Likelihood) -> None:
+        self.model, self.likelihood = model, likelihood
+        self.mean = likelihood.link.mean(model.latent)
         self.is_single = len(self.mean) == 1
         terms, trees = model.terms, model.trees
         loaded = () if self.is_single else trees
@@ -118,7 +107,6 @@ class _System:
                 tree,
                 single(tree.loading) @ residual,
                 likelihood.curvature_along(self.mean, tree.loading),
-                rule_weight,
             )
             for tree in trees
         ]
@@ -126,17 +114,12 @@ class _System:
         self.gradient = np.concatenate([of_linear.ravel(), *(b.gradient for b in self.blocks)])
 
         self.constraints = np.zeros((0, len(self.gradient)))
-        if model.has_directions:
+        if any(table.direction for table in model.tables):
             parts = (*(term.constraints() for term in terms), *(t.constraints() for t in trees))
             self.constraints = block_diag(np.zeros((0, 1)), *parts)
         point = np.concatenate([self.linear.ravel(), *(tree.parameters for tree in trees)])
         self.slack = self.constraints @ point
         self.is_feasible = self.slack.min(initial=0) > -1e-6
-
-    def objective(self, model: Candidate) -> float:
-        pairs = zip(model.trees, self.blocks, strict=True)
-        gap = sum(float(np.square(t.output - t.rule_output) @ b.curvature) for t, b in pairs)
-        return self.likelihood.nats(model.latent) + model.prior_nats + self.rule_weight * gap / 2
 
     def moved(self, step: Floats) -> Candidate:
         linear, *steps = np.split(step, self.ends[:-1])
@@ -151,7 +134,7 @@ class _System:
             if not self.is_single:
                 tree = replace(tree, loading=loadings[:, t] / np.linalg.norm(loadings[:, t]))
             trees.append(tree)
-        return Candidate(self.model.rows, intercept[:, 0], terms, tuple(trees))
+        return replace(self.model, intercept=intercept[:, 0], terms=terms, trees=tuple(trees))
 
     def step(self, damping: float) -> Floats:
         """``damping`` holds back the trees' parameters, in proportion to their curvature."""
@@ -163,8 +146,8 @@ class _System:
         return gram(design, self.likelihood.curvature(self.mean)[0])
 
     def _exact_step(self, damping: float) -> Floats:
-        joint, spans = self._joint_gram, zip(self.blocks, pairwise(self.ends), strict=True)
-        penalties = (block.damped(damping, joint[a:b, a:b]) for block, (a, b) in spans)
+        joint = self._joint_gram
+        penalties = (_damped_prior(damping, joint[a:b, a:b]) for a, b in pairwise(self.ends))
         hessian = joint + block_diag(np.diag(self.ridge), *penalties)
         return constrained_step(hessian, self.gradient, self.constraints, self.slack)
 
@@ -178,7 +161,7 @@ class _System:
     def _truncated_step(self, damping: float) -> Floats:
         """With several latents the Hessian is too large to form, so its blocks precondition."""
         covariances, grams = self._diagonal_blocks
-        penalties = [b.damped(damping, own) for b, own in zip(self.blocks, grams, strict=True)]
+        penalties = [_damped_prior(damping, own) for own in grams]
         inverses = list(map(inverse, map(np.add, grams, penalties)))
         jacobians, first = [block.jacobian for block in self.blocks], len(self.design) - len(grams)
         loadings = self.linear[:, first:]

@@ -6,13 +6,13 @@ Shapes: N rows, S slots, R coefficients, W numbers in a slot, M constraints.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ntk_core._typing import Floats, Positions
 from ntk_core.features.directions import Direction
-from ntk_core.features.points import Slots
-from ntk_core.training.readable.bases import slot_totals
+from ntk_core.features.points import Slots, TableKey
 from ntk_core.training.readable.glm import constrained_step, gram, single
 
 
@@ -25,6 +25,7 @@ class Table:
         root: (S, R).
         coefficients: (W, R).
         design: (R, N). What each coefficient adds to each row's points.
+        repeats: So many rows make one piece of evidence about it.
     """
 
     at: int
@@ -34,6 +35,7 @@ class Table:
     root: Floats
     coefficients: Floats
     design: Floats
+    repeats: float = 1.0
 
     @classmethod
     def of(
@@ -52,24 +54,40 @@ class Table:
         design = slots.read(single(root), cells)
         return cls(at, cells, slots, direction, root, coefficients @ turn[kept].T, design)
 
-    def fixed(self, points: Floats) -> Table:
-        """Return the table whose only shape is these (S, 1) points."""
-        design = self.slots.read(single(points), self.cells)
-        return replace(self, root=points, coefficients=np.ones((1, 1)), design=design)
+    @property
+    def key(self) -> TableKey:
+        """Tells a date's parts apart, as well as the columns."""
+        return self.at, self.slots.part
 
     @property
-    def ordered_slots(self) -> Positions:
-        """The slots along which a direction runs."""
+    def numbers(self) -> int:
+        """About how many numbers the table prints."""
+        return printed_numbers(self.slots, len(self.coefficients))
+
+    @property
+    def importance(self) -> float:
+        return float(np.abs(self.points - self.points.mean(1, keepdims=True)).mean())
+
+    def ordered(self, slots: Slots) -> Positions:
+        """Return the slots, of this table or a coarser one, along which its direction runs."""
         if self.direction and self.direction.order:
-            return self.slots.locate(np.array(self.direction.order))[0]
-        return np.arange(len(self.slots.knots))
+            return slots.locate(np.array(self.direction.order))[0]
+        return np.arange(len(slots.knots))
+
+    def in_direction(self, points: Floats, slots: Slots | None = None) -> Floats:
+        """Take the solver's rounding out of (S, W) points, so that the direction holds exactly."""
+        points = points + 0.0
+        if self.direction is not None:
+            sign, order = self.direction.sign, self.ordered(slots or self.slots)
+            points[order] = sign * np.maximum.accumulate(sign * points[order])
+        return points + 0.0
 
     @property
     def values(self) -> Floats:
         """(S, W)."""
         return self.root @ self.coefficients.T
 
-    @property
+    @cached_property
     def points(self) -> Floats:
         """(W, N)."""
         return single(self.coefficients) @ self.design
@@ -81,7 +99,7 @@ class Table:
         """Return (M, R) rows whose product with the coefficients must not be negative."""
         if self.direction is None:
             return self.root[:0]
-        rises = np.diff(self.root[self.ordered_slots], axis=0)
+        rises = np.diff(self.root[self.ordered(self.slots)], axis=0)
         return self.direction.sign * rises[np.abs(rises).max(1, initial=0) > 1e-12]
 
     def cost_of_direction(self, curvature: Floats) -> float:
@@ -96,15 +114,19 @@ class Table:
         """Return the (S, S) matrix that turns a change of points into its weighted square sum."""
         slot, onward = self.slots.locate(self.cells)
         shared = np.bincount(slot, weights * onward * (1 - onward), len(self.slots))
-        own = slot_totals(self.slots, self.cells, weights) - shared - np.roll(shared, 1)
+        own = self.slots.totals(self.cells, weights) - shared - np.roll(shared, 1)
         return np.diag(own + 1e-9 * own.sum()) + np.diag(shared[:-1], 1) + np.diag(shared[:-1], -1)
 
     def projected(self, slots: Slots, metric: Floats) -> Table:
         """Return the nearest table on coarser slots. The prior is projected along with it."""
         if slots == self.slots:
             return self
-        examples = np.array([*self.slots.knots, *(group[0] for group in self.slots.groups)])
-        unit = np.eye(len(slots))
-        shares = np.hstack([replace(slots, part=None).read(unit, examples), unit[:, -1:]])
+        shares = slots.shares_of(self.slots)
         root = np.linalg.solve(shares @ metric @ shares.T, shares @ metric @ self.root)
-        return Table.of(self.at, self.cells, slots, self.direction, root, self.coefficients)
+        table = Table.of(self.at, self.cells, slots, self.direction, root, self.coefficients)
+        return replace(table, repeats=self.repeats)
+
+
+def printed_numbers(slots: Slots, width: int) -> int:
+    listed = len(slots.knots) + len(slots.codes) * (slots.part is None)
+    return listed + (len(slots) - 1) * width

@@ -5,66 +5,32 @@ Shapes: N rows, C columns, K latents.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import chdtrc
 
 from ntk_core._typing import Floats
-from ntk_core.features.columns import Column, NumberColumn
-from ntk_core.features.directions import Direction
+from ntk_core.features.columns import NumberColumn
 from ntk_core.features.points import CALENDAR_SIZES, Slots, calendar_part
+from ntk_core.training.readable import constants
 from ntk_core.training.readable.additive import AdditiveFit, fit_additive
 from ntk_core.training.readable.bases import (
-    MOST_LEVELS,
     Basis,
-    basis_on,
-    first_slots,
-    slot_totals,
     step_knots,
 )
 from ntk_core.training.readable.candidate import Candidate
 from ntk_core.training.readable.glm import Likelihood
-from ntk_core.training.readable.table import Table
-
-_KNOT_BUDGET = 260
-# Wider tables keep only the columns that say most on their own.
-_MOST_SHAPES = 1100
-_SIGNIFICANCE = 1e-3
-
-
-@dataclass(frozen=True)
-class Problem:
-    """What a model is fitted to. ``cells`` is (N, C), and ``directions`` is by column position."""
-
-    columns: Sequence[Column]
-    cells: Floats
-    likelihood: Likelihood
-    directions: Mapping[int, Direction]
-
-    def basis(self, at: int, slots: Slots) -> Basis:
-        return basis_on(slots, at, self.columns[at], self.cells[:, at], self.likelihood.count)
-
-    def first_basis(self, at: int, knots: int) -> Basis:
-        slots = first_slots(
-            self.columns[at], self.cells[:, at], self.likelihood.count, knots, at in self.directions
-        )
-        return self.basis(at, slots)
-
-    def table(self, basis: Basis, scales: Floats, coefficients: Floats) -> Table:
-        """``scales`` is the prior standard deviation of each of the shapes' coefficients."""
-        at, root = basis.at, basis.shapes * scales
-        direction = self.directions.get(at)
-        return Table.of(at, self.cells[:, at], basis.slots, direction, root, coefficients / scales)
+from ntk_core.training.readable.problem import Problem
 
 
 def fit_terms(problem: Problem) -> tuple[AdditiveFit, Candidate]:
     """Return the additive GP, and the same as a model with one term for each of its bases."""
     cells, likelihood = problem.cells, problem.likelihood
     amounts = sum(isinstance(column, NumberColumn) for column in problem.columns)
-    budget = _KNOT_BUDGET / max(amounts, 1) / (1.5 if len(likelihood.target) > 1 else 1)
-    knots = int(np.clip(min(1.2 * len(cells) ** (1 / 3), budget), 3, 24))
+    budget = constants.KNOT_BUDGET / max(amounts, 1) / (1.5 if len(likelihood.target) > 1 else 1)
+    knots = int(np.clip(min(1.2 * len(cells) ** (1 / 3), budget), 3, constants.MOST_KNOTS))
     bases = (problem.first_basis(at, knots) for at in range(len(problem.columns)))
     kept = _screened([basis for basis in bases if basis.shapes.any()], problem)
     fit = fit_additive(kept, cells, likelihood)
@@ -79,7 +45,7 @@ def fit_terms(problem: Problem) -> tuple[AdditiveFit, Candidate]:
 
 def _screened(bases: list[Basis], problem: Problem) -> list[Basis]:
     likelihood = problem.likelihood
-    most = _MOST_SHAPES / max(1, len(likelihood.target) / 4) ** 0.5
+    most = constants.MOST_SHAPES / max(1, len(likelihood.target) / 4) ** 0.5
     if sum(len(basis.kinds) for basis in bases) <= most:
         return bases
     latent = np.broadcast_to(likelihood.baseline()[:, None], likelihood.target.shape)
@@ -93,22 +59,22 @@ def _screened(bases: list[Basis], problem: Problem) -> list[Basis]:
 
 def _reread(fit: AdditiveFit, problem: Problem) -> Iterator[Basis]:
     """Add steps and a date's parts, or read numbers as categories, where the residuals ask."""
-    mean = fit.likelihood.mean(fit.latent)
+    mean = fit.likelihood.link.mean(fit.latent)
     curvature = fit.likelihood.curvature(mean)
-    scores = fit.likelihood.residual(mean)[0], fit.likelihood.score_variance(mean)[0]
+    residuals, variances = fit.likelihood.residual(mean), fit.likelihood.score_variance(mean)
     for basis, span in zip(fit.bases, fit.spans, strict=True):
         column, cells = problem.columns[basis.at], problem.cells[:, basis.at]
         if not isinstance(column, NumberColumn):
             yield basis
             continue
         first = basis
-        if len(mean) == 1 and (knots := step_knots(column, first.slots, cells, *scores)):
+        if knots := step_knots(column, first.slots, cells, residuals, variances * first.repeats):
             basis = problem.basis(first.at, replace(first.slots, knots=knots))
         for slots in (
             () if first.at in problem.directions else _other_slots(column, cells, first.slots)
         ):
             statistic, freedom = _score_test(slots, cells, fit.likelihood, fit.latent)
-            if chdtrc(freedom, statistic) > _SIGNIFICANCE:
+            if chdtrc(freedom, statistic / first.repeats) > constants.CATEGORY_CHANCE:
                 continue
             if slots.part:
                 yield problem.basis(basis.at, slots)
@@ -129,7 +95,7 @@ def _other_slots(column: NumberColumn, cells: Floats, slots: Slots) -> Iterator[
                 yield Slots(groups=groups, part=part, codes=column.codes)
     elif column.is_whole:
         values = np.unique(amounts).tolist()
-        if len(slots.knots) < len(values) <= min(MOST_LEVELS, len(amounts) / 5):
+        if len(slots.knots) < len(values) <= min(constants.MOST_LEVELS, len(amounts) / 5):
             yield Slots(groups=(*((value,) for value in values), *slots.groups))
 
 
@@ -137,9 +103,9 @@ def _score_test(
     slots: Slots, cells: Floats, likelihood: Likelihood, latent: Floats
 ) -> tuple[float, float]:
     """Return the χ² statistic of the residuals' sums by slot, and its degrees of freedom."""
-    mean = likelihood.mean(latent)
+    mean = likelihood.link.mean(latent)
     totals, variances = (
-        np.stack([slot_totals(slots, cells, row) for row in values])
+        slots.totals(cells, values.T)
         for values in (likelihood.residual(mean), likelihood.score_variance(mean))
     )
     ridged = variances + 0.5

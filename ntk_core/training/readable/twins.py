@@ -8,7 +8,7 @@ import pandas as pd
 
 from ntk_core._typing import Floats
 from ntk_core.features.columns import NumberColumn
-from ntk_core.training.readable.terms import Problem
+from ntk_core.training.readable.problem import Problem
 
 _LEAST_CORRELATION = 0.8
 

@@ -12,8 +12,9 @@ import pandas as pd
 
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model, require_model
+from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.step import Action, Step
-from ntk_core.trees.corrections import cuts, dropping, in_tables, leaves
+from ntk_core.trees.corrections import cuts, dropping, in_tables, leaves, refitting
 from ntk_core.trees.corrections.change import Change
 from ntk_core.trees.directions import require_directions
 from ntk_core.trees.merging import M
@@ -27,6 +28,7 @@ _CHANGES: dict[str, Callable[..., Change]] = {
     "regroup": in_tables.regroup,
     "drop_term": dropping.drop_term,
     "drop_column": dropping.drop_column,
+    "refit": refitting.refit,
 }
 
 
@@ -105,6 +107,13 @@ class Corrector(Generic[M]):
         """Drop a column from every tree and term. Later tables need not have it."""
         return self._apply("drop_column", name=name)
 
+    def refit(self, X: Any, y: Any, sample_weight: Any = None) -> M:
+        """Fit the other numbers and the intervals again on the training rows ``X``.
+
+        Every question stays as it is, and so does each table or tree with a typed number.
+        """
+        return self._apply("refit", **refitting.refitted_numbers(self.model, X, y, sample_weight))
+
     def _apply(self, action: Action, **arguments: Any) -> M:
         plain = {name: _plain(value) for name, value in arguments.items()}
         return corrected(self.model, Step(action, plain, reason=self.reason))
@@ -112,12 +121,14 @@ class Corrector(Generic[M]):
 
 def corrected(model: M, step: Step) -> M:
     """Carry out a step's action and arguments, and record it in words."""
-    gp, encoder, text, number = _CHANGES[step.action](model, **step.arguments)
+    gp, encoder, text, number, noise = _CHANGES[step.action](model, **step.arguments)
     # Format 1 cannot hold a correction, so its silent weights have no more use.
     if gp.dense:
         gp = replace(gp, trees=tuple(replace(tree, masked=None) for tree in gp.dense.trees))
     other = model.after(replace(step, text=text, number=number), gp)
     other.encoder_ = encoder
+    if noise is not None and isinstance(other, NeuralTreeRegressor):
+        other.noise_variance_ = noise
     if step.action == "drop_column":
         _forget_column(other, model.encoder_.names, step.arguments["name"])
     require_directions(other)

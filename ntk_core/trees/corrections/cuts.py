@@ -18,9 +18,10 @@ from ntk_core.features.printing import cell_text, decimal_product, decimal_sum
 from ntk_core.gp.dense_tree import DenseTree
 from ntk_core.gp.table_tree import Logistic, Ramp, TableTree
 from ntk_core.gp.tree import Tree
-from ntk_core.trees.corrections.change import Change, as_amount, as_cell, find_tree
+from ntk_core.trees.corrections.change import Change, as_amount, find_tree
 from ntk_core.trees.rules.book import Rule
 from ntk_core.trees.rules.conditions import Threshold
+from ntk_core.trees.rules.placed import as_cell
 from ntk_core.trees.rules.points import PointsRule
 from ntk_core.trees.rules.questions import Question, questions_of
 from ntk_core.trees.rules.restating import has_whole_points, logistic_rule, one_column_rules

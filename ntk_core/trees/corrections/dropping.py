@@ -18,8 +18,8 @@ from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.model import ForestGP
 from ntk_core.gp.tree import Tree
 from ntk_core.trees.corrections.change import Change, find_column
-from ntk_core.trees.corrections.in_tables import placed_tables
 from ntk_core.trees.merging import pruned_by
+from ntk_core.trees.rules.placed import placed_tables
 from ntk_core.wording import counted, listed, quoted
 
 _SHUFFLES = 10

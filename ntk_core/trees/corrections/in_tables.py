@@ -5,10 +5,9 @@ Shapes: W numbers in a slot, A first-layer sums.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,126 +15,12 @@ from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.columns import LevelColumn
-from ntk_core.features.points import CALENDAR_SIZES, PointsTable, calendar_part
+from ntk_core.features.points import PointsTable, calendar_part
 from ntk_core.features.printing import decimals_of
 from ntk_core.gp.dense_tree import DenseForest
-from ntk_core.gp.table_tree import Ramp, TableTree
-from ntk_core.trees.corrections.change import Change, as_amount, as_cell, find_column, find_tree
-from ntk_core.trees.rules.points import CALENDAR_NAMES, Case, PrintedTable
+from ntk_core.trees.corrections.change import Change, as_amount, find_column, find_tree
+from ntk_core.trees.rules.placed import Key, PlacedTable, as_cell, key_of_cell, placed_tables
 from ntk_core.wording import joined, listed, quoted
-
-Key = float | Literal["gap", "rest"]
-"""A cell, a gap, or whatever else a table does not list."""
-
-
-@dataclass(frozen=True, eq=False)
-class PlacedTable:
-    """A table that the model uses, in ``tree`` or else as a term.
-
-    ``nodes`` are those that read it, where its tree has another table of the same name.
-    """
-
-    tree: int | None
-    printed: PrintedTable
-    nodes: tuple[int, ...] = ()
-
-    @property
-    def title(self) -> str:
-        if self.tree is None:
-            return self.printed.name
-        node = f", node {self.nodes[0]}" if self.nodes else ""
-        return f"{self.printed.name} in tree {self.tree}{node}"
-
-    @property
-    def has_rest(self) -> bool:
-        """Whether a cell can be one that `levels` lacks. An amount never is."""
-        return not self.printed.knots
-
-    @property
-    def entries(self) -> dict[Key, Floats]:
-        """The (W,) points of every knot and listed cell, and of the rest."""
-        slots, points = self.printed.table.slots, self.printed.table.points
-        members = [*((knot,) for knot in slots.knots), *slots.groups]
-        pairs = zip(members, points, strict=False)
-        return {_key(cell): own for cells, own in pairs for cell in cells} | {"rest": points[-1]}
-
-    @property
-    def levels(self) -> list[Key]:
-        """The cells other than amounts that have points of their own, or could be given some."""
-        column, slots = self.printed.column, self.printed.table.slots
-        if slots.part:
-            return list(map(float, range(CALENDAR_SIZES[slots.part])))
-        listed = [key for key in self.entries if key != "rest" and not self.is_knot(key)]
-        known = range(len(column.levels)) if isinstance(column, LevelColumn) else slots.codes
-        return list(dict.fromkeys([*listed, *map(float, known), "gap"]))
-
-    def is_knot(self, key: Key) -> bool:
-        slots = self.printed.table.slots
-        return bool(slots.knots) and not isinstance(key, str) and key not in slots.codes
-
-    def key_of(self, value: Any) -> Key:
-        slots = self.printed.table.slots
-        if slots.part:
-            names = [name.strip('"') for name in CALENDAR_NAMES[slots.part]]
-            if value not in names:
-                raise InputError(f"{quoted(value)} is no {slots.part}. Choose {listed(names, 3)}.")
-            return float(names.index(value))
-        cell = (
-            float(value)
-            if value in ("inf", "-inf") and slots.codes
-            else as_cell(self.printed.column, value)
-        )
-        if math.isinf(cell) and cell not in slots.codes:
-            raise InputError(f"{self.printed.name} never was infinite. Give a finite value.")
-        # A date that has been through text may differ from its knot in the last bits.
-        return next((x for x in slots.knots if math.isclose(x, cell, rel_tol=1e-12)), _key(cell))
-
-    def value_of(self, key: Key) -> Any:
-        """Undo `key_of`."""
-        if isinstance(key, str):
-            return None
-        if part := self.printed.table.slots.part:
-            return CALENDAR_NAMES[part][int(key)].strip('"')
-        return key if math.isinf(key) else self.printed.column.write(np.array([key]))[0]
-
-    def word(self, key: Key) -> str:
-        if key == "rest":
-            return "anything else"
-        return self.printed.word(math.nan if key == "gap" else key)
-
-    def text(self, points: Floats) -> str:
-        return Case(tuple(points.tolist()), (), False, self.printed.is_share).amount
-
-    def table_with(self, entries: dict[Key, Floats]) -> PointsTable:
-        """Return the table that has these entries. Cells with the same points form a group."""
-        knots = sorted(float(key) for key in entries if self.is_knot(key))
-        groups: dict[tuple[float, ...], list[float]] = {}
-        for key, points in entries.items():
-            if key != "rest" and not self.is_knot(key):
-                groups.setdefault(tuple(points), []).append(math.nan if key == "gap" else key)
-        table = self.printed.table
-        slots = replace(table.slots, knots=tuple(knots), groups=tuple(map(tuple, groups.values())))
-        return PointsTable(
-            table.at,
-            slots,
-            np.array([*(entries[knot] for knot in knots), *groups, entries["rest"]]),
-        )
-
-
-def placed_tables(model: Model) -> list[PlacedTable]:
-    """Return each tree's tables, then the terms'."""
-    columns, placed = model.encoder_.columns, []
-    for tree in model.gp_.trees:
-        for table in tree.tables:
-            assert isinstance(tree, TableTree)
-            nodes = tuple(node for node in tree.shape.children if table in tree.gate(node).tables)
-            gate = tree.gate(nodes[0])
-            printed = PrintedTable(
-                columns[table.at], table, isinstance(gate, Ramp) and gate.is_direct
-            )
-            is_alone = sum(other.key == table.key for other in tree.tables) == 1
-            placed.append(PlacedTable(tree.number, printed, () if is_alone else nodes))
-    return placed + [PlacedTable(None, PrintedTable(columns[t.at], t)) for t in model.gp_.terms]
 
 
 def set_points(
@@ -208,7 +93,7 @@ def _regroup_weights(model: Model, forest: DenseForest, name: str, levels: Seque
     column = encoder.columns[at]
     if not isinstance(column, LevelColumn):
         raise InputError(f"{quoted(name)} holds {column.kind}s, which have no levels to regroup.")
-    keys = _several(_key(as_cell(column, level)) for level in levels)
+    keys = _several(key_of_cell(as_cell(column, level)) for level in levels)
     own: list[Key] = [*map(float, range(len(column.shares))), "gap"]
     words = ["missing" if isinstance(key, str) else quoted(column.levels[int(key)]) for key in keys]
     if rare := [w for w, key in zip(words, keys, strict=True) if key not in own[: column.width]]:
@@ -284,7 +169,3 @@ def _amounts(given: Any, width: int) -> Floats:
         needed = "one number" if width == 1 else f"{width} numbers, one for each class"
         raise InputError(f"Each value of this table needs {needed}, and one got {len(amounts)}.")
     return np.array(amounts)
-
-
-def _key(cell: float) -> Key:
-    return "gap" if math.isnan(cell) else cell

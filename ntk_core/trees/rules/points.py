@@ -6,7 +6,7 @@ Shapes: S slots, W numbers in a slot.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -103,10 +103,15 @@ class PrintedTable:
         for code in slots.codes:
             if code not in listed:
                 words.setdefault(points[-1], []).append(self.word(code, is_part=False))
-        listing = [(own, tuple(words[own])) for own in sorted(words, reverse=True)]
-        if any(points[-1]) and self.rest_word:
-            listing.append((points[-1], (self.rest_word,)))
-        return [Case(own, values, False, self.is_share) for own, values in listing]
+        cases = [Case(own, tuple(words[own]), False, self.is_share) for own in sorted(words)[::-1]]
+        return [*cases, self.rest_case] if self.rest_case else cases
+
+    @cached_property
+    def rest_case(self) -> Case | None:
+        """The last slot, unless it gives 0 or no cell can fall in it."""
+        points = tuple(self.table.points[-1].tolist())
+        is_listed = any(points) and self.rest_word
+        return Case(points, (self.rest_word,), False, self.is_share) if is_listed else None
 
     @property
     def rest_word(self) -> str:
@@ -119,18 +124,28 @@ class PrintedTable:
     @property
     def has_unlisted_rows(self) -> bool:
         """Whether training had a value, or a gap, that falls in the last slot."""
-        return (
-            not self.knots
-            and self._omits_values
-            and (
-                self.column.kind == "level"
-                or bool(self.table.slots.part or self.table.points[-1].any())
-            )
-        )
+        if self.knots or not self._omits_values:
+            return False
+        # Whole numbers that stand for categories are all listed, unless some share the last slot.
+        return self.column.kind == "level" or bool(self.table.slots.part or self.rest_case)
 
     @property
     def cases(self) -> list[Case]:
         return self.knots + self.groups
+
+    def entries(self, rows: Floats) -> Iterator[tuple[Case, list[int]]]:
+        """Yield each case with its slots, and the last slot also where its (S,) rows are any."""
+        points, knots = self.table.points, len(self.knots)
+        for slot, case in enumerate(self.knots):
+            yield case, [slot]
+        for case in self._listed:
+            if slots := [
+                s for s in range(knots, len(points) - 1) if tuple(points[s]) == case.points
+            ]:
+                yield case, slots
+        if self.rest_case or rows[-1]:
+            word = self.rest_word or "other codes"
+            yield Case(tuple(points[-1].tolist()), (word,), False, self.is_share), [len(points) - 1]
 
     def rows(self) -> list[tuple[str, float]]:
         """Return each listed ``(value, points)`` of a table with one number a slot."""
@@ -178,7 +193,7 @@ class PrintedTable:
 
     @property
     def _listed(self) -> list[Case]:
-        return [case for case in self.groups if case.values != (_REST,)]
+        return [case for case in self.groups if case is not self.rest_case]
 
     @property
     def _omits_values(self) -> bool:

@@ -53,21 +53,22 @@ class Question:
 
     def condition(self, left: bool = True) -> str:
         """Name what gives a yes, or a no, as a phrase such as "age ≥ 27"."""
-        if len(self.tables) > 1:
-            return joined(table.summary(left) for table in self.tables)
-        return f"{self.name} {self.values(left)}"
+        return self.answer(left) if len(self.tables) > 1 else f"{self.name} {self.answer(left)}"
 
     def summary(self) -> str:
         return self.condition()
 
-    def values(self, left: bool) -> str:
-        """Name the values of its one column that go `NEARLY` all the way."""
+    def answer(self, left: bool) -> str:
+        """Name the values of its one column that go `NEARLY` all the way, or what earns points."""
+        if len(self.tables) > 1:
+            return joined(table.summary(left) for table in self.tables)
         (printed,), is_end = self.tables, self.ends(left)
         named = list(self._stretches(is_end[: len(printed.knots)]))
         for case in printed.groups:
-            slot = np.flatnonzero(printed.table.points[:, 0] == case.points[0])[-1]
-            named += case.values if is_end[slot] else ()
-        if is_end[-1] and not printed.table.points[-1].any():
+            slot = np.flatnonzero(printed.table.points[:-1, 0] == case.points[0])[-1:]
+            if case is not printed.rest_case and is_end[slot].any():
+                named += case.values
+        if is_end[-1]:
             named.append("unlisted")
         return either(named, _MOST_NAMED - 1)
 

@@ -166,7 +166,7 @@ def _slots(column: Column) -> Slots:
 def _examples(slots: Slots) -> Floats:
     """Return a cell for each slot. No cell of an amount falls in the last."""
     last = math.nan if slots.knots else UNSEEN
-    return np.array([*slots.knots, *(group[0] for group in slots.groups), last])
+    return np.append(slots.examples, last)
 
 
 def _columns_read(encoder: Encoder, slopes: Floats) -> Flags:

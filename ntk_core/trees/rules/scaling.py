@@ -70,7 +70,7 @@ class ScaledRules:
         """Map the model's log-odds to unrounded scores."""
         scaling = self.scaling
         at_even_odds = scaling.base_score - scaling.points_to_double * math.log2(scaling.odds)
-        return at_even_odds + self._slope * latent
+        return at_even_odds + self.slope * latent
 
     @cached_property
     def pass_mark(self) -> float:
@@ -101,7 +101,7 @@ class ScaledRules:
         exact, rounded = self.exact, self.rounded
         # Between two knots the error is a blend of theirs, so a listed value has the largest.
         errors = [(rounded.base - self.score(exact.base))[:, None]] + [
-            whole.table.points - self._slope * term.table.points
+            whole.table.points - self.slope * term.table.points
             for whole, term in zip(rounded.terms, exact.terms, strict=True)
         ]
         worst = max(sum(e.max() for e in errors), -sum(e.min() for e in errors))
@@ -121,11 +121,12 @@ class ScaledRules:
         return require_classifier(self.exact.model, "a scaling")
 
     @property
-    def _slope(self) -> float:
+    def slope(self) -> float:
+        """The points that one log-odds is worth."""
         return (2 * self.favoured - 1) * self.scaling.points_to_double / math.log(2)
 
     def _whole(self, points: Floats) -> Floats:
-        return np.round(self._slope * points) + 0.0
+        return np.round(self.slope * points) + 0.0
 
 
 def _upwards(bound: float) -> str:

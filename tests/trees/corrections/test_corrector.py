@@ -15,7 +15,7 @@ from ntk_core.export.python_file import export_python
 from ntk_core.features.points import Slots
 from ntk_core.gp.model import ForestGP
 from ntk_core.gp.term import Term
-from ntk_core.trees.corrections.in_tables import placed_tables
+from ntk_core.trees.rules.placed import placed_tables
 from tests.handmade import applicants, build, gate, random_model, tabled
 
 X = applicants()

@@ -90,13 +90,13 @@ class FlattenedGP(ForestGP):
         return ForestGP(tuple(map(self._flattened, self.trees)), self.intercept, posterior)
 
     def mean(self, inputs: Inputs) -> Floats:
-        wide, weights = self.widened(inputs), np.zeros((self.n_latents, self._width))
+        wide, weights = self._widened(inputs), np.zeros((self.n_latents, self._width))
         for term in self.terms:
             weights += np.eye(*weights.shape, self._features[term])
         return self.flat.mean(wide) + (wide.features @ weights.T if self.terms else 0)
 
     def route_in(self, number: int, inputs: Inputs) -> Routing:
-        return replace(self.flat.route_in(number, self.widened(inputs)), tree=self.tree(number))
+        return replace(self.flat.route_in(number, self._widened(inputs)), tree=self.tree(number))
 
     def fingerprint(self, number: int, node: int) -> str:
         tree, own = self._flattened(self.tree(number)), self.tree(number).tables
@@ -123,7 +123,7 @@ class FlattenedGP(ForestGP):
     def _width(self) -> int:
         return self._features[None]
 
-    def widened(self, inputs: Inputs) -> Inputs:
+    def _widened(self, inputs: Inputs) -> Inputs:
         own = inputs.features
         # A product's last bits depend on how its factors lie in memory.
         wide = np.empty((len(own), self._width), order="C" if own.flags.c_contiguous else "F")

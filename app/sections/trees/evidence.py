@@ -1,0 +1,29 @@
+"""The evidence for every printed number, and why the other columns were left out."""
+
+import streamlit as st
+
+from app.reports import report_of
+from app.widgets import literal
+from ntk_core.runs.run import Run
+from ntk_core.trees.evidence import evidence_note, evidence_table
+from ntk_core.trees.rules.listing import score_names
+
+
+@st.fragment
+def show_evidence(run: Run) -> None:
+    report = report_of(run)
+    result, names = report.interpretation, score_names(run.model)
+    if run.model.gp_.tables:
+        st.markdown("### The evidence for each number")
+        label = names[0]
+        if len(names) > 1:
+            label = st.selectbox("For the class", names, report.position(None), width=320)
+        st.dataframe(evidence_table(result.rules, result.evidence, label), hide_index=True)
+        note = f"This is on {report.explained_rows}. {evidence_note(result.evidence)}"
+        if run.model.policy.scaling is not None:
+            note += " The numbers are the model's own, before the card's scale."
+        st.caption(literal(f"{note} {result.sample_note}"))
+    if len(result.unused):
+        st.markdown("### Columns that the model does not read")
+        why = {"column": "Column", "reason": st.column_config.TextColumn("Why", width="large")}
+        st.dataframe(result.unused, hide_index=True, column_config=why)

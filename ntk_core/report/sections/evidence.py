@@ -1,0 +1,47 @@
+"""Each term's effect, the evidence for every printed number, and the columns left out."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import pandas as pd
+
+from ntk_core.evaluation.model_report import ModelReport
+from ntk_core.figures.terms import term_charts, terms_caption
+from ntk_core.report.brief import Brief
+from ntk_core.report.document import Element, Grid, Heading, Paragraph, in_pairs
+from ntk_core.trees.evidence import evidence_note, evidence_table
+from ntk_core.trees.rules.listing import score_names
+from ntk_core.wording import joined
+
+_MOST_TERMS = 12
+_MOST_ENTRIES = 400
+_MOST_UNUSED = 40
+
+
+def terms(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    result = report.interpretation
+    card = result.model_card(brief.scaling)
+    if not (count := len(card.rules.terms)):
+        return
+    yield Heading("What each term does")
+    cut = f" The first {_MOST_TERMS} of {count:,} terms are drawn." if count > _MOST_TERMS else ""
+    yield Paragraph(terms_caption(card) + cut)
+    yield from in_pairs(list(islice(term_charts(result, card), _MOST_TERMS)))
+
+
+def evidence(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    result, model = report.interpretation, report.model
+    if model.gp_.tables:
+        names = score_names(model)
+        label = names[report.position(brief.label) if len(names) > 1 else 0]
+        yield Heading("The evidence for each number")
+        sentences = [f"This is on {report.explained_rows}.", evidence_note(result.evidence)]
+        if result.model_card(brief.scaling).scaled:
+            sentences.append("The numbers are the model's own, before the card's scale.")
+        yield Paragraph(" ".join(filter(None, [*sentences, result.sample_note])))
+        yield Grid.of(evidence_table(result.rules, result.evidence, label), most=_MOST_ENTRIES)
+    if len(unused := result.unused):
+        yield Heading("Columns that the model does not read")
+        by_reason = unused.groupby("reason", sort=False)["column"]
+        rows = [(joined(names, _MOST_UNUSED), reason) for reason, names in by_reason]
+        yield Grid.of(pd.DataFrame(rows, columns=["Columns", "Why"]))

@@ -1,0 +1,69 @@
+"""Every tuned constant of `readable` and `scorecard`. Solvers keep their own tolerances.
+
+docs/method.md says what each stage gains.
+"""
+
+# The additive GP
+
+KNOT_BUDGET = 260
+"""Knots for all amounts together. One column gets 3 to `MOST_KNOTS`, more with more rows."""
+MOST_KNOTS = 24
+MOST_SHAPES = 1100
+"""Wider tables keep only the columns that say most on their own."""
+LEAST_LEVEL_ROWS = 4
+MOST_LEVELS = 500
+WIDEST_SHAPE = 3.0
+"""A rare amount's prior is at most this many times as wide as a level's."""
+HYPERPRIOR_COUNT = 3.0
+"""The pull of the prior scales towards a common one, in well-determined coefficients."""
+STEP_STATISTIC = 12.0
+"""The χ² at which a step between two knots gets knots of its own."""
+CATEGORY_CHANCE = 1e-3
+"""The p-value at which a date's part is added, or whole numbers are read as categories."""
+SIGNAL_NATS = 3.0
+"""The log Bayes factor that counts as a signal."""
+CONTRADICTION_NATS = 3.0
+
+# What a printed number costs
+
+LEAST_PRICE = 0.03
+RELATIVE_PRICE = 4e-5
+"""A number must gain `LEAST_PRICE` nats, and this share of the loss of knowing nothing."""
+EARLY_PRICE = 0.15
+"""The share of that price which terms pay before the trees are grown."""
+SCORECARD_NUMBERS = 130
+MOST_GROUPS = 16
+CURVATURE_FLOOR = 0.25
+"""Where the model is sure the curvature is near zero, yet a large change there would still cost."""
+
+# Trees
+
+LEADING_TERMS = 3
+INTERACTION_NATS = 5.0
+"""The log Bayes factor that frees the leading tree, or starts the search for others."""
+SEARCHED_COLUMNS = 100
+SEARCHED_SHAPES = 240
+SHAPES_A_COLUMN = 6
+"""Pairs are scored on each amount's smoothest shapes, and on twice as many of a label's."""
+TREE_KNOTS = 10
+"""For a tree's table, unless the column's term has earned more."""
+TREE_PRIORS = (0.5, 0.7, 0.6)
+"""The prior standard deviation of a tree's table, by `Shape`."""
+FIRST_RAMP = 3.3
+"""A new ramp's width, in standard deviations of its points."""
+LEAF_PRIOR = 3.0
+"""The leaves' prior, as a multiple of the first estimate of their interaction."""
+MAIN_PRIOR = 0.1
+"""The share of that for a question's effect alone, which is better left to the terms."""
+LEAST_SPREAD = 0.2
+"""A question that few rows answer otherwise gets no wider a prior than one with this spread."""
+COLUMNS_A_QUESTION = 3
+COLUMNS_A_TREE = 5
+SHORTLIST = 4
+"""Of so many pairs with the most evidence, that which one tree could gain most from is tried."""
+MOST_PLACES = 4
+"""The most tables for one column, with its term."""
+CHOICE_PRICE = 0.5
+"""A tree or a column pays this share of the log of the number that it was chosen from."""
+FAILURES = 4
+"""The search ends when so many pairs have failed to pay."""

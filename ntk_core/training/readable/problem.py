@@ -1,0 +1,122 @@
+"""What a card is fitted to: a sample of the rows, each counted as the evidence that it is.
+
+Shapes: N rows, C columns, K latents.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ntk_core._typing import Floats, Positions
+from ntk_core.features.columns import Column
+from ntk_core.features.directions import Direction
+from ntk_core.features.points import Slots
+from ntk_core.gp.links import Identity, link_of_classes
+from ntk_core.training.readable.bases import Basis, basis_on, first_slots
+from ntk_core.training.readable.clusters import design_effect
+from ntk_core.training.readable.glm import Likelihood, single
+from ntk_core.training.readable.table import Table
+from ntk_core.training.task import Sample
+
+# Training takes a sample past this many rows, or fewer where each needs many numbers.
+MOST_ROWS = 50_000
+_FEWEST_ROWS = 8000
+_MOST_NUMBERS = 2_000_000
+_CLUSTER_KNOTS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """``cells`` is (N, C), and ``directions`` is by column position.
+
+    Attributes:
+        clusters: (N,). Copies of a row, or the rows of a declared group, share a number.
+        repeats: (C,). Each column's design effect, beyond what the likelihood allows for.
+        base_repeats: The same for the intercept.
+    """
+
+    columns: Sequence[Column]
+    cells: Floats
+    likelihood: Likelihood
+    directions: Mapping[int, Direction]
+    clusters: Positions | None
+    repeats: Floats
+    base_repeats: float = 1.0
+
+    @classmethod
+    def of(cls, task: Sample) -> Problem:
+        rows, count = _drawn(task)
+        link = link_of_classes(task.target.shape[1]) if task.classifies else Identity()
+        target = single(np.ascontiguousarray(task.target[rows].T))
+        columns, cells = task.encoder.columns, np.asfortranarray(task.cells[rows])
+        likelihood = Likelihood(link, target, single(count))
+        problem = cls(columns, cells, likelihood, task.directions, None, np.ones(len(columns)))
+        clusters = task.find_clusters()
+        if clusters is None:
+            return problem
+        return problem._clustered(np.unique(clusters[rows], return_inverse=True)[1])
+
+    def basis(self, at: int, slots: Slots) -> Basis:
+        basis = basis_on(slots, at, self.columns[at], self.cells[:, at], self.likelihood.count)
+        return replace(basis, repeats=float(self.repeats[at]))
+
+    def first_basis(self, at: int, knots: int) -> Basis:
+        slots = first_slots(
+            self.columns[at], self.cells[:, at], self.likelihood.count, knots, at in self.directions
+        )
+        return self.basis(at, slots)
+
+    def table(self, basis: Basis, scales: Floats, coefficients: Floats) -> Table:
+        """``scales`` is the prior standard deviation of each of the shapes' coefficients."""
+        at, root = basis.at, basis.shapes * scales
+        direction = self.directions.get(at)
+        table = Table.of(at, self.cells[:, at], basis.slots, direction, root, coefficients / scales)
+        return replace(table, repeats=basis.repeats)
+
+    def _clustered(self, clusters: Positions) -> Problem:
+        """Count every row for less, by the design effect that all columns have in common."""
+        given = self.likelihood
+        residual = given.residual(given.link.mean(single(given.baseline())[:, None]))
+        effects = np.full(len(self.columns), np.inf)
+        for at in range(len(self.columns)):
+            basis = self.first_basis(at, _CLUSTER_KNOTS)
+            if basis.shapes.any():
+                design = basis.slots.read(single(basis.shapes), self.cells[:, at])
+                effects[at] = design_effect(design, residual, clusters)
+        of_base = design_effect(np.ones((1, len(clusters)), np.float32), residual, clusters)
+        common = min(float(effects.min()), of_base)
+        return replace(
+            self,
+            likelihood=replace(given, count=given.count / common),
+            clusters=clusters,
+            repeats=np.where(np.isfinite(effects), effects / common, 1),
+            base_repeats=of_base / common,
+        )
+
+
+def _drawn(task: Sample) -> tuple[Positions, Floats]:
+    """Return the rows to train on, and how many each stands for. No seed moves them."""
+    size, weights = len(task.cells), task.weights / task.weights.max()
+    width = task.cells.shape[1] + task.target.shape[1]
+    most = int(np.clip(_MOST_NUMBERS // width, _FEWEST_ROWS, MOST_ROWS))
+    rows, chances = np.arange(size), np.ones(size)
+    if size > most:
+        classes = np.zeros(size, np.intp)
+        if task.classifies:
+            classes = (task.target @ np.arange(1, task.target.shape[1] + 1)).astype(np.intp)
+        # Rare classes keep all their rows, and the common ones share what is left.
+        counts, cap = np.bincount(classes), float(most)
+        while np.minimum(counts, cap).sum() > most:
+            cap *= 0.97
+        chances = np.minimum(cap / counts[classes], 1)
+        rows = np.flatnonzero(np.random.default_rng(0).random(size) < chances)
+    weights = weights[rows]
+    if task.cases is None:
+        # Kish's effective sample size sets the weight of the rows against the priors.
+        weights = weights * weights.sum() / np.square(weights).sum()
+    else:
+        weights = weights * task.cases * task.weights.max() / task.weights.sum()
+    return rows, np.maximum(weights, 1e-12) * chances.max() / chances[rows]

@@ -1,0 +1,107 @@
+"""Fit a card's points and leaves again, around parts that are held as they are.
+
+The questions stay, so this is a generalised linear model under the priors of training.
+
+Shapes: K latents, N rows, S slots or leaves, R coefficients.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from ntk_core._typing import Floats
+from ntk_core.features.points import Slots, TableKey
+from ntk_core.gp.card_posterior import CardPosterior
+from ntk_core.gp.inputs import Inputs
+from ntk_core.gp.model import ForestGP
+from ntk_core.gp.table_tree import TableTree
+from ntk_core.gp.term import Term
+from ntk_core.training.readable.candidate import Candidate
+from ntk_core.training.readable.finishing import Finishing
+from ntk_core.training.readable.fitting import noise_variance
+from ntk_core.training.readable.glm import freedom_of, single
+from ntk_core.training.readable.problem import Problem
+from ntk_core.training.readable.refinement import refine
+from ntk_core.training.readable.table import Table
+from ntk_core.training.task import Sample
+from ntk_core.training.threads import one_thread
+
+_STEPS = 20
+_TOLERANCE = 1e-3
+
+
+@one_thread()
+def refit_card(
+    sample: Sample, gp: ForestGP, held_terms: Collection[TableKey], held_trees: Collection[int]
+) -> tuple[ForestGP, float]:
+    """Return the model with its new posterior, and a number's noise variance.
+
+    A tree is also held where it serves several latents, or reads a column with a direction.
+    """
+    problem, unit = Problem.of(sample), sample.unit
+    inputs, priors = Inputs(problem.cells, sample.encoder), priors_of(gp)
+    free: dict[Term | TableTree, Table] = {}
+    for part, root in priors.items():
+        if isinstance(part, Term) and part.key not in held_terms:
+            start = np.linalg.lstsq(root, part.points)[0].T
+            direction, cells = problem.directions.get(part.at), problem.cells[:, part.at]
+            free[part] = Table.of(part.at, cells, part.slots, direction, root / unit, start)
+        elif isinstance(part, TableTree) and _may_move(part, problem, held_trees):
+            start, design = (
+                np.linalg.lstsq(root, part.values)[0][None],
+                root.T @ part.route(inputs).paths,
+            )
+            free[part] = Table(
+                -1, np.zeros(0), Slots(), None, root / unit, start, single(design / unit)
+            )
+    held = replace(
+        gp,
+        terms=tuple(term for term in gp.terms if term not in free),
+        trees=tuple(tree for tree in gp.trees if tree not in free),
+    )
+    offset = single((held.mean(inputs).T - sample.centre) / unit)
+    model = Candidate(len(inputs), np.zeros(gp.n_latents), tuple(free.values()), (), offset)
+    likelihood, freedom = problem.likelihood, 0.0
+    design = np.vstack([np.ones(len(inputs), np.float32), *(table.design for table in model.terms)])
+    for _ in range(2):  # A number's noise and its fit depend on each other.
+        likelihood = likelihood.with_noise_of(model.latent, freedom)
+        model = refine(model, likelihood, _STEPS, _TOLERANCE)
+        freedom = freedom_of(design, likelihood.curvature(likelihood.link.mean(model.latent))[0])
+
+    finishing = Finishing(problem, likelihood, sample.encoder, sample.centre, unit)
+    new = {part: finishing.rounded(table) for part, table in zip(free, model.terms, strict=True)}
+    terms = tuple(replace(term, points=new.get(term, term.points)) for term in gp.terms)
+    parts = (part for part in priors if isinstance(part, TableTree))
+    trees = tuple(replace(tree, values=new.get(tree, tree.values).ravel()) for tree in parts)
+    fitted = finishing.fitted(terms, trees, list(priors.values()), model.latent)
+    noise = noise_variance(fitted, finishing, model.latent, freedom)
+    return replace(fitted, leading=gp.leading), noise
+
+
+def priors_of(gp: ForestGP) -> dict[Term | TableTree, Floats]:
+    """Return an (S, R) root of the prior of each term and then each tree, as they now stand."""
+    posterior = gp.posterior
+    assert isinstance(posterior, CardPosterior)
+    roots = iter(posterior.priors[1:])
+    of_terms = {term.key: (term, next(roots)) for term in posterior.terms}
+    of_trees = {tree.number: (tree, next(roots)) for tree in posterior.trees}
+    priors: dict[Term | TableTree, Floats] = {}
+    for term in gp.terms:
+        fitted, root = of_terms[term.key]
+        priors[term] = fitted.slots.shares_of(term.slots).T @ root
+    for tree in gp.trees:
+        assert isinstance(tree, TableTree)
+        # An edit can make a tree of the leading terms, whose leaves never had a prior.
+        priors[tree] = np.abs(tree.values).max() * np.eye(len(tree.values))
+        if tree.number in of_trees:
+            before, root = of_trees[tree.number]
+            priors[tree] = root[list(map(before.shape.leaves.index, tree.shape.leaves))]
+    return priors
+
+
+def _may_move(tree: TableTree, problem: Problem, held: Collection[int]) -> bool:
+    is_directed = any(table.at in problem.directions for table in tree.tables)
+    return tree.n_latents == 1 and not is_directed and tree.number not in held

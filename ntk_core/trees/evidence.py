@@ -1,0 +1,157 @@
+"""What stands behind each printed number: its rows, their outcomes, and its standard error.
+
+A row between two knots counts towards both in proportion, as a row does towards a tree's leaves.
+
+Shapes: N rows, C columns, K latents, S slots, E entries, W numbers in an entry.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ntk_core._typing import Floats
+from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.trees.outcomes import Outcomes
+from ntk_core.trees.routing import routings, row_chunks
+from ntk_core.trees.rules.book import Rulebook
+from ntk_core.trees.rules.listing import score_names
+from ntk_core.trees.rules.placed import placed_tables
+from ntk_core.trees.standard_errors import leaf_errors, table_spread, term_spread
+from ntk_core.wording import amount_text, brief_number, number_text, percent, quoted
+
+_COLUMNS = {
+    **{"tree": "Int64", "column": "str", "entry": "str", "label": "str", "points": float},
+    **dict.fromkeys(("standard_error", "rows", "observed", "predicted"), float),
+}
+_MOST_VALUES_NAMED = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A model's rules on (N, C) cells, with their (N, K) latents and (N,) weights."""
+
+    rules: Rulebook
+    cells: Floats
+    latent: Floats
+    outcomes: Outcomes
+    weights: Floats
+
+    def frame(self) -> pd.DataFrame:
+        """Return a row for each entry and leaf, and with three or more classes for each class."""
+        return pd.DataFrame(
+            [*self._of_tables(), *self._of_leaves()], columns=list(_COLUMNS)
+        ).astype(_COLUMNS)
+
+    @cached_property
+    def _measures(self) -> Floats:
+        """What is summed over the rows: 1, the weight, and K weighted outcomes and predictions."""
+        model, latents = self.rules.model, self.latent.shape[1]
+        predicted = model.response(self.latent)
+        if self.outcomes.values is not None:
+            observed = self.outcomes.values[:, None]
+        else:
+            observed = self.outcomes.codes[:, None] == np.arange(predicted.shape[1])
+        both = np.hstack([observed[:, -latents:], predicted[:, -latents:]]) * self.weights[:, None]
+        return np.column_stack([np.ones(len(both)), self.weights, both])
+
+    def _of_tables(self) -> Iterator[tuple[object, ...]]:
+        gp = self.rules.model.gp_
+        for placed in placed_tables(self.rules.model):
+            table = placed.printed.table
+            if placed.tree is None:
+                spread = term_spread(gp, table)
+            else:
+                spread = table_spread(gp, gp.tree(placed.tree), table)
+            totals = table.slots.totals(self.cells[:, table.at], self._measures)
+            for case, slots in placed.printed.entries(totals[:, 0]):
+                entry = case.condition(_MOST_VALUES_NAMED).removeprefix("if ")
+                errors = np.linalg.norm(
+                    np.average(spread[:, slots], 1, totals[slots, 0] + 1e-9), axis=1
+                )
+                points, own = table.points[slots[0]], totals[slots].sum(0)
+                yield from self._rows(placed.tree, placed.printed.name, entry, points, errors, own)
+
+    def _of_leaves(self) -> Iterator[tuple[object, ...]]:
+        rules, model = self.rules, self.rules.model
+        totals = {tree.number: np.zeros(1) for tree in rules.drawn.trees}
+        for rows in row_chunks(model, len(self.cells)):
+            for routing in routings(model, self.cells[rows]):
+                number = routing.shape.number
+                totals[number] = totals[number] + routing.paths @ self._measures[rows]
+        for tree in rules.drawn.trees:
+            errors = leaf_errors(model.gp_, tree)
+            for at, leaf in enumerate(tree.shape.leaves):
+                points, entry = (
+                    rules.effects[rules.drawn.shape.leaf_index[tree.number, leaf]],
+                    f"leaf {leaf}",
+                )
+                yield from self._rows(
+                    tree.number, None, entry, points, errors[at], totals[tree.number][at]
+                )
+
+    def _rows(
+        self,
+        tree: int | None,
+        column: str | None,
+        entry: str,
+        points: Floats,
+        errors: Floats,
+        totals: Floats,
+    ) -> Iterator[tuple[object, ...]]:
+        """A tree's table has one number for all classes."""
+        names = score_names(self.rules.model)
+        rows, weight, *sums = totals.tolist()
+        observed, predicted = np.reshape(sums, (2, -1)) / (weight if weight > 1e-9 else np.nan)
+        points, errors = (np.broadcast_to(own, len(names)) for own in (points, errors))
+        for k, name in enumerate(names):
+            yield tree, column, entry, name, points[k], errors[k], rows, observed[k], predicted[k]
+
+
+def evidence_table(rules: Rulebook, evidence: pd.DataFrame, label: str) -> pd.DataFrame:
+    """Return some rows of ``.evidence`` under headings, for one of the `score_names`."""
+    model, own = rules.model, evidence[evidence["label"] == label]
+    if isinstance(model, NeuralTreeClassifier):
+        means, subject = own[["observed", "predicted"]].map(_or_blank(percent)), quoted(label)
+    else:
+        unit = model.noise_variance_**0.5
+        means = own[["observed", "predicted"]].map(_or_blank(lambda x: amount_text(x, unit)))
+        subject = "mean"
+    return pd.DataFrame(
+        {
+            "Part": list(map(_part_name, own["tree"], own["column"])),
+            "Entry": own["entry"],
+            "Number": [number_text(x).replace("-", "−") for x in own["points"]],
+            "Standard error": own["standard_error"].map(_or_blank(_error_text)),
+            "Rows": [f"{x:,.0f}" if x >= 0.5 or not x else "<1" for x in own["rows"]],
+            f"Observed {subject}": means["observed"],
+            "Predicted": means["predicted"],
+        }
+    )
+
+
+def evidence_note(evidence: pd.DataFrame) -> str:
+    note = (
+        "A row between two listed values counts towards both in proportion, as it does towards a "
+        "tree's leaves. Points or a leaf within two standard errors of 0 may be chance."
+    )
+    if evidence["standard_error"].isna().any():
+        note += " A number with no standard error was set after training, or stored without one."
+    return note
+
+
+def _part_name(tree: object, column: object) -> str:
+    names = [] if tree is pd.NA else [f"Tree {tree}"]
+    return ": ".join([*names, column] if isinstance(column, str) else names)
+
+
+def _error_text(error: float) -> str:
+    return brief_number(float(f"{error:.2g}"))
+
+
+def _or_blank(text: Callable[[float], str]) -> Callable[[float], str]:
+    return lambda value: "" if np.isnan(value) else text(value)

@@ -1,0 +1,210 @@
+"""What a tree of ramps has found: how one question changes what another does.
+
+Every figure is of the whole model, on rows whose answers to the two questions are set in turn.
+
+Shapes: N rows, C columns, K latents, G values drawn.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, product
+
+import numpy as np
+
+from ntk_core._typing import Flags, Floats
+from ntk_core.features.points import Slots, calendar_part
+from ntk_core.metrics.splits import sample_positions
+from ntk_core.trees.rules.listing import score_names
+from ntk_core.trees.rules.points import PrintedTable
+from ntk_core.trees.rules.questions import Question
+from ntk_core.trees.tree_view import TreeView
+from ntk_core.wording import brief_number, joined, quoted, signed_number
+
+_ROWS = 200
+# A question on several columns is answered by the rows in this share at either end.
+_ENDS = 0.2
+# Two effects count as alike within this share of the larger.
+_ALIKE = 0.1
+_MOST_DRAWN = 12
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The mean score along one column, (G,), under the context's yes and under its no.
+
+    Attributes:
+        cells: (G,), increasing amounts. None where ``names`` holds labels instead.
+    """
+
+    table: PrintedTable
+    cells: Floats | None
+    names: tuple[str, ...]
+    scores: tuple[Floats, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """The tree's ``context`` question sets how much its ``subject`` matters."""
+
+    view: TreeView
+    context: Question
+    subject: Question
+
+    @classmethod
+    def of(cls, view: TreeView) -> Finding | None:
+        """Take the two questions that act together most. None where there are no two."""
+        questions = view.rules.questions(view.number)
+        pairs = [pair for pair in combinations(questions, 2) if not _overlap(*pair)]
+        if not pairs:
+            return None
+        pair = pairs[0] if view.is_sum else max(pairs, key=lambda own: _strength(view, *own))
+        return cls(view, *sorted(pair, key=lambda own: sum(len(t.cases) for t in own.tables)))
+
+    @property
+    def unit(self) -> str:
+        """Such as 'the score of "bad"', or the target's name."""
+        name = score_names(self.view.rules.model)[self.view.leading_latent]
+        return f"the score of {quoted(name)}" if self.view.classes else name
+
+    @cached_property
+    def effects(self) -> list[float]:
+        """What the subject's yes adds over its no, under the context's yes and under its no."""
+        found = []
+        for left in (True, False):
+            rows = self._answering(self._rows, self.context, left)
+            yes, no = (
+                self._score(self._answering(rows, self.subject, own)) for own in (True, False)
+            )
+            found.append(yes - no)
+        return found
+
+    @property
+    def sentence(self) -> str:
+        first = int(np.argmax(np.abs(self.effects)))
+        rises = self.effects[first] > 0
+        strong, weak = (self.effects[i] * (1 if rises else -1) for i in (first, 1 - first))
+        there, otherwise = (self.context.condition(bool(i)) for i in (1 - first, first))
+        names = joined(table.name for table in self.subject.tables)
+        matters, works = (
+            ("matters", "works") if len(self.subject.tables) == 1 else ("matter", "work")
+        )
+        how = f"{matters} less"
+        if weak < -_ALIKE * strong:
+            how = f"{works} the other way"
+        elif weak > (1 - _ALIKE) * strong:
+            how = f"{matters} about as much, on average, as with {there}"
+        text = (
+            f"With {otherwise}, {names} {how}. Having {self.subject.condition(rises)}, in place "
+            f"of {self.subject.condition(not rises)}, adds {self._amount(weak)} to {self.unit} "
+            f"there, and {self._amount(strong)} with {there}."
+        )
+        asked = (own for own in self.view.rules.questions(self.view.number))
+        others = [
+            t.name for own in asked if own not in (self.context, self.subject) for t in own.tables
+        ]
+        others = [name for name in dict.fromkeys(others) if name not in (self.context.name, names)]
+        return f"{text} The tree also weighs {joined(others)}." if others else text
+
+    @cached_property
+    def profile(self) -> Profile:
+        printed = self.subject.tables[0]
+        at, slots = printed.table.at, printed.table.slots
+        cells: Floats | None = None
+        if slots.knots:
+            tables = (table for table in self.view.rules.model.gp_.tables if table.at == at)
+            values = cells = np.unique(np.concatenate([table.slots.knots for table in tables]))
+            names = tuple(map(printed.word, values.tolist()))
+        else:
+            values, names = self._examples(printed)
+        scores = []
+        for left in (True, False):
+            rows = np.tile(self._answering(self._rows, self.context, left), (len(values), 1, 1))
+            rows[..., at] = values[:, None]
+            scores.append(np.array(list(map(self._score, rows))))
+        return Profile(printed, cells, names, (scores[0], scores[1]))
+
+    @cached_property
+    def _rows(self) -> Floats:
+        return self.view.cells[self.view.row_weights.typical(_ROWS)]
+
+    def _score(self, cells: Floats) -> float:
+        return float(self.view.rules.model.latent_mean(cells)[:, self.view.leading_latent].mean())
+
+    def _amount(self, amount: float) -> str:
+        return signed_number(amount) if self.view.classes else brief_number(amount, signed=True)
+
+    def _answering(self, rows: Floats, question: Question, left: bool) -> Floats:
+        """Give rows the cells that `Question.condition` names, from real rows where some have."""
+        cells, columns = self.view.cells, [printed.table.at for printed in question.tables]
+        if len(columns) > 1:
+            sums = question.gate.sums(cells) * (1 if left else -1)
+            donors = cells[sums >= np.quantile(sums, 1 - _ENDS)][:, columns]
+        else:
+            donors = _named_cells(
+                question.tables[0].table.slots, question.ends(left), cells[:, columns[0]]
+            )[:, None]
+        answered = rows.copy()
+        if len(donors):
+            answered[:, columns] = np.resize(
+                donors[sample_positions(len(donors), len(rows))], (len(rows), len(columns))
+            )
+        return answered
+
+    def _examples(self, printed: PrintedTable) -> tuple[Floats, tuple[str, ...]]:
+        """Return a cell and its name for the commonest values of a table without knots."""
+        cells, part = self.view.cells[:, printed.table.at], printed.table.slots.part
+        cells = cells[np.isfinite(cells) & (cells >= 0 if printed.column.kind == "level" else True)]
+        values = calendar_part(cells, part) if part else cells
+        found, first, counts = np.unique(values, return_index=True, return_counts=True)
+        kept = np.sort(np.argsort(-counts, kind="stable")[: None if part else _MOST_DRAWN])
+        return cells[first[kept]], tuple(map(printed.word, found[kept].tolist()))
+
+
+def finding_sentence(view: TreeView) -> str:
+    """Say what a tree of ramps has found. Empty for any other."""
+    names = joined(
+        dict.fromkeys(t.name for own in view.rules.questions(view.number) for t in own.tables), 9
+    )
+    if view.is_sum and len(view.shape.nodes) == 1:
+        return f"This tree only draws {names}, which the card prints as a term."
+    if view.is_sum:
+        return (
+            f"The strongest columns, {names}, simply add up. This tree draws their sum, and the "
+            "card prints them as terms."
+        )
+    if not view.is_exact:
+        return ""
+    finding = Finding.of(view)
+    return finding.sentence if finding else f"This tree asks only about {names}."
+
+
+def _overlap(first: Question, second: Question) -> bool:
+    return any(a.table.at == b.table.at for a, b in product(first.tables, second.tables))
+
+
+def _strength(view: TreeView, first: Question, second: Question) -> float:
+    """Return the size, over the rows, of the product of two questions in the tree's output."""
+    routing, total = view.routing, np.zeros(1)
+    nodes = {
+        own: [n for n in view.shape.children if view.rule(n) is own] for own in (first, second)
+    }
+    for a, b in product((0, 1), repeat=2):
+        gates = dict(routing.gates)
+        gates |= dict.fromkeys(nodes[first], np.full(len(view.cells), float(a)))
+        gates |= dict.fromkeys(nodes[second], np.full(len(view.cells), float(b)))
+        total = (
+            total + (-1) ** (a + b) * routing.tree.route_by(gates.values()).outputs[view.shape.root]
+        )
+    spreads = [routing.gates[own[0]].std() for own in nodes.values()]
+    return float(abs(routing.average(total)) * np.prod(spreads))
+
+
+def _named_cells(slots: Slots, is_named: Flags, cells: Floats) -> Floats:
+    """Return the cells that lie in some slots, or failing that the slots' own."""
+    slot, onward = slots.locate(cells)
+    inside = is_named[slot] & (is_named[slot + (onward > 0)])
+    if inside.any() or slots.part:
+        return cells[inside]
+    return slots.examples[is_named[:-1]]
