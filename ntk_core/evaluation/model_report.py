@@ -276,7 +276,8 @@ class ModelReport:
             sentences = [finding_sentence(view)]
             if view.is_exact and not view.is_sum:
                 scored = self.scored_interpretation
-                rows = f"{len(scored.cells):,} {rows_text(self.kind_of(self.scored), f'{scored.noun}s')}"
+                kind = rows_text(self.kind_of(self.scored), f"{scored.noun}s")
+                rows = f"{len(scored.cells):,} {kind}"
                 sentences.append(tree_gain(view, scored.tree(tree)).sentence(rows))
             self._findings[tree] = " ".join(sentences)
         return self._findings[tree]

@@ -137,9 +137,9 @@ def _table_gate(name: str, gate: Gate, points: Sequence[Step]) -> Step:
     if not isinstance(gate, Ramp):
         slope, bias = gate.line
         return Step(f"{name}_gate", _logistic(weighted(bias, ((slope, own) for own in points))))
+    (total,) = points
     if gate.is_direct:
-        return points[0]
-    total = Step(f"{name}_points", weighted(0, ((1, own) for own in points)))
+        return total
     ends = [
         (formula("{total} <= {no}", total=total, no=gate.no), 0.0),
         (formula("{total} >= {yes}", total=total, yes=gate.yes), 1.0),

@@ -58,12 +58,12 @@ def term_charts(result: Interpretation, card: ModelCard) -> Iterator[Chart]:
     high = max(((t.table.points + d.reach).max() for t, d in drawn.items()), default=0)
     # The margin holds the bars' labels, and the histogram.
     limits = (low - 0.25 * (high - low), high + 0.2 * (high - low))
-    for term, share in card.parts:
-        if isinstance(term, PrintedTable):
-            is_line = len(term.knots) > 1 and not term.is_flag
-            chart = (_curve if is_line else _cases)(card, drawn[term], limits)
-            title = f"{term.name}: {percent(share)} of the effect"
-            yield replace(chart, title=title, finding=_also_in_trees(card, term))
+    for part, share in card.parts:
+        if isinstance(part, PrintedTable):
+            is_line = len(part.knots) > 1 and not part.is_flag
+            chart = (_curve if is_line else _cases)(card, drawn[part], limits)
+            title = f"{part.name}: {percent(share)} of the effect"
+            yield replace(chart, title=title, finding=_also_in_trees(card, part))
 
 
 def _curve(card: ModelCard, drawn: _Drawn, limits: tuple[float, float]) -> Chart:

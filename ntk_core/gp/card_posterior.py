@@ -62,9 +62,12 @@ class CardPosterior:
             for gram, weights in zip(grams, curvature[:, rows], strict=True):
                 scaled = design * np.sqrt(weights)
                 gram += scaled @ scaled.T
-        spread = []
+        spread, of_tables = (
+            [],
+            {t: _gate_root(tree, t, inputs) for tree in trees for t in tree.tables},
+        )
         for latent, gram in enumerate(grams):
-            root = block_diag(*prior._roots(latent))
+            root = block_diag(*prior._roots(latent, of_tables))
             factor = np.linalg.cholesky(np.eye(root.shape[1]) + root.T @ gram @ root)
             spread.append(solve_triangular(factor, root.T, lower=True).T)
         return replace(prior, spread=np.array(spread))
@@ -136,14 +139,21 @@ class CardPosterior:
     def widened(self, variance: Floats, used: Flags) -> CardPosterior:
         return replace(self, dropped_variance=self.dropped_variance + variance)
 
-    def _roots(self, latent: int) -> Iterator[Floats]:
+    def _roots(self, latent: int, of_tables: Mapping[PointsTable, Floats]) -> Iterator[Floats]:
         yield from self.priors[: 1 + len(self.terms)]
         for tree, of_leaves in zip(self.trees, self.priors[1 + len(self.terms) :], strict=True):
             loading = tree.effect(np.ones(1))[0, latent]
             yield loading * of_leaves
-            for table in tree.tables:
-                slope = next(gate.line[0] for gate in tree.questions if table in gate.tables)
-                yield loading * _GATE_PRIOR / slope * np.eye(len(table.slots))
+            yield from (loading * of_tables[table] for table in tree.tables)
+
+
+def _gate_root(tree: TableTree, table: PointsTable, inputs: Inputs) -> Floats:
+    """Return a root of a table's prior. To shift or stretch it is the leaves' affair."""
+    slope = next(gate.line[0] for gate in tree.questions if table in gate.tables)
+    rows = table.slots.totals(inputs.cells[:, table.at], np.ones(len(inputs)))
+    line = np.column_stack([np.ones(len(rows)), table.points * slope])
+    along = line @ np.linalg.pinv((line.T * rows) @ line) @ (line.T * rows)
+    return _GATE_PRIOR / slope * (np.eye(len(rows)) - along)
 
 
 def _shares(table: PointsTable, inputs: Inputs) -> Floats:

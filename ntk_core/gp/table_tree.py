@@ -58,15 +58,16 @@ class Gate(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Ramp(Gate):
-    """No up to ``no`` points, yes from ``yes`` points, and in proportion between."""
+    """It reads one table: no at ``no`` points, yes at ``yes`` points, and in proportion between."""
 
     no: float = 0.0
     yes: float = 1.0
 
     @property
     def is_direct(self) -> bool:
-        """Whether its one table lists the shares themselves."""
-        return len(self.tables) == 1 and (self.no, self.yes) == (0, 1) and self._lists_shares
+        """Whether its table lists the shares themselves."""
+        is_shares = all(0 <= table.points.min() <= table.points.max() <= 1 for table in self.tables)
+        return is_shares and (self.no, self.yes) == (0, 1)
 
     @property
     def line(self) -> tuple[float, float]:
@@ -78,11 +79,6 @@ class Ramp(Gate):
     def plus(self, points: float) -> Self:
         no, yes = decimal_sum([self.no, self.yes], -points).tolist()
         return replace(self, no=no, yes=yes)
-
-    @property
-    def _lists_shares(self) -> bool:
-        points = self.tables[0].points
-        return bool(points.min() >= 0 and points.max() <= 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,8 +193,8 @@ class TableTree(Tree):
             gone = [table for table in gate.tables if table.at == at]
             kept = tuple(table for table in gate.tables if table.at != at)
             means = [float(table.read(inputs.cells).mean()) for table in gone]
-            # Whole points keep a cut as round as it was.
-            points = sum(map(round, means)) if kept or not self.is_exact else sum(means)
+            # Whole points keep a restated cut as round as it was.
+            points = sum(map(round, means)) if not self.is_exact else sum(means)
             return replace(gate.plus(points), tables=kept) if gone else gate
 
         moved = {table: table.after_dropping(at) for table in self.tables}

@@ -42,7 +42,7 @@ class Evidence:
     weights: Floats
 
     def frame(self) -> pd.DataFrame:
-        """Return a row for each entry and leaf, and with three or more classes for each class."""
+        """Return a row for each entry, leaf and latent. A plain yes or no is no entry."""
         return pd.DataFrame(
             [*self._of_tables(), *self._of_leaves()], columns=list(_COLUMNS)
         ).astype(_COLUMNS)
@@ -61,8 +61,12 @@ class Evidence:
 
     def _of_tables(self) -> Iterator[tuple[object, ...]]:
         gp = self.rules.model.gp_
+        asked = (question for tree in gp.trees for question in self.rules.questions(tree.number))
+        plain = {question.printed.table for question in asked if question.is_plain}
         for placed in placed_tables(self.rules.model):
             table = placed.printed.table
+            if table in plain:
+                continue
             if placed.tree is None:
                 spread = term_spread(gp, table)
             else:

@@ -23,8 +23,6 @@ from ntk_core.trees.tree_view import TreeView
 from ntk_core.wording import brief_number, joined, quoted, signed_number
 
 _ROWS = 200
-# A question on several columns is answered by the rows in this share at either end.
-_ENDS = 0.2
 # Two effects count as alike within this share of the larger.
 _ALIKE = 0.1
 _MOST_DRAWN = 12
@@ -56,11 +54,18 @@ class Finding:
     def of(cls, view: TreeView) -> Finding | None:
         """Take the two questions that act together most. None where there are no two."""
         questions = view.rules.questions(view.number)
-        pairs = [pair for pair in combinations(questions, 2) if not _overlap(*pair)]
+        pairs = [
+            pair
+            for pair in combinations(questions, 2)
+            if pair[0].printed.column is not pair[1].printed.column
+        ]
         if not pairs:
             return None
         pair = pairs[0] if view.is_sum else max(pairs, key=lambda own: _strength(view, *own))
-        return cls(view, *sorted(pair, key=lambda own: sum(len(t.cases) for t in own.tables)))
+        return cls(
+            view,
+            *sorted(pair, key=lambda own: (bool(own.printed.knots[2:]), len(own.printed.cases))),
+        )
 
     @property
     def unit(self) -> str:
@@ -86,30 +91,23 @@ class Finding:
         rises = self.effects[first] > 0
         strong, weak = (self.effects[i] * (1 if rises else -1) for i in (first, 1 - first))
         there, otherwise = (self.context.condition(bool(i)) for i in (1 - first, first))
-        names = joined(table.name for table in self.subject.tables)
-        matters, works = (
-            ("matters", "works") if len(self.subject.tables) == 1 else ("matter", "work")
-        )
-        how = f"{matters} less"
+        how = "matters less"
         if weak < -_ALIKE * strong:
-            how = f"{works} the other way"
+            how = "works the other way"
         elif weak > (1 - _ALIKE) * strong:
-            how = f"{matters} about as much, on average, as with {there}"
+            how = "matters about as much on average"
+        subject, others = self.subject, _names(self.view)
         text = (
-            f"With {otherwise}, {names} {how}. Having {self.subject.condition(rises)}, in place "
-            f"of {self.subject.condition(not rises)}, adds {self._amount(weak)} to {self.unit} "
-            f"there, and {self._amount(strong)} with {there}."
+            f"Where {otherwise}, {subject.name} {how}. There, {subject.answer(rises)} rather than "
+            f"{subject.answer(not rises)} adds {self._amount(weak)} to {self.unit}; where {there}, "
+            f"it adds {self._amount(strong)}."
         )
-        asked = (own for own in self.view.rules.questions(self.view.number))
-        others = [
-            t.name for own in asked if own not in (self.context, self.subject) for t in own.tables
-        ]
-        others = [name for name in dict.fromkeys(others) if name not in (self.context.name, names)]
-        return f"{text} The tree also weighs {joined(others)}." if others else text
+        others = [name for name in others if name not in (self.context.name, subject.name)]
+        return f"{text} This tree also asks about {joined(others)}." if others else text
 
     @cached_property
     def profile(self) -> Profile:
-        printed = self.subject.tables[0]
+        printed = self.subject.printed
         at, slots = printed.table.at, printed.table.slots
         cells: Floats | None = None
         if slots.knots:
@@ -137,18 +135,11 @@ class Finding:
 
     def _answering(self, rows: Floats, question: Question, left: bool) -> Floats:
         """Give rows the cells that `Question.condition` names, from real rows where some have."""
-        cells, columns = self.view.cells, [printed.table.at for printed in question.tables]
-        if len(columns) > 1:
-            sums = question.gate.sums(cells) * (1 if left else -1)
-            donors = cells[sums >= np.quantile(sums, 1 - _ENDS)][:, columns]
-        else:
-            donors = _named_cells(
-                question.tables[0].table.slots, question.ends(left), cells[:, columns[0]]
-            )[:, None]
-        answered = rows.copy()
-        if len(donors):
-            answered[:, columns] = np.resize(
-                donors[sample_positions(len(donors), len(rows))], (len(rows), len(columns))
+        table, answered = question.printed.table, rows.copy()
+        cells = _named_cells(table.slots, question.ends(left), self.view.cells[:, table.at])
+        if len(cells):
+            answered[:, table.at] = np.resize(
+                cells[sample_positions(len(cells), len(rows))], len(rows)
             )
         return answered
 
@@ -164,9 +155,7 @@ class Finding:
 
 def finding_sentence(view: TreeView) -> str:
     """Say what a tree of ramps has found. Empty for any other."""
-    names = joined(
-        dict.fromkeys(t.name for own in view.rules.questions(view.number) for t in own.tables), 9
-    )
+    names = joined(_names(view), 9)
     if view.is_sum and len(view.shape.nodes) == 1:
         return f"This tree only draws {names}, which the card prints as a term."
     if view.is_sum:
@@ -180,8 +169,8 @@ def finding_sentence(view: TreeView) -> str:
     return finding.sentence if finding else f"This tree asks only about {names}."
 
 
-def _overlap(first: Question, second: Question) -> bool:
-    return any(a.table.at == b.table.at for a, b in product(first.tables, second.tables))
+def _names(view: TreeView) -> list[str]:
+    return list(dict.fromkeys(question.name for question in view.rules.questions(view.number)))
 
 
 def _strength(view: TreeView, first: Question, second: Question) -> float:

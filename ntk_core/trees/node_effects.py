@@ -13,7 +13,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.features.points import PointsTable
 from ntk_core.trees.routing import routing_in
 from ntk_core.trees.rules.points import Case, PrintedTable
 from ntk_core.trees.rules.questions import Question
@@ -50,14 +49,11 @@ class NodeEffects:
             )
             gap = (outputs[left] - outputs[right])[:, None] * loading
             usual = model.response(start + routing.gates[node][:, None] * gap)[:, output]
-            for printed in question.tables:
-                for case in _cases(printed):
-                    shares = _shares_with(question, printed.table, case, cells)
-                    moved = model.response(start + shares[:, None] * gap)[:, output]
-                    key = printed.table.at, f"{printed.name}: {_name(case)}"
-                    found.setdefault(key, np.full(len(view.shape.nodes), np.nan))[q] = (
-                        routing.mean_at(node, moved - usual)
-                    )
+            for case in _cases(question.printed):
+                moved = model.response(start + question.share_of(case) * gap)[:, output]
+                key = question.printed.table.at, f"{question.name}: {_name(case)}"
+                by_node = found.setdefault(key, np.full(len(view.shape.nodes), np.nan))
+                by_node[q] = routing.mean_at(node, moved - usual)
         owners = np.array([at for at, _ in found], dtype=np.intp)
         return cls([name for _, name in found], owners, np.array(list(found.values())).T)
 
@@ -65,12 +61,6 @@ class NodeEffects:
 def _cases(printed: PrintedTable) -> Iterator[Case]:
     is_idle = not printed.has_unlisted_rows
     return (case for case in printed.cases if not (is_idle and case is printed.rest_case))
-
-
-def _shares_with(question: Question, table: PointsTable, case: Case, cells: Floats) -> Floats:
-    """Return the (N,) shares of yes if every row had one case of a table."""
-    gate = question.gate
-    return gate.squash(gate.sums(cells) + gate.line[0] * (case.points[0] - table.read(cells)[0]))
 
 
 def _name(case: Case) -> str:

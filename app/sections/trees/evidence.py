@@ -25,5 +25,7 @@ def show_evidence(run: Run) -> None:
         st.caption(literal(f"{note} {result.sample_note}"))
     if len(result.unused):
         st.markdown("### Columns that the model does not read")
-        why = {"column": "Column", "reason": st.column_config.TextColumn("Why", width="large")}
-        st.dataframe(result.unused, hide_index=True, column_config=why)
+        why = st.column_config.TextColumn("Why", width="large")
+        st.dataframe(
+            result.unused, hide_index=True, column_config={"column": "Column", "reason": why}
+        )

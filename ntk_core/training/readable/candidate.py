@@ -15,7 +15,7 @@ from ntk_core._typing import Floats
 from ntk_core.training.readable import constants
 from ntk_core.training.readable.coarsening import Coarsenings
 from ntk_core.training.readable.glm import Likelihood, single
-from ntk_core.training.readable.soft_tree import SoftTree
+from ntk_core.training.readable.soft_tree import Level, SoftTree
 from ntk_core.training.readable.table import Table
 
 
@@ -84,10 +84,8 @@ def coarse_tree(tree: SoftTree, curvature: Floats, price: float) -> SoftTree:
     """Coarsen a tree's tables. ``curvature`` (N,) is that of the loss in its output."""
     levels = []
     for level, slope in zip(tree.levels, tree.by_points(), strict=True):
-        weights = floored(curvature * slope**2)
-        levels.append(
-            level.with_tables([Coarsenings.of(t, weights).at(price) for t in level.tables])
-        )
+        table = Coarsenings.of(level.table, floored(curvature * slope**2)).at(price)
+        levels.append(Level.of(table, level.cut, level.log_slope))
     return replace(tree, levels=tuple(levels))
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ntk_core._typing import Floats, Positions
+from ntk_core.training.readable import constants
 
 
 def design_effect(design: Floats, residual: Floats, clusters: Positions) -> float:
@@ -29,4 +30,5 @@ def design_effect(design: Floats, residual: Floats, clusters: Positions) -> floa
         scores -= scores.mean(0)
         of_clusters += float(np.square(members @ scores).sum())
         of_rows += float(np.square(scores).sum())
-    return max(of_clusters / of_rows, 1.0)
+    effect = of_clusters / of_rows
+    return effect if effect >= constants.LEAST_DESIGN_EFFECT else 1.0

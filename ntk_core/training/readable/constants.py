@@ -22,6 +22,8 @@ CATEGORY_CHANCE = 1e-3
 """The p-value at which a date's part is added, or whole numbers are read as categories."""
 SIGNAL_NATS = 3.0
 """The log Bayes factor that counts as a signal."""
+LEAST_DESIGN_EFFECT = 1.6
+"""Smaller ones come by chance, as equal rows do among a few coarse columns."""
 CONTRADICTION_NATS = 3.0
 
 # What a printed number costs
@@ -57,12 +59,11 @@ MAIN_PRIOR = 0.1
 """The share of that for a question's effect alone, which is better left to the terms."""
 LEAST_SPREAD = 0.2
 """A question that few rows answer otherwise gets no wider a prior than one with this spread."""
-COLUMNS_A_QUESTION = 3
-COLUMNS_A_TREE = 5
 SHORTLIST = 4
 """Of so many pairs with the most evidence, that which one tree could gain most from is tried."""
-MOST_PLACES = 4
-"""The most tables for one column, with its term."""
+FREE_PLACES = 4
+PLACE_PRICE = 0.15
+"""A column's fifth table must gain this share of the loss that is left, its sixth twice that."""
 CHOICE_PRICE = 0.5
 """A tree or a column pays this share of the log of the number that it was chosen from."""
 FAILURES = 4

@@ -113,10 +113,10 @@ class Finishing:
             ends: Floats = np.ones((1, 1))
             directed = []
             for level in tree.levels:
-                if found := as_ramp(level, self.encoder.columns):
+                if found := as_ramp(level, self.encoder.columns[level.table.at]):
                     ramp, no, yes = found
                     gates += [ramp] * len(ends)
-                    directed.append(level.is_directed)
+                    directed.append(level.table.direction is not None)
                 shares = np.array([yes, no] if found else [level.share.mean()])
                 ends = np.kron(ends, np.column_stack([shares, 1 - shares]))
             largest = tree.loading[np.abs(tree.loading).argmax()]

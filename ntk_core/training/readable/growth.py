@@ -7,16 +7,17 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ntk_core._typing import Flags, Floats
+from ntk_core._typing import Floats
 from ntk_core.training.readable import constants
 from ntk_core.training.readable.candidate import floored
 from ntk_core.training.readable.interactions import Scores, Shapes
-from ntk_core.training.readable.proposals import larger_tree, leading_tree, pair_tree
+from ntk_core.training.readable.proposals import deeper_tree, leading_tree, pair_tree
 from ntk_core.training.readable.residuals import Residuals, Trial
 from ntk_core.training.readable.search import Search
 from ntk_core.training.readable.table import Table
@@ -58,14 +59,13 @@ class Growth:
     """It leaves its trees in the search's model."""
 
     def __init__(self, search: Search, size: ForestSize) -> None:
-        self.search, self.size = search, size
-        allowed = math.ceil(size.feature_rate * len(search.problem.columns))
-        self.most_columns = min(allowed, constants.COLUMNS_A_TREE)
+        self.search = search
+        self.depth = min(size.depth, math.ceil(size.feature_rate * len(search.problem.columns)))
 
     def leading_terms(self) -> list[Table]:
         """Return the strongest terms, as many as one tree may ask about."""
         ranked = sorted(self.search.model.terms, key=lambda term: -term.importance)
-        return ranked[: min(constants.LEADING_TERMS, self.size.depth, self.most_columns)]
+        return ranked[: min(constants.LEADING_TERMS, self.depth)]
 
     def free_leading_tree(self) -> bool:
         """Put a tree in the place of the leading terms, if they do more than add up."""
@@ -83,13 +83,13 @@ class Growth:
     def add_trees(self, most: int) -> None:
         """Grow trees from the strongest pairs, until the model has ``most`` or pairs fail."""
         search = self.search
-        if min(len(search.additive.bases), self.most_columns, self._depth) < 2:
+        if min(len(search.additive.bases), self._room) < 2:
             return
         count, failures, pairs = len(self._shapes.tables), 0, None
         untried = np.triu(np.ones((search.latents, count, count), dtype=bool), 1)
-        while failures < constants.FAILURES and len(search.model.trees) < most and self._depth > 1:
-            pairs, allowed = pairs or self._pairs(), self._allowed()
-            nats = np.where((untried & allowed & allowed[:, None])[:, None], pairs.nats, -np.inf)
+        while failures < constants.FAILURES and len(search.model.trees) < most and self._room > 1:
+            pairs, charges = pairs or self._pairs(), self._charges(self._shapes.tables)
+            nats = np.where(untried[:, None], pairs.nats - charges - charges[:, None], -np.inf)
             choice = np.log(untried.sum() + 1)
             # The first tree must stand out among all the pairs that chance had to choose from.
             if nats.max() < (
@@ -100,20 +100,24 @@ class Growth:
             untried[latent, first, second] = False
             residuals, shapes = self._residuals(self._loading(latent)), pairs.shapes[latent]
             trial = residuals.fit(pair_tree(residuals, shapes, (first, second), means))
-            trial = self._grown(residuals, trial, shapes, allowed)
-            if trial.worth > constants.CHOICE_PRICE * choice:
+            trial = self._grown(residuals, trial, shapes, charges)
+            if (
+                trial.worth
+                > constants.CHOICE_PRICE * choice + self._charges(trial.tree.tables).sum()
+            ):
                 self._keep(residuals, trial)
                 pairs = None
             else:
                 failures += 1
 
-    def _grown(self, residuals: Residuals, trial: Trial, shapes: Shapes, allowed: Flags) -> Trial:
-        """Add one column after another."""
-        while len(list(trial.tree.tables)) < self.most_columns:
-            if (tree := larger_tree(residuals, trial, shapes, allowed, self._depth)) is None:
+    def _grown(self, residuals: Residuals, trial: Trial, shapes: Shapes, charges: Floats) -> Trial:
+        """Add one level after another."""
+        while len(trial.tree.levels) < self._room:
+            if (tree := deeper_tree(residuals, trial, shapes, charges)) is None:
                 break
             larger = residuals.fit(tree, start=trial)
-            if larger.worth <= trial.worth + constants.CHOICE_PRICE * np.log(len(allowed)):
+            charge = constants.CHOICE_PRICE * np.log(len(charges)) + self._charges(tree.tables)[-1]
+            if larger.worth <= trial.worth + charge:
                 break
             trial = larger
         return trial
@@ -126,10 +130,10 @@ class Growth:
         search.report(0.3 + 0.6 * search.model.nodes / MOST_READABLE_NODES)
 
     @property
-    def _depth(self) -> int:
+    def _room(self) -> int:
         """The depth that a new tree has room for."""
         room = MOST_READABLE_NODES - self.search.model.nodes
-        return min(self.size.depth, (room + 1).bit_length() - 1)
+        return min(self.depth, (room + 1).bit_length() - 1)
 
     @cached_property
     def _shapes(self) -> Shapes:
@@ -156,12 +160,12 @@ class Growth:
         )
         return _Pairs(shapes, list(scores))
 
-    def _allowed(self) -> Flags:
-        """Flag the tables, (C,), that a reader does not meet too often already."""
-        places = Counter(table.key for table in self.search.model.tables)
-        return np.array(
-            [places[table.key] < constants.MOST_PLACES for table in self._shapes.tables]
-        )
+    def _charges(self, tables: Sequence[Table]) -> Floats:
+        """Return the nats that each table must gain, where a reader meets its column often."""
+        model = self.search.model
+        places = Counter(table.key for table in model.tables)
+        beyond = np.array([places[table.key] + 1 - constants.FREE_PLACES for table in tables])
+        return beyond.clip(0) * constants.PLACE_PRICE * self.search.likelihood.nats(model.latent)
 
     def _loading(self, latent: int) -> Floats:
         """Set a class against those that it is confused with."""

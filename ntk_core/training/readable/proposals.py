@@ -1,18 +1,18 @@
-"""Where a tree starts: from a pair of columns, from the leading terms, or one column larger.
+"""Where a tree starts: from a pair of columns, from the leading terms, or one level deeper.
 
 Shapes: L leaves, N rows, C tables searched.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import combinations
 
 import numpy as np
 
-from ntk_core._typing import Flags, Floats
+from ntk_core._typing import Floats
 from ntk_core.training.readable import constants
 from ntk_core.training.readable.glm import single
 from ntk_core.training.readable.interactions import Scores, Shapes
@@ -23,7 +23,6 @@ from ntk_core.training.readable.table import Table
 # A ramp that spans all its points reaches a little past them, so that none starts on a corner.
 _MARGIN = 1.02
 _LEAST_PRIOR = 0.01
-_LEAST_TABLE = 0.3
 
 
 def pair_tree(residuals: Residuals, shapes: Shapes, pair: Sequence[int], means: Floats) -> SoftTree:
@@ -39,7 +38,7 @@ def leading_tree(residuals: Residuals, terms: Sequence[Table]) -> SoftTree | Non
     for term in terms:
         low, high, unit = (float(f(term.points)) for f in (np.min, np.max, np.std))
         middle, width = (low + high) / 2, (high - low) * _MARGIN
-        levels.append(Level.of([term.scaled(1 / unit)], middle / unit, np.log(unit / width)))
+        levels.append(Level.of(term.scaled(1 / unit), middle / unit, np.log(unit / width)))
         leaves = np.add.outer(leaves, [middle + width / 2, middle - width / 2]).ravel()
 
     paths = SoftTree(tuple(levels), np.eye(len(leaves)), leaves, np.ones(1)).paths
@@ -58,61 +57,32 @@ def leading_tree(residuals: Residuals, terms: Sequence[Table]) -> SoftTree | Non
     return _tree(levels, leaves, size)
 
 
-@dataclass(frozen=True, eq=False)
-class _Opening:
-    """A place for one more column, which would act through an (N,) ``factor``.
-
-    It joins the question at ``level``, or else gets a new level that acts with ``others``.
-    """
-
-    factor: Floats
-    level: int | None
-    others: tuple[int, ...] = ()
-
-
-def larger_tree(
-    residuals: Residuals, trial: Trial, shapes: Shapes, allowed: Flags, depth: int
+def deeper_tree(
+    residuals: Residuals, trial: Trial, shapes: Shapes, charges: Floats
 ) -> SoftTree | None:
-    """Return the tree with the column, of those (C,) ``allowed``, that has the most evidence."""
+    """Add a level for the column with the most evidence, less its (C,) charge in nats.
+
+    The column may act with any one or two of the levels that the tree has.
+    """
     tree, gradient = trial.tree, residuals.after(trial.change)
     read = {table.key for table in tree.tables}
-    allowed = allowed & [table.key not in read for table in shapes.tables]
-    most, best = np.log(len(allowed)), None
-    for opening in _openings(residuals, tree, depth):
-        unit = float(opening.factor.std()) + 1e-12
-        scores = shapes.along(opening.factor / unit, gradient, residuals.variance)
-        nats = np.where(allowed, scores.evidence() @ shapes.owners.T, -np.inf)
-        if opening.level is None:
-            nats -= 1 + residuals.price * len(tree.leaves)
+    charges = np.where([table.key in read for table in shapes.tables], np.inf, charges)
+    shares = np.array([residuals.centred(level.share) for level in tree.levels])
+    most, best = np.log(len(charges)) + residuals.price * len(tree.leaves), None
+    for others in (*combinations(range(len(shares)), 1), *combinations(range(len(shares)), 2)):
+        factor = residuals.centred(shares[list(others)].prod(0))
+        scores = shapes.along(factor / (factor.std() + 1e-12), gradient, residuals.variance)
+        nats = scores.evidence() @ shapes.owners.T - charges
         if nats.max() > most:
             prior, column = map(int, np.unravel_index(nats.argmax(), nats.shape))
-            weights = scores.means(prior)[shapes.owners[column] > 0] / unit
-            most, best = nats.max(), (opening, shapes.table(column, weights))
+            table = shapes.table(column, scores.means(prior)[shapes.owners[column] > 0])
+            most, best = nats.max(), (others, table)
     if best is None:
         return None
-    opening, table = best
-    levels = list(tree.levels)
-    if opening.level is None:
-        levels.append(_level(table))
-        added = _product(residuals, gradient, levels, (*opening.others, len(levels) - 1))
-        return _tree(levels, tree.leaves.repeat(2) + added)
-    size = float(np.clip(table.points.std(), _LEAST_TABLE, 1))
-    table = replace(table.scaled(size), coefficients=table.coefficients / size)
-    levels[opening.level] = levels[opening.level].with_tables(
-        [*levels[opening.level].tables, table]
-    )
-    return replace(tree, levels=tuple(levels))
-
-
-def _openings(residuals: Residuals, tree: SoftTree, depth: int) -> Iterator[_Opening]:
-    for at, (level, slope) in enumerate(zip(tree.levels, tree.by_points(), strict=True)):
-        if len(level.tables) < constants.COLUMNS_A_QUESTION:
-            yield _Opening(residuals.centred(slope), at)
-    if len(tree.levels) < depth:
-        shares = np.array([residuals.centred(level.share) for level in tree.levels])
-        for size in (1, 2):
-            for others in combinations(range(len(shares)), size):
-                yield _Opening(residuals.centred(shares[list(others)].prod(0)), None, others)
+    others, table = best
+    levels = [*tree.levels, _level(table)]
+    added = _product(residuals, gradient, levels, (*others, len(tree.levels)))
+    return _tree(levels, tree.leaves.repeat(2) + added)
 
 
 def _level(table: Table) -> Level:
@@ -126,7 +96,7 @@ def _level(table: Table) -> Level:
     if table.slots.knots and high - low > constants.FIRST_RAMP:
         width = constants.FIRST_RAMP
         cut = float(np.clip(0, low + width / 2, high - width / 2))
-    return Level.of([table], cut, -np.log(width))
+    return Level.of(table, cut, -np.log(width))
 
 
 def _product(
@@ -147,7 +117,7 @@ def _tree(levels: Sequence[Level], leaves: Floats, interaction: float | None = N
     if interaction is None:
         interaction = float(np.sqrt(np.mean(sizes[is_joint] ** 2)))
     # To keep to a direction, a tree must hold some of that column's own effect too.
-    alone = 1 if any(level.is_directed for level in levels) else constants.MAIN_PRIOR
+    alone = 1 if any(level.table.direction for level in levels) else constants.MAIN_PRIOR
     scales = np.full(len(leaves), max(interaction, _LEAST_PRIOR))
     scales[~is_joint] = np.maximum(alone * scales, np.abs(sizes))[~is_joint]
     scales *= constants.LEAF_PRIOR

@@ -19,51 +19,41 @@ from ntk_core.gp.table_tree import Ramp
 from ntk_core.training.readable.soft_tree import Level
 from ntk_core.training.readable.table import Table
 
-# A ramp is so many whole points wide, so that a point is one per cent of a yes.
-_POINTS = 100
+_DECIMALS = 2
 # A ramp's end may move to a rounder value, if that changes no share by more than this.
 _SLACK = 0.04
 
 
-def as_ramp(level: Level, columns: Sequence[Column]) -> tuple[Ramp, float, float] | None:
+def as_ramp(level: Level, column: Column) -> tuple[Ramp, float, float] | None:
     """Return the ramp, with the level's shares at its no and at its yes. None if it is level.
 
-    The ramp is stretched over the shares that the tables can give, so some cell is a full yes.
+    The ramp is stretched over the shares that the table gives, so some value is a full yes.
     """
-    scaled = [table.in_direction(table.values)[:, 0] * level.slope for table in level.tables]
-    start = 0.5 - level.slope * level.cut
-    low, high = np.clip([start + sum(map(end, scaled)) for end in (np.min, np.max)], 0, 1).tolist()
-    if high - low < 1 / _POINTS or not np.ptp(level.share):
+    table = level.table
+    leads = 0.5 + level.slope * (table.in_direction(table.values)[:, 0] - level.cut)
+    has_rest = bool((table.slots.locate(table.cells)[0] == len(leads) - 1).any())
+    listed = leads if has_rest else leads[:-1]
+    low, high = np.clip([listed.min(), listed.max()], 0, 1).tolist()
+    if high - low < 10**-_DECIMALS or not np.ptp(level.share):
         return None
-    start, scaled = (start - low) / (high - low), [own / (high - low) for own in scaled]
-    pairs = zip(level.tables, scaled, strict=True)
-    kept = [(table, own) for table, own in pairs if np.round(_POINTS * own).any()]
-    if len(kept) == 1:
-        ((table, own),) = kept
-        return Ramp((_shares(table, columns[table.at], start + own),)), low, high
-    tables = (PointsTable(t.at, t.slots, np.round(_POINTS * own)[:, None] + 0.0) for t, own in kept)
-    no = round(-_POINTS * start) + 0.0
-    return (
-        Ramp(tuple(sorted(tables, key=lambda table: -np.ptp(table.points))), no, no + _POINTS),
-        low,
-        high,
-    )
+    leads = (leads - low) / (high - low)
+    if not has_rest:  # What training never saw counts as the average row.
+        leads[-1] = (level.share.mean() - low) / (high - low)
+    return Ramp((_shares(table, column, leads),)), low, high
 
 
 def _shares(table: Table, column: Column, leads: Floats) -> PointsTable:
     """Return the table of the shares themselves. (S,) ``leads`` may lie outside [0, 1]."""
     slots, shares = table.slots, leads.clip(0, 1)
-    if not (slots.locate(table.cells)[0] == len(slots) - 1).any():
-        shares[-1] = slots.read(leads[:, None], table.cells).clip(0, 1).mean()
     count = len(slots.knots)
     if isinstance(column, NumberColumn) and count:
         line = dict(sorted(_corners(column, slots.knots, leads[:count])))
-        knots = _without_level_runs(list(line), np.round(list(line.values()), 2))
+        knots = _without_level_runs(list(line), np.round(list(line.values()), _DECIMALS))
         slots, shares = (
             replace(slots, knots=knots),
             np.append([line[x] for x in knots], shares[count:]),
         )
-    return PointsTable(table.at, slots, table.in_direction(shares.round(2)[:, None], slots))
+    return PointsTable(table.at, slots, table.in_direction(shares.round(_DECIMALS)[:, None], slots))
 
 
 def _corners(

@@ -1,4 +1,4 @@
-"""A soft tree in training. Each level asks one question, whose share of yes follows a ramp.
+"""A soft tree in training. Each level asks about one column, and its share of yes is a ramp.
 
 Shapes: D levels, L = 2**D leaves from all yes to all no, P parameters, K latents, N rows,
 M constraints.
@@ -20,63 +20,45 @@ from ntk_core.training.readable.table import Table
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """The share of yes is one half where the tables' points add up to ``cut``.
+    """The share of yes is one half where the table's points are ``cut``.
 
     Attributes:
         anchor: The prior mean of `parameters`, whose prior variance is 1.
     """
 
-    tables: tuple[Table, ...]
+    table: Table
     cut: float
     log_slope: float
     anchor: Floats
 
     @classmethod
-    def of(cls, tables: Sequence[Table], cut: float, log_slope: float) -> Level:
+    def of(cls, table: Table, cut: float, log_slope: float) -> Level:
         """Return a level whose prior is centred where it starts."""
-        level = cls(tuple(tables), float(cut), float(log_slope), np.zeros(0))
-        return replace(level, anchor=level.parameters)
+        anchor = np.append(table.coefficients, [cut, log_slope])
+        return cls(table, float(cut), float(log_slope), anchor)
 
     @property
     def slope(self) -> float:
         return float(np.exp(self.log_slope))
 
-    @cached_property
+    @property
     def parameters(self) -> Floats:
-        coefficients = (table.coefficients[0] for table in self.tables)
-        return np.concatenate([*coefficients, [self.cut, self.log_slope]])
+        return np.append(self.table.coefficients, [self.cut, self.log_slope])
 
     def with_parameters(self, parameters: Floats) -> Level:
-        ends = np.cumsum([table.root.shape[1] for table in self.tables])
-        *coefficients, (cut, log_slope) = np.split(parameters, ends)
-        pairs = zip(self.tables, coefficients, strict=True)
-        tables = tuple(replace(table, coefficients=own[None]) for table, own in pairs)
-        return Level(tables, float(cut), float(log_slope), self.anchor)
-
-    def with_tables(self, tables: Sequence[Table]) -> Level:
-        return Level.of(tables, self.cut, self.log_slope)
+        table = replace(self.table, coefficients=parameters[None, :-2])
+        cut, log_slope = parameters[-2:].tolist()
+        return Level(table, cut, log_slope, self.anchor)
 
     @cached_property
     def lead(self) -> Floats:
         """(N,). The share less one half, before it is held to between 0 and 1."""
-        return (np.sum([table.points[0] for table in self.tables], 0) - self.cut) * self.slope
+        return (self.table.points[0] - self.cut) * self.slope
 
     @cached_property
     def share(self) -> Floats:
         """(N,)."""
         return np.clip(self.lead + 0.5, 0, 1)
-
-    @property
-    def is_directed(self) -> bool:
-        return any(table.direction for table in self.tables)
-
-    @property
-    def numbers(self) -> int:
-        """A ramp over several tables prints its ends. One table prints yes and no instead."""
-        return sum(table.numbers for table in self.tables) + (2 if len(self.tables) > 1 else -2)
-
-    def constraints(self) -> Floats:
-        return block_diag(*(table.constraints() for table in self.tables), np.zeros((0, 2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +80,8 @@ class SoftTree:
         return self.root @ self.coefficients
 
     @property
-    def tables(self) -> Iterator[Table]:
-        return (table for level in self.levels for table in level.tables)
+    def tables(self) -> list[Table]:
+        return [level.table for level in self.levels]
 
     @cached_property
     def parameters(self) -> Floats:
@@ -124,7 +106,8 @@ class SoftTree:
     def numbers(self) -> int:
         """About how many numbers the tree prints."""
         of_loading = len(self.loading) if len(self.loading) > 1 else 0
-        return sum(level.numbers for level in self.levels) + len(self.root) + of_loading
+        # A table's two ends print as yes and no.
+        return sum(table.numbers - 2 for table in self.tables) + len(self.root) + of_loading
 
     @cached_property
     def paths(self) -> Floats:
@@ -152,8 +135,7 @@ class SoftTree:
         """Return the output's gradient in the parameters, (P, N)."""
         rows: list[Floats] = []
         for level, slope in zip(self.levels, self.by_points(), strict=True):
-            rows += [table.design * slope for table in level.tables]
-            rows += [-slope, slope * level.lead / level.slope]
+            rows += [level.table.design * slope, -slope, slope * level.lead / level.slope]
         return np.vstack([*rows, single(self.root.T) @ self.paths])
 
     def constraints(self) -> Floats:
@@ -166,10 +148,11 @@ class SoftTree:
         gaps = [
             (leaves.take(0, d) - leaves.take(1, d)).reshape(-1, len(self.root))
             for d, level in enumerate(self.levels)
-            if level.is_directed
+            if level.table.direction
         ]
         of_leaves = np.concatenate([self.root[:0], *gaps])
-        return block_diag(*(level.constraints() for level in self.levels), of_leaves)
+        of_levels = (np.pad(table.constraints(), ((0, 0), (0, 2))) for table in self.tables)
+        return block_diag(*of_levels, of_leaves)
 
 
 def _paths(shares: Sequence[Floats]) -> Floats:

@@ -37,8 +37,8 @@ def cut_of(rule: Rule | None) -> float | None:
 
 def cut_column(rule: Rule | None) -> NumberColumn | None:
     """Return the column in whose unit a cut is. None where it is in points."""
-    if isinstance(rule, Question) and len(rule.tables) == 1:
-        column = rule.tables[0].column
+    if isinstance(rule, Question):
+        column = rule.printed.column
         return column if isinstance(column, NumberColumn) else None
     return rule.column if isinstance(rule, Threshold) else None
 
@@ -100,7 +100,7 @@ def _as_threshold(column: NumberColumn, to: Any) -> float:
 
 
 def _as_points(rule: Rule, to: Any, place: str) -> float:
-    assert isinstance(rule, Question | PointsRule)
+    assert isinstance(rule, PointsRule)
     cut, tables = as_amount(to), [printed.table for printed in rule.tables]
     fewest, most = (sum(float(end(table.points)) for table in tables) for end in (np.min, np.max))
     if not fewest < cut <= most:
@@ -140,13 +140,11 @@ def _is_whole(rule: Rule) -> bool:
 
 
 def _moved_ramp(question: Question, cut: float) -> Ramp:
-    """Slide the ramp along. On one column, the typed threshold becomes a knot of its own."""
+    """Slide the ramp along its column. The typed threshold becomes a knot of its own."""
     gate, column = question.gate, cut_column(question)
     even = float(decimal_product(decimal_sum(gate.no, gate.yes), 0.5))
-    if column is None:
-        return gate.plus(float(decimal_sum(even, -cut)))
     (table,), old = gate.tables, question.cut
-    assert old is not None
+    assert column is not None and old is not None
     knots = decimal_sum(table.slots.knots, decimal_sum(cut, -old)).tolist()
     points = dict(zip(knots, table.points[:, 0].tolist(), strict=False))
     # A step from one whole number to the next has no value between them.

@@ -116,7 +116,7 @@ class Rulebook:
 
     def shared_tables(self, tree: int) -> list[PrintedTable]:
         """Return the tables of points that are printed once for a whole tree."""
-        tables = [t for own in self.questions(tree) if not own.gate.is_direct for t in own.tables]
+        tables = [own.printed for own in self.questions(tree) if not own.gate.is_direct]
         for rule in self.rules_of(tree):
             tables += rule.tables if isinstance(rule, PointsRule) and rule.is_shared else ()
         return list({table.table: table for table in tables}.values())

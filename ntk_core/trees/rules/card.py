@@ -189,7 +189,7 @@ def _tree(rules: Rulebook, number: int) -> Iterator[Line]:
         yield from _branch(rules, tree.shape, tree.shape.root, "", 1)
         return
     for question in rules.questions(number):
-        column = question.tables[0].column.name if question.gate.is_direct else None
+        column = question.printed.column.name if question.gate.is_direct else None
         yield Line("node", f"question {question.letter}, {question.text()}", 1, number, column)
     for at, amount in zip(tree.shape.leaf_positions, tree.values, strict=True):
         leaf = f"{position_name(tree.shape, at)} ({rules.answers_to(number, at)})"

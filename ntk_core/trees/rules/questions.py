@@ -17,8 +17,8 @@ from ntk_core._typing import Flags, Floats
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.printing import round_cell
 from ntk_core.gp.table_tree import Gate, Ramp, TableTree
-from ntk_core.trees.rules.points import PrintedTable
-from ntk_core.wording import either, joined, number_text
+from ntk_core.trees.rules.points import Case, PrintedTable
+from ntk_core.wording import either, number_text
 
 NEARLY = 0.9
 """In short wordings, a value counts as a yes or a no from this share on."""
@@ -32,11 +32,16 @@ class Question:
 
     letter: str
     gate: Ramp
-    tables: tuple[PrintedTable, ...]
+    printed: PrintedTable
 
     @property
     def name(self) -> str:
-        return " + ".join(table.name for table in self.tables)
+        return self.printed.name
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it lists only what is yes and what is no, with no share to estimate."""
+        return self.gate.is_direct and bool(np.isin(self.shares[:-1], (0, 1)).all())
 
     def goes_left(self, cells: Floats) -> Flags:
         """Flag the rows of (N, C) cells that go at least half way to yes."""
@@ -44,7 +49,7 @@ class Question:
 
     def text(self) -> str:
         if self.gate.is_direct:
-            return self.tables[0].text()
+            return self.printed.text()
         return f"points from {self.name}: {self.ramp_text}"
 
     @property
@@ -52,17 +57,18 @@ class Question:
         return f"no at {number_text(self.gate.no)} → yes at {number_text(self.gate.yes)}"
 
     def condition(self, left: bool = True) -> str:
-        """Name what gives a yes, or a no, as a phrase such as "age ≥ 27"."""
-        return self.answer(left) if len(self.tables) > 1 else f"{self.name} {self.answer(left)}"
+        """Name what gives a yes, or a no, as in "age ≥ 27"."""
+        answer = self.answer(left)
+        return (
+            f"{self.name} {answer}" if answer.startswith(("≤", "≥")) else f"{self.name} is {answer}"
+        )
 
     def summary(self) -> str:
         return self.condition()
 
     def answer(self, left: bool) -> str:
-        """Name the values of its one column that go `NEARLY` all the way, or what earns points."""
-        if len(self.tables) > 1:
-            return joined(table.summary(left) for table in self.tables)
-        (printed,), is_end = self.tables, self.ends(left)
+        """Name the values that go `NEARLY` all the way."""
+        printed, is_end = self.printed, self.ends(left)
         named = list(self._stretches(is_end[: len(printed.knots)]))
         for case in printed.groups:
             slot = np.flatnonzero(printed.table.points[:-1, 0] == case.points[0])[-1:]
@@ -70,27 +76,29 @@ class Question:
                 named += case.values
         if is_end[-1]:
             named.append("unlisted")
-        return either(named, _MOST_NAMED - 1)
+        return either(named, _MOST_NAMED)
 
     def ends(self, left: bool) -> Flags:
         """Flag those values' slots, (S,). Where none goes that far, flag the furthest."""
         shares = self.shares if left else 1 - self.shares
-        if not self.tables[0].has_unlisted_rows:
+        if not self.printed.has_unlisted_rows:
             shares = np.append(shares[:-1], -1)
         return shares >= min(NEARLY, shares.max())
 
     @cached_property
     def shares(self) -> Floats:
-        """Each slot's share of yes, (S,), where it reads one table."""
+        """Each slot's share of yes, (S,)."""
         slope, bias = self.gate.line
-        return self.gate.squash(slope * self.tables[0].table.points[:, 0] + bias)
+        return self.gate.squash(slope * self.printed.table.points[:, 0] + bias)
+
+    def share_of(self, case: Case) -> float:
+        slope, bias = self.gate.line
+        return float(np.clip(slope * case.points[0] + bias, 0, 1))
 
     @property
     def cut(self) -> float | None:
-        """The points, or the one amount in its column, at which the answer is even."""
-        if len(self.tables) > 1:
-            return (self.gate.no + self.gate.yes) / 2
-        column, knots = self.tables[0].column, self.tables[0].table.slots.knots
+        """The one amount at which the answer is even, if there is just one."""
+        column, knots = self.printed.column, self.printed.table.slots.knots
         leads = self.shares[: len(knots)] - 0.5
         crossings = np.flatnonzero(np.diff(leads >= 0))
         if column.kind == "level" or len(crossings) != 1:
@@ -103,8 +111,11 @@ class Question:
         return float(np.ceil(exact)) if column.is_whole else round_cell(column, exact, run / 20)
 
     def _stretches(self, is_end: Flags) -> Iterator[str]:
-        (printed,) = self.tables
+        printed = self.printed
         words = [case.values[0] for case in printed.knots]
+        column, knots = printed.column, printed.table.slots.knots
+        # The least or greatest whole number stands alone: "weekday ≤ 0" would puzzle.
+        ends = (column.low, column.high) if column.kind == "number" and column.is_whole else ()
         before, after = ("up to", "from") if printed.column.kind == "date" else ("≤", "≥")
         for flagged, run in groupby(range(len(words)), is_end.__getitem__):
             places = list(run)
@@ -112,8 +123,8 @@ class Question:
             if not flagged:
                 continue
             if len(places) == len(words):
-                yield "of any amount"
-            elif printed.is_flag or 0 < first == last < len(words) - 1:
+                yield "any amount"
+            elif first == last and (0 < first < len(words) - 1 or knots[first] in ends):
                 yield words[first]
             elif first == 0:
                 yield f"{before} {words[last]}"
@@ -128,7 +139,8 @@ def questions_of(tree: TableTree, encoder: Encoder) -> dict[int, Question]:
     found: dict[Gate, Question] = {}
     for place, gate in enumerate(tree.questions):
         assert isinstance(gate, Ramp)
-        tables = (PrintedTable(encoder.columns[t.at], t, gate.is_direct) for t in gate.tables)
+        (table,) = gate.tables
+        printed = PrintedTable(encoder.columns[table.at], table, gate.is_direct)
         rounds, letter = divmod(place, len(ascii_uppercase))
-        found[gate] = Question(ascii_uppercase[letter] * (rounds + 1), gate, tuple(tables))
+        found[gate] = Question(ascii_uppercase[letter] * (rounds + 1), gate, printed)
     return {node: found[gate] for node, gate in zip(tree.shape.children, tree.gates, strict=True)}

@@ -119,14 +119,14 @@ def shared_lookups(rules: Rulebook, tree: int) -> tuple[Lookup, ...]:
 
 
 def question_lookups(rules: Rulebook, tree: int) -> Iterator[Lookup]:
-    """Yield each question of a tree of ramps, after any tables of points that it adds up."""
+    """Yield each question of a tree of ramps, after any table of points that it reads."""
     shared = dict(
         zip((t.table for t in rules.shared_tables(tree)), shared_lookups(rules, tree), strict=True)
     )
     for question in rules.questions(tree):
         title, gate = f"{question.letter}: {question.name}", question.gate
         if gate.is_direct:
-            yield replace(_lookup(question.tables[0], 0, "answer", adds=False), title=title)
+            yield replace(_lookup(question.printed, 0, "answer", adds=False), title=title)
             continue
         yield from (shared.pop(table) for table in gate.tables if table in shared)
         no, yes = (number_text(end).replace("-", "−") for end in (gate.no, gate.yes))
