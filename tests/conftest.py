@@ -78,6 +78,34 @@ def regression(loans):
     return _fit(ntk_core.NeuralTreeRegressor(random_state=0), loans, "loss")
 
 
+def _fit_joint(model, loans, bands):
+    """Three columns add up, and beside them the amount works one way for the young."""
+    rng, amount = np.random.default_rng(1), loans["amount"] / 15_000 - 1
+    risk = 3 * amount * np.where(loans["age"] < 45, 1, -1) + rng.logistic(size=len(loans)) / 2
+    risk += 3 * loans["purpose"].isin(["café", "repairs"]) + 3 * (loans["opened"] > "2022-04-01")
+    risk -= 2.5 * np.log(loans["income"].fillna(33_000) / 33_000) + 3
+    y = 1000 + 150 * risk if bands is None else np.array(list("ABC"))[np.digitize(risk, bands)]
+    fitted = _fit(model, loans.assign(loss=y), "loss")
+    assert fitted.model.gp_.trees
+    return fitted
+
+
+@pytest.fixture(scope="session")
+def binary_trees(loans):
+    """Unlike the three above, these models print a tree."""
+    return _fit_joint(ntk_core.NeuralTreeClassifier(), loans, [0])
+
+
+@pytest.fixture(scope="session")
+def multiclass_trees(loans):
+    return _fit_joint(ntk_core.NeuralTreeClassifier(), loans, [-1.5, 1.5])
+
+
+@pytest.fixture(scope="session")
+def regression_trees(loans):
+    return _fit_joint(ntk_core.NeuralTreeRegressor(), loans, None)
+
+
 @pytest.fixture(scope="session")
 def scorecard(loans):
     return _fit(ntk_core.NeuralTreeClassifier("scorecard", random_state=0), loans, "outcome")

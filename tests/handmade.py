@@ -9,10 +9,15 @@ from ntk_core.estimators.policy import Referrals
 from ntk_core.estimators.saved.flattened import FlattenedGP
 from ntk_core.features.learning import learn_encoder
 from ntk_core.features.points import PointsTable, Slots
-from ntk_core.gp.curves import GridCurve
+from ntk_core.gp.card_posterior import CardPosterior
+from ntk_core.gp.curves import GridCurve, Line
 from ntk_core.gp.dense_tree import DenseTree, Layer, split_forest
 from ntk_core.gp.grid import grid_points
+from ntk_core.gp.inputs import Inputs
+from ntk_core.gp.leading import Leading
 from ntk_core.gp.model import ForestGP
+from ntk_core.gp.table_tree import Ramp, TableTree
+from ntk_core.gp.term import Term
 from ntk_core.kernel.shape import ForestShape, TreeShape
 
 GRID = grid_points()
@@ -87,17 +92,46 @@ def tabled(X, *, trees=True, classes=("no", "yes")):
         (3, Slots(groups=((job.index("chef"),),)), [0.3, 0]),
     ]
     tables = [PointsTable(at, s, np.c_[p].astype(float)) for at, s, p in tables]
-    encoder, width = plain, plain.width + len(tables)
+    width = plain.width + len(tables)
     age, home, *_ = np.eye(width)[-4:]
     shape = TreeShape.linking(1, 0, {0: (1, 2), 1: (3, 4)})[0]
     weights, biases = np.array([(age + home) / 2, age]), np.array([-10, -29.5])
     tree = DenseTree(shape, np.array([1, 0.5, -1]), GridCurve(GRID[:, None]), weights, biases)
     gp = FlattenedGP.of(ForestGP.certain([tree] * trees, np.array([0.1]), width), tables, [2, 3])
+    return _holding(X, gp, classes)
+
+
+def ramped(X, *, classes=("no", "yes"), first="age"):
+    """Return a model of `applicants` whose card is exact. It adds up 0.1 and:
+
+    Terms, drawn as tree 1: rate, from 0.4 at 0 to -0.6 at 10; home, 0.3 if "own", -0.2 if "rent".
+    Tree 2: age, from no at 30 to yes at 50, and job, yes if "chef", the ``first`` at the root.
+    Its leaves are 1.5, 0, -0.5 and 0.5.
+    """
+    encoder = learn_encoder(X)
+    home, job = (encoder.columns[at].levels for at in (2, 3))
+    homes = ((home.index("own") + 0.0,), (home.index("rent") + 0.0,))
+    terms = (
+        Term(1, Slots((0, 10)), np.c_[[0.4, -0.6, 0]]),
+        Term(2, Slots(groups=homes), np.c_[[0.3, -0.2, 0]]),
+    )
+    jobs = Slots(groups=((job.index("chef") + 0.0,), (job.index("clerk") + 0.0,)))
+    age = Ramp((PointsTable(0, Slots((30, 50)), np.c_[[0, 1, 0.5]]),))
+    chef = Ramp((PointsTable(3, jobs, np.c_[[1, 0, 0.3]]),))
+    gates = (age, chef, chef) if first == "age" else (chef, age, age)
+    values = np.array([1.5, 0, -0.5, 0.5])
+    trees = (TableTree(TreeShape.complete(2, 2), values, Line(np.ones(1)), gates),)
+    inputs, priors = Inputs(encoder.read(X), encoder), list(map(np.eye, (1, 3, 3, 4)))
+    posterior = CardPosterior.of(terms, trees, priors, inputs, np.ones((1, len(X))))
+    leading = Leading(((1, None), (2, None)), 0)
+    return _holding(X, ForestGP(trees, np.array([0.1]), posterior, terms, leading), classes)
+
+
+def _holding(X, gp, classes):
     model = build(X, [gate(X)], [0, 0], depth=1, classes=classes)
-    model.adopt(gp, encoder, encoder.read(X))
-    model.fingerprints_ = Fingerprints.of(encoder.read(X), X[[]], X.index.to_series(), ())
-    if classes is None:
-        model.noise_variance_ = 0.0
+    cells = model.read_cells(X)
+    model.adopt(gp, model.encoder_, cells)
+    model.fingerprints_ = Fingerprints.of(cells, X[[]], X.index.to_series(), ())
     return model
 
 

@@ -40,6 +40,7 @@ def made_up(rng):
     )
     risk = table["months"] / 15 - 2 * np.log(table["income"] / 22_000) - 2
     risk += 1.5 * (table["employer"] == "Acme") + rng.logistic(size=ROWS) * 0.7
+    risk += rng.integers(2) * (table["employer"] == "Globex") * (table["months"] - 30) / -5
     table.loc[rng.random(ROWS) < 0.06, "months"] = -9
     table.loc[rng.random(ROWS) < 0.05, "income"] = np.nan
     table.loc[:7, "employer"] = [f"Dr {RARE}{n // 2}" for n in range(8)]
@@ -70,6 +71,10 @@ def edit(rng, run):
     merges = ntk_core.interpret(run.model, run.training.X, run.training.y).merges
     if len(merges) and rng.random() < 0.6:
         run.apply_merges(merges.head(1))
+    if run.model.history_ and rng.random() < 0.6:
+        run.apply_correction(
+            ModelReport.of_split(run.model, run.split).refitted("Why").history_[-1]
+        )
     policy = {
         "cutoff": Cutoff(0, 0.3, (7.0, 3.0)),
         "referral_share": 0.1,

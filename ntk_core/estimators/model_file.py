@@ -127,6 +127,8 @@ def _is_sound(model: Model, arrays: Arrays) -> bool:
     if not all(np.isfinite(a).all() for name, a in arrays.items() if "background" not in name):
         return False
     cells = model.background_cells_[:2]
+    if cells.shape[1] != len(model.encoder_.columns):
+        return False
     mean = model.latent_mean(cells)
     if not np.isfinite(model.bounds(mean, model.latent_variance(cells), 0.9)).all():
         return False

@@ -83,7 +83,7 @@ def card_html(card: ModelCard) -> str:
 
 def tree_figure(view: TreeView, dark: bool) -> Figure:
     """Return the paper's Figure 2 for one tree: its diagram above its panels."""
-    return stacked([tree_diagram(view, width=WIDTH), *panels(view)], dark, WIDTH)
+    return stacked([tree_diagram(view, width=WIDTH), *panels(view).values()], dark, WIDTH)
 
 
 def to_html(title: str, parts: Iterable[_Part]) -> str:

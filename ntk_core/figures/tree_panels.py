@@ -64,17 +64,20 @@ def ranking_chart(result: Interpretation, selected: int | None = None) -> Chart:
     )
 
 
-def panels(view: TreeView, selected: int | None = None) -> list[Chart]:
-    """Return the charts that go with a tree's diagram.
+def panels(view: TreeView, selected: int | None = None) -> dict[str, Chart]:
+    """Return the charts that go with a tree's diagram, by name.
 
     A tree of ramps holds its leaves' amounts themselves, so its finding takes the place of π.
     """
+    effects, paths = leaf_effect_chart(view, selected), path_chart(view, selected)
     if not view.is_exact:
-        charts = (leaf_value_chart, leaf_effect_chart, path_chart, weight_chart)
-        return [chart(view, selected) for chart in charts]
-    leaves = replace(leaf_effect_chart(view, selected), title="Leaf values")
-    found = [finding_chart(finding)] if (finding := Finding.of(view)) else []
-    return [leaves, path_chart(view, selected), node_effect_chart(view, selected), *found]
+        values, weights = leaf_value_chart(view, selected), weight_chart(view, selected)
+        return {"values": values, "effects": effects, "paths": paths, "weights": weights}
+    charts = {"values": replace(effects, title="Leaf values"), "paths": paths}
+    charts["weights"] = node_effect_chart(view, selected)
+    if finding := Finding.of(view):
+        charts["finding"] = finding_chart(finding)
+    return charts
 
 
 def leaf_value_chart(view: TreeView, selected: int | None = None) -> Chart:

@@ -64,7 +64,7 @@ class CardPosterior:
                 gram += scaled @ scaled.T
         spread, of_tables = (
             [],
-            {t: _gate_root(tree, t, inputs) for tree in trees for t in tree.tables},
+            {t: gate_prior(tree, t, inputs) for tree in trees for t in tree.tables},
         )
         for latent, gram in enumerate(grams):
             root = block_diag(*prior._roots(latent, of_tables))
@@ -147,7 +147,7 @@ class CardPosterior:
             yield from (loading * of_tables[table] for table in tree.tables)
 
 
-def _gate_root(tree: TableTree, table: PointsTable, inputs: Inputs) -> Floats:
+def gate_prior(tree: TableTree, table: PointsTable, inputs: Inputs) -> Floats:
     """Return a root of a table's prior. To shift or stretch it is the leaves' affair."""
     slope = next(gate.line[0] for gate in tree.questions if table in gate.tables)
     rows = table.slots.totals(inputs.cells[:, table.at], np.ones(len(inputs)))

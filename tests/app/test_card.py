@@ -1,6 +1,7 @@
 """The card, its scale and the directions on the pages, through Streamlit's test harness."""
 
 import numpy as np
+import pandas as pd
 import pypdfium2 as pdfium
 import pytest
 
@@ -18,9 +19,10 @@ def field(fields, words):
     return next(found for found in fields if words in found.label)
 
 
-def test_the_overview_has_the_card_a_tree_and_the_count_of_merges(store, binary, loans):
-    app = show(run=add_run(store, binary, loans).id)
-    assert "Tree 1" in card_on(app) and metrics(app)["Merges applied"] == "0"
+def test_the_overview_has_the_card_a_tree_and_the_count_of_merges(store, binary_trees, loans):
+    table = loans.assign(loss=pd.concat([binary_trees.y, binary_trees.y_new]))
+    app = show(run=add_run(store, binary_trees, table).id)
+    assert "A yes, B no" in card_on(app) and metrics(app)["Merges applied"] == "0"
     assert not app.toggle
 
 

@@ -20,4 +20,4 @@ def test_discarded_changes_leave_the_boxes(store, treeless, loans, monkeypatch):
 
 def test_the_list_of_rows_has_the_tables_own_headers(store, binary, loans):
     app = show("trees", run=add_run(store, binary, loans).id, node="1")
-    assert {"Row", "outcome", "amount", "loan_id"} <= set(app.dataframe[-1].value)
+    assert {"Row", "outcome", "amount", "loan_id"} <= set(app.dataframe[0].value)

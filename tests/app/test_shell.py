@@ -45,8 +45,8 @@ def test_the_overview_scores_classes_on_held_out_rows(store, binary, loans):
     app = show(run=add_run(store, binary, loans).id)
     auc = roc_auc_score(binary.y_new, binary.model.predict_proba(binary.X_new)[:, 1])
     assert metrics(app)["AUC"] == f"{auc:.3f}"
-    assert "Rule agreement" in metrics(app)
-    assert len(app.get("plotly_chart")) == 2
+    assert "Rule agreement" not in metrics(app)
+    assert len(app.get("plotly_chart")) == 5
 
 
 def test_the_overview_scores_amounts_on_held_out_rows(store, regression, loans):

@@ -13,7 +13,8 @@ def words(app):
 
 
 def choose(app, kind):
-    app.session_state[f"correct-{app.query_params['run']}"] = kind
+    (control,) = (own for own in app.get("button_group") if own.label == "What to correct")
+    app.session_state[control.key] = kind
     app.run()
     assert not app.exception
     return app
@@ -65,11 +66,11 @@ def test_a_scorecard_offers_its_terms_and_never_claims_one_prediction(store, bin
 
 def test_all_free_merges_state_their_joint_effect_before_and_after(store, binary, loans):
     gp = binary.model.gp_
-    flat = tuple(replace(tree, curve=tree.curve.scaled(1 / 200)) for tree in gp.trees)
+    flat = tuple(replace(term, points=term.points / 1000) for term in gp.terms)
     run = add_run(
-        store, binary._replace(model=binary.model.with_gp(replace(gp, trees=flat))), loans
+        store, binary._replace(model=binary.model.with_gp(replace(gp, terms=flat))), loans
     )
-    app, count = show("simplify", run=run.id), len(gp.shape.node_index)
+    app, count = show("simplify", run=run.id), len(gp.drawn.shape.node_index)
     promised = words(app)
     assert not press(app, f"Apply all {count} free merges").exception
     merged = store.open(run.id).model
@@ -77,3 +78,16 @@ def test_all_free_merges_state_their_joint_effect_before_and_after(store, binary
     assert effect in promised
     assert effect in app.table[0].value["Effect"].iloc[0]
     assert "one prediction" not in words(app)
+
+
+def test_a_refit_is_offered_after_a_correction_and_renews_the_intervals(store, binary, loans):
+    run = add_run(store, binary, loans)
+    assert "Refit the rest" not in words(show("simplify", run=run.id))
+    run.apply_correction(ntk_core.correct(run.model, "Why").drop_column("age").history_[-1])
+    app = choose(show("simplify", run=run.id), "Refit the rest")
+    assert "not fitted again" in words(app)
+    next(box for box in app.text_input if "Why?" in box.label).input("After the drop")
+    assert "not fitted again" not in words(press(app, "Apply this correction"))
+    expected = ntk_core.correct(run.model, "Why").refit(binary.X, binary.y)
+    found = store.open(run.id).model
+    assert (found.predict_interval(binary.X_new) == expected.predict_interval(binary.X_new)).all()

@@ -28,7 +28,7 @@ def report_text(app):
 def test_upload_train_click_merge_undo_and_read_the_pdf(app, loans, tmp_path):
     train(app, loans.drop(columns=["grade", "loss"]), tmp_path / "june.csv")
     app.go("Overview")
-    auc, agreement = app.metric("AUC"), app.metric("Rule agreement")
+    auc = app.metric("AUC")
     assert float(auc) > 0.7
     assert 'Training set aside "loan_id"' in app.text()
 
@@ -54,7 +54,7 @@ def test_upload_train_click_merge_undo_and_read_the_pdf(app, loans, tmp_path):
     assert int(app.metric("Nodes")) == nodes
 
     text = report_text(app)
-    for wanted in ("june.csv", "160 held-out rows", f"{nodes} nodes", auc, agreement, "Sign-off"):
+    for wanted in ("june.csv", "160 held-out rows", "simply add up", auc, "Sign-off"):
         assert wanted in text
 
 

@@ -7,7 +7,7 @@ PURPOSE = "Screen **new** loans, $5 <b>each</b>."
 
 def test_the_choices_survive_a_reload_and_reach_the_pdf(app):
     app.open("Overview")
-    agreement = app.metric("Rule agreement")
+    auc = app.metric("AUC")
     app.open("Report", row=2)
     purpose = app.main.get_by_role("textbox", name="Purpose")
     purpose.fill(PURPOSE)
@@ -21,7 +21,7 @@ def test_the_choices_survive_a_reload_and_reach_the_pdf(app):
     purpose.fill(f"{PURPOSE} Typed last.")
     app.click("Make the report")
     text = pdf_text(app.download("Download the PDF"))
-    assert f"{PURPOSE} Typed last." in text and f"Rule agreement {agreement}" in text
+    assert f"{PURPOSE} Typed last." in text and f"AUC {auc}" in text
     assert "Row 3: chosen" in text and "Trees and merges" not in text
 
     assert not purpose.count()

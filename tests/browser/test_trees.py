@@ -27,7 +27,7 @@ def test_a_click_marks_a_part_without_redrawing_and_lists_its_rows(app):
         app.settle()
 
     app.open("Trees")
-    assert "Rule agreement" in app.text()
+    assert "simply add up" in app.text() and "agreement" not in app.text()
     app.page.evaluate("window.drawn = [...document.querySelectorAll('.js-plotly-plot')]")
     leaves = app.page.locator(".st-key-figure2-values .ytick").all_text_contents()
     click("diagram", "Node 1", "Rows that pass through node 1")
@@ -35,7 +35,7 @@ def test_a_click_marks_a_part_without_redrawing_and_lists_its_rows(app):
     click("diagram", leaves[0], f"Rows that end in {leaves[0].lower()}")
     assert app.page.evaluate(MARKED, "values") == app.page.evaluate(MARKED, "diagram") == leaves[:1]
     app.choose("Node or leaf", leaves[1])
-    assert app.page.evaluate(MARKED, "effects") == leaves[1:2]
+    assert app.page.evaluate(MARKED, "values") == leaves[1:2]
     # Plotly still has this very point selected, and takes the click as letting go of it.
     click("diagram", leaves[0], f"Rows that end in {leaves[0].lower()}")
     assert app.page.evaluate("drawn.length >= 5 && drawn.every(plot => plot.isConnected)")
@@ -45,7 +45,7 @@ def test_a_click_marks_a_part_without_redrawing_and_lists_its_rows(app):
 
 def test_a_link_to_a_part_that_is_gone_falls_back(app):
     app.open("Trees", tree=999, node=999)
-    assert "ranks 1 of" in app.text()
+    assert "Tree 1 draws" in app.text()
     assert "Rows that" not in app.text()
 
 
@@ -68,10 +68,10 @@ def test_merge_shrink_undo_and_export(app):
     app.click("Undo all")
     assert int(app.metric("Nodes")) == full
 
-    assert len(re.findall(r"node \d+:", app.download("Rules as text").decode())) == full
+    assert re.search(r"\nduration_months: .* at \d+ →", app.download("Rules as text").decode())
     with closing(sqlite3.connect(":memory:")) as database:
         pd.read_csv(ROOT / "sample_data/german_credit.csv").to_sql("loans", database)
         # The click is the first that the page hears of the name.
         app.main.get_by_label("Your table's name").fill("loans")
-        found = pd.read_sql(app.download("Rules as SQL").decode(), database)["prediction"]
+        found = pd.read_sql(app.download("Model as SQL").decode(), database)["prediction"]
     assert (len(found), set(found)) == (1000, {"good", "bad"})

@@ -14,8 +14,10 @@ from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.explanations.precedents import Casebook
 from ntk_core.figures.decision import ledger_chart, reasons_chart, verdict_chart
 from ntk_core.figures.engine.plotly import to_plotly
+from ntk_core.gp.grid import prior_root
 from ntk_core.training.dense.prior import base_kernel
 from ntk_core.wording import amount_text, percent_text, threshold_text
+from tests.handmade import random_model
 
 MODELS = ["binary", "multiclass", "regression", "scorecard", "ensemble", "networks", "treeless"]
 
@@ -84,7 +86,7 @@ def test_reasons_are_the_shap_values_with_those_for_the_decision_first(binary):
 @pytest.mark.parametrize(("stretch", "unsure"), [(0, False), (1e4, True)])
 def test_reasons_are_marked_as_the_posterior_widens(binary, stretch, unsure):
     gp = binary.model.gp_
-    gp = replace(gp, posterior=gp.posterior.scaled(stretch))
+    gp = replace(gp, posterior=replace(gp.posterior, spread=gp.posterior.spread * stretch))
     reasons = decide(binary.model.with_gp(gp), binary.X_new[:1]).reasons
     assert {(r.unsure, "unsure" in r.sentence) for r in reasons} == {(unsure, unsure)}
 
@@ -110,15 +112,22 @@ def test_each_unfamiliar_value_gets_a_warning(binary):
     assert decide(model, edge).warnings == ()
 
 
-def test_precedents_are_near_under_the_gpytorch_kernel_and_in_the_columns(regression):
+@pytest.mark.parametrize("dense", [True, False])
+def test_precedents_are_near_under_the_gpytorch_kernel_and_in_the_columns(regression, dense):
     model, X, y, X_new, _ = regression
+    if dense:
+        model = random_model(X := X.drop(columns="loan_id"), 0)
+        model.noise_variance_, X_new = 1.0, X_new[X.columns]
     casebook = Casebook.of(model, X, y)
-    decision = decide(model, X_new[:1], casebook=casebook)
     cells = model.read_cells(pd.concat([X_new[:1], X]))
-    outputs = torch.from_numpy(model.gp_.outputs(model.inputs(cells)))[..., None]
-    alike = base_kernel("rbf")(outputs[:, :1], outputs[:, 1:]).to_dense().mean(0)[0].numpy()
-    alike *= 1 - casebook.term_shares.sum()
-    assert casebook.term_shares.any()
+    alike = np.zeros(len(X))
+    if dense:
+        outputs = torch.from_numpy(model.gp_.outputs(model.inputs(cells)))[..., None]
+        alike = base_kernel("rbf")(outputs[:, :1], outputs[:, 1:]).to_dense().mean(0)[0].numpy()
+        spread = np.zeros((4, 12, 1, 1))
+        doubt = replace(model.gp_.posterior, basis=prior_root("rbf"), curve_spread=spread)
+        model.gp_ = replace(model.gp_, posterior=doubt)
+    decision = decide(model, X_new[:1], casebook=casebook)
     for term, share in zip(model.gp_.terms, casebook.term_shares, strict=True):
         points = term.read(cells)[0]
         span = np.ptp(term.points)

@@ -31,7 +31,10 @@ def test_each_preset_learns(kind, least, request):
     assert list(model.set_aside_) == ["loan_id"]
 
 
-@pytest.mark.parametrize("kind", ["binary", "multiclass", "regression"])
+@pytest.mark.parametrize(
+    "kind",
+    ["binary", "multiclass", "regression", "binary_trees", "multiclass_trees", "regression_trees"],
+)
 def test_readable_is_small(kind, request):
     counts = columns_per_node(request.getfixturevalue(kind).model)
     assert len(counts) <= 64

@@ -106,10 +106,10 @@ def test_any_flipped_byte_or_cut_is_reported(binary):
 
 
 @pytest.mark.parametrize("fault", ["leaves", "class", "cutoff", "columns"])
-def test_a_right_checksum_over_an_unusable_model_is_reported(multiclass, fault):
-    model = copy(multiclass.model)
+def test_a_right_checksum_over_an_unusable_model_is_reported(multiclass_trees, fault):
+    model = copy(multiclass_trees.model)
     if fault == "leaves":
-        trees = tuple(replace(tree, values=tree.values * np.nan) for tree in model.gp_.trees)
+        trees = tuple(replace(tree, values=tree.values[1:]) for tree in model.gp_.trees)
         model.gp_ = replace(model.gp_, trees=trees)
     elif fault == "class":
         model.classes_ = model.classes_[:-1]
@@ -117,7 +117,6 @@ def test_a_right_checksum_over_an_unusable_model_is_reported(multiclass, fault):
         model.cutoff_ = Cutoff(3, 0.5)
     else:
         model.encoder_ = replace(model.encoder_, columns=model.encoder_.columns[:-1])
-        model.gp_ = replace(model.gp_, terms=())
     with pytest.raises(InputError, match="damaged"):
         model_file.from_bytes(model_file.to_bytes(model))
 

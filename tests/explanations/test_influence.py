@@ -11,19 +11,26 @@ from ntk_core.figures.engine.plotly import to_plotly
 from ntk_core.figures.influence import beeswarm_chart, effect_chart, importance_chart
 
 
-@pytest.mark.parametrize("name", ["binary", "multiclass", "regression"])
+@pytest.mark.parametrize(
+    "name", ["binary_trees", "multiclass_trees", "regression_trees", "networks"]
+)
 def test_the_doubt_of_a_sum_is_its_spread_over_posterior_draws(name, request):
     fitted = request.getfixturevalue(name)
     gp = fitted.model.gp_
     # A narrow posterior, on which the delta method is as good as exact.
-    doubt = gp.posterior.scaled(1 / 20)
+    doubt = gp.posterior
+    doubt = doubt.scaled(1 / 20) if gp.dense else replace(doubt, spread=doubt.spread / 20)
     model = fitted.model.with_gp(replace(gp, posterior=doubt))
     cells, weights = model.read_cells(fitted.X_new[:12]), np.linspace(-1, 2, 12)
-    x = model.encoder_.expand(cells)
-    directions, rng = doubt.deviations(gp.outputs(model.inputs(cells))), np.random.default_rng(0)
+    x, rng, latent = model.inputs(cells), np.random.default_rng(0), model.latent_mean(cells)
+    if gp.dense:
+        directions = doubt.deviations(gp.outputs(x))
+        slopes = rng.normal(size=(3000, *doubt.slope_variance.shape)) * doubt.slope_variance**0.5
+        latent = latent + x.features @ slopes
+    else:
+        directions = np.einsum("sn,ksr->nkr", doubt.design(x), doubt.spread)
     draws = np.einsum("nkr,dkr->dnk", directions, rng.normal(size=(3000, *directions.shape[1:])))
-    slopes = rng.normal(size=(3000, *doubt.slope_variance.shape)) * doubt.slope_variance**0.5
-    sums = model.response(model.latent_mean(cells) + draws + x @ slopes)[..., 0] @ weights
+    sums = model.response(latent + draws)[..., 0] @ weights
     value, deviation = weighted_sums(model, cells[None], weights, np.array([0]))
     assert value[0] == pytest.approx(model.response(model.latent_mean(cells))[:, 0] @ weights)
     assert deviation[0] == pytest.approx(sums.std(), rel=0.05)

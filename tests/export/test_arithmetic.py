@@ -42,7 +42,19 @@ def test_bent_curves_on_untidy_rows(engine, classes):
         assert_is_the_model(engine.predict(model, frame), model, frame)
 
 
-@pytest.mark.parametrize("fitted", ["binary", "multiclass", "regression", "networks", "treeless"])
+@pytest.mark.parametrize(
+    "fitted",
+    [
+        "binary",
+        "multiclass",
+        "regression",
+        "binary_trees",
+        "multiclass_trees",
+        "regression_trees",
+        "networks",
+        "treeless",
+    ],
+)
 def test_trained_models(engine, fitted, request):
     model, _, _, X, _ = request.getfixturevalue(fitted)
     X = X.assign(purpose=X["purpose"].replace("car", "boat"), age=X["age"] * 2 - 40)

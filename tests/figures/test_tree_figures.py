@@ -40,7 +40,19 @@ def result():
     return interpret(model, X, np.where(X["age"] < 30, "young", "old"))
 
 
-@pytest.mark.parametrize("fitted", ["binary", "multiclass", "regression", "ensemble", "networks"])
+@pytest.mark.parametrize(
+    "fitted",
+    [
+        "binary",
+        "multiclass",
+        "regression",
+        "binary_trees",
+        "multiclass_trees",
+        "regression_trees",
+        "ensemble",
+        "networks",
+    ],
+)
 def test_every_figure_draws_on_screen(fitted, request):
     model, rows, y, _, _ = request.getfixturevalue(fitted)
     result = interpret(model, rows[:200], y[:200])

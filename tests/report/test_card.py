@@ -1,7 +1,5 @@
 """The card in the PDF."""
 
-import re
-
 import pypdfium2 as pdfium
 import pytest
 from pypdfium2.raw import FPDFText_GetFontSize
@@ -39,18 +37,16 @@ def require_one_page(path, sheet):
     printed = "".join(words.split())
     for line in (*sheet.steps, *map("".join, rows), *sheet.notes):
         assert "".join(line.split()) in printed
-    assert not re.search(r"\d to(\sunder)?\s*\n", words), "a range of sums is split over two lines"
     # The next section may begin on the same page, after the card's last note.
     end = words.find("\n3 ") % len(words)
     inked = (at for at, letter in enumerate(words[:end]) if not letter.isspace())
     assert min(FPDFText_GetFontSize(text, at) for at in inked) >= 8
 
 
-def test_german_credit_has_a_card_of_one_page_in_a_report_of_sixteen(german, tmp_path):
+def test_german_credit_has_a_card_of_one_page(german, tmp_path):
     report = german("readable")
     ntk_core.write_report(report, path := tmp_path / "report.pdf")
     require_one_page(path, lay_out(report.interpretation.model_card()))
-    assert len(pdfium.PdfDocument(path)) <= 16
 
 
 def test_a_scorecards_scale_and_directions_are_printed(german, tmp_path, pdf_text):

@@ -110,9 +110,10 @@ def test_a_few_training_rows_give_no_baselines_or_precedents(report, binary):
     assert "There are no baselines" in text and "Precedents" not in text
 
 
-def test_rule_agreement_is_shown_whatever_is_picked(report, binary):
-    text = report(binary.model, binary.X_new, binary.y_new, sections="sign-off")
-    agreement = ntk_core.interpret(binary.model, binary.X_new, binary.y_new).rule_agreement
+def test_rule_agreement_is_shown_whatever_is_picked_where_rules_restate(report, binary, networks):
+    assert "agreement" not in report(binary.model, binary.X_new, binary.y_new)
+    text = report(networks.model, binary.X_new, binary.y_new, sections="sign-off")
+    agreement = ntk_core.interpret(networks.model, binary.X_new, binary.y_new).rule_agreement
     assert f"Rule agreement {agreement:.1%}" in text
     assert "1 Sign-off" in text and "Summary" not in text
 
@@ -189,7 +190,9 @@ def test_the_seed_on_record_is_the_one_that_was_given(report, binary):
     assert "Seed 41" in text and "preset = readable, depth = 2 " in text
 
 
-@pytest.mark.parametrize("name", ["binary", "multiclass", "regression", "treeless"])
+@pytest.mark.parametrize(
+    "name", ["binary_trees", "multiclass_trees", "regression_trees", "treeless"]
+)
 def test_a_decision_is_one_page_with_the_models_numbers(name, request, pdf_pages, pdf_clashes):
     fitted = request.getfixturevalue(name)
     row = fitted.X_new[:1].assign(purpose="<b>boat</b>", age=140)

@@ -21,7 +21,7 @@ def chances(model, run):
 def test_merges_are_replayed_from_the_disk_and_undone_step_by_step(store, run):
     models, versions = [run.model], [run.version]
     for _ in range(2):
-        costliest = suggestions(run).tail(1)
+        costliest = suggestions(run).query("node > 1").tail(1)
         models.append(ntk_core.merge_nodes(models[-1], costliest))
         run.apply_merges(costliest)
         versions.append(run.version)

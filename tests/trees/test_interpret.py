@@ -31,11 +31,22 @@ def two_trees():
 
 
 @pytest.mark.parametrize(
-    "fitted", ["binary", "multiclass", "regression", "ensemble", "networks", "treeless"]
+    "fitted",
+    [
+        "binary",
+        "multiclass",
+        "regression",
+        "binary_trees",
+        "multiclass_trees",
+        "regression_trees",
+        "ensemble",
+        "networks",
+        "treeless",
+    ],
 )
 def test_the_frames_keep_their_contract(fitted, request):
     model, _, _, rows, y = request.getfixturevalue(fitted)
-    result, shape = interpret(model, rows[:60], y[:60]), model.gp_.shape
+    result, shape = interpret(model, rows[:60], y[:60]), model.gp_.drawn.shape
     for name, columns in COLUMNS.items():
         assert set(columns.split()) <= set(getattr(result, name)), name
     assert len(result.nodes) == len(result.merges) == len(shape.node_index)

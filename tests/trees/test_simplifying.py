@@ -14,13 +14,16 @@ SCORES = {
 }
 
 
-@pytest.mark.parametrize("fitted", ["binary", "multiclass", "regression"])
+@pytest.mark.parametrize(
+    "fitted",
+    ["binary", "multiclass", "regression", "binary_trees", "multiclass_trees", "regression_trees"],
+)
 def test_the_chosen_model_is_the_smallest_within_the_loss(fitted, request):
     model, rows, y, new_rows, new_y = request.getfixturevalue(fitted)
     curve = size_curve(interpret(model, rows, y), interpret(model, new_rows, new_y))
     chosen, score = curve.within(0.05), SCORES[curve.metric]
     merged = merge_nodes(model, chosen.merges)
-    assert len(merged.gp_.shape.node_index) == chosen.nodes
+    assert len(merged.gp_.drawn.shape.node_index) == chosen.nodes
     assert score(merged, rows, y) == pytest.approx(chosen.training)
     assert score(merged, new_rows, new_y) == pytest.approx(chosen.held_out)
     assert chosen.training >= score(model, rows, y) - 0.05

@@ -83,11 +83,11 @@ def show_figure2(
         if selected is not None:
             _selection_card(view, selected)
 
-    for at, chart in enumerate(tree_panels.panels(view, selected)):
+    for at, (name, chart) in enumerate(tree_panels.panels(view, selected).items()):
         if at % 2 == 0:
             places = st.columns(2, gap="large")
         with places[at % 2]:
-            show_chart(chart, f"{key}-panel-{at}", pick, HALF_WIDTH)
+            show_chart(chart, f"{key}-{name}", pick, HALF_WIDTH)
     with st.container(gap="xsmall"):
         if view.is_exact and not view.is_sum:
             st.markdown(f"#### Tree {tree}'s questions, as on the card")

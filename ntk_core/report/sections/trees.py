@@ -124,7 +124,7 @@ def _tree(report: ModelReport, number: int) -> Iterator[Element]:
     if view.is_exact:
         yield Paragraph(report.finding(number))
     yield Figures.wide(replace(tree_diagram(view, width=LINE_WIDTH), title=""))
-    charts = panels(view)
+    charts = list(panels(view).values())
     if len(charts[-1].y.categories or ()) > _SHORT_HEATMAP and not view.is_exact:
         yield Figures([charts[:-1], charts[-1:]])
     else:

@@ -49,9 +49,12 @@ class Basis:
 
 
 def first_slots(
-    column: Column, cells: Floats, count: Floats, knots: int, is_ordered: bool
+    column: Column, cells: Floats, count: Floats, knots: int, is_ordered: bool, end_rows: int
 ) -> Slots:
-    """Give an amount at most so many knots. Rare levels share the last slot, unless ordered."""
+    """Give an amount at most so many knots. Rare levels share the last slot, unless ordered.
+
+    ``end_rows`` amounts lie at or beyond the first knot, and as many the last.
+    """
     has_gaps = bool(np.isnan(cells).any())
     if isinstance(column, LevelColumn):
         known = cells >= 0
@@ -63,6 +66,9 @@ def first_slots(
         own = [(cell,) for cell in common.astype(float).tolist()]
         return Slots(groups=(*own, *[(np.nan,)] * has_gaps))
     amounts = cells[np.isfinite(cells) & ~column.is_code(cells)]
+    if 1 < end_rows < len(amounts) / 2:
+        low, high = np.partition(amounts, [end_rows - 1, -end_rows])[[end_rows - 1, -end_rows]]
+        amounts = amounts.clip(low, high)
     seen, unseen = column.codes[: len(column.code_shares)], column.codes[len(column.code_shares) :]
     groups = (*((code,) for code in seen), *[(np.nan, *unseen)] * has_gaps)
     return Slots(_knots(column, amounts, knots), groups, codes=column.codes)
@@ -116,7 +122,8 @@ def _standardised(shapes: Floats, share: Floats) -> Floats:
     """
     centred = shapes - share @ shapes
     variances = np.square(centred).sum(1)
-    unit = max(share @ variances / 0.7, variances.max() / constants.WIDEST_SHAPE**2, 1e-12)
+    widest = min(constants.WIDEST_SHAPE**2, len(share))
+    unit = max(share @ variances / 0.7, variances.max() / widest, 1e-12)
     return centred / np.sqrt(unit)
 
 

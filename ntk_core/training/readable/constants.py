@@ -11,9 +11,11 @@ MOST_KNOTS = 24
 MOST_SHAPES = 1100
 """Wider tables keep only the columns that say most on their own."""
 LEAST_LEVEL_ROWS = 4
+LEAST_END_ROWS = 5
+"""With classes, a line ends where so many rows are left, and is level from there."""
 MOST_LEVELS = 500
 WIDEST_SHAPE = 3.0
-"""A rare amount's prior is at most this many times as wide as a level's."""
+"""A rare amount's prior is at most so many times as wide as a level's; less with few knots."""
 HYPERPRIOR_COUNT = 3.0
 """The pull of the prior scales towards a common one, in well-determined coefficients."""
 STEP_STATISTIC = 12.0

@@ -15,6 +15,7 @@ from ntk_core.features.columns import Column
 from ntk_core.features.directions import Direction
 from ntk_core.features.points import Slots
 from ntk_core.gp.links import Identity, link_of_classes
+from ntk_core.training.readable import constants
 from ntk_core.training.readable.bases import Basis, basis_on, first_slots
 from ntk_core.training.readable.clusters import design_effect
 from ntk_core.training.readable.glm import Likelihood, single
@@ -64,9 +65,11 @@ class Problem:
         return replace(basis, repeats=float(self.repeats[at]))
 
     def first_basis(self, at: int, knots: int) -> Basis:
-        slots = first_slots(
-            self.columns[at], self.cells[:, at], self.likelihood.count, knots, at in self.directions
-        )
+        cells, count = self.cells[:, at], self.likelihood.count
+        # One row says much about an amount, and next to nothing about a chance.
+        end_rows = 1 if isinstance(self.likelihood.link, Identity) else constants.LEAST_END_ROWS
+        end_rows = min(end_rows, len(cells) // 100)
+        slots = first_slots(self.columns[at], cells, count, knots, at in self.directions, end_rows)
         return self.basis(at, slots)
 
     def table(self, basis: Basis, scales: Floats, coefficients: Floats) -> Table:

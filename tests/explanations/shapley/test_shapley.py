@@ -10,7 +10,15 @@ import ntk_core
 from ntk_core.explanations.shapley import game
 from ntk_core.explanations.shapley.values import attribute
 
-MODELS = ["binary", "multiclass", "regression", "ensemble", "networks", "treeless"]
+MODELS = [
+    "binary_trees",
+    "multiclass_trees",
+    "regression_trees",
+    "binary",
+    "ensemble",
+    "networks",
+    "treeless",
+]
 
 
 def by_definition(model, row, background):
@@ -43,7 +51,7 @@ def test_values_are_those_of_the_definition(name, request):
     rows[1, model.encoder_.names.index("purpose")] = -1
     found = attribute(model, rows, background)
     expected = np.array([by_definition(model, row, background) for row in rows])
-    assert found.values == pytest.approx(expected, abs=1e-3 if name == "regression" else 1e-5)
+    assert found.values == pytest.approx(expected, abs=1e-3 if "regression" in name else 1e-5)
     assert found.base + found.values.sum(1) == pytest.approx(found.predictions, abs=1e-9)
 
 

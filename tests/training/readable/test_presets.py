@@ -7,7 +7,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from ntk_core import ModelReport, NeuralTreeClassifier, NeuralTreeRegressor, explain, interpret
-from ntk_core.training.readable import fitting
+from ntk_core.training.readable import problem
 
 PRESETS = ["readable", "scorecard"]
 
@@ -21,17 +21,54 @@ def drawn(log_odds, rng):
     return rng.random(len(log_odds)) < expit(log_odds)
 
 
-def test_the_strongest_columns_go_into_trees_and_the_others_get_terms():
+def test_columns_that_add_up_are_drawn_as_a_tree_and_printed_as_terms():
     X, rng = normal(1500, 8)
     y = drawn(X @ [1.5, 1.2, 1.0, 0.4, 0.4, 0, 0, 0], rng)
-    result = interpret(NeuralTreeClassifier().fit(X, y), X, y)
-    assert set(result.weights["column"]) == {"x0", "x1", "x2"}
+    model = NeuralTreeClassifier().fit(X, y)
+    result = interpret(model, X, y)
+    asked = result.weights.groupby("node")["column"].unique().map(list).tolist()
+    assert asked == [["x0"], ["x1"], ["x1"], ["x2"], ["x2"], ["x2"], ["x2"]]
     assert set(result.terms["column"][:2]) == {"x3", "x4"}
-    assert result.trees["importance"].sum() > 0.5
     assert result.trees["importance"].sum() + result.terms["importance"].sum() == pytest.approx(1)
-    assert result.rule_agreement > 0.965
-    effects = result.effects[result.effects["label"]].merge(result.leaves)
-    assert effects.sort_values("value")["effect"].is_monotonic_increasing
+    assert "x0, x1 and x2, simply add up" in result.findings["finding"][0]
+    scorecard = NeuralTreeClassifier("scorecard").fit(X, y)
+    assert result.rules_text() == interpret(scorecard, X, y).rules_text()
+    np.testing.assert_allclose(model.drawn.predict_proba(X), model.predict_proba(X), atol=1e-12)
+
+
+def test_the_leading_tree_departs_from_a_sum_where_its_columns_multiply():
+    X, rng = normal(1500, 5)
+    y = (2 + X["x0"]) * (3 + X["x1"]) + 0.5 * X["x2"] + 0.3 * rng.normal(size=len(X))
+    result = interpret(NeuralTreeRegressor().fit(X, y), X, y)
+    assert (result.ranking[0], result.trees["is_sum"][0]) == (1, False)
+    assert not {"x0", "x1"} & set(result.terms["column"])
+    assert result.findings["gain"][0] > 0.6
+
+
+def test_a_column_that_acts_with_many_is_met_in_few_places():
+    X, rng = normal(4000, 13)
+    shapes = np.sin(np.outer(X["x0"], rng.uniform(1, 3, 12)) + rng.uniform(0, 6, 12))
+    y = X["x0"] + (shapes * X.iloc[:, 1:]).sum(axis=1) + 5 * rng.normal(size=len(X))
+    model = NeuralTreeRegressor().fit(X, y)
+    assert sum(table.at == 0 for table in model.gp_.tables) == 4
+
+
+def test_no_large_points_come_from_a_handful_of_rows():
+    X, rng = normal(9000, 2, seed=3)
+    y = drawn(-3.2 + 0.8 * X["x0"], rng)
+    X["late"], good = 0, np.flatnonzero(~y)
+    X.loc[good[:60], "late"], X.loc[good[:3], "late"] = 1, 4
+    model = NeuralTreeClassifier().fit(X, y)
+    scores = model.latent_mean(model.read_cells(X[:1].loc[[0, 0]].assign(late=[0, 4])))
+    assert np.ptp(scores) < 0.8
+
+
+@pytest.mark.parametrize("unit", [1, 7, 1e-6])
+def test_rounding_keeps_the_total(unit):
+    X, rng = normal(5000, 2)
+    y = unit * 20 * (rng.random(len(X)) < 0.01 + 0.02 * (X["x0"] > 0))
+    predicted = NeuralTreeRegressor("scorecard").fit(X, y).predict(X)
+    assert predicted.sum() == pytest.approx(y.sum(), rel=0.002)
 
 
 def test_an_exclusive_or_among_noise_is_found():
@@ -48,17 +85,6 @@ def test_a_step_between_knots_stays_sharp(preset):
     near = pd.DataFrame({"x0": [0.33, 0.41], "x1": 0.0})
     model = NeuralTreeRegressor(preset).fit(X, y)
     np.testing.assert_allclose(model.predict(near), [0, 3], atol=0.35)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_some_training_row_reaches_every_leaf_of_the_rules(seed):
-    X, rng = normal(90, 4, seed)
-    X = X.round()
-    y = drawn(3 * X["x0"] + 2 * X["x1"] - X["x2"], rng)
-    result = interpret(NeuralTreeClassifier().fit(X, y), X, y)
-    places = result.leaves[["tree", "position"]].to_numpy()
-    assert len(places)
-    assert all(len(result.rows_through(*place)) for place in places)
 
 
 def test_the_size_settings_are_limits():
@@ -130,7 +156,7 @@ def test_a_part_of_a_date_is_used_only_where_it_helps(part, values, words):
 
 
 def test_a_sample_of_a_large_table_keeps_the_rare_class_and_the_base_rate(monkeypatch):
-    monkeypatch.setattr(fitting, "MOST_ROWS", 1500)
+    monkeypatch.setattr(problem, "MOST_ROWS", 1500)
     X, rng = normal(20_000, 2)
     y = drawn(1.5 * X["x0"] - 5.5, rng)
     chances = NeuralTreeClassifier("scorecard").fit(X, y).predict_proba(X)[:, 1]

@@ -10,11 +10,13 @@ from scipy.optimize import LinearConstraint, approx_fprime, minimize
 from sklearn.linear_model import LogisticRegression
 
 from ntk_core.features.learning import learn_encoder
+from ntk_core.gp.links import Identity, link_of_classes
 from ntk_core.training.readable.coarsening import Coarsenings
 from ntk_core.training.readable.glm import Likelihood, constrained_step
-from ntk_core.training.readable.growth import Growth, grow
+from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.refinement import refine
-from ntk_core.training.readable.terms import Problem, fit_terms
+from ntk_core.training.readable.soft_tree import Level, SoftTree
+from ntk_core.training.readable.terms import fit_terms
 
 ROWS = 400
 rng = np.random.default_rng(0)
@@ -27,12 +29,12 @@ NOISY = SIGNAL + 0.5 * rng.normal(size=ROWS)
 def fitted(link, target):
     encoder = learn_encoder(X)
     likelihood = Likelihood(link, np.float32(target), np.ones(ROWS, np.float32))
-    return fit_terms(Problem(encoder.columns, encoder.read(X), likelihood, {}))
+    return fit_terms(Problem(encoder.columns, encoder.read(X), likelihood, {}, None, np.ones(3)))
 
 
 def test_the_additive_fit_is_a_dense_gps_posterior_mean():
-    fit, model = fitted("identity", NOISY[None])
-    model = refine(model, fit.likelihood, 0, 3, 0)
+    fit, model = fitted(Identity(), NOISY[None])
+    model = refine(model, fit.likelihood, 3, 0)
     design = np.vstack([term.design for term in model.terms]).astype(float)
     kernel = design.T @ design + 1e4
     dense = kernel @ np.linalg.solve(kernel + fit.likelihood.noise * np.eye(ROWS), NOISY)
@@ -44,19 +46,25 @@ def test_the_additive_fit_is_a_dense_gps_posterior_mean():
 def test_the_terms_of_classes_are_a_penalised_logistic_regression(classes):
     labels = pd.qcut(NOISY, classes, labels=False)
     target = np.eye(classes)[labels].T[classes == 2 :]
-    fit, model = fitted("logit" if classes == 2 else "softmax", target)
-    model = refine(model, fit.likelihood, 0, 10, 0)
+    fit, model = fitted(link_of_classes(len(target)), target)
+    model = refine(model, fit.likelihood, 10, 0)
     design = np.vstack([term.design for term in model.terms]).T.astype(float)
     expected = LogisticRegression(tol=1e-9, max_iter=2000).fit(design, labels).predict_proba(design)
-    np.testing.assert_allclose(fit.likelihood.mean(model.latent)[-1], expected[:, -1], atol=3e-3)
+    np.testing.assert_allclose(
+        fit.likelihood.link.mean(model.latent)[-1], expected[:, -1], atol=3e-3
+    )
 
 
 def test_a_trees_jacobian_matches_finite_differences():
-    _, model = fitted("identity", NOISY[None])
-    ones = np.ones(ROWS, np.float32)
-    tree, _ = grow(list(model.terms), np.ones(1), np.float32(NOISY), ones, Growth(3, 7, 0, True))
+    _, model = fitted(Identity(), NOISY[None])
+    levels = tuple(Level.of(term, 0.1, -0.3) for term in model.terms)
+    root, coefficients = np.random.default_rng(1).normal(size=(8, 8)), np.linspace(-0.3, 0.3, 8)
+    tree = SoftTree(levels, root, coefficients, np.ones(1))
     numeric = approx_fprime(tree.parameters, lambda p: tree.with_parameters(p).output, 2e-4)
-    np.testing.assert_allclose(tree.jacobian()[0], numeric.T, atol=0.02, rtol=0.02)
+    # A row on a ramp's corner has no gradient to match.
+    is_smooth = np.all([np.abs(np.abs(level.lead) - 0.5) > 0.002 for level in levels], axis=0)
+    assert 0 < np.mean(np.abs(levels[0].lead) > 0.5) < 1
+    np.testing.assert_allclose(tree.jacobian().T[is_smooth], numeric[is_smooth], atol=0.02)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -76,7 +84,7 @@ def test_the_constrained_step_solves_its_quadratic_programme(seed):
 
 @pytest.mark.parametrize("column", [0, 2])
 def test_a_coarser_table_costs_what_it_promises_and_the_first_step_is_the_cheapest(column):
-    term, weights = fitted("identity", NOISY[None])[1].terms[column], np.ones(ROWS)
+    term, weights = fitted(Identity(), NOISY[None])[1].terms[column], np.ones(ROWS)
     options = Coarsenings.of(term, weights)
 
     def cost(slots):

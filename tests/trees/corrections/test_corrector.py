@@ -104,28 +104,43 @@ def test_a_corrected_scorecard_is_still_exactly_its_card():
     np.testing.assert_allclose(result.rules.predict(result.cells), result.latent, atol=1e-12)
 
 
-def test_a_leaf_set_far_out_leaves_the_other_leaves_and_their_intervals_alone(binary):
-    model, tree = binary.model, binary.model.gp_.trees[0]
-    corrected = fix(model).set_leaf(tree.number, tree.shape.leaves[0], 4)
+def test_a_leaf_set_far_out_leaves_the_other_leaves_and_their_intervals_alone():
+    model = load(Path(__file__).parents[2] / "estimators/format_2/corrected.ntk")
+    tree = model.gp_.trees[0]
+    corrected = fix(model).set_leaf(
+        tree.number, tree.shape.leaves[0], 4, label=model.classes_[-model.gp_.n_latents]
+    )
     new = corrected.gp_.trees[0]
     np.testing.assert_allclose(new.leaf_effects[:, 0], [4, *tree.leaf_effects[1:, 0]], atol=1e-9)
-    x = model.inputs(model.read_cells(binary.X))
+    x = model.inputs(model.background_cells_)
     far = tree.route(x).paths[0] < 1e-3
     np.testing.assert_allclose(corrected.gp_.variance(x)[far], model.gp_.variance(x)[far], rtol=0.1)
 
 
-def test_with_many_classes_an_amount_names_its_class(multiclass):
-    model = multiclass.model
-    tree, term = model.gp_.trees[0], described(model, multiclass.X).rules.terms[0]
-    with pytest.raises(InputError, match="label="):
-        fix(model).set_leaf(1, tree.shape.leaves[0], 0.5)
-    corrected = fix(model).set_leaf(1, tree.shape.leaves[0], 0.55, label="C")
+def test_with_many_classes_an_amount_may_name_its_class(multiclass_trees):
+    model = multiclass_trees.model
+    tree, term = model.gp_.trees[0], described(model, multiclass_trees.X).rules.terms[0]
+    assert fix(model).set_leaf(tree.number, 1, 0.5).gp_.trees[0].values[0] == 0.5
+    corrected = fix(model).set_leaf(tree.number, 1, 0.55, label="C")
     assert corrected.gp_.trees[0].leaf_effects[0, 2] == pytest.approx(0.55)
+    with pytest.raises(InputError, match="label="):
+        fix(random_model(X, 0, classes=list("abc"))).set_leaf(1, 1, 0.5)
     with pytest.raises(InputError, match="one for each class"):
         fix(model).set_points(term.name, {None: 1})
 
 
-@pytest.mark.parametrize("fitted", ["binary", "multiclass", "regression", "networks"])
+@pytest.mark.parametrize(
+    "fitted",
+    [
+        "binary",
+        "multiclass",
+        "regression",
+        "binary_trees",
+        "multiclass_trees",
+        "regression_trees",
+        "networks",
+    ],
+)
 def test_any_column_of_a_trained_model_can_be_dropped(fitted, request):
     model, rows = request.getfixturevalue(fitted)[:2]
     for name in model.encoder_.names[:-1]:

@@ -3,19 +3,22 @@
 It imports nothing of the project. A row is a mapping from names to the table's own values.
 """
 
+import math
 import re
 
 import numpy as np
 import pandas as pd
 
 NUMBER = r"[-+−]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]\d+)?"
-AMOUNT = rf"{NUMBER}|\({NUMBER}(?:; {NUMBER})*\)"
+AMOUNT = rf"{NUMBER}% yes|yes|no|{NUMBER}|\({NUMBER}(?:; {NUMBER})*\)"
 SPOT = rf"\d{{4}}-\d\d-\d\d(?: [\d:]{{8}})?|{NUMBER}"
 VALUE = rf'"[^"]*"|missing|anything else|any amount|code (?:{SPOT})|[A-Z][a-z]+'
 CASE = rf"({AMOUNT}) (?:at ({SPOT})|if ((?:{VALUE})(?:(?:, | or )(?:{VALUE}))*))"
 
 
 def numbers(text):
+    if share := re.fullmatch(rf"(?:({NUMBER})% )?yes|(no)", text):
+        return np.array([0.0 if share[2] else float(share[1] or 100) / 100])
     unquoted = re.sub(r'"[^"]*"', "", text)
     found = re.findall(NUMBER, unquoted)
     return np.array([float(each.replace(",", "").replace("−", "-")) for each in found])
@@ -86,12 +89,50 @@ def answer(question, points, row, labels):
     return (f'"{row[name]}"' in test) != test.startswith(("is not", "is other than"))
 
 
+def on_ramp(points, no, yes):
+    return np.clip((points - no) / (yes - no), 0, 1)
+
+
+def blend(leaves, shares):
+    """``leaves`` are (answers, amount), with answers such as "A yes, B no"."""
+    total = 0
+    for answers, amount in leaves:
+        pairs = (answer.split() for answer in answers.split(", "))
+        parts = [shares[name] if word == "yes" else 1 - shares[name] for name, word in pairs]
+        total = total + amount * math.prod(parts)
+    return total
+
+
+def tree_of_questions(lines, row, steps):
+    points, shares, leaves, factors = {}, {}, [], 1
+    for line in map(str.strip, lines):
+        if asked := re.fullmatch(
+            r"question (\w+), points from (.*): no at (.*) → yes at (.*)", line
+        ):
+            own = points.get(f"{asked[2]} in question {asked[1]}", points.get(asked[2]))
+            shares[asked[1]] = on_ramp(own, spot(asked[3]), spot(asked[4]))
+        elif asked := re.fullmatch(r"question (\w+), (.*)", line):
+            shares[asked[1]] = points_of_line(asked[2], row, steps)[1]
+        elif leaf := re.fullmatch(r"leaf \d+ \((.*)\): add (.*)", line):
+            leaves.append((leaf[1], numbers(leaf[2])))
+        elif line.startswith("factors: "):
+            factors = numbers(line)
+        else:
+            title, _, cases = line.removeprefix("points for ").partition(": ")
+            name = title.partition(" in question ")[0]
+            points[title] = points_of_line(f"{name}: {cases}", row, steps)[1]
+    return blend(leaves, shares) * factors
+
+
 def score_from_text(text, row, labels):
     _, steps, start, *blocks = text.strip().split("\n\n")
     score = numbers(start)
     for first, *lines in (block.splitlines() for block in blocks):
         if not re.fullmatch(r"Tree \d+", first):
             score = score + sum(points_of_line(line, row, steps)[1] for line in (first, *lines))
+            continue
+        if any(line.startswith("  question ") for line in lines):
+            score = score + tree_of_questions(lines, row, steps)
             continue
         tables = [line for line in lines if line.startswith("  points for ")]
         tables = [line.removeprefix("  points for ") for line in tables]
@@ -109,10 +150,11 @@ def score_from_text(text, row, labels):
 
 
 def points_of_table(table, row, instructions):
+    name = re.sub(r"^[A-Z]+: | in question .*", "", table.title)
     at = [(re.match(rf"at ({SPOT})", case), numbers(amount)) for case, amount in table.rows]
     knots = [(spot(found[1]), points) for found, points in at if found]
     cases = [(case, numbers(amount)) for case, amount in table.rows if not case.startswith("at ")]
-    return look_up(table.title, knots, cases, row, instructions)
+    return look_up(name, knots, cases, row, instructions)
 
 
 def band_of(table, total):
@@ -127,10 +169,31 @@ def band_of(table, total):
     return amount
 
 
+def panel_of_questions(panel, row, steps):
+    points, shares, total = {}, {}, 0
+    for table in panel.lookups:
+        letter, _, name = table.title.partition(": ")
+        if table.title == "Leaves":
+            total = blend([(answers, numbers(amount)) for answers, amount in table.rows], shares)
+        elif table.title == "Class":
+            total = total * np.concatenate([numbers(factor) for _, factor in table.rows])
+        elif table.note == "points":
+            points[table.title] = points_of_table(table, row, steps)
+        elif table.rows[0][0].endswith("points or less"):
+            own = points.get(f"{name} in question {letter}", points.get(name))
+            shares[letter] = on_ramp(own, *(numbers(case) for case, _ in table.rows))
+        else:
+            shares[letter] = points_of_table(table, row, steps)
+    return total
+
+
 def score_from_sheet(sheet, row, labels):
     (start,) = (step for step in sheet.steps if step.startswith("Start from"))
     score, steps = numbers(start), " ".join(sheet.steps)
     for panel in sheet.panels:
+        if any(table.title == "Leaves" for table in panel.lookups):
+            score = score + panel_of_questions(panel, row, steps)
+            continue
         tables = [table for table in panel.lookups if table.title != "Sum of points"]
         points = {table.title: points_of_table(table, row, steps) for table in tables}
         if panel.title == "Terms":

@@ -16,10 +16,12 @@ from ntk_core import (
     Scaling,
     correct,
     interpret,
+    merge_nodes,
 )
 from ntk_core.figures.engine.svg import to_svg
 from ntk_core.figures.terms import term_charts
 from ntk_core.trees.rules.sheet import lay_out
+from tests.handmade import applicants, tabled
 from tests.trees.rules.pencil import numbers, score_from_sheet, score_from_text
 
 HOMES = ["own", "rent or lease", "free, tied", ">= 2 <b>homes</b>"]
@@ -74,16 +76,51 @@ def by_pencil(read, printed, rows):
     return np.squeeze([read(printed, row, LABELS) for row in rows.to_dict("records")])
 
 
+def assert_exact(model, result, rows):
+    result = interpret(model, result.table[:50], result.outcomes.shown(np.arange(50)))
+    own = model.latent_mean(model.read_cells(rows)).squeeze()
+    for read, printed in (
+        (score_from_text, result.rules_text()),
+        (score_from_sheet, lay_out(result.model_card())),
+    ):
+        np.testing.assert_allclose(by_pencil(read, printed, rows), own, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_card_stays_exact_through_merges_and_corrections(task):
+    result = fitted(task, "readable")
+    model, rows, truth = result.model, awkward_rows(result), result.outcomes.shown(slice(None))
+    leaf = result.leaves.iloc[-1]
+    model = correct(model, "Why").set_leaf(leaf["tree"], leaf["leaf"], 0.125)
+    model = correct(model, "Why").drop_column("rate")
+    model = correct(model, "Why").refit(result.table, truth)
+    while len(merges := interpret(model, result.table[:200], truth[:200]).merges):
+        assert_exact(model, result, rows[::4])
+        model = merge_nodes(model, merges.head(1))
+    assert_exact(model, result, rows)
+    assert len(model.merges_) > 2
+
+
+def test_a_model_of_format_2_is_exact_once_its_trees_are_gone():
+    X = applicants()
+    model = tabled(X, classes=None)
+    merges = interpret(model, X, X["rate"]).merges
+    model = merge_nodes(model, merges[merges["node"] == 1].assign(becomes="leaf", value=0.12345678))
+    text = interpret(model, X, X["rate"]).rules_text()
+    assert "exactly the model" in text
+    np.testing.assert_allclose(by_pencil(score_from_text, text, X), model.predict(X), atol=1e-9)
+
+
 @pytest.mark.parametrize("preset", ["readable", "scorecard"])
 @pytest.mark.parametrize("task", TASKS)
-def test_a_pencil_gets_the_rules_score_from_the_text_and_from_the_page(task, preset):
+def test_a_pencil_gets_the_models_own_score_from_the_text_and_from_the_page(task, preset):
     result = fitted(task, preset)
     card, rows, text = result.model_card(), awkward_rows(result), result.rules_text()
     for words in ("code -9", "missing", "Saturday", "→", " at 202"):
         assert words in text or preset == "readable"
-    assert ("Tree 1" in text) == (preset == "readable")
-    assert by_pencil(score_from_text, text, rows) == pytest.approx(card.score(rows))
-    assert by_pencil(score_from_sheet, lay_out(card), rows) == pytest.approx(card.score(rows))
+    assert ("question A" in text) == (preset == "readable")
+    assert_exact(result.model, result, rows)
+    np.testing.assert_allclose(card.score(rows), by_pencil(score_from_text, text, rows), atol=1e-9)
     assert [line.strip() for line in text.split("\n\n", 2)[2].splitlines() if line] == list(
         result.card["text"]
     )
@@ -121,7 +158,7 @@ def test_the_most_important_part_comes_first():
 @pytest.mark.parametrize("task", TASKS)
 def test_every_term_is_drawn(task):
     result = fitted(task, "scorecard")
-    charts = list(term_charts(result.model_card()))
+    charts = list(term_charts(result, result.model_card()))
     assert [chart.title.partition(":")[0] for chart in charts] == [
         rule.partition(":")[0] for rule in result.terms["rule"]
     ]
