@@ -38,7 +38,7 @@ from ntk_core.tables.profile import Profile, profile_table
 from ntk_core.tables.reading import Table
 from ntk_core.trees.corrections.corrector import Corrector
 from ntk_core.trees.findings import finding_sentence
-from ntk_core.trees.gains import tree_gain
+from ntk_core.trees.gains import gain_text, tree_gain
 from ntk_core.trees.interpretation import Interpretation, interpret
 from ntk_core.wording import counted
 
@@ -257,8 +257,10 @@ class ModelReport:
     @property
     def explained_rows(self) -> str:
         """Such as "800 training rows"."""
-        result = self.interpretation
-        return f"{result.total_rows:,} {rows_text(self.kind_of(self.explained), f'{result.noun}s')}"
+        return self._rows_text(self.interpretation, self.explained)
+
+    def _rows_text(self, result: Interpretation, rows: Rows) -> str:
+        return f"{result.total_rows:,} {rows_text(self.kind_of(rows), f'{result.noun}s')}"
 
     def refitted(self, reason: str) -> Model:
         """Return the model with its other numbers fitted around its corrections."""
@@ -275,10 +277,14 @@ class ModelReport:
             view = self.interpretation.tree(tree)
             sentences = [finding_sentence(view)]
             if view.is_exact and not view.is_sum:
+                rows = {self.explained_rows: view}
                 scored = self.scored_interpretation
-                kind = rows_text(self.kind_of(self.scored), f"{scored.noun}s")
-                rows = f"{len(scored.cells):,} {kind}"
-                sentences.append(tree_gain(view, scored.tree(tree)).sentence(rows))
+                rows.setdefault(self._rows_text(scored, self.scored), scored.tree(tree))
+                changes = ", and ".join(
+                    gain_text(tree_gain(view, own), name) for name, own in rows.items()
+                )
+                metric = "log loss" if self.classifies else "typical error (RMSE)"
+                sentences.append(f"Against terms in its place, it makes the {metric} {changes}.")
             self._findings[tree] = " ".join(sentences)
         return self._findings[tree]
 

@@ -19,12 +19,13 @@ from ntk_core.trees.rules.card import HOW_POINTS_WORK, ModelCard
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.trees.rules.points import Case, PrintedTable
 from ntk_core.trees.standard_errors import term_spread
-from ntk_core.wording import joined, percent, quoted
+from ntk_core.wording import joined, percent, quoted, shortened
 
 _BAND = 0.9
 _HEIGHT = 170
 _MOST_CASES = 16
 _MOST_CLASSES = 5
+_LONGEST_LABEL = 34
 _BINS = 30
 # The rows' histogram takes this share of the height.
 _HISTOGRAM = 0.18
@@ -173,4 +174,4 @@ def _unit(card: ModelCard) -> str:
 def _label(term: PrintedTable, case: Case) -> str:
     if case.is_knot:
         return case.values[0] if term.is_flag else "any amount"
-    return case.condition(most=1).removeprefix("if ")
+    return shortened(case.condition(most=1).removeprefix("if "), _LONGEST_LABEL)

@@ -76,7 +76,8 @@ def panels(view: TreeView, selected: int | None = None) -> dict[str, Chart]:
     charts = {"values": replace(effects, title="Leaf values"), "paths": paths}
     charts["weights"] = node_effect_chart(view, selected)
     if finding := Finding.of(view):
-        charts["finding"] = finding_chart(finding)
+        drawn = {"finding": finding_chart(finding)}
+        return charts | drawn if view.is_sum else drawn | charts
     return charts
 
 

@@ -35,14 +35,14 @@ class CardPosterior:
         priors: A root of the prior covariance of the intercept, of each term's slots, and of
             each tree's leaves.
         spread: (K, S, R). Times R standard normal numbers, it draws the numbers' errors.
-        dropped_variance: (K,). That of what corrections have taken out of the latents.
+        unprinted_variance: (K,). That of what the card leaves out, or a correction has dropped.
     """
 
     terms: tuple[Term, ...]
     trees: tuple[TableTree, ...]
     priors: tuple[Floats, ...]
     spread: Floats
-    dropped_variance: Floats
+    unprinted_variance: Floats
 
     @classmethod
     def of(
@@ -93,7 +93,7 @@ class CardPosterior:
     def variance(self, inputs: Inputs, outputs: Callable[[Inputs], Floats]) -> Floats:
         """Return the latents' variance, (N, K)."""
         moves = self.design(inputs).T @ self.spread
-        return np.vecdot(moves, moves).T + self.dropped_variance
+        return np.vecdot(moves, moves).T + self.unprinted_variance
 
     def variance_of_sums(
         self, inputs: Inputs, outputs: Callable[[Inputs], Floats], pull: Floats
@@ -137,7 +137,7 @@ class CardPosterior:
         )
 
     def widened(self, variance: Floats, used: Flags) -> CardPosterior:
-        return replace(self, dropped_variance=self.dropped_variance + variance)
+        return replace(self, unprinted_variance=self.unprinted_variance + variance)
 
     def _roots(self, latent: int, of_tables: Mapping[PointsTable, Floats]) -> Iterator[Floats]:
         yield from self.priors[: 1 + len(self.terms)]

@@ -98,9 +98,9 @@ class Finding:
             how = "matters about as much on average"
         subject, others = self.subject, _names(self.view)
         text = (
-            f"Where {otherwise}, {subject.name} {how}. There, {subject.answer(rises)} rather than "
-            f"{subject.answer(not rises)} adds {self._amount(weak)} to {self.unit}; where {there}, "
-            f"it adds {self._amount(strong)}."
+            f"Where {otherwise}, {subject.name} {how}. There, {subject.name} "
+            f"{subject.answer(rises)} rather than {subject.answer(not rises)} adds "
+            f"{self._amount(weak)} to {self.unit}; where {there}, it adds {self._amount(strong)}."
         )
         others = [name for name in others if name not in (self.context.name, subject.name)]
         return f"{text} This tree also asks about {joined(others)}." if others else text

@@ -5,47 +5,26 @@ Shapes: N rows, K latents, S slots of all its columns.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ntk_core._typing import Floats
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees.tree_view import TreeView
-from ntk_core.wording import brief_number
 
 _MOST_ROWS = 10_000
 _RIDGE = 1e-6
 
 
-@dataclass(frozen=True)
-class Gain:
-    """The model's loss on some rows, with a tree and with terms in its place."""
-
-    metric: str
-    with_tree: float
-    with_terms: float
-
-    @property
-    def share(self) -> float:
-        """Of the loss with terms, that the tree saves."""
-        return 1 - self.with_tree / self.with_terms if self.with_terms else 0.0
-
-    def sentence(self, rows: str) -> str:
-        """``rows`` names those that were scored."""
-        tree, terms = (
-            f"{x:.3f}" if self.metric == "log loss" else brief_number(x)
-            for x in (self.with_tree, self.with_terms)
-        )
-        verdict = f"{self.share:.1%} less" if self.share >= 0.0005 else "no better"
-        return (
-            f"On {rows}, the {self.metric} is {tree} with this tree: {verdict} than the {terms} "
-            "with one-column terms in its place."
-        )
+def gain_text(gain: float, rows: str) -> str:
+    """Say what a tree does to the loss. ``rows`` names those that were scored."""
+    return f"{abs(gain):.1%} {'lower' if gain >= 0 else 'higher'} on {rows}"
 
 
-def tree_gain(fitted: TreeView, scored: TreeView) -> Gain:
-    """Fit the terms to one view's outputs, which needs no outcomes, and score on another's rows."""
+def tree_gain(fitted: TreeView, scored: TreeView) -> float:
+    """Return the share of the log loss, or of the RMSE, that the tree saves on some rows.
+
+    The terms are fitted to the tree's outputs on the other rows, which needs no outcomes.
+    """
     model, root = fitted.rules.model, fitted.shape.root
     rows = sample_positions(len(fitted.cells), _MOST_ROWS)
     weights, loading = fitted.row_weights.values[rows], fitted.routing.tree.effect(np.ones(1))
@@ -57,10 +36,8 @@ def tree_gain(fitted: TreeView, scored: TreeView) -> Gain:
     gram += _RIDGE * weights.sum() * np.eye(len(gram))
     points = np.linalg.solve(gram, (design * weights) @ fitted.routing.outputs[root][rows])
     lost = scored.routing.outputs[root] - points @ _design(fitted, scored.cells)
-    losses = (
-        _loss(scored, own) for own in (scored.latent, scored.latent - lost[:, None] * loading)
-    )
-    return Gain("log loss" if fitted.classes else "typical error (RMSE)", *losses)
+    with_terms = _loss(scored, scored.latent - lost[:, None] * loading)
+    return 1 - _loss(scored, scored.latent) / with_terms if with_terms else 0.0
 
 
 def _design(view: TreeView, cells: Floats) -> Floats:

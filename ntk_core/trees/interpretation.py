@@ -183,7 +183,7 @@ class Interpretation:
         ``gain`` is the share of these rows' loss that it saves, against terms in its place.
         """
         views = list(map(self.tree, self.ranking if self.is_exact else ()))
-        gains = (0.0 if view.is_sum else tree_gain(view, view).share for view in views)
+        gains = (0.0 if view.is_sum else tree_gain(view, view) for view in views)
         rows = zip(self.ranking, map(finding_sentence, views), gains, strict=False)
         kinds = {"tree": int, "finding": "str", "gain": float}
         return pd.DataFrame(list(rows), columns=list(kinds)).astype(kinds)

@@ -60,6 +60,8 @@ def effect_text(view: TreeView, position: int) -> str:
 def describe_position(view: TreeView, at: int) -> str:
     """Say who reaches a node or leaf, and what a leaf does."""
     text, mix = f"{percent(view.share(at))} of the rows reach it", view.mix(at)
+    if view.is_exact and at != view.shape.root:
+        text = f"With those that come part of the way, {text}"
     if view.outcomes.values is not None and mix.any():
         mean = view.routing.mean_at(at, view.outcomes.values)
         text += f", with a mean {view.target} of {brief_number(mean)}"
@@ -99,7 +101,8 @@ def _leaves(view: TreeView) -> str:
 
 def _routes(view: TreeView) -> tuple[str, ...]:
     return tuple(
-        f"{view.name(at)}: {view.rules.conditions_to(view.number, at)}. "
+        f"{view.name(at)}{' is for rows where' if view.is_exact else ':'} "
+        f"{view.rules.conditions_to(view.number, at)}. "
         f"{describe_position(view, at)}"
         for at in _ranked(view, view.leaf_positions)[0][:_MOST_NAMED]
     )

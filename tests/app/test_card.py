@@ -108,3 +108,14 @@ def test_the_preset_and_directions_outlast_a_reload(store, binary, loans, is_upl
     press(show("train", run=run), "Start training")
     settings = store.own_runs()[0].recipe.settings
     assert (settings["preset"], settings["monotonic_cst"]) == ("scorecard", {"age": 1})
+
+
+@pytest.mark.parametrize("name", ["binary", "multiclass", "regression"])
+def test_the_trees_page_has_the_finding_the_terms_and_the_evidence(store, loans, name, request):
+    fitted = request.getfixturevalue(name)
+    app = show("trees", run=add_run(store, fitted, loans).id)
+    assert "simply add up" in words(app)
+    assert len(app.get("plotly_chart")) == 5 + len(fitted.model.gp_.terms)
+    evidence, unused = (table.value for table in app.dataframe)
+    assert {"Standard error", "Rows", "Predicted"} < set(evidence)
+    assert "loan_id" in unused["column"].tolist()

@@ -65,7 +65,7 @@ def test_a_classifiers_variance_is_laplaces(preset):
     model = NeuralTreeClassifier(preset).fit(X[:ROWS], y[:ROWS])
     assert bool(model.gp_.trees) == (preset == "readable")
     cells, noise = model.read_cells(X), 1 / model.predict_proba(X[:ROWS]).prod(1)
-    expected = dense_variance(model, cells, noise)
+    expected = dense_variance(model, cells, noise) + model.gp_.posterior.unprinted_variance
     np.testing.assert_allclose(model.latent_variance(cells[ROWS:])[:, 0], expected, rtol=0.03)
 
 

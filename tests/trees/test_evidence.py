@@ -87,8 +87,8 @@ def test_a_finding_gives_the_effects_that_the_model_has():
     rows = applicants()
     result = interpret(ramped(rows, classes=None), rows, rows["rate"])
     assert result.findings.set_index("tree").loc[2, "finding"] == (
-        'Where age ≤ 30, job works the other way. There, "chef" rather than "clerk" adds −1 to '
-        "target; where age ≥ 50, it adds +1.5."
+        'Where age ≤ 30, job works the other way. There, job "chef" rather than "clerk" adds −1 '
+        "to target; where age ≥ 50, it adds +1.5."
     )
 
 

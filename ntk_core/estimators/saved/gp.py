@@ -50,7 +50,7 @@ def _write_card(gp: ForestGP, posterior: CardPosterior) -> tuple[dict[str, Any],
     arrays = {
         "intercept": gp.intercept,
         "spread": posterior.spread,
-        "dropped_variance": posterior.dropped_variance,
+        "unprinted_variance": posterior.unprinted_variance,
     }
     return {"card": card}, arrays | {f"prior.{i}": own for i, own in enumerate(posterior.priors)}
 
@@ -58,7 +58,7 @@ def _write_card(gp: ForestGP, posterior: CardPosterior) -> tuple[dict[str, Any],
 def _read_card(saved: dict[str, Any], arrays: Arrays) -> ForestGP:
     terms, trees = _read_parts(saved["as_fitted"])
     priors = tuple(arrays[f"prior.{i}"] for i in range(1 + len(terms) + len(trees)))
-    posterior = CardPosterior(terms, trees, priors, arrays["spread"], arrays["dropped_variance"])
+    posterior = CardPosterior(terms, trees, priors, arrays["spread"], arrays["unprinted_variance"])
     terms, trees = _read_parts(saved["parts"])
     leading = saved["leading"]
     if leading is not None:

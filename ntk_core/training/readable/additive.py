@@ -96,8 +96,11 @@ def fit_additive(bases: list[Basis], cells: Floats, likelihood: Likelihood) -> A
     gain -= np.sum(coefficients[:, 1:] ** 2 / variances[1:]) / 2
     parts = (coefficients[:, 1:] ** 2 * grams.diagonal(0, 1, 2)[:, 1:]).sum(0) + 1e-30
     evidence = gain * np.average(1 / repeats, weights=parts) if bases else gain
+    # Scales that were free to part from the common one have fitted some chance too.
+    apart = scales * np.mean(1 / scales) if bases else scales
+    occam = narrowing.sum() + constants.HYPERPRIOR_COUNT * np.sum(np.log(apart) + 1 / apart - 1)
     return AdditiveFit(
-        likelihood, bases, coefficients, variances, latent, freedom, evidence - narrowing.sum() / 2
+        likelihood, bases, coefficients, variances, latent, freedom, evidence - occam / 2
     )
 
 

@@ -11,7 +11,7 @@ MOST_KNOTS = 24
 MOST_SHAPES = 1100
 """Wider tables keep only the columns that say most on their own."""
 LEAST_LEVEL_ROWS = 4
-LEAST_END_ROWS = 5
+LEAST_END_ROWS = 3
 """With classes, a line ends where so many rows are left, and is level from there."""
 MOST_LEVELS = 500
 WIDEST_SHAPE = 3.0
@@ -43,8 +43,10 @@ CURVATURE_FLOOR = 0.25
 # Trees
 
 LEADING_TERMS = 3
-INTERACTION_NATS = 5.0
-"""The log Bayes factor that frees the leading tree, or starts the search for others."""
+LEADING_NATS = 5.0
+"""The log Bayes factor that lets the leading tree depart from a plain sum."""
+PAIR_NATS = 1.0
+"""That which gets a pair tried, once the model has a tree."""
 SEARCHED_COLUMNS = 100
 SEARCHED_SHAPES = 240
 SHAPES_A_COLUMN = 6
@@ -59,8 +61,6 @@ LEAF_PRIOR = 3.0
 """The leaves' prior, as a multiple of the first estimate of their interaction."""
 MAIN_PRIOR = 0.1
 """The share of that for a question's effect alone, which is better left to the terms."""
-LEAST_SPREAD = 0.2
-"""A question that few rows answer otherwise gets no wider a prior than one with this spread."""
 SHORTLIST = 4
 """Of so many pairs with the most evidence, that which one tree could gain most from is tried."""
 FREE_PLACES = 4

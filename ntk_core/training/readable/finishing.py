@@ -108,7 +108,7 @@ class Finishing:
 
     def _trees(self, trees: Sequence[SoftTree], number: int) -> Iterator[tuple[TableTree, Floats]]:
         """Likewise for each tree, but for any that no longer asks anything."""
-        for tree in trees:
+        for tree in map(_simplest_first, trees):
             gates: list[Ramp] = []
             ends: Floats = np.ones((1, 1))
             directed = []
@@ -127,6 +127,12 @@ class Finishing:
                 line = Line((tree.loading / largest).round(2) + 0.0)
                 yield TableTree(shape, leaves, line, tuple(gates)), root
                 number += 1
+
+
+def _simplest_first(tree: SoftTree) -> SoftTree:
+    """Put first the question that parts the most rows with the fewest entries."""
+    worths = [level.share.std() / len(level.table.slots) for level in tree.levels]
+    return tree.reordered(np.argsort(worths)[::-1].tolist())
 
 
 def _in_order(leaves: Floats, directed: Sequence[bool]) -> Floats:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import ndtri
 
 from ntk_core._typing import Floats
+from ntk_core.gp.card_posterior import CardPosterior
 from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.links import Identity
 from ntk_core.gp.model import ForestGP
@@ -19,6 +22,7 @@ from ntk_core.training.task import FitResult, FitTask
 from ntk_core.training.threads import one_thread
 
 _DOUBT_ROWS = 2000
+_MOST_UNPRINTED = 4.0
 
 
 @one_thread()
@@ -33,6 +37,10 @@ def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
 
     finishing = Finishing(problem, search.likelihood, task.encoder, task.centre, task.unit)
     gp = finishing.parts(search.model, leading)
+    if task.classifies and gp.tables:
+        assert isinstance(gp.posterior, CardPosterior)
+        unprinted = _unprinted_variance(gp, search, finishing)
+        gp = replace(gp, posterior=replace(gp.posterior, unprinted_variance=unprinted))
     noise = noise_variance(gp, finishing, search.model.latent, search.freedom)
     twins = {
         names[at]: names[twin]
@@ -40,6 +48,25 @@ def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
         if (twin := twin_of(problem, at)) is not None
     }
     return FitResult(gp, task.encoder, noise, tuple(names[at] for at in search.contradicted), twins)
+
+
+def _unprinted_variance(gp: ForestGP, search: Search, finishing: Finishing) -> Floats:
+    """Return the posterior variance, (K,), of the parts of the GP that the card leaves out.
+
+    Those are the knots and terms that did not earn their place, and the pairs without a tree.
+    A number's intervals need none, since its noise holds them.
+    """
+    likelihood, rows = search.likelihood, _sampled(search.problem.cells)
+    curvature = likelihood.curvature(likelihood.link.mean(search.model.latent)) + 1e-30
+    # Averaged by curvature, a posterior's variance is its effective parameters over the curvature.
+    whole = (search.freedom / search.latents + 1) / curvature.sum(1)
+    variance = gp.variance(Inputs(search.problem.cells[rows], finishing.encoder))
+    printed = np.average(variance.T, 1, curvature[:, rows])
+    return np.clip(whole - printed, 0, _MOST_UNPRINTED) + search.pairs().pooled_variance()
+
+
+def _sampled(cells: Floats) -> slice:
+    return slice(None, None, 1 + len(cells) // _DOUBT_ROWS)
 
 
 def noise_variance(gp: ForestGP, finishing: Finishing, latent: Floats, freedom: float) -> float:
@@ -58,6 +85,6 @@ def noise_variance(gp: ForestGP, finishing: Finishing, latent: Floats, freedom: 
     freedom = min(freedom + 1, 0.8 * rows)
     error = float(variance * (rows + freedom) / (rows - freedom) + 1e-8) * finishing.unit**2
     # That error already holds the doubt about the latent, which intervals add for each row.
-    sample = slice(None, None, 1 + len(cells) // _DOUBT_ROWS)
+    sample = _sampled(cells)
     doubts = gp.variance(Inputs(cells[sample], finishing.encoder))[:, 0]
     return max(error - float(np.average(doubts, weights=count[sample])), error / 4)

@@ -8,51 +8,17 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ntk_core._typing import Floats
 from ntk_core.training.readable import constants
-from ntk_core.training.readable.candidate import floored
-from ntk_core.training.readable.interactions import Scores, Shapes
+from ntk_core.training.readable.interactions import Shapes
 from ntk_core.training.readable.proposals import deeper_tree, leading_tree, pair_tree
 from ntk_core.training.readable.residuals import Residuals, Trial
 from ntk_core.training.readable.search import Search
 from ntk_core.training.readable.table import Table
 from ntk_core.training.settings import MOST_READABLE_NODES, ForestSize
-
-_LEAST_PAIR_NATS = 1.0
-
-
-@dataclass(frozen=True, eq=False)
-class _Pairs:
-    """The evidence for each pair of tables in a model's residuals, by latent."""
-
-    shapes: list[Shapes]
-    scores: list[Scores]
-
-    @cached_property
-    def nats(self) -> Floats:
-        """(K, V, C, C)."""
-        owners = self.shapes[0].owners
-        return np.stack([owners @ own.evidence() @ owners.T for own in self.scores])
-
-    def best(self, nats: Floats) -> tuple[int, int, int, Floats]:
-        """Return a latent, two tables and their products' effects, by `nats` with some ruled out.
-
-        Two questions can hold only the first rank of those effects, so the evidence counts by
-        the share of them that lies there.
-        """
-        most, found = nats.max(1), []
-        for place in np.argsort(-most, axis=None, kind="stable")[: constants.SHORTLIST]:
-            latent, first, second = map(int, np.unravel_index(place, most.shape))
-            scores, block = self.scores[latent], np.ix_(*self.shapes[0].owners[[first, second]] > 0)
-            means = scores.means(int(nats[latent, :, first, second].argmax()))[block]
-            ranks = np.linalg.svdvals(means * np.sqrt(scores.variances[block])) ** 2 + 1e-30
-            found.append((most.flat[place] * ranks[0] / ranks.sum(), latent, first, second, means))
-        return max(found, key=lambda pair: pair[0])[1:]
 
 
 class Growth:
@@ -85,16 +51,15 @@ class Growth:
         search = self.search
         if min(len(search.additive.bases), self._room) < 2:
             return
-        count, failures, pairs = len(self._shapes.tables), 0, None
+        count, failures, pairs = len(search.shapes.tables), 0, None
         untried = np.triu(np.ones((search.latents, count, count), dtype=bool), 1)
         while failures < constants.FAILURES and len(search.model.trees) < most and self._room > 1:
-            pairs, charges = pairs or self._pairs(), self._charges(self._shapes.tables)
+            pairs, charges = pairs or search.pairs(), self._charges(search.shapes.tables)
             nats = np.where(untried[:, None], pairs.nats - charges - charges[:, None], -np.inf)
             choice = np.log(untried.sum() + 1)
             # The first tree must stand out among all the pairs that chance had to choose from.
-            if nats.max() < (
-                _LEAST_PAIR_NATS if search.model.trees else max(choice, constants.INTERACTION_NATS)
-            ):
+            least = constants.PAIR_NATS if search.model.trees else choice + constants.SIGNAL_NATS
+            if nats.max() < least:
                 return
             latent, first, second, means = pairs.best(nats)
             untried[latent, first, second] = False
@@ -134,31 +99,6 @@ class Growth:
         """The depth that a new tree has room for."""
         room = MOST_READABLE_NODES - self.search.model.nodes
         return min(self.depth, (room + 1).bit_length() - 1)
-
-    @cached_property
-    def _shapes(self) -> Shapes:
-        """On a wide table, only the strongest columns are searched."""
-        problem, fit = self.search.problem, self.search.additive
-        sizes = [-np.square(fit.coefficients[:, span]).sum() for span in fit.spans]
-        knots = {term.key: len(term.slots.knots) for term in self.search.model.terms}
-        tables = []
-        for at in np.sort(np.argsort(sizes, kind="stable")[: constants.SEARCHED_COLUMNS]):
-            basis = fit.bases[at]
-            is_fine = len(basis.slots.knots) > constants.TREE_KNOTS
-            if is_fine and knots.get((basis.at, None), 0) <= constants.TREE_KNOTS:
-                basis = problem.first_basis(basis.at, constants.TREE_KNOTS)
-            scales = np.take(constants.TREE_PRIORS, basis.kinds)
-            tables.append(problem.table(basis, scales, np.zeros((1, len(scales)))))
-        return Shapes.of(tables)
-
-    def _pairs(self) -> _Pairs:
-        likelihood = self.search.likelihood
-        mean = likelihood.link.mean(self.search.model.latent)
-        shapes = [self._shapes.centred(floored(own)) for own in likelihood.curvature(mean)]
-        scores = map(
-            Shapes.of_pairs, shapes, likelihood.residual(mean), likelihood.score_variance(mean)
-        )
-        return _Pairs(shapes, list(scores))
 
     def _charges(self, tables: Sequence[Table]) -> Floats:
         """Return the nats that each table must gain, where a reader meets its column often."""

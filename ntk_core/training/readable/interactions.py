@@ -31,9 +31,9 @@ class Scores:
     variances: Floats
     prior: Floats
 
-    def evidence(self) -> Floats:
+    def evidence(self, variances: Floats = _PRIOR_VARIANCES) -> Floats:
         """Return each shape's log Bayes factor under each prior variance, (V, ...)."""
-        prior = np.multiply.outer(_PRIOR_VARIANCES, self.prior)
+        prior = np.multiply.outer(variances, self.prior)
         ratio = prior * self.variances
         return (self.totals**2 * prior / (1 + ratio) - np.log1p(ratio)) / 2
 

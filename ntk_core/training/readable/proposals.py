@@ -51,7 +51,7 @@ def leading_tree(residuals: Residuals, terms: Sequence[Table]) -> SoftTree | Non
     totals, squares = products @ residuals.gradient, np.square(products)
     scores = Scores(totals, squares @ residuals.variance, np.ones(len(totals)))
     evidence = scores.repeated(min(term.repeats for term in terms)).evidence().sum(1)
-    if evidence.max() < constants.INTERACTION_NATS:
+    if evidence.max() < constants.LEADING_NATS:
         return None
     size = float(np.sqrt(np.mean(scores.means(int(evidence.argmax())) ** 2)))
     return _tree(levels, leaves, size)
@@ -125,14 +125,14 @@ def _tree(levels: Sequence[Level], leaves: Floats, interaction: float | None = N
 
 
 def _contrasts(levels: Sequence[Level]) -> Floats:
-    """Return the leaves, (L, L), that give each product of the levels' standardised shares."""
+    """Return the leaves, (L, L), that give each product of the levels' centred shares.
+
+    A question that few rows answer otherwise gets no wider a prior than an even one.
+    """
     contrasts: Floats = np.ones((1, 1))
     for level in levels:
-        mean, spread = (
-            float(level.share.mean()),
-            max(float(level.share.std()), constants.LEAST_SPREAD),
-        )
-        contrasts = np.kron(contrasts, [[1, (1 - mean) / spread], [1, -mean / spread]])
+        mean = float(level.share.mean())
+        contrasts = np.kron(contrasts, [[1, 2 * (1 - mean)], [1, -2 * mean]])
     return contrasts
 
 

@@ -5,9 +5,15 @@ docs/method.md gives the reasons.
 
 from __future__ import annotations
 
+from functools import cached_property
+
+import numpy as np
+
 from ntk_core.training.progress import Stage
 from ntk_core.training.readable import constants
 from ntk_core.training.readable.candidate import Candidate, floored
+from ntk_core.training.readable.interactions import Shapes
+from ntk_core.training.readable.pairs import Pairs
 from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.refinement import refine
 from ntk_core.training.readable.terms import fit_terms
@@ -49,6 +55,25 @@ class Search:
     def has_additive_signal(self) -> bool:
         # A handful of rows cannot hold the usual evidence, however clear their pattern.
         return self.additive.evidence > min(constants.SIGNAL_NATS, self.model.rows / 10)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        """On a wide table, only the strongest columns are searched."""
+        problem, fit = self.problem, self.additive
+        sizes = [-np.square(fit.coefficients[:, span]).sum() for span in fit.spans]
+        knots = {term.key: len(term.slots.knots) for term in self.model.terms}
+        tables = []
+        for at in np.sort(np.argsort(sizes, kind="stable")[: constants.SEARCHED_COLUMNS]):
+            basis = fit.bases[at]
+            is_fine = len(basis.slots.knots) > constants.TREE_KNOTS
+            if is_fine and knots.get((basis.at, None), 0) <= constants.TREE_KNOTS:
+                basis = problem.first_basis(basis.at, constants.TREE_KNOTS)
+            scales = np.take(constants.TREE_PRIORS, basis.kinds)
+            tables.append(problem.table(basis, scales, np.zeros((1, len(scales)))))
+        return Shapes.of(tables)
+
+    def pairs(self) -> Pairs:
+        return Pairs.of(self.shapes, self.likelihood, self.model.latent)
 
     def refined(self, model: Candidate, steps: int) -> Candidate:
         return refine(model, self.likelihood, steps, self.price)

@@ -98,6 +98,12 @@ class SoftTree:
         levels = tuple(map(Level.with_parameters, self.levels, of_levels))
         return replace(self, levels=levels, coefficients=coefficients)
 
+    def reordered(self, order: Sequence[int]) -> SoftTree:
+        """Return the same function with its levels in another order."""
+        cube = self.root.reshape(*(2,) * len(order), -1).transpose(*order, -1)
+        levels = tuple(self.levels[at] for at in order)
+        return replace(self, levels=levels, root=cube.reshape(self.root.shape))
+
     @property
     def nodes(self) -> int:
         return len(self.root) - 1

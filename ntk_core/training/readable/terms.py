@@ -35,7 +35,10 @@ def fit_terms(problem: Problem) -> tuple[AdditiveFit, Candidate]:
     kept = _screened([basis for basis in bases if basis.shapes.any()], problem)
     fit = fit_additive(kept, cells, likelihood)
     if (reread := list(_reread(fit, problem))) != kept:
-        fit = fit_additive(_screened(reread, problem), cells, likelihood)
+        first, fit = fit, fit_additive(_screened(reread, problem), cells, likelihood)
+        # Each new reading was picked for its fit, so it pays what chance could have given it.
+        picked = constants.STEP_STATISTIC / 2 * len(set(reread) - set(kept))
+        fit = replace(fit, evidence=max(fit.evidence - picked, first.evidence))
     terms = (
         problem.table(basis, np.sqrt(fit.variances[span]), fit.coefficients[:, span])
         for basis, span in zip(fit.bases, fit.spans, strict=True)

@@ -66,8 +66,8 @@ def refit(
 ) -> Change:
     from ntk_core.training.readable.refitting import priors_of
 
-    gp = model.gp_
-    assert isinstance(gp.posterior, CardPosterior)
+    gp, trained = model.gp_, model.as_trained.gp_.posterior
+    assert isinstance(gp.posterior, CardPosterior) and isinstance(trained, CardPosterior)
     pairs = zip(gp.terms, points, strict=True)
     terms = tuple(replace(term, points=np.array(own, float)) for term, own in pairs)
     table_trees = (tree for tree in gp.trees if isinstance(tree, TableTree))
@@ -76,7 +76,9 @@ def refit(
         for tree, own in zip(table_trees, leaves, strict=True)
     )
     priors = (gp.posterior.priors[0], *priors_of(gp).values())
-    posterior = CardPosterior(terms, trees, priors, np.array(spread, float), np.zeros(gp.n_latents))
+    posterior = CardPosterior(
+        terms, trees, priors, np.array(spread, float), trained.unprinted_variance
+    )
     gp = replace(
         gp, intercept=np.array(intercept, float), terms=terms, trees=trees, posterior=posterior
     )

@@ -167,7 +167,7 @@ class Rulebook:
             else:
                 needs_name = isinstance(rule, PointsRule | Network | Fixed)
                 steps[node] = (f"at node {node}, " if needs_name else "") + rule.condition(left)
-        return "; then ".join(steps.values())
+        return ("; and " if self.drawn.is_exact else "; then ").join(steps.values())
 
     def answers_to(self, tree: int, position: int) -> str:
         """Name the answers that lead to a leaf of a tree of ramps, as in "A yes, B no"."""
