@@ -22,7 +22,9 @@ from ntk_core.cli.cluster import add_scheduler_option, running_on
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="holds uci/, german/ and extra/")
+    parser.add_argument(
+        "--data", type=Path, required=True, help="holds uci/, german/, extra/, wide/"
+    )
     parser.add_argument("--results", type=Path, default=Path("benchmarks/results/accuracy.csv"))
     parser.add_argument("--models", nargs="*", choices=MODELS, default=MODELS)
     parser.add_argument("--sets", nargs="+", help="only the sets with these names")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,11 +30,17 @@ ABLATIONS = {
     "all-rows": Design("forest", "additive"),
     "weight-posterior": Design("forest", "additive", weight_posterior=True),
 }
-MODELS = (*PRESETS, "catboost", "linear", "ebm", "optbinning", *BASELINES, *ABLATIONS)
+PEERS = ("catboost", "xgboost", "linear", "ebm", "ebm-2-bags", "optbinning")
+MODELS = (*PRESETS, *PEERS, *BASELINES, *ABLATIONS)
 
 
 def splits_for(model: str, data: Dataset, ebm_size: int) -> int:
     """Return how many splits of a set a model runs on."""
+    is_wide = data.folder.name == "wide"
+    if model in ("xgboost", "ebm-2-bags"):
+        return data.splits if is_wide else 0
+    if model in ("accurate", "ebm") and is_wide:
+        return 0
     if model == "ebm":
         if data.size > ebm_size:
             return 0
@@ -51,8 +59,10 @@ def build(model: str, data: Dataset, seed: int) -> Any:
         return ours(model, random_state=seed)
     if design := (BASELINES | ABLATIONS).get(model):
         return VariationalClassifier(design, seed)
+    peers: dict[str, Callable[[Dataset, int], Any]]
     peers = {"catboost": _catboost, "xgboost": _xgboost, "linear": _linear, "ebm": _ebm}
-    return (peers | {"optbinning": _optbinning})[model](data, seed)
+    peers |= {"ebm-2-bags": partial(_ebm, outer_bags=2), "optbinning": _optbinning}
+    return peers[model](data, seed)
 
 
 def _catboost(data: Dataset, seed: int) -> Any:
@@ -135,8 +145,8 @@ def _linear(data: Dataset, seed: int) -> Any:
     return make_pipeline(encode, LogisticRegressionCV(scoring="neg_log_loss", max_iter=500))
 
 
-def _ebm(data: Dataset, seed: int) -> Any:
+def _ebm(data: Dataset, seed: int, **settings: int) -> Any:
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
     ebm = ExplainableBoostingRegressor if data.is_regression else ExplainableBoostingClassifier
-    return ebm(n_jobs=1, random_state=seed)
+    return ebm(n_jobs=1, random_state=seed, **settings)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-FOLDERS = ("uci", "german", "extra")
+FOLDERS = ("uci", "german", "extra", "wide")
 
 
 class Split(NamedTuple):

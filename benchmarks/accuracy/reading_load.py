@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -22,14 +23,11 @@ def printed_numbers(text: str) -> int:
 
 
 def reading_load(model: Any, split: Split) -> dict[str, float]:
-    result = interpret(model, split.X_test, split.y_test)
-    columns = result.weights.groupby(["tree", "node"])["column"].nunique()
+    places = Counter(table.key for table in model.gp_.tables)
     return {
-        "numbers": printed_numbers(result.rules_text()),
-        "trees": len(result.trees),
-        "tree_importance": result.trees["importance"].sum(),
-        "columns_per_node": columns.max() if len(columns) else 0,
-        "rule_agreement": result.rule_agreement,
+        "numbers": printed_numbers(interpret(model, split.X_test, split.y_test).rules_text()),
+        "trees": len(model.gp_.trees),
+        "places": max(places.values(), default=0),
     }
 
 

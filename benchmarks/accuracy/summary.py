@@ -26,12 +26,12 @@ def _tables(trials: pd.DataFrame, datasets: list[Dataset]) -> Iterator[tuple[str
     paper = {d.name: d.entry for d in datasets if d.folder.name == "uci"}
     ablations = trials[trials["model"].isin(list(ABLATIONS))]
     trials = trials.drop(ablations.index)
-    table_1, others = (
-        trials[trials["data"].isin(list(paper))],
-        trials[~trials["data"].isin(list(paper))],
-    )
+    is_wide = trials["data"].isin([d.name for d in datasets if d.folder.name == "wide"])
+    is_paper = trials["data"].isin(list(paper))
+    table_1, others = trials[is_paper], trials[~is_paper & ~is_wide]
     printed = pd.DataFrame(paper, index=["rbf", "dkl", "ntk"]).T.astype(float)
     yield "Beside the peers", beside_peers(trials, datasets)
+    yield "Everyday tables", _everyday(trials[is_wide])
     yield "Table 1: means over the sets", _overall(table_1)
     accuracy = _by_set(table_1, "accuracy").join(
         printed.add_prefix("printed ").map("{:.3f}".format)
@@ -48,6 +48,20 @@ def _tables(trials: pd.DataFrame, datasets: list[Dataset]) -> Iterator[tuple[str
     yield "Ablation on Table 1", _overall(ablations)
 
 
+def _everyday(trials: pd.DataFrame) -> pd.DataFrame:
+    """Return each model's log loss or RMSE over CatBoost's, and the numbers that ours print."""
+    means = trials.assign(loss=trials["log_loss"].fillna(trials["rmse"])).pivot_table(
+        ["loss", "numbers"], "data", "model"
+    )
+    if "catboost" not in means.get("loss", ()):
+        return pd.DataFrame()
+    ratios = means["loss"].div(means["loss", "catboost"], axis=0).drop(columns="catboost")
+    ratios = ratios[[model for model in MODELS if model in ratios]].dropna(axis=1)
+    table = ratios.join(means["numbers"].add_suffix(": numbers"))
+    table.loc["mean"] = table.mean()
+    return table.apply(lambda own: own.map(("{:.3f}" if own.name in ratios else "{:.0f}").format))
+
+
 def _reading_load(trials: pd.DataFrame) -> pd.DataFrame:
     readable, scorecard = (
         trials[trials["model"] == model].groupby("data") for model in ("readable", "scorecard")
@@ -55,9 +69,7 @@ def _reading_load(trials: pd.DataFrame) -> pd.DataFrame:
     columns = {
         "numbers": (readable["numbers"].mean(), "{:.0f}"),
         "trees": (readable["trees"].mean(), "{:.1f}"),
-        "most nodes": (readable["nodes"].max(), "{:.0f}"),
-        "trees' importance": (readable["tree_importance"].mean(), "{:.2f}"),
-        "rule agreement": (readable["rule_agreement"].mean(), "{:.3f}"),
+        "most places": (readable["places"].max(), "{:.0f}"),
         "stable reasons": (readable["stable_reasons"].mean().dropna(), "{:.2f}"),
         "`scorecard`: numbers": (scorecard["numbers"].mean(), "{:.0f}"),
     }

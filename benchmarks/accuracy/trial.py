@@ -19,8 +19,7 @@ from ntk_core.training.dense.descent import torch_training
 FIELDS = (
     *("data", "model", "seed", "fit_cpu_s"),
     *("accuracy", "log_loss", "calibration_error", "auc", "r2", "rmse", "coverage"),
-    *("nodes", "columns_per_node", "rule_agreement"),
-    *("numbers", "trees", "tree_importance", "stable_reasons"),
+    *("nodes", "numbers", "trees", "places", "stable_reasons"),
 )
 
 
@@ -37,7 +36,7 @@ def run_trial(name: str, data: Dataset, seed: int) -> dict[str, Any]:
     split = data.split(seed)
     model = build(name, data, seed)
     scores = {"fit_cpu_s": timed_fit(model, split.X, split.y)}
-    scores |= _regression(model, split) if data.is_regression else _classes(model, split)
+    scores |= scores_of(model, data, split)
     if name in PRESETS:
         scores["nodes"] = len(model.gp_.shape.node_index)
     if name in ("readable", "scorecard"):
@@ -47,6 +46,10 @@ def run_trial(name: str, data: Dataset, seed: int) -> dict[str, Any]:
     return {"data": data.name, "model": name, "seed": seed} | {
         key: float(f"{value:.5g}") for key, value in scores.items()
     }
+
+
+def scores_of(model: Any, data: Dataset, split: Split) -> dict[str, float]:
+    return _regression(model, split) if data.is_regression else _classes(model, split)
 
 
 def _classes(model: Any, split: Split) -> dict[str, float]:

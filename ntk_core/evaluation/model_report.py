@@ -254,6 +254,12 @@ class ModelReport:
         """The trees on the ``scored`` rows, where the rules' agreement is measured."""
         return self._interpret(self.scored, MOST_ROWS)
 
+    @cached_property
+    def counted_interpretation(self) -> Interpretation:
+        """Like `interpretation`, but with enough of the rows to count those behind each number."""
+        is_whole = len(self.interpretation.cells) == self.interpretation.total_rows
+        return self.interpretation if is_whole else self._interpret(self.explained, MOST_ROWS)
+
     @property
     def explained_rows(self) -> str:
         """Such as "800 training rows"."""

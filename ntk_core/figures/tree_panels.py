@@ -25,6 +25,7 @@ from ntk_core.wording import brief_number, counted, percent, signed_number
 
 _MOST_GROUPS_SIDE_BY_SIDE = 5
 _MOST_FEATURES = 24
+_MOST_VALUES = 14
 _MOST_TREES = 16
 # Past this a weight says how sharp its gate is, and would drown the other nodes' colours.
 _SHARP_WEIGHT = 10
@@ -177,7 +178,7 @@ def path_chart(view: TreeView, selected: int | None = None) -> Chart:
 def node_effect_chart(view: TreeView, selected: int | None = None) -> Chart:
     watched = watched_class(view) if len(view.classes) == 2 else view.leading_latent
     effects, nodes = NodeEffects.of(view, watched), list(view.shape.children)
-    shown = _strongest(effects.owners, np.nan_to_num(effects.values))
+    shown = _strongest(effects.owners, np.nan_to_num(effects.values), _MOST_VALUES)
     values, names = effects.values[:, shown].T, [effects.names[i] for i in shown]
     subject, unit = f"the predicted {view.target}", view.target
     if view.classes:
@@ -207,7 +208,7 @@ def node_effect_chart(view: TreeView, selected: int | None = None) -> Chart:
 def weight_chart(view: TreeView, selected: int | None = None) -> Chart:
     book, nodes = view.rules.weights, list(view.shape.children)
     features, owners, weights = _inputs(view)
-    shown = _strongest(owners, weights)
+    shown = _strongest(owners, weights, _MOST_FEATURES)
     values, names = weights[:, shown].T, [features[i] for i in shown]
     noun = "mean input gradient" if book.are_gradients else "weight"
     drawn, key = values, noun
@@ -357,9 +358,9 @@ def _inputs(view: TreeView) -> tuple[Sequence[str], Positions, Floats]:
     return model.encoder_.names, np.arange(sway.shape[1]), sway
 
 
-def _strongest(owners: Positions, weights: Floats) -> list[int]:
+def _strongest(owners: Positions, weights: Floats, most: int) -> list[int]:
     """Return the inputs to draw, grouped by column, the weightiest column first."""
     sizes = np.abs(weights).max(0)
-    kept = [i for i in np.argsort(-sizes, kind="stable")[:_MOST_FEATURES].tolist() if sizes[i]]
+    kept = [i for i in np.argsort(-sizes, kind="stable")[:most].tolist() if sizes[i]]
     columns = list(dict.fromkeys(owners[kept].tolist()))
     return sorted(kept, key=lambda i: (columns.index(owners[i]), i))

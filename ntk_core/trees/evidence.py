@@ -143,6 +143,8 @@ def evidence_note(evidence: pd.DataFrame) -> str:
         "A row between two listed values counts towards both in proportion, as it does towards a "
         "tree's leaves. Points or a leaf within two standard errors of 0 may be chance."
     )
+    if evidence[["tree", "column"]].notna().all(axis=1).any():
+        note += " A tree's table only answers a question; where it lists shares, 1 is yes."
     if evidence["standard_error"].isna().any():
         note += " A number with no standard error was set after training, or stored without one."
     return note

@@ -7,7 +7,7 @@ import pytest
 
 from app.sections.report import form
 from ntk_core import NeuralTreeClassifier
-from tests.app.test_shell import add_run, metrics, press, show
+from tests.app.test_shell import add_run, metrics, press, show, words
 
 
 def card_on(app):

@@ -13,7 +13,7 @@ from ntk_core.trees.rules.listing import score_names
 @st.fragment
 def show_evidence(run: Run) -> None:
     report = report_of(run)
-    result, names = report.interpretation, score_names(run.model)
+    result, names = report.counted_interpretation, score_names(run.model)
     if run.model.gp_.tables:
         st.markdown("### The evidence for each number")
         label = names[0]

@@ -30,13 +30,13 @@ def terms(report: ModelReport, brief: Brief) -> Iterator[Element]:
 
 
 def evidence(report: ModelReport, brief: Brief) -> Iterator[Element]:
-    result, model = report.interpretation, report.model
+    result, model = report.counted_interpretation, report.model
     if model.gp_.tables:
         names = score_names(model)
         label = names[report.position(brief.label) if len(names) > 1 else 0]
         yield Heading("The evidence for each number")
         sentences = [f"This is on {report.explained_rows}.", evidence_note(result.evidence)]
-        if result.model_card(brief.scaling).scaled:
+        if report.interpretation.model_card(brief.scaling).scaled:
             sentences.append("The numbers are the model's own, before the card's scale.")
         yield Paragraph(" ".join(filter(None, [*sentences, result.sample_note])))
         yield Grid.of(evidence_table(result.rules, result.evidence, label), most=_MOST_ENTRIES)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.explanations.effects import measure_effect
+from ntk_core.figures.findings import finding_chart
 from ntk_core.figures.influence import beeswarm_chart, effect_chart, importance_chart
 from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.figures.tree_panels import (
@@ -27,14 +28,17 @@ from ntk_core.report.sections.evidence import evidence, terms
 from ntk_core.report.sections.history import history
 from ntk_core.report.sections.summary import agreement_sentence, card
 from ntk_core.report.typesetting import LINE_WIDTH
+from ntk_core.trees.findings import Finding
 from ntk_core.trees.merge_wording import merge_table
 from ntk_core.wording import counted, percent
 
 _MOST_TREES = 16
 _TREES_OF_MANY = 4
+_TREES_OF_RAMPS = 2
 _MOST_MERGES = 4
 _SHORT_HEATMAP = 8
 _EFFECT_CURVES = 4
+_LOW = 170
 
 
 def trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
@@ -44,6 +48,7 @@ def trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
         return
     leading = result.leading_trees
     drawn = leading if len(leading) <= _MOST_TREES else leading[:_TREES_OF_MANY]
+    drawn = drawn[:_TREES_OF_RAMPS] if result.is_exact else drawn
     yield Paragraph(_introduction(report, len(drawn)))
     if len(result.ranking) > 1 or not result.is_exact:
         yield Figures.wide(ranking_chart(result))
@@ -53,10 +58,29 @@ def trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
         yield Together(list(_tree(report, number)))
     if result.is_exact and (others := [n for n in result.ranking if n not in drawn]):
         yield Heading("What the other trees found")
-        yield Bullets([f"Tree {number}: {report.finding(number)}" for number in others])
+        yield from _findings(report, others)
     yield from _merges(report)
     yield from evidence(report, brief)
     yield from _rules_unless_printed(report, brief)
+
+
+def _findings(report: ModelReport, numbers: list[int]) -> Iterator[Element]:
+    charts = []
+    for number in numbers:
+        if finding := Finding.of(report.interpretation.tree(number)):
+            chart = finding_chart(finding)
+            title = f"Tree {number}: {chart.title}"
+            charts.append(
+                replace(
+                    chart,
+                    title=title,
+                    finding=report.finding(number),
+                    height=_LOW if chart.y.categories is None else None,
+                )
+            )
+        else:
+            yield Paragraph(f"Tree {number}: {report.finding(number)}")
+    yield from in_pairs(charts)
 
 
 def _merges(report: ModelReport) -> Iterator[Element]:
@@ -124,8 +148,14 @@ def _tree(report: ModelReport, number: int) -> Iterator[Element]:
     if view.is_exact:
         yield Paragraph(report.finding(number))
     yield Figures.wide(replace(tree_diagram(view, width=LINE_WIDTH), title=""))
-    charts = list(panels(view).values())
-    if len(charts[-1].y.categories or ()) > _SHORT_HEATMAP and not view.is_exact:
+    named = panels(view)
+    charts = list(named.values())
+    if view.is_exact:
+        # The picture of a plain sum would only repeat the terms'.
+        found = [named["finding"]] if "finding" in named and not view.is_sum else []
+        low = [replace(own, height=None if own.y.categories else _LOW) for own in found]
+        yield Figures([[named["values"], named["paths"]], [*low, named["weights"]]])
+    elif len(charts[-1].y.categories or ()) > _SHORT_HEATMAP:
         yield Figures([charts[:-1], charts[-1:]])
     else:
         yield Figures([charts[:2], charts[2:]])

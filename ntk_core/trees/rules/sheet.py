@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 import numpy as np
 
@@ -79,18 +78,17 @@ def lay_out(card: ModelCard) -> Sheet | None:
     rules = card.rules
     if not rules.is_printable or len(rules.model.gp_.shape.node_index) > MOST_NODES:
         return None
-    panels: list[Panel] = []
     decimals = max((decimals_of(term.table.points) for term in rules.terms), default=0)
-    for are_trees, run in groupby(card.parts, lambda part: isinstance(part.subject, int)):
-        terms = []
-        for subject, share in run:
-            if isinstance(subject, PrintedTable):
-                terms.append(_lookup(subject, decimals, percent(share), adds=True))
-            else:
-                lay = _exact_tree if rules.model.gp_.is_exact else _restated_tree
-                panels.append(lay(rules, subject, share))
-        if not are_trees:
-            panels.append(Panel("Terms", "each with its share of the effect", tuple(terms)))
+    lay = _exact_tree if rules.model.gp_.is_exact else _restated_tree
+    terms, panels = [], []
+    for subject, share in card.parts:
+        if isinstance(subject, PrintedTable):
+            terms.append(_lookup(subject, decimals, percent(share), adds=True))
+        else:
+            panels.append(lay(rules, subject, share))
+    if terms:
+        place = 0 if isinstance(card.parts[0].subject, PrintedTable) else len(panels)
+        panels.insert(place, Panel("Terms", "each with its share of the effect", tuple(terms)))
     if len(repr(panels)) > _MOST_CHARACTERS:
         return None
     notes = [*card.directions, card.fidelity if card.scaled else _fidelity(rules)]
