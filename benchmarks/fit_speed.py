@@ -23,9 +23,12 @@ MOST_ROWS = 10_000
 
 def groups(datasets: list[Dataset]) -> dict[str, list[tuple[str, int | None]]]:
     """Return each group's tables, with the most training rows to take from each."""
+    wide = [data for data in datasets if data.folder.name == "wide"]
+    datasets = [data for data in datasets if data not in wide]
     small = [data for data in datasets if data.name in SMALL.split()]
     with_text = [d for d in datasets if d not in small and len(d.entry["categorical"]) > 2]
     return {
+        "Everyday tables": [(data.name, None) for data in wide],
         "Nine small tables": [(data.name, None) for data in small],
         "Others with text columns, up to 10,000 rows": [
             (data.name, MOST_ROWS if data.entry["rows"] > MOST_ROWS else None) for data in with_text
@@ -37,7 +40,9 @@ def groups(datasets: list[Dataset]) -> dict[str, list[tuple[str, int | None]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="holds uci/, german/ and extra/")
+    parser.add_argument(
+        "--data", type=Path, required=True, help="holds uci/, german/, extra/, wide/"
+    )
     parser.add_argument("--models", nargs="+", choices=MODELS[:-1], default=MODELS[:-1])
     args = parser.parse_args()
     datasets = {data.name: data for data in find_datasets(args.data)}

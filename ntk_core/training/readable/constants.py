@@ -23,7 +23,7 @@ STEP_STATISTIC = 12.0
 CATEGORY_CHANCE = 1e-3
 """The p-value at which a date's part is added, or whole numbers are read as categories."""
 SIGNAL_NATS = 3.0
-"""The log Bayes factor that counts as a signal."""
+"""The log Bayes factor that counts as a signal, in the terms or in a pair."""
 LEAST_DESIGN_EFFECT = 1.6
 """Smaller ones come by chance, as equal rows do among a few coarse columns."""
 CONTRADICTION_NATS = 3.0
@@ -45,8 +45,6 @@ CURVATURE_FLOOR = 0.25
 LEADING_TERMS = 3
 LEADING_NATS = 5.0
 """The log Bayes factor that lets the leading tree depart from a plain sum."""
-PAIR_NATS = 1.0
-"""That which gets a pair tried, once the model has a tree."""
 SEARCHED_COLUMNS = 100
 SEARCHED_SHAPES = 240
 SHAPES_A_COLUMN = 6

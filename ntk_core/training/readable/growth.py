@@ -58,8 +58,7 @@ class Growth:
             nats = np.where(untried[:, None], pairs.nats - charges - charges[:, None], -np.inf)
             choice = np.log(untried.sum() + 1)
             # The first tree must stand out among all the pairs that chance had to choose from.
-            least = constants.PAIR_NATS if search.model.trees else choice + constants.SIGNAL_NATS
-            if nats.max() < least:
+            if nats.max() < constants.SIGNAL_NATS + (0 if search.model.trees else choice):
                 return
             latent, first, second, means = pairs.best(nats)
             untried[latent, first, second] = False
