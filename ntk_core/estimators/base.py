@@ -77,11 +77,6 @@ class NeuralTreeModel(NeuralTreeParameters):
         raise NotImplementedError
 
     @property
-    def drawn(self) -> Self:
-        """The same model as Figure 2 shows it: see `ForestGP.drawn`."""
-        return self.with_gp(self.gp_.drawn)
-
-    @property
     def background_(self) -> pd.DataFrame:
         """Made-up rows that follow each training column's distribution."""
         return self.encoder_.write(self.background_cells_)

@@ -33,7 +33,8 @@ def test_columns_that_add_up_are_drawn_as_a_tree_and_printed_as_terms():
     assert "x0, x1 and x2, simply add up" in result.findings["finding"][0]
     scorecard = NeuralTreeClassifier("scorecard").fit(X, y)
     assert result.rules_text() == interpret(scorecard, X, y).rules_text()
-    np.testing.assert_allclose(model.drawn.predict_proba(X), model.predict_proba(X), atol=1e-12)
+    as_tree = model.with_gp(model.gp_.drawn)
+    np.testing.assert_allclose(as_tree.predict_proba(X), model.predict_proba(X), atol=1e-12)
 
 
 def test_the_leading_tree_departs_from_a_sum_where_its_columns_multiply():
