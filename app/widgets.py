@@ -83,14 +83,20 @@ def show_chart(
                 alt=" ".join(filter(None, (chart.title, chart.finding))) or None,
             )
         if chart.x.hidden:
-            least = f"min-width: {round(_LEAST_SHARE * width)}px"
-            frame = f".{_class_of(f'scrolling-{name}')}"
-            st.html(f"<style>{frame} {{ overflow-x: auto }} {frame} > div {{ {least} }}</style>")
+            st.html(_scrolling_style(_class_of(f"scrolling-{name}"), round(_LEAST_SHARE * width)))
         if on_click:
             container = _class_of(name)
             st.html(f"<style>.{container} {{ {selection_css(chart, figure, dark)} }}</style>")
         if chart.caption:
             st.caption(literal(chart.caption))
+
+
+def _scrolling_style(frame: str, least: int) -> str:
+    hint = 'content: "Scroll sideways for the whole tree →"; font-size: 0.85rem; opacity: 0.7'
+    return (
+        f"<style>.{frame} {{ overflow-x: auto }} .{frame} > div {{ min-width: {least}px }} "
+        f"@media (max-width: {least}px) {{ .{frame}::before {{ {hint} }} }}</style>"
+    )
 
 
 def _class_of(key: str) -> str:

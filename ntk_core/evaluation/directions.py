@@ -121,6 +121,8 @@ def find_turns(model: Model) -> list[Turn]:
                 for _, ends, sign in sorted(moves, key=lambda move: move[1])
             )
             sentence = f"{subject.words[0].upper()}{subject.words[1:]} {first}, but {second}."
+            if _turns_again(effect, moves[0][0]):
+                sentence += " It turns elsewhere too."
             found.append((moves[0][0], Turn(column, sentence)))
     return [turn for _, turn in sorted(found, key=lambda pair: -pair[0])]
 
@@ -154,3 +156,11 @@ def _largest_rise(effect: Floats, sign: int) -> tuple[float, tuple[int, int], in
     rises = np.triu(sign * (effect - effect[:, None]))
     start, stop = np.unravel_index(rises.argmax(), rises.shape)
     return float(rises[start, stop]), (int(start), int(stop)), sign
+
+
+def _turns_again(effect: Floats, turn: float) -> bool:
+    """Whether, of its moves of at least half that size, it has more than two."""
+    is_moving = np.diff(effect) != 0
+    signs, steps = np.sign(np.diff(effect))[is_moving], np.abs(np.diff(effect))[is_moving]
+    runs = np.bincount(np.cumsum(np.diff(signs, prepend=signs[0]) != 0), steps)
+    return bool((runs > turn / 2).sum() > 2)

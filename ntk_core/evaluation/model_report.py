@@ -38,7 +38,7 @@ from ntk_core.tables.profile import Profile, profile_table
 from ntk_core.tables.reading import Table
 from ntk_core.trees.corrections.corrector import Corrector
 from ntk_core.trees.findings import finding_sentence
-from ntk_core.trees.gains import gain_text, tree_gain
+from ntk_core.trees.gains import gain_text, is_confirmed, tree_gain
 from ntk_core.trees.interpretation import Interpretation, interpret
 from ntk_core.wording import counted
 
@@ -280,23 +280,40 @@ class ModelReport:
     def finding(self, tree: int) -> str:
         """Say what a tree of ramps has found, and what it gains on the ``scored`` rows."""
         if tree not in self._findings:
-            view = self.interpretation.tree(tree)
-            sentences = [finding_sentence(view)]
-            if view.is_exact and not view.is_sum:
-                rows = {self.explained_rows: view}
-                scored = self.scored_interpretation
-                rows.setdefault(self._rows_text(scored, self.scored), scored.tree(tree))
-                changes = ", and ".join(
-                    gain_text(tree_gain(view, own), name) for name, own in rows.items()
-                )
+            sentences = [finding_sentence(self.interpretation.tree(tree))]
+            if gains := self._gains.get(tree):
+                changes = ", and ".join(gain_text(gain, rows) for rows, gain in gains.items())
                 metric = "log loss" if self.classifies else "typical error (RMSE)"
-                sentences.append(f"Against terms in its place, it makes the {metric} {changes}.")
+                sentences.append(
+                    f"Compared with adding these columns up, it makes the {metric} {changes}."
+                )
+            if tree in self.unconfirmed_trees:
+                sentences.append("So those last rows do not confirm this finding.")
             self._findings[tree] = " ".join(sentences)
         return self._findings[tree]
+
+    @property
+    def unconfirmed_trees(self) -> list[int]:
+        """The trees that gain nothing on the ``scored`` rows, where those are others."""
+        later = {tree: list(gains.values())[1:] for tree, gains in self._gains.items()}
+        return [tree for tree, gains in later.items() if not all(map(is_confirmed, gains))]
 
     @cached_property
     def _findings(self) -> dict[int, str]:
         return {}
+
+    @cached_property
+    def _gains(self) -> dict[int, dict[str, float]]:
+        """What each tree on the card gains on the ``explained`` rows and then the ``scored``."""
+        if not (self.model.gp_.trees and self.model.gp_.is_exact):
+            return {}
+        fitted, scored = self.interpretation, self.scored_interpretation
+        rows = {self.explained_rows: fitted}
+        rows.setdefault(self._rows_text(scored, self.scored), scored)
+        return {
+            n: {name: tree_gain(fitted.tree(n), own.tree(n)) for name, own in rows.items()}
+            for n in self.model.gp_.shape.tree_index
+        }
 
     def _interpret(self, rows: Rows, most: int) -> Interpretation:
         return interpret(self.model, rows.X, rows.y, sample_weight=rows.weights, most_rows=most)

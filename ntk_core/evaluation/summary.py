@@ -149,7 +149,8 @@ def _make(model: Model) -> str:
         return f"is a scorecard of {terms}, on {columns}" if gp.terms else "has no trees"
     nodes = counted(len(gp.shape.node_index), "node")
     beside = f" and {counted(len(gp.terms), 'one-column term')}," if gp.terms else ""
-    return f"has {counted(len(gp.trees), 'tree')} with {nodes} in all,{beside} on {columns}"
+    size = f"has {counted(len(gp.trees), 'tree')} with {nodes} in all,{beside} on {columns}"
+    return size if gp.drawn is gp else f"{size}. Its strongest terms are also drawn as tree 1"
 
 
 def _numbers_as_categories(model: Model) -> str:

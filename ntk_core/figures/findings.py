@@ -41,6 +41,6 @@ def finding_chart(finding: Finding) -> Chart:
         marks,
         x=x,
         y=y,
-        caption=f"The whole model's mean {unit} if every row had these values, and kept the "
-        "rest. Columns that simply add up keep the two the same distance apart.",
+        caption=f"The whole model's mean {unit} for the rows of each kind, if they had each value "
+        f"of {column}. Columns that simply add up keep the two the same distance apart.",
     )

@@ -174,4 +174,5 @@ def _unit(card: ModelCard) -> str:
 def _label(term: PrintedTable, case: Case) -> str:
     if case.is_knot:
         return case.values[0] if term.is_flag else "any amount"
-    return shortened(case.condition(most=1).removeprefix("if "), _LONGEST_LABEL)
+    is_short = len(case.condition()) <= _LONGEST_LABEL
+    return shortened(case.condition(None if is_short else 1).removeprefix("if "), _LONGEST_LABEL)

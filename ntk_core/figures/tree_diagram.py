@@ -162,7 +162,7 @@ def _end_text(view: TreeView, at: int, room: float) -> str:
     if room < _ROOMY_LEAF:
         if not _has_bare_amounts(view, room):
             return view.name(at).replace(" ", "\n")
-        effect = view.effects[view.leaf_positions.index(at), 0]
+        effect = view.effects[view.leaf_positions.index(at), view.leading_latent]
         amount = signed_number(effect) if view.classes else brief_number(effect, signed=True)
         return f"{view.name(at)}\n{amount}"
     return f"{view.name(at)}\n{effect_text(view, at)}"
@@ -170,7 +170,8 @@ def _end_text(view: TreeView, at: int, room: float) -> str:
 
 def _has_bare_amounts(view: TreeView, room: float) -> bool:
     """Whether a leaf this wide has room for what it adds, but not for words."""
-    return view.effects.shape[1] == 1 and _NARROW_LEAF <= room < _ROOMY_LEAF
+    is_one_score = view.is_exact or view.effects.shape[1] == 1
+    return is_one_score and _NARROW_LEAF <= room < _ROOMY_LEAF
 
 
 def _edges(
@@ -268,13 +269,15 @@ def _caption(view: TreeView, *, is_route: bool, is_part: bool, is_bare: bool) ->
         else "An edge's width is the share of all rows that take it."
     )
     unit = ", in log-odds," if view.classes else ""
+    rows = "rows, each counted by its part in it" if view.is_exact else "rows that end there"
     sentences = [
         f"Start at the top; yes goes left. {edges}",
         f"A leaf says what it adds to the prediction{unit} and its bar shows the true outcomes "
-        "of the rows that end there.",
+        f"of the {rows}.",
     ]
     if is_bare and view.classes:
-        sentences.append(f"Plus is towards {view.classes[1]}.")
+        favoured = view.classes[view.leading_latent + (len(view.classes) == 2)]
+        sentences.append(f"Plus is towards {favoured}.")
     if view.is_exact:
         sentences.insert(1, _PARTLY)
     elif tables := view.rules.shared_tables(view.number):

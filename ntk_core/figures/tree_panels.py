@@ -270,7 +270,7 @@ def _node_heatmap(
 
 
 def _first_of(names: list[str]) -> str:
-    return ", ".join(names[:2] + ["…"] * (len(names) > 2)) or "no column"
+    return ", ".join(names if len(names) <= 3 else [*names[:2], "…"]) or "no column"
 
 
 def _effect_text(value: float, are_points: bool) -> str:
@@ -361,6 +361,10 @@ def _inputs(view: TreeView) -> tuple[Sequence[str], Positions, Floats]:
 def _strongest(owners: Positions, weights: Floats, most: int) -> list[int]:
     """Return the inputs to draw, grouped by column, the weightiest column first."""
     sizes = np.abs(weights).max(0)
-    kept = [i for i in np.argsort(-sizes, kind="stable")[:most].tolist() if sizes[i]]
+    order = [i for i in np.argsort(-sizes, kind="stable").tolist() if sizes[i]]
+    best = {owners[i]: i for i in reversed(order)}
+    # Where there are few columns, none goes without its strongest input.
+    first = [i for i in order if best[owners[i]] == i] if len(best) <= most / 2 else []
+    kept = list(dict.fromkeys([*first, *order]))[:most]
     columns = list(dict.fromkeys(owners[kept].tolist()))
     return sorted(kept, key=lambda i: (columns.index(owners[i]), i))

@@ -36,6 +36,7 @@ class CardPosterior:
             each tree's leaves.
         spread: (K, S, R). Times R standard normal numbers, it draws the numbers' errors.
         unprinted_variance: (K,). That of what the card leaves out, or a correction has dropped.
+        typed: The positions, among the S numbers, of those that a refit held as they were typed.
     """
 
     terms: tuple[Term, ...]
@@ -43,6 +44,7 @@ class CardPosterior:
     priors: tuple[Floats, ...]
     spread: Floats
     unprinted_variance: Floats
+    typed: tuple[int, ...] = ()
 
     @classmethod
     def of(
@@ -62,10 +64,8 @@ class CardPosterior:
             for gram, weights in zip(grams, curvature[:, rows], strict=True):
                 scaled = design * np.sqrt(weights)
                 gram += scaled @ scaled.T
-        spread, of_tables = (
-            [],
-            {t: gate_prior(tree, t, inputs) for tree in trees for t in tree.tables},
-        )
+        of_tables = {t: gate_prior(tree, t, inputs) for tree in trees for t in tree.tables}
+        spread = []
         for latent, gram in enumerate(grams):
             root = block_diag(*prior._roots(latent, of_tables))
             factor = np.linalg.cholesky(np.eye(root.shape[1]) + root.T @ gram @ root)
@@ -91,7 +91,7 @@ class CardPosterior:
         return np.vstack(rows)
 
     def variance(self, inputs: Inputs, outputs: Callable[[Inputs], Floats]) -> Floats:
-        """Return the latents' variance, (N, K)."""
+        """Return the latents' variance, (N, K). Only a `CurvePosterior` needs ``outputs``."""
         moves = self.design(inputs).T @ self.spread
         return np.vecdot(moves, moves).T + self.unprinted_variance
 
@@ -103,9 +103,12 @@ class CardPosterior:
         return np.square(design.swapaxes(0, 1) @ self.spread).sum((0, 2))
 
     def spread_of(self, part: Term | TableTree) -> Floats:
-        """Return the rows of ``spread`` that belong to one of its own terms or trees."""
-        start, stop = list(pairwise(self.ends))[[*self.terms, *self.trees].index(part)]
-        return self.spread[:, start:stop]
+        """Return the rows of ``spread`` that belong to one of its own parts; NaN where typed."""
+        numbers = self.numbers_of(part)
+        return np.where(np.isin(numbers, self.typed)[:, None], np.nan, self.spread[:, numbers])
+
+    def numbers_of(self, part: Term | TableTree) -> range:
+        return range(*list(pairwise(self.ends))[[*self.terms, *self.trees].index(part)])
 
     def repeated(self, of_base: float, of_columns: Floats) -> CardPosterior:
         """Widen the doubt where so many rows make one piece of evidence. ``of_columns`` is (C,)."""
@@ -127,13 +130,16 @@ class CardPosterior:
         for tree in self.trees:
             kept.append([True] * len(tree.values))
             kept += [[table.at != at] * len(table.slots) for table in tree.tables]
+        is_kept = np.concatenate(kept)
+        is_typed = np.isin(range(len(is_kept)), self.typed)
         stays = [True, *(term.at != at for term in self.terms), *[True] * len(self.trees)]
         return replace(
             self,
             terms=tuple(term.after_dropping(at) for term in terms),
             trees=tuple(tree.without_column(at, inputs) for tree in self.trees),
             priors=tuple(prior for prior, own in zip(self.priors, stays, strict=True) if own),
-            spread=self.spread[:, np.concatenate(kept)],
+            spread=self.spread[:, is_kept],
+            typed=tuple(np.flatnonzero(is_typed[is_kept]).tolist()),
         )
 
     def widened(self, variance: Floats, used: Flags) -> CardPosterior:

@@ -26,12 +26,12 @@ LINE_WIDTH = 800
 GUTTER = 24
 LOW_PLOT, TALLEST_PLOT = 200, 820
 TABLE_TEXT = 12.4
-CELL_PADDING = 16
+CELL_PADDING = 21
 NARROW_COLUMN = 170
 LONGEST_NAME = 80
 FONT_FILES = ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf")
 
-_NUMBER = re.compile(r"[-−+]?[\d.,]+\s?%?|[–—]?")
+_NUMBER = re.compile(r"[-−+<>]?[\d.,]+\s?%?|[–—]?")
 
 
 @dataclass(frozen=True)

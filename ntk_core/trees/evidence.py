@@ -27,6 +27,7 @@ from ntk_core.wording import amount_text, brief_number, number_text, percent, qu
 _COLUMNS = {
     **{"tree": "Int64", "column": "str", "entry": "str", "label": "str", "points": float},
     **dict.fromkeys(("standard_error", "rows", "observed", "predicted"), float),
+    "nearest_rows": int,
 }
 _MOST_VALUES_NAMED = 6
 
@@ -52,10 +53,7 @@ class Evidence:
         """What is summed over the rows: 1, the weight, and K weighted outcomes and predictions."""
         model, latents = self.rules.model, self.latent.shape[1]
         predicted = model.response(self.latent)
-        if self.outcomes.values is not None:
-            observed = self.outcomes.values[:, None]
-        else:
-            observed = self.outcomes.codes[:, None] == np.arange(predicted.shape[1])
+        observed = self.outcomes.as_predicted(predicted.shape[1])
         both = np.hstack([observed[:, -latents:], predicted[:, -latents:]]) * self.weights[:, None]
         return np.column_stack([np.ones(len(both)), self.weights, both])
 
@@ -72,13 +70,17 @@ class Evidence:
             else:
                 spread = table_spread(gp, gp.tree(placed.tree), table)
             totals = table.slots.totals(self.cells[:, table.at], self._measures)
-            for case, slots in placed.printed.entries(totals[:, 0]):
+            slot, onward = table.slots.locate(self.cells[:, table.at])
+            nearest = np.bincount(slot + (onward > 0.5), minlength=len(totals))
+            totals = np.column_stack([nearest, totals])
+            name = placed.printed.name + "".join(f" at node {n}" for n in placed.nodes[:1])
+            for case, slots in placed.printed.entries(totals[:, 1]):
                 entry = case.condition(_MOST_VALUES_NAMED).removeprefix("if ")
                 errors = np.linalg.norm(
-                    np.average(spread[:, slots], 1, totals[slots, 0] + 1e-9), axis=1
+                    np.average(spread[:, slots], 1, totals[slots, 1] + 1e-9), axis=1
                 )
                 points, own = table.points[slots[0]], totals[slots].sum(0)
-                yield from self._rows(placed.tree, placed.printed.name, entry, points, errors, own)
+                yield from self._rows(placed.tree, name, entry, points, errors, own)
 
     def _of_leaves(self) -> Iterator[tuple[object, ...]]:
         rules, model = self.rules, self.rules.model
@@ -86,7 +88,10 @@ class Evidence:
         for rows in row_chunks(model, len(self.cells)):
             for routing in routings(model, self.cells[rows]):
                 number = routing.shape.number
-                totals[number] = totals[number] + routing.paths @ self._measures[rows]
+                answers = (gate >= 0.5 for gate in routing.gates.values())
+                nearest = routing.tree.route_by(own * 1.0 for own in answers).paths.sum(1)
+                found = np.column_stack([nearest, routing.paths @ self._measures[rows]])
+                totals[number] = totals[number] + found
         for tree in rules.drawn.trees:
             errors = leaf_errors(model.gp_, tree)
             for at, leaf in enumerate(tree.shape.leaves):
@@ -109,16 +114,19 @@ class Evidence:
     ) -> Iterator[tuple[object, ...]]:
         """A tree's table has one number for all classes."""
         names = score_names(self.rules.model)
-        rows, weight, *sums = totals.tolist()
+        nearest, rows, weight, *sums = totals.tolist()
         observed, predicted = np.reshape(sums, (2, -1)) / (weight if weight > 1e-9 else np.nan)
         points, errors = (np.broadcast_to(own, len(names)) for own in (points, errors))
         for k, name in enumerate(names):
-            yield tree, column, entry, name, points[k], errors[k], rows, observed[k], predicted[k]
+            number = points[k], errors[k]
+            yield tree, column, entry, name, *number, rows, observed[k], predicted[k], nearest
 
 
 def evidence_table(rules: Rulebook, evidence: pd.DataFrame, label: str) -> pd.DataFrame:
     """Return some rows of ``.evidence`` under headings, for one of the `score_names`."""
     model, own = rules.model, evidence[evidence["label"] == label]
+    # The leaves that restate terms hold one class's points alone.
+    own = own[own["column"].notna() | (own["points"] != 0) | (own["standard_error"] != 0)]
     if isinstance(model, NeuralTreeClassifier):
         means, subject = own[["observed", "predicted"]].map(_or_blank(percent)), quoted(label)
     else:
@@ -131,7 +139,8 @@ def evidence_table(rules: Rulebook, evidence: pd.DataFrame, label: str) -> pd.Da
             "Entry": own["entry"],
             "Number": [number_text(x).replace("-", "−") for x in own["points"]],
             "Standard error": own["standard_error"].map(_or_blank(_error_text)),
-            "Rows": [f"{x:,.0f}" if x >= 0.5 or not x else "<1" for x in own["rows"]],
+            "Nearest rows": [f"{count:,}" for count in own["nearest_rows"]],
+            "Rows, by parts": [f"{x:,.0f}" if x >= 0.5 or not x else "<1" for x in own["rows"]],
             f"Observed {subject}": means["observed"],
             "Predicted": means["predicted"],
         }
@@ -140,11 +149,14 @@ def evidence_table(rules: Rulebook, evidence: pd.DataFrame, label: str) -> pd.Da
 
 def evidence_note(evidence: pd.DataFrame) -> str:
     note = (
-        "A row between two listed values counts towards both in proportion, as it does towards a "
-        "tree's leaves. Points or a leaf within two standard errors of 0 may be chance."
+        "A row between two listed values is nearest to one, and counts towards both by parts, as "
+        "it does towards a tree's leaves. Outcomes follow those parts. Points or a leaf within two "
+        "standard errors of 0 may be chance."
     )
     if evidence[["tree", "column"]].notna().all(axis=1).any():
         note += " A tree's table only answers a question; where it lists shares, 1 is yes."
+    if evidence["label"].nunique() > 1 and evidence["column"].isna().any():
+        note += " A leaf's number is its amount times this class's factor."
     if evidence["standard_error"].isna().any():
         note += " A number with no standard error was set after training, or stored without one."
     return note

@@ -1,6 +1,7 @@
 """What a tree of ramps has found: how one question changes what another does.
 
-Every figure is of the whole model, on rows whose answers to the two questions are set in turn.
+Every figure is of the whole model. It is taken on the rows that give each answer to one question,
+with their answer to the other set in turn.
 
 Shapes: N rows, C columns, K latents, G values drawn.
 """
@@ -13,8 +14,8 @@ from itertools import combinations, product
 
 import numpy as np
 
-from ntk_core._typing import Flags, Floats
-from ntk_core.features.points import Slots, calendar_part
+from ntk_core._typing import Floats
+from ntk_core.features.points import calendar_part
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.trees.rules.points import PrintedTable
@@ -59,13 +60,13 @@ class Finding:
             for pair in combinations(questions, 2)
             if pair[0].printed.column is not pair[1].printed.column
         ]
-        if not pairs:
+        if not pairs or not np.ptp(view.routing.tree.values):
             return None
         pair = pairs[0] if view.is_sum else max(pairs, key=lambda own: _strength(view, *own))
-        return cls(
-            view,
-            *sorted(pair, key=lambda own: (bool(own.printed.knots[2:]), len(own.printed.cases))),
+        simplest_first = sorted(
+            pair, key=lambda own: (bool(own.printed.knots[2:]), len(own.printed.cases))
         )
+        return cls(view, *(question.typical(view.cells) for question in simplest_first))
 
     @property
     def unit(self) -> str:
@@ -76,14 +77,11 @@ class Finding:
     @cached_property
     def effects(self) -> list[float]:
         """What the subject's yes adds over its no, under the context's yes and under its no."""
-        found = []
-        for left in (True, False):
-            rows = self._answering(self._rows, self.context, left)
-            yes, no = (
-                self._score(self._answering(rows, self.subject, own)) for own in (True, False)
-            )
-            found.append(yes - no)
-        return found
+        return [
+            self._score(self._answering(rows, self.subject, True))
+            - self._score(self._answering(rows, self.subject, False))
+            for rows in self._groups
+        ]
 
     @property
     def sentence(self) -> str:
@@ -95,15 +93,18 @@ class Finding:
         if weak < -_ALIKE * strong:
             how = "works the other way"
         elif weak > (1 - _ALIKE) * strong:
-            how = "matters about as much on average"
-        subject, others = self.subject, _names(self.view)
+            how = "matters about as much"
+        subject = self.subject
         text = (
             f"Where {otherwise}, {subject.name} {how}. There, {subject.name} "
             f"{subject.answer(rises)} rather than {subject.answer(not rises)} adds "
-            f"{self._amount(weak)} to {self.unit}; where {there}, it adds {self._amount(strong)}."
+            f"{self._amount(weak)} to {self.unit}; where {there}, it adds {self._amount(strong)}. "
+            "These are the whole model's averages"
         )
-        others = [name for name in others if name not in (self.context.name, subject.name)]
-        return f"{text} This tree also asks about {joined(others)}." if others else text
+        others = [n for n in _names(self.view) if n not in (self.context.name, subject.name)]
+        return (
+            f"{text}, and in this tree they vary with {joined(others)}." if others else f"{text}."
+        )
 
     @cached_property
     def profile(self) -> Profile:
@@ -117,15 +118,25 @@ class Finding:
         else:
             values, names = self._examples(printed)
         scores = []
-        for left in (True, False):
-            rows = np.tile(self._answering(self._rows, self.context, left), (len(values), 1, 1))
+        for group in self._groups:
+            rows = np.tile(group, (len(values), 1, 1))
             rows[..., at] = values[:, None]
             scores.append(np.array(list(map(self._score, rows))))
         return Profile(printed, cells, names, (scores[0], scores[1]))
 
     @cached_property
-    def _rows(self) -> Floats:
-        return self.view.cells[self.view.row_weights.typical(_ROWS)]
+    def _groups(self) -> list[Floats]:
+        """Some rows that give the context's yes, and some that give its no.
+
+        They are real ones, since other columns may follow the context, as a weekday does a holiday.
+        """
+        cells, weights, groups = self.view.cells, self.view.row_weights, []
+        for left in (True, False):
+            if (is_named := self.context.is_named(cells, left)).any():
+                groups.append(cells[is_named][weights[is_named].typical(_ROWS)])
+            else:
+                groups.append(self._answering(cells[weights.typical(_ROWS)], self.context, left))
+        return groups
 
     def _score(self, cells: Floats) -> float:
         return float(self.view.rules.model.latent_mean(cells)[:, self.view.leading_latent].mean())
@@ -136,7 +147,9 @@ class Finding:
     def _answering(self, rows: Floats, question: Question, left: bool) -> Floats:
         """Give rows the cells that `Question.condition` names, from real rows where some have."""
         table, answered = question.printed.table, rows.copy()
-        cells = _named_cells(table.slots, question.ends(left), self.view.cells[:, table.at])
+        cells = self.view.cells[question.is_named(self.view.cells, left), table.at]
+        if not (len(cells) or table.slots.part):
+            cells = table.slots.examples[question.ends(left)[:-1]]
         if len(cells):
             answered[:, table.at] = np.resize(
                 cells[sample_positions(len(cells), len(rows))], len(rows)
@@ -155,18 +168,39 @@ class Finding:
 
 def finding_sentence(view: TreeView) -> str:
     """Say what a tree of ramps has found. Empty for any other."""
-    names = joined(_names(view), 9)
-    if view.is_sum and len(view.shape.nodes) == 1:
-        return f"This tree only draws {names}, which the card prints as a term."
-    if view.is_sum:
-        return (
-            f"The strongest columns, {names}, simply add up. This tree draws their sum, and the "
-            "card prints them as terms."
-        )
     if not view.is_exact:
         return ""
+    if view.is_sum:
+        return _sum_sentence(view)
+    if not np.ptp(view.routing.tree.values):
+        return "This tree adds the same to every row."
     finding = Finding.of(view)
-    return finding.sentence if finding else f"This tree asks only about {names}."
+    text = finding.sentence if finding else f"This tree asks only about {joined(_names(view), 9)}."
+    if view.number in view.rules.model.as_trained.gp_.shape.tree_index:
+        return text
+    return f"In training these columns simply added up; a later change made them a tree. {text}"
+
+
+def _sum_sentence(view: TreeView) -> str:
+    names, tables = joined(_names(view), 9), view.routing.tree.tables
+    if len(view.shape.nodes) == 1:
+        return f"This tree only draws {names}, which the card prints as a term."
+    read = {table.at for table in tables}
+    trees = view.rules.model.gp_.trees
+    others = [tree.number for tree in trees if any(table.at in read for table in tree.tables)]
+    drawn = "their sum"
+    if len(view.classes) > 2:
+        drawn = f"what they add to the score of {quoted(view.classes[view.leading_latent])}"
+    if not others:
+        return (
+            f"The strongest terms, {names}, simply add up. This tree draws {drawn}, and the card "
+            "prints them as terms."
+        )
+    return (
+        f"The strongest terms are {names}. This tree draws {drawn}, and the card prints them as "
+        f"terms. For what these columns do together with others, see "
+        f"{'trees' if others[1:] else 'tree'} {joined(others)}."
+    )
 
 
 def _names(view: TreeView) -> list[str]:
@@ -188,12 +222,3 @@ def _strength(view: TreeView, first: Question, second: Question) -> float:
         )
     spreads = [routing.gates[own[0]].std() for own in nodes.values()]
     return float(abs(routing.average(total)) * np.prod(spreads))
-
-
-def _named_cells(slots: Slots, is_named: Flags, cells: Floats) -> Floats:
-    """Return the cells that lie in some slots, or failing that the slots' own."""
-    slot, onward = slots.locate(cells)
-    inside = is_named[slot] & (is_named[slot + (onward > 0)])
-    if inside.any() or slots.part:
-        return cells[inside]
-    return slots.examples[is_named[:-1]]

@@ -13,11 +13,18 @@ from ntk_core.trees.tree_view import TreeView
 
 _MOST_ROWS = 10_000
 _RIDGE = 1e-6
+_NO_GAIN = 5e-4
 
 
 def gain_text(gain: float, rows: str) -> str:
     """Say what a tree does to the loss. ``rows`` names those that were scored."""
-    return f"{abs(gain):.1%} {'lower' if gain >= 0 else 'higher'} on {rows}"
+    if abs(gain) < _NO_GAIN:
+        return f"no lower on {rows}"
+    return f"{abs(gain):.1%} {'lower' if gain > 0 else 'higher'} on {rows}"
+
+
+def is_confirmed(gain: float) -> bool:
+    return not gain < _NO_GAIN
 
 
 def tree_gain(fitted: TreeView, scored: TreeView) -> float:

@@ -29,7 +29,7 @@ from ntk_core.trees.evidence import Evidence
 from ntk_core.trees.findings import finding_sentence
 from ntk_core.trees.gains import tree_gain
 from ntk_core.trees.merge_wording import merge_sentence
-from ntk_core.trees.merging import merge_nodes
+from ntk_core.trees.merging import merged
 from ntk_core.trees.outcomes import Outcomes
 from ntk_core.trees.reading import Reading, read_tree
 from ntk_core.trees.routing import routing_in
@@ -193,6 +193,7 @@ class Interpretation:
         """``tree, column, entry, label, points, standard_error, rows, observed, predicted``.
 
         It has a row for each entry of a table and each leaf, and of three or more classes for each.
+        ``rows`` counts the parts of rows, and ``nearest_rows`` whole ones.
         """
         weights = self.row_weights.values
         return Evidence(self.rules, self.cells, self.latent, self.outcomes, weights).frame()
@@ -352,7 +353,7 @@ class Interpretation:
 
     def after(self, merges: pd.DataFrame) -> Interpretation:
         """Interpret, on the same rows, the model that these merges would leave."""
-        return replace(self, model=merge_nodes(self.model, merges), _views={})
+        return replace(self, model=merged(self.model, merges.to_dict("records")), _views={})
 
     def route(self, tree: int, cells: Floats) -> dict[int, float]:
         """Return the probability that one row, as (1, C) cells, reaches each position."""

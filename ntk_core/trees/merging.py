@@ -13,6 +13,7 @@ from ntk_core.estimators.step import Step
 from ntk_core.gp.model import ForestGP
 from ntk_core.kernel.shape import ForestShape, TreeShape
 from ntk_core.trees.directions import require_directions
+from ntk_core.trees.rules.scaling import require_scale_kept
 from ntk_core.wording import joined, listed
 
 M = TypeVar("M", bound=Model)
@@ -44,7 +45,9 @@ def merge_nodes(model: M, merges: Any) -> M:
                 f"The merge of node {row['node']} in tree {row['tree']} was suggested for another "
                 f"model, or before that part of the tree changed. {_REMEDY}"
             )
-    return merged(model, rows)
+    other = merged(model, rows)
+    require_scale_kept(model, other)
+    return other
 
 
 def merged(model: M, rows: Sequence[dict[str, Any]]) -> M:

@@ -57,6 +57,12 @@ class Outcomes:
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes, minlength=len(self.labels))
 
+    def as_predicted(self, outputs: int) -> NDArray[np.float64]:
+        """Return what a faultless model would predict: (N, 1) values, or (N, classes) chances."""
+        if self.values is not None:
+            return self.values[:, None]
+        return (self.codes[:, None] == np.arange(outputs)).astype(np.float64)
+
     def shown(self, rows: NDArray[np.intp]) -> np.ndarray:
         """Return these rows' targets: the numbers, or the classes' names."""
         return np.array(self.names)[self.codes[rows]] if self.values is None else self.values[rows]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ntk_core._typing import Floats
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.wording import brief_number, counted, joined, percent, signed_number
 
@@ -54,22 +55,38 @@ def effect_text(view: TreeView, position: int) -> str:
         return f"{brief_number(effect[0], signed=True)} to {view.target}"
     if len(effect) == 1:
         return f"{abs(effect[0]):.2f} towards {view.classes[int(effect[0] > 0)]}"
-    return f"{signed_number(effect.max())} to {view.classes[effect.argmax()]}"
+    latent = view.leading_latent if view.is_sum else effect.argmax()
+    return f"{signed_number(effect[latent])} to {view.classes[latent]}"
 
 
 def describe_position(view: TreeView, at: int) -> str:
     """Say who reaches a node or leaf, and what a leaf does."""
-    text, mix = f"{percent(view.share(at))} of the rows reach it", view.mix(at)
-    if view.is_exact and at != view.shape.root:
-        text = f"With those that come part of the way, {text}"
-    if view.outcomes.values is not None and mix.any():
-        mean = view.routing.mean_at(at, view.outcomes.values)
-        text += f", with a mean {view.target} of {brief_number(mean)}"
-    elif mix.any():
-        commonest = np.argsort(-mix, kind="stable")[:_MOST_NAMED]
-        names = view.groups
-        text += ": " + joined(f'{percent(mix[g])} "{names[g]}"' for g in commonest if mix[g])
-    return f"{text}. It adds {effect_text(view, at)}." if view.shape.is_leaf(at) else f"{text}."
+    share = percent(view.share(at))
+    text = f"{share} of the rows reach it{_outcomes(view, view.routing.reach[at])}."
+    if view.is_exact and not np.allclose(
+        is_whole := view.comes_all_the_way(at), view.routing.reach[at]
+    ):
+        text = "No row comes all the way here: it marks the end of a slope."
+        if is_whole.any():
+            text = (
+                f"{percent(view.row_weights.mean(is_whole))} of the rows come all or nearly all "
+                f"the way here{_outcomes(view, is_whole * 1.0)}."
+            )
+        text += f" With the parts of all rows, it counts {share}."
+    return f"{text} It adds {effect_text(view, at)}." if view.shape.is_leaf(at) else text
+
+
+def _outcomes(view: TreeView, parts: Floats) -> str:
+    """Describe the outcomes of the rows, counted by (N,) parts."""
+    weights = parts * view.row_weights.values
+    if weights.sum() <= 1e-3:
+        return ""
+    if view.outcomes.values is not None:
+        mean = np.average(view.outcomes.values, weights=weights)
+        return f", with a mean {view.target} of {brief_number(mean)}"
+    mix = view.outcomes.totals(weights) / weights.sum()
+    commonest = np.argsort(-mix, kind="stable")[:_MOST_NAMED]
+    return ": " + joined(f'{percent(mix[g])} "{view.groups[g]}"' for g in commonest if mix[g])
 
 
 def _tree(view: TreeView) -> str:
@@ -91,10 +108,10 @@ def _leaves(view: TreeView) -> str:
     leading = _ranked(view, view.leaf_positions)[0][:2]
     if not leading:
         return "No leaf moves the prediction."
-    parts = [
-        f"{view.name(at).lower()} ({percent(view.share(at))} of rows, {effect_text(view, at)})"
-        for at in leading
-    ]
+    parts = []
+    for at in leading:
+        rows = "" if view.is_exact else f"{percent(view.share(at))} of rows, "
+        parts.append(f"{view.name(at).lower()} ({rows}{effect_text(view, at)})")
     verb = "leaves that matter most are" if len(parts) > 1 else "leaf that matters most is"
     return f"The {verb} {joined(parts)}."
 
@@ -148,8 +165,9 @@ def _minor(view: TreeView) -> str:
     if not parts:
         return "Every node and leaf of this tree plays a part."
     verb = "matter" if len(nodes) + len(leaves) > 1 else "matters"
-    text = f"{', and '.join(parts).capitalize()} {verb} little to the predictions."
-    if nodes:
+    joint = " and " if max(len(nodes), len(leaves)) == 1 else ", and "
+    text = f"{joint.join(parts).capitalize()} {verb} little to the predictions."
+    if nodes and not view.is_sum:
         text += (
             f" {'That node is' if len(nodes) == 1 else 'Those nodes are'} worth trying to merge."
         )

@@ -23,7 +23,7 @@ from ntk_core.metrics.scores import auc, r2
 from ntk_core.trees.history import stages
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merge_wording import change_text
-from ntk_core.trees.merging import merge_nodes, survivor
+from ntk_core.trees.merging import merged, survivor
 from ntk_core.trees.routing import planning_sample, routings
 from ntk_core.trees.suggestions import (
     Gauge,
@@ -99,7 +99,7 @@ def size_curve(training: Interpretation, held_out: Interpretation | None = None)
         counts = np.unique(len(counts) - left)
     points = []
     for count in counts.tolist():
-        smaller = merge_nodes(model, merges.head(count))
+        smaller = merged(model, merges.head(count).to_dict("records"))
         size = len(smaller.gp_.drawn.shape.node_index), len(smaller.gp_.drawn.shape.trees)
         points.append((count, *size, _score(smaller, training), _score(smaller, held_out)))
     columns = ["merges", "nodes", "trees", "training", "held_out"]

@@ -8,6 +8,8 @@ Shapes: K latents, S slots, L leaves, R posterior directions.
 
 from __future__ import annotations
 
+from itertools import accumulate
+
 import numpy as np
 
 from ntk_core._typing import Floats
@@ -31,13 +33,16 @@ def table_spread(gp: ForestGP, tree: Tree, table: PointsTable) -> Floats:
     """Likewise for a tree's table, (1, S, R), as the class that the tree moves most sees it."""
     fitted = _as_fitted(gp, tree)
     if fitted is not None and isinstance(gp.posterior, CardPosterior):
-        loading, start = tree.effect(np.ones(1))[0], len(fitted.values)
+        loading = tree.effect(np.ones(1))[0]
         latent = np.abs(loading).argmax()
-        for own in fitted.tables:
-            if own.key == table.key:
-                spread = gp.posterior.spread_of(fitted)[[latent], start : start + len(own.slots)]
-                return _carried_over(own, spread / loading[latent], table)
-            start += len(own.slots)
+        starts = accumulate((len(own.slots) for own in fitted.tables), initial=len(fitted.values))
+        found = [
+            pair for pair in zip(fitted.tables, starts, strict=False) if pair[0].key == table.key
+        ]
+        if found:
+            own, start = max(found, key=lambda pair: pair[0].plain == table.plain)
+            spread = gp.posterior.spread_of(fitted)[[latent], start : start + len(own.slots)]
+            return _carried_over(own, spread / loading[latent], table)
     return _unknown(1, len(table.slots))
 
 
@@ -55,7 +60,8 @@ def leaf_errors(gp: ForestGP, tree: Tree) -> Floats:
         known = np.linalg.norm(posterior.spread_of(fitted), axis=2).T
         for at, leaf in enumerate(tree.shape.leaves):
             before = fitted.shape.leaves.index(leaf)
-            if fitted.values[before] == tree.values[at]:
+            routes = (own.shape.routes[own.shape.position_of(leaf)] for own in (fitted, tree))
+            if fitted.values[before] == tree.values[at] and len(set(map(len, routes))) == 1:
                 errors[at] = known[before]
     return errors
 

@@ -19,6 +19,7 @@ from ntk_core.metrics.weights import Weights
 from ntk_core.trees.outcomes import Outcomes
 from ntk_core.trees.routing import size_of, value_for
 from ntk_core.trees.rules.book import Rule, Rulebook
+from ntk_core.trees.rules.questions import Question
 
 # A leaf separates a group when reaching it correlates with the group at least this much, beyond
 # chance by this many standard errors, and the group's mean path probability differs by this much.
@@ -103,6 +104,15 @@ class TreeView:
     def share(self, position: int) -> float:
         """The mean probability of reaching a node or leaf."""
         return self.routing.share(position)
+
+    def comes_all_the_way(self, position: int) -> Flags:
+        """Flag the rows, (N,), that the questions on the way to a position name."""
+        is_whole = np.ones(len(self.cells), dtype=bool)
+        for node, left in self.shape.routes[position]:
+            question = self.rule(node)
+            assert isinstance(question, Question)
+            is_whole &= question.is_named(self.cells, left)
+        return is_whole
 
     def mix(self, position: int) -> Floats:
         """Each group's share, (G,), among the rows that reach a position. Zeros if none does."""

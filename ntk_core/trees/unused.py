@@ -28,10 +28,7 @@ def unused_columns(
     once_used = np.compress(trained.gp_.used_columns(trained.encoder_), trained.encoder_.names)
     rows = sample_positions(len(cells), _MOST_NUMBERS // cells.shape[1])
     predicted = model.response(latent[rows])
-    if outcomes.values is not None:
-        observed = outcomes.values[rows, None]
-    else:
-        observed = (outcomes.codes[rows, None] == np.arange(predicted.shape[1])) * 1.0
+    observed = outcomes.as_predicted(predicted.shape[1])[rows]
     alone = (observed - np.average(observed, 0, weights[rows])) * weights[rows, None]
     beside = (observed - predicted) * weights[rows, None]
 
@@ -41,6 +38,10 @@ def unused_columns(
         bands = _bands(column, cells[rows, at])
         if column.name in once_used:
             reasons[column.name] = "A merge or a correction took it out after training."
+        elif column.name in model.contradicted_:
+            reasons[column.name] = "The rows go against the direction that was set for it."
+        elif _differ(bands, beside) and model.history_:
+            reasons[column.name] = "Training left it out. Beside the changed model it says more."
         elif _differ(bands, beside):
             reasons[column.name] = "It says a little more, but too little to earn its numbers."
         elif _differ(bands, alone):

@@ -20,6 +20,7 @@ from ntk_core.trees.corrections.refitting import can_refit
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.trees.rules.placed import PlacedTable, placed_tables
 from ntk_core.trees.rules.points import PointsRule
+from ntk_core.trees.rules.questions import Question
 from ntk_core.trees.tree_view import TreeView
 
 Form = Callable[[Run, Corrector[Model]], Model | None]
@@ -76,6 +77,11 @@ def _cut(run: Run, fix: Corrector[Model]) -> Model | None:
     column = cut_column(rule)
     asked = rule.question() if isinstance(rule, PointsRule) else rule.text()
     st.markdown(literal(f"It asks: {asked}?"))
+    if isinstance(rule, Question):
+        st.caption(
+            "The threshold is where the answer is half yes. The whole line moves with it, at this "
+            "node alone."
+        )
     old: Any = cut_of(rule)
     if column and column.kind == "date":
         old = str(column.write(np.array([old]))[0]).removesuffix(" 00:00:00")
@@ -88,7 +94,9 @@ def _cut(run: Run, fix: Corrector[Model]) -> Model | None:
 
 def _leaf(run: Run, fix: Corrector[Model]) -> Model | None:
     view, position = _choose_part(run, "Leaf", lambda view: list(view.leaf_positions))
-    st.markdown(literal(f"Rows end here with: {view.rules.conditions_to(view.number, position)}."))
+    st.markdown(
+        literal(f"It counts in full for: {view.rules.conditions_to(view.number, position)}.")
+    )
     names, leaf = score_names(run.model), view.shape.leaf_at(position)
     at, name, label = view.leaf_positions.index(position), None, "Its amount"
     old = float(view.routing.tree.values[at])
@@ -116,7 +124,8 @@ def _points(run: Run, fix: Corrector[Model]) -> Model | None:
         st.caption("These points answer the tree's questions: more points lean towards yes.")
     else:
         st.caption(literal(f"These points are added to the score for {', '.join(names)}."))
-    headings = ["Points"] if table.tree is not None or len(names) == 1 else names
+    headings = ["Share of yes" if table.printed.is_share else "Points"]
+    headings = names if table.tree is None and len(names) > 1 else headings
     left, right = st.columns(2) if table.printed.knots else (st.container(),) * 2
     with left:
         points = _edit_knots(table, headings, _key(run, "knots", table.title))

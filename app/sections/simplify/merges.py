@@ -34,6 +34,8 @@ def show_suggestions(run: Run, result: Interpretation) -> None:
     shown = merges.head(max(len(free), _CHEAPEST))
     st.dataframe(merge_table(result.model, shown), hide_index=True, column_config=WIDE_REASONS)
     st.caption("Each change is measured with that merge alone; several together can add up.")
+    # A merge would turn the leading terms into a tree, which is longer to read.
+    free = free[free["tree"].isin(result.model.gp_.shape.tree_index)]
     if len(free) > 1:
         _offer_all(run, free)
 
@@ -42,12 +44,12 @@ def show_suggestions(run: Run, result: Interpretation) -> None:
     with st.container(border=True):
         st.markdown(f"**{row['action']}.** {literal(row['reason'])}")
         st.markdown(literal(effect_sentence(result.model, row)))
-        if result.tree(row["tree"]).is_sum:
-            st.caption(
-                "The card prints this tree's columns as terms. After a merge they no longer "
-                "simply add up, so it will print the tree instead."
+        if is_sum := result.tree(row["tree"]).is_sum:
+            st.warning(
+                "The card prints this tree's columns as terms. After a merge they no longer simply "
+                "add up, so it prints the tree, which is longer. To shorten it, drop a term below."
             )
-        apply_button(run, "Apply this merge", chosen, f"one-{row['fingerprint']}", primary=True)
+        apply_button(run, "Apply this merge", chosen, f"one-{row['fingerprint']}", not is_sum)
         charts = state.cached(
             run, ("merge", row["fingerprint"]), lambda: merge_charts(result, chosen, FULL_WIDTH)
         )

@@ -53,7 +53,9 @@ def show_history(run: Run) -> None:
 
 def _headlines(report: ModelReport) -> dict[str, tuple[str, str | None]]:
     summary, trained = report.summary, report.model.as_trained.gp_
-    sizes = {"Nodes": summary.nodes, "Trees": summary.trees} if trained.drawn.trees else {}
+    printed = report.model.gp_.shape
+    sizes = {"Nodes": len(printed.node_index), "Trees": len(printed.trees)}
+    sizes = sizes if trained.trees or printed.trees else {}
     sizes |= {"Terms": summary.terms} if trained.terms else {}
     sizes["Columns used"] = len(summary.columns)
     figures = dict.fromkeys(filter(None, (*summary.headlines[:2], summary.agreement)))

@@ -46,6 +46,7 @@ def _write_card(gp: ForestGP, posterior: CardPosterior) -> tuple[dict[str, Any],
         "parts": _write_parts(gp.terms, gp.trees),
         "leading": gp.leading and {"terms": gp.leading.keys, "latent": gp.leading.latent},
         "as_fitted": _write_parts(posterior.terms, posterior.trees),
+        "typed": posterior.typed,
     }
     arrays = {
         "intercept": gp.intercept,
@@ -58,7 +59,8 @@ def _write_card(gp: ForestGP, posterior: CardPosterior) -> tuple[dict[str, Any],
 def _read_card(saved: dict[str, Any], arrays: Arrays) -> ForestGP:
     terms, trees = _read_parts(saved["as_fitted"])
     priors = tuple(arrays[f"prior.{i}"] for i in range(1 + len(terms) + len(trees)))
-    posterior = CardPosterior(terms, trees, priors, arrays["spread"], arrays["unprinted_variance"])
+    spread, unprinted = arrays["spread"], arrays["unprinted_variance"]
+    posterior = CardPosterior(terms, trees, priors, spread, unprinted, tuple(saved["typed"]))
     terms, trees = _read_parts(saved["parts"])
     leading = saved["leading"]
     if leading is not None:

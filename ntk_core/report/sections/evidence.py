@@ -11,7 +11,7 @@ from ntk_core.report.brief import Brief
 from ntk_core.report.document import Element, Grid, Heading, Paragraph, in_pairs
 from ntk_core.trees.evidence import evidence_note, evidence_table
 from ntk_core.trees.rules.listing import score_names
-from ntk_core.wording import joined
+from ntk_core.wording import joined, quoted
 
 _MOST_TERMS = 12
 _MOST_ENTRIES = 400
@@ -36,6 +36,10 @@ def evidence(report: ModelReport, brief: Brief) -> Iterator[Element]:
         label = names[report.position(brief.label) if len(names) > 1 else 0]
         yield Heading("The evidence for each number")
         sentences = [f"This is on {report.explained_rows}.", evidence_note(result.evidence)]
+        if len(names) > 1:
+            sentences.insert(
+                1, f"The numbers are those of {quoted(label)}. Each other class has its own."
+            )
         if report.interpretation.model_card(brief.scaling).scaled:
             sentences.append("The numbers are the model's own, before the card's scale.")
         yield Paragraph(" ".join(filter(None, [*sentences, result.sample_note])))

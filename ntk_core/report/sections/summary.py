@@ -22,7 +22,7 @@ from ntk_core.report.document import (
 )
 from ntk_core.report.sections.performance import compare_groups
 from ntk_core.trees.rules.sheet import lay_out, why_no_sheet
-from ntk_core.wording import counted, listed, quoted
+from ntk_core.wording import counted, joined, listed, quoted
 
 _HEADLINES = ("auc", "accuracy", "cost", "log_loss", "r2", "rmse", "coverage")
 
@@ -120,6 +120,11 @@ def _limitations(report: ModelReport, brief: Brief) -> Iterator[str]:
     yield from report.summary.notes
     if turns := [turn.column.name for turn in find_turns(report.model)]:
         yield f"The effect of {listed(turns, 8)} turns back: it both rises and falls."
+    if trees := report.unconfirmed_trees:
+        yield (
+            f"On the scored rows, {'trees' if trees[1:] else 'tree'} {joined(trees)} did no better "
+            "than adding the same columns up."
+        )
     compared = compare_groups(report, brief)
     if unequal := [by.column for by in compared if any(rate.is_clear for rate in by.rates)]:
         yield (

@@ -57,6 +57,8 @@ FIRST_RAMP = 3.3
 """A new ramp's width, in standard deviations of its points."""
 LEAF_PRIOR = 3.0
 """The leaves' prior, as a multiple of the first estimate of their interaction."""
+LEAST_LEAF_ROWS = 10
+"""A leaf with fewer rows' worth of evidence is drawn towards the plain sum of its answers."""
 MAIN_PRIOR = 0.1
 """The share of that for a question's effect alone, which is better left to the terms."""
 SHORTLIST = 4

@@ -29,7 +29,7 @@ def pair_tree(residuals: Residuals, shapes: Shapes, pair: Sequence[int], means: 
     """Start from the first rank of ``means``: the effects of the pair's shapes' products."""
     left, _, right = np.linalg.svd(means)
     levels = list(map(_level, map(shapes.table, pair, (left[:, 0], right[0]))))
-    return _tree(levels, _product(residuals, residuals.gradient, levels, (0, 1)))
+    return _tree(residuals, levels, _product(residuals, residuals.gradient, levels, (0, 1)))
 
 
 def leading_tree(residuals: Residuals, terms: Sequence[Table]) -> SoftTree | None:
@@ -54,7 +54,7 @@ def leading_tree(residuals: Residuals, terms: Sequence[Table]) -> SoftTree | Non
     if evidence.max() < constants.LEADING_NATS:
         return None
     size = float(np.sqrt(np.mean(scores.means(int(evidence.argmax())) ** 2)))
-    return _tree(levels, leaves, size)
+    return _tree(residuals, levels, leaves, size)
 
 
 def deeper_tree(
@@ -82,7 +82,7 @@ def deeper_tree(
     others, table = best
     levels = [*tree.levels, _level(table)]
     added = _product(residuals, gradient, levels, (*others, len(tree.levels)))
-    return _tree(levels, tree.leaves.repeat(2) + added)
+    return _tree(residuals, levels, tree.leaves.repeat(2) + added)
 
 
 def _level(table: Table) -> Level:
@@ -110,7 +110,9 @@ def _product(
     return size * reduce(np.kron, map(np.array, sides))
 
 
-def _tree(levels: Sequence[Level], leaves: Floats, interaction: float | None = None) -> SoftTree:
+def _tree(
+    residuals: Residuals, levels: Sequence[Level], leaves: Floats, interaction: float | None = None
+) -> SoftTree:
     """Give the leaves a prior of independent contrasts, scaled to the size of the interaction."""
     contrasts, is_joint = _contrasts(levels), _orders(len(leaves)) > 1
     sizes = np.linalg.solve(contrasts, leaves)
@@ -121,7 +123,22 @@ def _tree(levels: Sequence[Level], leaves: Floats, interaction: float | None = N
     scales = np.full(len(leaves), max(interaction, _LEAST_PRIOR))
     scales[~is_joint] = np.maximum(alone * scales, np.abs(sizes))[~is_joint]
     scales *= constants.LEAF_PRIOR
-    return SoftTree(tuple(levels), contrasts * scales, sizes / scales, np.ones(1))
+    tree = SoftTree(tuple(levels), contrasts * scales, sizes / scales, np.ones(1))
+    return _with_thin_leaves_held(residuals, tree)
+
+
+def _with_thin_leaves_held(residuals: Residuals, tree: SoftTree) -> SoftTree:
+    """Where few rows come near a leaf, its prior stands in for more in which the columns add up.
+
+    Otherwise the tree could explain a few rows by a small part of a huge leaf.
+    """
+    count = residuals.likelihood.count
+    lacking = (constants.LEAST_LEAF_ROWS - np.square(tree.paths) @ count).clip(0)
+    joint = tree.root * (_orders(len(lacking)) > 1)
+    precision = (joint.T * lacking) @ joint * residuals.curvature.sum() / count.sum()
+    factor = np.linalg.cholesky(np.eye(len(lacking)) + precision)
+    root = np.linalg.solve(factor, tree.root.T).T
+    return replace(tree, root=root, coefficients=np.linalg.solve(factor, tree.coefficients))
 
 
 def _contrasts(levels: Sequence[Level]) -> Floats:

@@ -18,6 +18,7 @@ from ntk_core.trees.corrections import cuts, dropping, in_tables, leaves, refitt
 from ntk_core.trees.corrections.change import Change
 from ntk_core.trees.directions import require_directions
 from ntk_core.trees.merging import M
+from ntk_core.trees.rules.scaling import require_scale_kept
 
 LONGEST_REASON = 500
 
@@ -116,7 +117,9 @@ class Corrector(Generic[M]):
 
     def _apply(self, action: Action, **arguments: Any) -> M:
         plain = {name: _plain(value) for name, value in arguments.items()}
-        return corrected(self.model, Step(action, plain, reason=self.reason))
+        other = corrected(self.model, Step(action, plain, reason=self.reason))
+        require_scale_kept(self.model, other)
+        return other
 
 
 def corrected(model: M, step: Step) -> M:

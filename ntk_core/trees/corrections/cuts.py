@@ -76,7 +76,12 @@ def move_cut(model: Model, tree: int, node: int, to: Any) -> Change:
             f"{cell_text(rule.column, rule.cut)}."
         )
     text = f"{place}: the cut of {number_text(before)} points became {number_text(cut)}."
-    if column and new:
+    if column and isinstance(rule, Question):
+        text = (
+            f"{place}: the answer was half yes at {rule.name} {cell_text(column, before)}, and now "
+            f"is at {cell_text(column, cut)}. The whole line moved with it."
+        )
+    elif column and new:
         text = f"{place}: {rule.text()} became {new.text()}."
     return Change(model.gp_.with_tree(moved), encoder, text, cut)
 

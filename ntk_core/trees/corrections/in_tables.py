@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,10 @@ from ntk_core.features.columns import LevelColumn
 from ntk_core.features.points import PointsTable, calendar_part
 from ntk_core.features.printing import decimals_of
 from ntk_core.gp.dense_tree import DenseForest
+from ntk_core.gp.table_tree import Ramp, TableTree
 from ntk_core.trees.corrections.change import Change, as_amount, find_column, find_tree
 from ntk_core.trees.rules.placed import Key, PlacedTable, as_cell, key_of_cell, placed_tables
-from ntk_core.wording import joined, listed, quoted
+from ntk_core.wording import joined, listed, number_text, quoted
 
 
 def set_points(
@@ -48,6 +50,7 @@ def set_points(
         raise InputError(f"The points of {placed.title} need at least one amount. Keep one.")
     if placed.printed.is_share and not all(0 <= own[0] <= 1 for own in given.values()):
         raise InputError(f"The numbers of {placed.title} are shares of yes. Give 0 to 1.")
+    _require_on_ramps(model, placed, given.values())
 
     def text(entries: dict[Key, Floats], key: Key) -> str:
         return placed.text(entries[key]) if key in entries else "unlisted"
@@ -142,6 +145,18 @@ def _find_table(model: Model, name: str, tree: int | None, node: int | None) -> 
     )
     keywords = "tree= and node=" if any(own.nodes for own in tables) else "tree="
     raise InputError(f"{quoted(name)} has points {places}. Say which with {keywords}.")
+
+
+def _require_on_ramps(model: Model, placed: PlacedTable, given: Iterable[Floats]) -> None:
+    """Points past a ramp's ends would print as typed, and count as those ends."""
+    trees = (tree for tree in model.gp_.trees if isinstance(tree, TableTree))
+    gates = (gate for tree in trees for gate in tree.questions if isinstance(gate, Ramp))
+    for gate, points in product(gates, given):
+        if placed.printed.table in gate.tables and not gate.no <= points[0] <= gate.yes:
+            raise InputError(
+                f"The points of {placed.title} only count from {number_text(gate.no)} to "
+                f"{number_text(gate.yes)}. Choose between them, or set a leaf."
+            )
 
 
 def _shares(model: Model, table: PointsTable, keys: list[Key]) -> list[float]:

@@ -57,14 +57,15 @@ def set_leaf(model: Model, tree: int, leaf: int, to: Any, label: Any = None) -> 
 
 def _set_amount(model: Model, tree: TableTree, leaf: int, amount: float, label: Any) -> Change:
     """With a ``label``, the amount is what that class gets, after its factor."""
+    at, values, typed = tree.shape.leaves.index(leaf), tree.values.copy(), amount
     if label is not None:
         if not (factor := tree.effect(np.ones(1))[0, _latent(model, label)]):
             raise InputError(f"Tree {tree.number} adds nothing to {quoted(label)}. Choose another.")
         amount = float(f"{amount / factor:.12g}")
-    at, values = tree.shape.leaves.index(leaf), tree.values.copy()
+    whose = "" if amount == typed else f", which gives {number_text(typed)} to {quoted(label)}"
     text = (
         f"Tree {tree.number}, leaf {leaf}: it added {number_text(values[at])}, and now adds "
-        f"{number_text(amount)}."
+        f"{number_text(amount)}{whose}."
     )
     values[at] = amount
     gp = model.gp_.with_tree(replace(tree, values=values, is_sum=False))

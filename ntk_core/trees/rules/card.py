@@ -29,7 +29,8 @@ HOW_POINTS_WORK = (
 _TREE_POINTS = "A tree's points only answer its questions, and are not added to the score."
 HOW_TREES_WORK = (
     "In each tree, a question's answer is part yes and the rest no: yes is 1, and no is 0. "
-    "Multiply each leaf's amount by the parts of the answers beside it, and add all these up."
+    "Multiply each leaf's amount by the parts of the answers beside it, and add all these up. "
+    'If A is yes and B is 30% yes, the leaf "A yes, B no" counts 1 × 0.7 of its amount.'
 )
 _FACTORS = "Each class gets that sum times its factor."
 

@@ -6,7 +6,7 @@ Shapes: N rows, C columns, S slots.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from string import ascii_uppercase
@@ -14,25 +14,34 @@ from string import ascii_uppercase
 import numpy as np
 
 from ntk_core._typing import Flags, Floats
+from ntk_core.features.columns import NumberColumn
 from ntk_core.features.encoder import Encoder
 from ntk_core.features.printing import round_cell
 from ntk_core.gp.table_tree import Gate, Ramp, TableTree
-from ntk_core.trees.rules.points import Case, PrintedTable
+from ntk_core.trees.rules.points import CALENDAR_NAMES, Case, PrintedTable
 from ntk_core.wording import either, number_text
 
 NEARLY = 0.9
 """In short wordings, a value counts as a yes or a no from this share on."""
 
-_MOST_NAMED = 3
+_MOST_NAMED = 4
+_FEW_VALUES = 12
+# An answer is typical with this share of the rows, or with so many.
+_TYPICAL_SHARE, _TYPICAL_ROWS = 0.05, 200
 
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """One gate of a tree, under the letter by which the card refers to it."""
+    """One gate of a tree, under the letter by which the card refers to it.
+
+    Attributes:
+        nearly: How far a value must go to be named as a no, and as a yes.
+    """
 
     letter: str
     gate: Ramp
     printed: PrintedTable
+    nearly: tuple[float, float] = (NEARLY, NEARLY)
 
     @property
     def name(self) -> str:
@@ -63,17 +72,16 @@ class Question:
             f"{self.name} {answer}" if answer.startswith(("≤", "≥")) else f"{self.name} is {answer}"
         )
 
-    def summary(self) -> str:
-        return self.condition()
-
     def answer(self, left: bool) -> str:
-        """Name the values that go `NEARLY` all the way."""
+        """Name the values that go ``nearly`` all the way."""
         printed, is_end = self.printed, self.ends(left)
         named = list(self._stretches(is_end[: len(printed.knots)]))
         for case in printed.groups:
             slot = np.flatnonzero(printed.table.points[:-1, 0] == case.points[0])[-1:]
             if case is not printed.rest_case and is_end[slot].any():
                 named += case.values
+        if part := printed.table.slots.part:
+            named = [name for name in CALENDAR_NAMES[part] if name in named] or named
         if is_end[-1]:
             named.append("unlisted")
         return either(named, _MOST_NAMED)
@@ -83,7 +91,29 @@ class Question:
         shares = self.shares if left else 1 - self.shares
         if not self.printed.has_unlisted_rows:
             shares = np.append(shares[:-1], -1)
-        return shares >= min(NEARLY, shares.max())
+        return shares >= min(self.nearly[left], shares.max())
+
+    def is_named(self, cells: Floats, left: bool) -> Flags:
+        """Flag the rows of (N, C) cells that `condition` names."""
+        table, is_end = self.printed.table, self.ends(left)
+        slot, onward = table.slots.locate(cells[:, table.at])
+        return is_end[slot] & is_end[slot + (onward > 0)]
+
+    def typical(self, cells: Floats) -> Question:
+        """Return the same question, with answers widened until enough of these rows give them."""
+        enough = min(_TYPICAL_SHARE * len(cells), _TYPICAL_ROWS)
+        thin = [left for left in (False, True) if self.is_named(cells, left).sum() < enough]
+        wider = self._with_knots_among(cells) if thin else self
+        for left in thin:
+            shares, of_rows = (
+                own if left else 1 - own for own in (wider.shares, self.gate.share(cells))
+            )
+            for share in np.unique(shares[shares > of_rows.mean()])[::-1].tolist():
+                no, yes = wider.nearly
+                wider = replace(wider, nearly=(no, share) if left else (share, yes))
+                if wider.is_named(cells, left).sum() >= enough:
+                    break
+        return wider
 
     @cached_property
     def shares(self) -> Floats:
@@ -110,12 +140,33 @@ class Question:
             return knots[i + int(np.isclose(leads[i + 1], 0))]
         return float(np.ceil(exact)) if column.is_whole else round_cell(column, exact, run / 20)
 
+    def _with_knots_among(self, cells: Floats) -> Question:
+        """Add knots at round quantiles, which leaves the line as it is."""
+        table, column = self.printed.table, self.printed.column
+        if not isinstance(column, NumberColumn) or len(knots := table.slots.knots) < 2:
+            return self
+        amounts = column.amounts(cells[:, table.at])
+        if not len(amounts := amounts[~np.isnan(amounts)].clip(knots[0], knots[-1])):
+            return self
+        quantiles = np.quantile(amounts, np.arange(1, 20) / 20, method="nearest").tolist()
+        slack = (quantiles[-1] - quantiles[0]) / 50
+        added = {round_cell(column, value, slack) if slack else value for value in quantiles}
+        finer = sorted({*knots, *(added - set(column.codes))})
+        line = table.slots.read(table.points, np.array(finer)).T
+        points = np.vstack([line, table.points[len(knots) :]])
+        table = replace(table, slots=replace(table.slots, knots=tuple(finer)), points=points)
+        gate, printed = replace(self.gate, tables=(table,)), replace(self.printed, table=table)
+        return replace(self, gate=gate, printed=printed)
+
     def _stretches(self, is_end: Flags) -> Iterator[str]:
         printed = self.printed
         words = [case.values[0] for case in printed.knots]
         column, knots = printed.column, printed.table.slots.knots
-        # The least or greatest whole number stands alone: "weekday ≤ 0" would puzzle.
-        ends = (column.low, column.high) if column.kind == "number" and column.is_whole else ()
+        ends: tuple[float, ...] = ()
+        if column.kind == "number" and column.is_whole:
+            # These stand alone: "weekday ≤ 0" would puzzle.
+            is_short = column.high - column.low < _FEW_VALUES
+            ends = (column.low, column.high) if is_short else (0,) * (column.low == 0)
         before, after = ("up to", "from") if printed.column.kind == "date" else ("≤", "≥")
         for flagged, run in groupby(range(len(words)), is_end.__getitem__):
             places = list(run)

@@ -32,6 +32,15 @@ def can_scale(model: Model) -> bool:
     return is_binary and bool(gp.terms) and not gp.trees
 
 
+def require_scale_kept(before: Model, after: Model) -> None:
+    """Raise an `InputError` where a change would silently end a card's scale."""
+    if can_scale(before) and before.scaling_ and after.gp_.trees:
+        raise InputError(
+            "That would turn the strongest terms into a tree, and a card with a scale can hold "
+            "none. Change a term's points instead, or take the scale off first."
+        )
+
+
 def commoner_class(model: Model) -> int:
     """Return the position of the class that a typical row leans to."""
     return int(model.latent_mean(model.background_cells_).mean() > 0)
