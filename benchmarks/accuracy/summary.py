@@ -53,7 +53,7 @@ def _everyday(trials: pd.DataFrame) -> pd.DataFrame:
     means = trials.assign(loss=trials["log_loss"].fillna(trials["rmse"])).pivot_table(
         ["loss", "numbers"], "data", "model"
     )
-    if "catboost" not in means.get("loss", ()):
+    if "catboost" not in means.get("loss", ()) or "numbers" not in means:
         return pd.DataFrame()
     ratios = means["loss"].div(means["loss", "catboost"], axis=0).drop(columns="catboost")
     ratios = ratios[[model for model in MODELS if model in ratios]].dropna(axis=1)

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor, correct, interpret
 from ntk_core.trees.node_effects import NodeEffects
+from ntk_core.trees.reading import describe_position
 from tests.handmade import applicants, ramped
 
 rng = np.random.default_rng(0)
@@ -35,6 +36,7 @@ def test_each_entry_has_its_rows_and_their_weighted_means():
     ):
         rows = X["home"] == level
         assert (entry.entry, entry.rows) == (f'"{level}"', rows.sum())
+        assert entry.nearest_rows == rows.sum()
         assert entry.observed == pytest.approx(np.average(Y[rows], weights=WEIGHTS[rows]))
         predicted = np.average(model.predict(X[rows]), weights=WEIGHTS[rows])
         assert entry.predicted == pytest.approx(predicted)
@@ -51,6 +53,7 @@ def test_a_leaf_counts_each_row_by_its_path_probability():
     evidence = interpret(ramped(rows), rows, y).evidence.query("tree == 2").set_index("entry")
     share = ((rows["age"] - 30) / 20).clip(0, 1) * (rows["job"] == "chef")
     assert evidence.loc["leaf 1", "rows"] == pytest.approx(share.sum())
+    assert evidence.loc["leaf 1", "nearest_rows"] == (share >= 0.5).sum()
     observed = np.average(y == "yes", weights=share)
     assert evidence.loc["leaf 1", "observed"] == pytest.approx(observed)
 
@@ -88,7 +91,7 @@ def test_a_finding_gives_the_effects_that_the_model_has():
     result = interpret(ramped(rows, classes=None), rows, rows["rate"])
     assert result.findings.set_index("tree").loc[2, "finding"] == (
         'Where age ≤ 30, job works the other way. There, job "chef" rather than "clerk" adds −1 '
-        "to target; where age ≥ 50, it adds +1.5."
+        "to target; where age ≥ 50, it adds +1.5. These are the whole model's averages."
     )
 
 
@@ -121,3 +124,57 @@ def test_a_value_counts_for_what_hangs_below_its_node():
     older = ((rows["age"] - 30) / 20).clip(0, 1)
     others = [np.average(rows["job"] != "chef", weights=side) for side in (older, 1 - older)]
     np.testing.assert_allclose(chef, [np.nan, 1.5 * others[0], -1 * others[1]])
+
+
+def test_a_leaf_is_described_by_the_rows_that_come_all_the_way():
+    rows = applicants()
+    y = rows["age"] * 1.0
+    view = interpret(ramped(rows, classes=None), rows, y).tree(2)
+    is_whole = (rows["age"] >= 50) & (rows["job"] == "chef")
+    share, mean = re.match(
+        r"(\d+)% of the rows come all .* mean target of ([\d.]+)\. ", describe_position(view, 4)
+    ).groups()
+    assert int(share) == round(100 * is_whole.mean())
+    assert float(mean) == pytest.approx(y[is_whole].mean(), abs=0.05)
+    young = rows[rows["age"] < 45]
+    view = interpret(ramped(rows, classes=None), young, young["rate"]).tree(2)
+    assert describe_position(view, 4).startswith("No row comes all the way")
+
+
+def test_a_finding_names_answers_that_enough_rows_give():
+    rows = applicants()
+    young = pd.concat([rows[rows["age"] < 45], rows[rows["age"] >= 50][:1]])
+    result = interpret(ramped(rows, classes=None), young, young["rate"])
+    finding = result.findings.set_index("tree").loc[2, "finding"]
+    least, effect = map(float, re.search(r"age ≥ (\d+), .*?adds −([\d.]*\d)", finding).groups())
+    older = young["age"][young["age"] >= least]
+    assert 0.05 <= len(older) / len(young) < 0.2
+    assert effect == pytest.approx(np.interp(older, [30, 50], [-1, 1.5]).mean(), abs=0.02)
+
+
+def test_a_finding_holds_for_real_rows_where_two_columns_say_the_same():
+    rng = np.random.default_rng(1)
+    days = pd.DataFrame({"day": rng.integers(0, 7, N), "hour": rng.uniform(0, 24, N)})
+    days["works"] = np.where(days["day"] < 5, "yes", "no")
+    y = np.where(days["day"] < 5, 1, -1) * days["hour"] + rng.normal(size=N)
+    result = interpret(NeuralTreeRegressor().fit(days, y), days, y)
+    assert (
+        "hour works the other way" in result.findings["finding"][result.findings["gain"].idxmax()]
+    )
+
+
+def test_a_tree_says_where_an_edit_made_it_and_a_sum_where_it_is_not_all():
+    rows = applicants()
+    model = ramped(rows, classes=None)
+    edited = correct(model, "Why").set_leaf(1, 1, 5)
+    before, after = (
+        interpret(own, rows, rows["rate"]).findings.set_index("tree").loc[1, "finding"]
+        for own in (model, edited)
+    )
+    assert "simply add up" in before
+    assert after.startswith("In training these columns simply added up; a later change")
+
+
+def test_a_column_that_goes_against_its_direction_is_left_out_for_that_reason():
+    model = NeuralTreeRegressor(monotonic_cst={"age": -1}).fit(X[["home", "age"]], Y)
+    assert "direction" in interpret(model, X, Y).unused.set_index("column").loc["age", "reason"]

@@ -34,12 +34,14 @@ class Likelihood:
         target: (K, N). A number, the chance of the second class, or one chance per class.
         count: (N,). How many rows each stands for.
         noise: The variance of a standardised number. For classes it is 1.
+        repeats: So many rows make one piece of evidence, and ``count`` has been divided by it.
     """
 
     link: Link
     target: Floats
     count: Floats
     noise: float = 1.0
+    repeats: float = 1.0
 
     @cached_property
     def weight(self) -> Floats:
@@ -82,13 +84,13 @@ class Likelihood:
         loading = single(loading)
         return np.maximum(loading @ self.hessian_times(mean, loading[:, None]), 0)
 
-    def score_variance(self, mean: Floats) -> Floats:
-        """Return the variance of `residual`, (K, N), as a score test should take it.
+    def score_variance(self, curvature: Floats, residual: Floats) -> Floats:
+        """Return the variance of each row's residual, as a score test should take it.
 
         The squared residuals allow for uneven weights and noise, and the curvature for groups
         too small to estimate those.
         """
-        return (self.curvature(mean) + self.residual(mean) ** 2) / 2
+        return (curvature + self.repeats * residual**2) / 2
 
 
 def rows_that_count(weights: Floats) -> Positions | slice:

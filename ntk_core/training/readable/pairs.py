@@ -30,8 +30,9 @@ class Pairs:
     @classmethod
     def of(cls, shapes: Shapes, likelihood: Likelihood, latent: Floats) -> Pairs:
         mean = likelihood.link.mean(latent)
-        centred = [shapes.centred(floored(own)) for own in likelihood.curvature(mean)]
-        residuals, variances = likelihood.residual(mean), likelihood.score_variance(mean)
+        curvatures, residuals = likelihood.curvature(mean), likelihood.residual(mean)
+        centred = [shapes.centred(floored(own)) for own in curvatures]
+        variances = likelihood.score_variance(curvatures, residuals)
         return cls(centred, list(map(Shapes.of_pairs, centred, residuals, variances)))
 
     @cached_property

@@ -93,7 +93,7 @@ class Problem:
         common = min(float(effects.min()), of_base)
         return replace(
             self,
-            likelihood=replace(given, count=given.count / common),
+            likelihood=replace(given, count=given.count / common, repeats=common),
             clusters=clusters,
             repeats=np.where(np.isfinite(effects), effects / common, 1),
             base_repeats=of_base / common,

@@ -72,8 +72,8 @@ class Residuals:
 
     @cached_property
     def variance(self) -> Floats:
-        """(N,). The gradient's, as in `Likelihood.score_variance`."""
-        return (self.curvature + self.gradient**2) / 2
+        """(N,). The gradient's."""
+        return self.likelihood.score_variance(self.curvature, self.gradient)
 
     def centred(self, values: Floats) -> Floats:
         return values - values @ self.curvature / self.curvature.sum()
@@ -142,9 +142,9 @@ class Residuals:
         That is so where its rows are the noisiest, or where they come in clusters.
         """
         left, squares = self.after(change), np.square(change)
-        excess = float(
-            squares @ (self.curvature + left**2) / 2 / (squares @ self.curvature + 1e-30)
-        )
+        variance = self.likelihood.score_variance(self.curvature, left)
+        excess = float(squares @ variance / (squares @ self.curvature + 1e-30))
         if self.clusters is not None:
-            excess *= design_effect(change[None], left[None], self.clusters)
+            effect = design_effect(change[None], left[None], self.clusters)
+            excess *= effect / self.likelihood.repeats
         return max(excess, 1.0)

@@ -63,8 +63,8 @@ def _screened(bases: list[Basis], problem: Problem) -> list[Basis]:
 def _reread(fit: AdditiveFit, problem: Problem) -> Iterator[Basis]:
     """Add steps and a date's parts, or read numbers as categories, where the residuals ask."""
     mean = fit.likelihood.link.mean(fit.latent)
-    curvature = fit.likelihood.curvature(mean)
-    residuals, variances = fit.likelihood.residual(mean), fit.likelihood.score_variance(mean)
+    curvature, residuals = fit.likelihood.curvature(mean), fit.likelihood.residual(mean)
+    variances = fit.likelihood.score_variance(curvature, residuals)
     for basis, span in zip(fit.bases, fit.spans, strict=True):
         column, cells = problem.columns[basis.at], problem.cells[:, basis.at]
         if not isinstance(column, NumberColumn):
@@ -107,9 +107,8 @@ def _score_test(
 ) -> tuple[float, float]:
     """Return the χ² statistic of the residuals' sums by slot, and its degrees of freedom."""
     mean = likelihood.link.mean(latent)
-    totals, variances = (
-        slots.totals(cells, values.T)
-        for values in (likelihood.residual(mean), likelihood.score_variance(mean))
-    )
+    residuals = likelihood.residual(mean)
+    of_rows = likelihood.score_variance(likelihood.curvature(mean), residuals)
+    totals, variances = slots.totals(cells, residuals.T), slots.totals(cells, of_rows.T)
     ridged = variances + 0.5
     return float(np.sum(totals**2 / ridged)), max(float(np.sum(variances / ridged)), 1.0)

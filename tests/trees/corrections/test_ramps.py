@@ -5,7 +5,16 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor, correct, interpret, undo
+from ntk_core import (
+    InputError,
+    NeuralTreeClassifier,
+    NeuralTreeRegressor,
+    Scaling,
+    correct,
+    interpret,
+    merge_nodes,
+    undo,
+)
 from ntk_core.estimators.model_file import from_bytes, model_hash, to_bytes
 from ntk_core.trees.history import stages
 from tests.handmade import applicants, ramped
@@ -85,6 +94,7 @@ def test_a_dropped_column_leaves_the_blend_of_its_two_sides():
     [
         (lambda: fix().set_points("rate", {}, otherwise=1), "no row is anything else"),
         (lambda: fix().set_points("age", {30: 12}), "shares of yes"),
+        (lambda: fix(fix().set_leaf(1, 1, 2)).set_points("home", {"own": 9}), "only count from"),
         (lambda: fix().move_cut(2, 2, 1), "has no cut"),
         (lambda: fix().refit(X, X["rate"]), "Make a correction first"),
     ],
@@ -129,6 +139,8 @@ def test_a_refit_keeps_what_was_typed_and_every_direction(classes):
     corrected = fix(model).set_points("a", steeper)
     refitted = fix(corrected).refit(rows, y)
     np.testing.assert_array_equal(refitted.gp_.terms[0].points, corrected.gp_.terms[0].points)
+    evidence = interpret(refitted, rows, y).evidence.query("tree.isna()")
+    assert evidence["standard_error"].isna().equals(evidence["column"] == "a")
     chances = [own.predict_proba(rows)[range(len(y)), y] for own in (corrected, refitted)]
     assert np.log(chances[1]).mean() > np.log(chances[0]).mean() + 0.02
     if signs:
@@ -144,3 +156,32 @@ def test_a_refit_after_a_change_of_nothing_moves_next_to_nothing():
     same = fix(model).set_leaf(tree.number, 1, float(tree.values[0]))
     refitted = fix(same).refit(rows, y)
     assert np.abs(refitted.predict_interval(rows) - model.predict_interval(rows)).mean() < 0.01
+
+
+def test_a_refit_takes_the_training_rows_and_no_others():
+    rows, y, _ = twins()
+    corrected = fix(NeuralTreeRegressor().fit(rows[:1000], y[:1000])).drop_term("b")
+    for others in (slice(None), slice(500), slice(1000, None)):
+        with pytest.raises(InputError, match="not the 1,000 rows"):
+            fix(corrected).refit(rows[others], y[others])
+
+
+def test_a_refit_holds_a_tree_that_an_edit_made_from_terms():
+    rows, signal, rng = twins()
+    y = pd.qcut(signal + rng.logistic(size=len(rows)), 3, labels=False)
+    model = NeuralTreeClassifier().fit(rows, y)
+    merged = merge_nodes(model, interpret(model, rows, y).merges.query("tree == 1").head(1))
+    refitted = fix(merged).refit(rows, y)
+    np.testing.assert_array_equal(refitted.gp_.tree(1).values, merged.gp_.tree(1).values)
+    for before, after in zip(merged.gp_.terms, refitted.gp_.terms, strict=True):
+        np.testing.assert_array_equal(after.points, before.points)
+
+
+def test_no_edit_silently_ends_a_cards_scale():
+    rows, signal, rng = twins()
+    y = signal + rng.logistic(size=len(rows)) > 1
+    model = NeuralTreeClassifier().fit(rows, y).with_scaling(Scaling())
+    with pytest.raises(InputError, match="card with a scale"):
+        fix(model).set_leaf(1, 1, 9)
+    with pytest.raises(InputError, match="card with a scale"):
+        merge_nodes(model, interpret(model, rows, y).merges.head(1))
