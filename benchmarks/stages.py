@@ -31,6 +31,7 @@ WITHOUT: dict[str, dict[str, float]] = {
     "trees from pairs": {"FAILURES": 0},
     "ranking pairs by their first rank": {"SHORTLIST": 1},
     "leaving main effects to the terms": {"MAIN_PRIOR": 1},
+    "holding thin leaves": {"LEAST_LEAF_ROWS": 0},
     "the price of a choice": {"CHOICE_PRICE": 0},
     "the price of a fifth place": {"PLACE_PRICE": 0},
 }

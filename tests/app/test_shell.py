@@ -31,6 +31,10 @@ def metrics(app):
     return {metric.label: metric.value for metric in app.metric}
 
 
+def words(app):
+    return " ".join(part.value for part in (*app.markdown, *app.caption, *app.info, *app.error))
+
+
 def press(app, label):
     return next(button for button in app.button if button.label == label).click().run()
 

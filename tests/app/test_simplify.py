@@ -5,11 +5,7 @@ from dataclasses import replace
 import pytest
 
 import ntk_core
-from tests.app.test_shell import add_run, metrics, press, show
-
-
-def words(app):
-    return " ".join(part.value for part in (*app.markdown, *app.caption, *app.info, *app.error))
+from tests.app.test_shell import add_run, metrics, press, show, words
 
 
 def choose(app, kind):
@@ -67,16 +63,18 @@ def test_a_scorecard_offers_its_terms_and_never_claims_one_prediction(store, bin
 def test_all_free_merges_state_their_joint_effect_before_and_after(store, binary, loans):
     gp = binary.model.gp_
     flat = tuple(replace(term, points=term.points / 1000) for term in gp.terms)
-    run = add_run(
-        store, binary._replace(model=binary.model.with_gp(replace(gp, terms=flat))), loans
-    )
+    model = binary.model.with_gp(replace(gp, terms=flat))
+    page = show("simplify", run=add_run(store, binary._replace(model=model), loans).id)
+    assert "free merges" not in words(page), "They would turn terms into a longer tree."
+    model = ntk_core.correct(model, "It is a tree now").set_leaf(1, 1, 0.001)
+    run = add_run(store, binary._replace(model=model), loans)
     app, count = show("simplify", run=run.id), len(gp.drawn.shape.node_index)
     promised = words(app)
     assert not press(app, f"Apply all {count} free merges").exception
     merged = store.open(run.id).model
     effect = ntk_core.measure_impact(run.model, merged, run.split.X, run.split.y).sentence
     assert effect in promised
-    assert effect in app.table[0].value["Effect"].iloc[0]
+    assert effect in app.table[0].value["Effect"].iloc[-1]
     assert "one prediction" not in words(app)
 
 

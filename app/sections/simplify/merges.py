@@ -35,9 +35,9 @@ def show_suggestions(run: Run, result: Interpretation) -> None:
     st.dataframe(merge_table(result.model, shown), hide_index=True, column_config=WIDE_REASONS)
     st.caption("Each change is measured with that merge alone; several together can add up.")
     # A merge would turn the leading terms into a tree, which is longer to read.
-    free = free[free["tree"].isin(result.model.gp_.shape.tree_index)]
-    if len(free) > 1:
-        _offer_all(run, free)
+    printed = free[free["tree"].isin(result.model.gp_.shape.tree_index)]
+    if len(printed) > 1:
+        _offer_all(run, printed, "" if len(printed) == len(free) else " outside tree 1")
 
     chosen = merges.iloc[[_choose(run, merges)]]
     row = chosen.iloc[0]
@@ -57,12 +57,12 @@ def show_suggestions(run: Run, result: Interpretation) -> None:
             show_chart(chart, f"merge-{side}", width=FULL_WIDTH)
 
 
-def _offer_all(run: Run, free: pd.DataFrame) -> None:
+def _offer_all(run: Run, free: pd.DataFrame, where: str) -> None:
     with st.spinner("Measuring the free merges together"):
         joint = state.cached(run, "joint", lambda: Impact.of(run.model, run.tried(free), run.split))
     with st.container(border=True):
         effect = literal(f"{joint.sentence} {joint.score_sentence}")
-        st.markdown(f"**All {len(free):,} free merges together.** {effect}")
+        st.markdown(f"**All {len(free):,} free merges{where} together.** {effect}")
         apply_button(run, f"Apply all {len(free):,} free merges", free, "free", primary=False)
 
 

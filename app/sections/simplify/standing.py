@@ -31,6 +31,8 @@ def show_standing(run: Run) -> None:
                 st.metric(name, text, was, delta_color="off", delta_arrow="off", help=meaning)
         what = "Scores and rule agreement" if report.summary.agreement else "Scores"
         basis = f"{what} are on {report.summary.scores.basis}."
+        if model.gp_.drawn is not model.gp_:
+            basis = f"Tree 1 only draws the strongest terms, and is not on the card. {basis}"
         st.caption(literal(f"{basis} {model.interval_caution}"))
 
 
@@ -53,9 +55,7 @@ def show_history(run: Run) -> None:
 
 def _headlines(report: ModelReport) -> dict[str, tuple[str, str | None]]:
     summary, trained = report.summary, report.model.as_trained.gp_
-    printed = report.model.gp_.shape
-    sizes = {"Nodes": len(printed.node_index), "Trees": len(printed.trees)}
-    sizes = sizes if trained.trees or printed.trees else {}
+    sizes = {"Nodes": summary.nodes, "Trees": summary.trees} if trained.drawn.trees else {}
     sizes |= {"Terms": summary.terms} if trained.terms else {}
     sizes["Columns used"] = len(summary.columns)
     figures = dict.fromkeys(filter(None, (*summary.headlines[:2], summary.agreement)))
