@@ -29,7 +29,6 @@ WITHOUT: dict[str, dict[str, float]] = {
     "the price of a number": {"LEAST_PRICE": 1e-3, "RELATIVE_PRICE": 0},
     "freeing the leading tree": {"LEADING_NATS": math.inf},
     "trees from pairs": {"FAILURES": 0},
-    "ranking pairs by their first rank": {"SHORTLIST": 1},
     "leaving main effects to the terms": {"MAIN_PRIOR": 1},
     "holding thin leaves": {"LEAST_LEAF_ROWS": 0},
     "the price of a choice": {"CHOICE_PRICE": 0},

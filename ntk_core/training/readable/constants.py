@@ -61,8 +61,6 @@ LEAST_LEAF_ROWS = 10
 """A leaf with fewer rows' worth of evidence is drawn towards the plain sum of its answers."""
 MAIN_PRIOR = 0.1
 """The share of that for a question's effect alone, which is better left to the terms."""
-SHORTLIST = 4
-"""Of so many pairs with the most evidence, that which one tree could gain most from is tried."""
 FREE_PLACES = 4
 PLACE_PRICE = 0.15
 """A column's fifth table must gain this share of the loss that is left, its sixth twice that."""

@@ -12,7 +12,6 @@ import numpy as np
 from scipy.special import softmax
 
 from ntk_core._typing import Floats
-from ntk_core.training.readable import constants
 from ntk_core.training.readable.candidate import floored
 from ntk_core.training.readable.glm import Likelihood
 from ntk_core.training.readable.interactions import Scores, Shapes
@@ -56,16 +55,7 @@ class Pairs:
         return np.array(found) * is_pair.any()
 
     def best(self, nats: Floats) -> tuple[int, int, int, Floats]:
-        """Return a latent, two tables and their products' effects, by `nats` with some ruled out.
-
-        Two questions can hold only the first rank of those effects, so the evidence counts by
-        the share of them that lies there.
-        """
-        most, found = nats.max(1), []
-        for place in np.argsort(-most, axis=None, kind="stable")[: constants.SHORTLIST]:
-            latent, first, second = map(int, np.unravel_index(place, most.shape))
-            scores, block = self.scores[latent], np.ix_(*self.shapes[0].owners[[first, second]] > 0)
-            means = scores.means(int(nats[latent, :, first, second].argmax()))[block]
-            ranks = np.linalg.svdvals(means * np.sqrt(scores.variances[block])) ** 2 + 1e-30
-            found.append((most.flat[place] * ranks[0] / ranks.sum(), latent, first, second, means))
-        return max(found, key=lambda pair: pair[0])[1:]
+        """Return a latent, two tables and their products' effects, by `nats` less any charges."""
+        latent, prior, first, second = map(int, np.unravel_index(nats.argmax(), nats.shape))
+        block = np.ix_(*self.shapes[0].owners[[first, second]] > 0)
+        return latent, first, second, self.scores[latent].means(prior)[block]
