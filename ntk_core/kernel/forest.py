@@ -1,6 +1,7 @@
 """Soft decision trees: equations 1 and 2 of the paper.
 
 Shapes: T trees, Q nodes and L leaves in the whole forest, F features, N rows.
+Parameters and rows may have batch dimensions in front, which broadcast.
 """
 
 from __future__ import annotations
@@ -46,8 +47,8 @@ class SoftForest(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Map (..., n, F) features to each tree's output, (..., n, T)."""
-        outputs = self.outputs(self.gates(self._rows(x)).sigmoid())
-        return outputs.T.reshape(*x.shape[:-1], len(self.shape.trees))
+        outputs = self.outputs(self.gates(self._rows(x)).sigmoid()).mT
+        return outputs if x.dim() > 1 else outputs.squeeze(-2)
 
     def outputs(self, left: Tensor) -> Tensor:
         """Map (Q, N) probabilities of going left to (T, N) tree outputs.
@@ -55,13 +56,13 @@ class SoftForest(nn.Module):
         Equation 2, summed from the leaves upwards: a node's value is a blend of its
         children's, which spares computing every path's probability.
         """
-        trees, rows = len(self.shape.trees), left.shape[1]
+        trees = len(self.shape.trees)
         if not trees:
-            return left.new_zeros(0, rows)
+            return left
         widths = [trees * 2**level for level in range(self.shape.height)]
-        blend = self.values[self._slot_leaves][:, None]
-        for gate in reversed(left.index_select(0, self._slot_nodes).split(widths)):
-            on_left, on_right = blend.chunk(2)
+        blend = self.values[..., self._slot_leaves, None].to(left.dtype)
+        for gate in reversed(left.index_select(-2, self._slot_nodes).split(widths, -2)):
+            on_left, on_right = blend.chunk(2, -2)
             blend = torch.lerp(on_right, on_left, gate)
         return blend
 
@@ -70,12 +71,11 @@ class SoftForest(nn.Module):
 
         Infinite log-odds follow a node as a yes-or-no rule.
         """
-        certain = logits.new_ones(1, logits.shape[1])
+        reach = logits.new_ones(*logits.shape[:-2], 1, logits.shape[-1])
         # 1 - sigmoid(x) would lose small probabilities at sharp gates.
-        turns = torch.cat([logits.sigmoid(), (-logits).sigmoid(), certain])
-        reach = certain.expand(len(self.values), -1)
+        turns = torch.cat([logits.sigmoid(), (-logits).sigmoid(), reach], -2)
         for level in self._leaf_turns:
-            reach = reach * turns.index_select(0, level)
+            reach = reach * turns.index_select(-2, level)
         return reach
 
     def pruned(self, shape: ForestShape) -> SoftForest:
@@ -90,7 +90,7 @@ class SoftForest(nn.Module):
                 f"The forest was built for {self.in_features} features but got {x.shape[-1]}. "
                 "Set in_features to the size of the input's last dimension."
             )
-        return x.flatten(0, -2) if x.dim() > 1 else x[None]
+        return torch.atleast_2d(x).to(torch.promote_types(x.dtype, self.values.dtype))
 
 
 class NeuralForest(SoftForest):
@@ -138,13 +138,13 @@ class NeuralForest(SoftForest):
 
     @property
     def leaf_values(self) -> Tensor:
-        """The paper's π, (T, 2**depth)."""
-        return self.values.view(self.n_trees, -1)
+        """The paper's π, (..., T, 2**depth)."""
+        return self.values.unflatten(-1, (self.n_trees, -1))
 
     def path_probabilities(self, x: Tensor) -> Tensor:
         """Map (..., n, F) features to the chance of reaching each leaf, (..., n, T, 2**depth)."""
-        reach = self.reach(self.gates(self._rows(x)))
-        return reach.T.reshape(*x.shape[:-1], self.n_trees, 2**self.depth)
+        reach = self.reach(self.gates(self._rows(x))).mT
+        return (reach if x.dim() > 1 else reach.squeeze(-2)).unflatten(-1, (self.n_trees, -1))
 
 
 def random_subsets(count: int, size: int, rate: float, generator: torch.Generator | None) -> Tensor:

@@ -1,7 +1,7 @@
 """The decision functions of equation 1, for all nodes at once.
 
 Shapes: Q nodes, F features, N rows. Rows come last, so that picking nodes copies whole
-blocks of memory.
+blocks of memory. Parameters and rows may have batch dimensions in front, which broadcast.
 """
 
 from __future__ import annotations
@@ -69,15 +69,15 @@ class Gates(nn.Module):
 
     def start(self, x: Tensor, weights: Tensor) -> Tensor:
         """Apply the first layer with the given weights, giving (Q, outputs, N)."""
-        flat = torch.addmm(self.biases[0].reshape(-1, 1), weights.flatten(0, 1), x.T)
-        return flat.view(*weights.shape[:2], len(x))
+        sums = weights.flatten(-3, -2).to(x.dtype) @ x.mT
+        return sums.unflatten(-2, weights.shape[-3:-1]) + self.biases[0][..., None]
 
     def finish(self, activations: Tensor) -> Tensor:
         """Carry the first layer's (Q, outputs, N) results on to (Q, N) log-odds."""
         for layer in range(1, len(self.weights)):
-            bias = self.biases[layer][..., None]
-            activations = torch.baddbmm(bias, self.weights[layer], activations.tanh())
-        return activations.squeeze(1)
+            weights, biases = self.weights[layer].to(activations.dtype), self.biases[layer]
+            activations = weights @ activations.tanh() + biases[..., None]
+        return activations.squeeze(-2)
 
     def select(self, nodes: Sequence[int]) -> Gates:
         """Return a copy with only the nodes at these indexes."""

@@ -6,7 +6,7 @@ a node reads no feature until the data pay for one, and may then be as sharp as 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import torch
@@ -22,7 +22,6 @@ from ntk_core.wording import listed
 _CENTRE = 0.5
 # From gentler gates, the prior would flatten the forest before the data had a say.
 _STARTING_SLOPE = 4.0
-_WEIGHT_GAIN = 3.0
 _BIAS_GAIN = 10.0
 # A line search may try any step, and sinh must not overflow there.
 _MOST_ARCSINH = 12.0
@@ -35,20 +34,25 @@ class WarpedGates(Gates):
     measured at the centre of the inputs, so that it need not follow each change of a weight.
     """
 
+    def __init__(self, weights: Sequence[Tensor], biases: Sequence[Tensor], mask: Tensor) -> None:
+        super().__init__(weights, biases, mask)
+        # Plain gates would misread these parameters, so neither kind may load the other's state.
+        self.register_buffer("is_warped", torch.tensor(True))
+
     @property
     def input_weights(self) -> Tensor:
-        arcsinh = (_WEIGHT_GAIN * self.weights[0]).clamp(-_MOST_ARCSINH, _MOST_ARCSINH)
+        arcsinh = self.weights[0].clamp(-_MOST_ARCSINH, _MOST_ARCSINH)
         return arcsinh.sinh() * self.mask[:, None]
 
     def start(self, x: Tensor, weights: Tensor) -> Tensor:
-        return weights @ (x - _CENTRE).T + _BIAS_GAIN * self.biases[0][..., None]
+        return super().start(x - _CENTRE, weights) + (_BIAS_GAIN - 1) * self.biases[0][..., None]
 
 
 def register_priors(kernel: Kernel, chosen: Mapping[str, Prior | None]) -> None:
     """Give a `NeuralTreeKernel` its starting point and its priors. ``chosen`` overrides those."""
     forest, gates = kernel.forest, kernel.forest.gates
     forest.gates = WarpedGates(list(gates.weights), list(gates.biases), gates.mask)
-    forest.gates.weights[0].data.mul_(_STARTING_SLOPE).asinh_().div_(_WEIGHT_GAIN)
+    forest.gates.weights[0].data.mul_(_STARTING_SLOPE).asinh_()
     # Leaves in order give every node a say in its tree's output.
     ladder = torch.linspace(-1, 1, 2**forest.depth).repeat(forest.n_trees)
     _set_leaves(kernel, ladder)
@@ -82,27 +86,29 @@ def register_priors(kernel: Kernel, chosen: Mapping[str, Prior | None]) -> None:
             kernel.register_prior(name, priors["lengthscale"], read, write)
 
 
-def _shared(values: Tensor) -> Tensor:
-    """GPyTorch takes a prior's leading dimensions for the model's batch, which shares a forest."""
-    return values.reshape(1, 1, 1, -1)
+def _by_model(kernel: Kernel, *parts: Tensor) -> Tensor:
+    """List each forest's numbers. GPyTorch takes a prior's first dimensions for the batch's."""
+    batch = kernel.forest.values.shape[:-1]
+    return torch.cat([part.reshape(*batch, 1, 1, 1, -1) for part in parts], -1)
 
 
 def _weight_sizes(kernel: Kernel) -> Tensor:
-    return _shared(kernel.forest.gates.input_weights.abs())
+    """A weight that a node may not use is no parameter, and meets no prior."""
+    gates = kernel.forest.gates
+    return _by_model(kernel, gates.input_weights.mT[..., gates.mask, :].abs())
 
 
 def _hidden_weights(kernel: Kernel) -> Tensor:
-    layers = list(kernel.forest.gates.weights)[1:]
-    return _shared(torch.cat([layer.flatten() for layer in layers]))
+    return _by_model(kernel, *list(kernel.forest.gates.weights)[1:])
 
 
 def _biases(kernel: Kernel) -> Tensor:
     first, *rest = kernel.forest.gates.biases
-    return _shared(torch.cat([b.flatten() for b in (_BIAS_GAIN * first, *rest)]))
+    return _by_model(kernel, _BIAS_GAIN * first, *rest)
 
 
 def _leaves(kernel: Kernel) -> Tensor:
-    return _shared(kernel.forest.values)
+    return _by_model(kernel, kernel.forest.values)
 
 
 def _lengthscale(path: str, kernel: Kernel) -> Tensor:
@@ -112,29 +118,40 @@ def _lengthscale(path: str, kernel: Kernel) -> Tensor:
 @torch.no_grad()
 def _set_weights(kernel: Kernel, sizes: Tensor) -> None:
     """Each weight keeps its sign."""
-    raw = kernel.forest.gates.weights[0]
-    raw.copy_((sizes.asinh() / _WEIGHT_GAIN).view_as(raw).to(raw).copysign(raw))
+    raw, mask = kernel.forest.gates.weights[0].mT, kernel.forest.gates.mask
+    used = raw[..., mask, :]
+    (new,) = _in_parts(kernel, sizes, [used])
+    raw[..., mask, :] = new.asinh().copysign(used)
 
 
 @torch.no_grad()
 def _set_hidden_weights(kernel: Kernel, weights: Tensor) -> None:
     layers = list(kernel.forest.gates.weights)[1:]
-    parts = weights.flatten().split([layer.numel() for layer in layers])
-    for layer, values in zip(layers, parts, strict=True):
-        layer.copy_(values.view_as(layer))
+    for layer, values in zip(layers, _in_parts(kernel, weights, layers), strict=True):
+        layer.copy_(values)
 
 
 @torch.no_grad()
 def _set_biases(kernel: Kernel, biases: Tensor) -> None:
     layers = list(kernel.forest.gates.biases)
-    first, *rest = biases.flatten().split([layer.numel() for layer in layers])
+    first, *rest = _in_parts(kernel, biases, layers)
     for layer, values in zip(layers, (first / _BIAS_GAIN, *rest), strict=True):
-        layer.copy_(values.view_as(layer))
+        layer.copy_(values)
 
 
 @torch.no_grad()
 def _set_leaves(kernel: Kernel, values: Tensor) -> None:
-    kernel.forest.values.copy_(values.flatten())
+    kernel.forest.values.copy_(*_in_parts(kernel, values, [kernel.forest.values]))
+
+
+def _in_parts(kernel: Kernel, values: Tensor, parts: Sequence[Tensor]) -> list[Tensor]:
+    """Undo `_by_model`. One value serves for all, as `sample_from_prior` draws just one."""
+    whole = _by_model(kernel, *parts)
+    sizes = [_by_model(kernel, part).shape[-1] for part in parts]
+    # Some priors draw with a last dimension of their own.
+    values = values.view_as(whole) if values.numel() == whole.numel() else values.expand_as(whole)
+    pieces = values.to(whole).split(sizes, -1)
+    return [piece.reshape(part.shape) for piece, part in zip(pieces, parts, strict=True)]
 
 
 def _set_lengthscale(path: str, kernel: Kernel, value: Tensor) -> None:

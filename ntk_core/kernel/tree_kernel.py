@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -27,8 +27,8 @@ class NeuralTreeKernel(Kernel):
         priors: True registers those that keep the kernel from memorising its rows. A mapping
             replaces some of "weights" (on their sizes), "biases", "hidden", "leaves" and
             "lengthscale", or with None drops them. False gives a free `NeuralForest`.
-        **kwargs: ``active_dims`` and ``batch_shape``, as for any GPyTorch kernel. A batch
-            of kernels shares one forest.
+        **kwargs: ``active_dims`` and ``batch_shape``, as for any GPyTorch kernel. Each kernel
+            of a batch has a forest of its own, and all start alike.
     """
 
     def __init__(
@@ -64,6 +64,7 @@ class NeuralTreeKernel(Kernel):
         self.base_kernel = base_kernel
         if isinstance(priors, Mapping) or priors:
             register_priors(self, priors if isinstance(priors, Mapping) else {})
+        self._map_forest(lambda value: value.expand(*self.batch_shape, *value.shape))
 
     @property
     def is_stationary(self) -> bool:
@@ -91,10 +92,21 @@ class NeuralTreeKernel(Kernel):
         return self.base_kernel.num_outputs_per_input(x1, x2)
 
     def __getitem__(self, index: Any) -> NeuralTreeKernel:
-        """Index the batch. The forest has no batch dimension and stays shared."""
         if not self.batch_shape:
             return self
-        picked = deepcopy(self, {id(self.forest): self.forest})
-        picked.base_kernel = self.base_kernel[index]
+        picked = self.expand_batch(self.batch_shape)
+        picked._map_forest(lambda value: value[index])
+        picked.base_kernel = picked.base_kernel[index]
         picked.batch_shape = torch.empty(self.batch_shape)[index].shape
         return picked
+
+    def expand_batch(self, *sizes: Any) -> NeuralTreeKernel:
+        base_kernel, expanded = self.base_kernel.expand_batch(*sizes), deepcopy(self)
+        batch, known = base_kernel.batch_shape, self.forest.values.dim() - 1
+        expanded._map_forest(lambda value: value.expand(*batch, *value.shape[known:]))
+        expanded.base_kernel, expanded.batch_shape = deepcopy(base_kernel), batch
+        return expanded
+
+    def _map_forest(self, change: Callable[[Tensor], Tensor]) -> None:
+        for parameter in self.forest.parameters():
+            parameter.data = change(parameter.data).contiguous()

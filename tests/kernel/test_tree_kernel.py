@@ -10,7 +10,15 @@ from botorch.models import SingleTaskGP
 from botorch.optim import optimize_acqf
 from botorch.optim.utils import sample_all_priors
 from gpytorch.kernels import MaternKernel, ScaleKernel
-from gpytorch.priors import GammaPrior, HalfNormalPrior
+from gpytorch.priors import (
+    GammaPrior,
+    HalfNormalPrior,
+    HorseshoePrior,
+    LogNormalPrior,
+    NormalPrior,
+    SmoothedBoxPrior,
+    UniformPrior,
+)
 from gpytorch.test.base_kernel_test_case import BaseKernelTestCase
 
 from ntk_core import InputError, NeuralForest, NeuralTreeKernel
@@ -136,14 +144,18 @@ def test_a_base_kernel_keeps_a_lengthscale_prior_of_its_own():
     ]
 
 
-def test_what_is_drawn_from_a_prior_is_what_it_then_reads():
+@pytest.mark.parametrize("batch", [(), (2, 3)])
+def test_what_is_drawn_from_a_prior_is_what_it_then_reads(batch):
     """BoTorch starts again from such draws when a fit fails."""
-    kernel = pickle.loads(pickle.dumps(NeuralTreeKernel(3, hidden=(2,)).double()))
+    kernel = NeuralTreeKernel(3, hidden=(2,), feature_rate=0.6, batch_shape=torch.Size(batch))
+    kernel = pickle.loads(pickle.dumps(kernel.double()))
     for _, module, _, read, write in kernel.named_priors():
         values = torch.rand_like(read(module)) + 0.1
         write(module, values)
         torch.testing.assert_close(read(module), values)
     sample_all_priors(kernel)
+    for name in priors_of(kernel):
+        kernel.sample_from_prior(name)
     assert kernel(torch.rand(5, 3).double()).to_dense().isfinite().all()
 
 
@@ -158,3 +170,44 @@ def test_each_model_of_a_batch_meets_the_whole_prior(batch):
         return objective(model(*model.train_inputs), model.train_targets)
 
     torch.testing.assert_close(likelihood(3, batch), likelihood(1, ()).expand(3))
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [
+        *(GammaPrior(2.0, 1.0), HalfNormalPrior(1.0), HorseshoePrior(0.1), NormalPrior(0.0, 1.0)),
+        *(LogNormalPrior(0.0, 1.0), SmoothedBoxPrior(0.0, 20.0), UniformPrior(0.0, 50.0)),
+    ],
+)
+def test_any_prior_meets_just_the_weights_that_a_node_may_use(prior):
+    kernel = NeuralTreeKernel(5, feature_rate=0.6, priors={"weights": prior})
+    weights = kernel.forest.gates.input_weights
+    _, _, _, read, _ = next(kernel.named_priors())
+    torch.testing.assert_close(read(kernel).flatten(), weights[weights != 0].abs())
+    assert read(kernel).numel() == 28 * 3
+    assert prior.log_prob(read(kernel)).isfinite().all()
+    kernel.sample_from_prior("weights_prior")
+    sample_all_priors(kernel)
+    assert kernel(torch.rand(4, 5)).to_dense().isfinite().all()
+
+
+def test_a_forests_state_loads_truly_or_not_at_all():
+    kernel, other, x = NeuralTreeKernel(3), NeuralTreeKernel(3, seed=1), torch.rand(9, 3)
+    other.forest.load_state_dict(kernel.forest.state_dict())
+    assert torch.equal(other.forest(x), kernel.forest(x))
+    for source, target in ((kernel.forest, NeuralForest(3)), (NeuralForest(3), kernel.forest)):
+        with pytest.raises(RuntimeError, match="is_warped"):
+            target.load_state_dict(source.state_dict())
+
+
+def test_a_batch_has_the_paths_of_each_of_its_forests():
+    kernel, x = (
+        NeuralTreeKernel(3, hidden=(2,), batch_shape=torch.Size([2])),
+        torch.rand(7, 1, 5, 3),
+    )
+    sample_all_priors(kernel)
+    paths = kernel.forest.path_probabilities(x)
+    assert not torch.allclose(paths[:, 0], paths[:, 1])
+    torch.testing.assert_close(paths[:, 1], kernel[1].forest.path_probabilities(x[:, 0]))
+    outputs = (paths * kernel.forest.leaf_values[:, None]).sum(-1)
+    torch.testing.assert_close(outputs, kernel.forest(x))
