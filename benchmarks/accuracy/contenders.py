@@ -31,7 +31,8 @@ ABLATIONS = {
     "weight-posterior": Design("forest", "additive", weight_posterior=True),
 }
 PEERS = ("catboost", "xgboost", "linear", "ebm", "ebm-2-bags", "optbinning")
-MODELS = (*PRESETS, *PEERS, *BASELINES, *ABLATIONS)
+FIGURE_2 = "paper-one-tree"
+MODELS = (*PRESETS, FIGURE_2, *PEERS, *BASELINES, *ABLATIONS)
 
 
 def splits_for(model: str, data: Dataset, ebm_size: int) -> int:
@@ -48,7 +49,11 @@ def splits_for(model: str, data: Dataset, ebm_size: int) -> int:
         return data.splits if data.folder.name == "german" else 1
     if model == "optbinning" and data.entry["classes"] != 2:
         return 0
-    if model in (*BASELINES, *ABLATIONS, "paper") and data.folder.name != "uci":
+    if model == FIGURE_2:
+        return data.splits if data.folder.name == "german" else 0
+    if model == "paper" and data.folder.name != "uci":
+        return data.splits if data.entry["classes"] == 2 else 0
+    if model in (*BASELINES, *ABLATIONS) and data.folder.name != "uci":
         return 0
     return 1 if model in ABLATIONS else data.splits
 
@@ -57,6 +62,8 @@ def build(model: str, data: Dataset, seed: int) -> Any:
     if model in PRESETS:
         ours = NeuralTreeRegressor if data.is_regression else NeuralTreeClassifier
         return ours(model, random_state=seed)
+    if model == FIGURE_2:
+        return NeuralTreeClassifier("paper", n_trees=1, feature_rate=1.0, random_state=seed)
     if design := (BASELINES | ABLATIONS).get(model):
         return VariationalClassifier(design, seed)
     peers: dict[str, Callable[[Dataset, int], Any]]

@@ -32,6 +32,7 @@ def _tables(trials: pd.DataFrame, datasets: list[Dataset]) -> Iterator[tuple[str
     printed = pd.DataFrame(paper, index=["rbf", "dkl", "ntk"]).T.astype(float)
     yield "Beside the peers", beside_peers(trials, datasets)
     yield "Everyday tables", _everyday(trials[is_wide])
+    yield "Everyday tables with two classes", _two_classes(trials[is_wide])
     yield "Table 1: means over the sets", _overall(table_1)
     accuracy = _by_set(table_1, "accuracy").join(
         printed.add_prefix("printed ").map("{:.3f}".format)
@@ -60,6 +61,16 @@ def _everyday(trials: pd.DataFrame) -> pd.DataFrame:
     table = ratios.join(means["numbers"].add_suffix(": numbers"))
     table.loc["mean"] = table.mean()
     return table.apply(lambda own: own.map(("{:.3f}" if own.name in ratios else "{:.0f}").format))
+
+
+def _two_classes(trials: pd.DataFrame) -> pd.DataFrame:
+    """Return each model's mean log loss over the linear model's."""
+    losses = trials.dropna(subset="auc").pivot_table("log_loss", "data", "model")
+    if "linear" not in losses:
+        return pd.DataFrame()
+    ratios = losses.div(losses.pop("linear"), axis=0).dropna(axis=1).mean()
+    means = ratios[[model for model in MODELS if model in ratios]].map("{:.3f}".format)
+    return means.to_frame(f"log loss over the linear model's ({len(losses)} sets)").T
 
 
 def _reading_load(trials: pd.DataFrame) -> pd.DataFrame:

@@ -33,7 +33,7 @@ from ntk_core.training.settings import ModelSettings
 _LINEAR_ROWS = 20_000
 _LINEAR_NUMBERS = 3_000_000
 _CHECK_ROWS = 2500
-_FOLDS = 4
+_FOLDS, _PAPER_FOLDS = 4, 3
 _LEAST_SHARE = 0.04
 
 Task = Callable[[Stage], BaseLearner]
@@ -84,14 +84,14 @@ class TrainingContext:
         folds, seed = self.folds(rows, number), self.seed + number
         return partial(fit_dense, rows, folds, settings, self.root, self.device, seed)
 
-    def folds(self, rows: Examples, number: int = 0) -> Tensor:
+    def folds(self, rows: Examples, number: int = 0, count: int = _FOLDS) -> Tensor:
         """Return the fold of each of the first rows, (N,). Every row is held out once."""
         # Dealt as quantities, classes are shared out alike, and a rare one is held out too.
         splitter = replace(self.splitter.take(np.arange(len(rows))), classifies=False)
         if splitter.validation.column is None:
             # Where a table repeats rows, new rows repeat them too, and a model should profit.
             splitter = replace(splitter, groups=np.arange(len(rows)))
-        return torch.from_numpy(splitter.folds(_FOLDS, self.seed + number))
+        return torch.from_numpy(splitter.folds(count, self.seed + number))
 
     def run(self, tasks: dict[str, Task]) -> list[BaseLearner]:
         """Run named tasks through joblib."""
@@ -132,7 +132,7 @@ def paper(context: TrainingContext, rows: Examples) -> Trained:
     """Train one forest on all rows. Fits without a fold set its temperature and its noise."""
     own, effort = context.settings, _effort(len(rows), passes=20, least=200)
     settings = PaperSettings(own.size, own.base_kernel, *effort, rate=0.05 * context.pace)
-    folds = context.folds(rows)
+    folds = context.folds(rows, count=_PAPER_FOLDS)
     # No row is in the last fold, so the last model trains on them all.
     trains = folds != torch.arange(int(folds.max()) + 2)[:, None]
     stage = Stage(context.listener, "Training")

@@ -8,7 +8,6 @@ Shapes: M members, K latents, F features, N rows.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -21,6 +20,7 @@ from ntk_core.training.dense.additive_forest import AdditiveForest, in_chunks
 from ntk_core.training.dense.descent import NoisePool, adam, checked, decayed
 from ntk_core.training.dense.examples import Examples
 from ntk_core.training.dense.head import AdditiveHead
+from ntk_core.training.dense.kl_weight import HeldOutCheck
 from ntk_core.training.dense.stacking import BaseLearner
 from ntk_core.training.dense.weight_posterior import WeightPosterior
 from ntk_core.training.progress import Stage
@@ -28,7 +28,6 @@ from ntk_core.training.settings import ForestSize
 
 _WARM_UP = 0.3
 _CHECK_EVERY = 20
-_CHECK_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ def _descend(
     counts = weights.mean(1) * rows.count
     weights = weights / weights.mean(1, keepdim=True)
     batches = rows.batches(settings.steps, settings.batch, generator)
-    check = batches.flatten()[: min(len(rows), _CHECK_ROWS)]
+    check = settings.trust and HeldOutCheck.of(rows, held_out, batches, settings.trust)
     draws = max(
         members.forest.gates.biases[0].numel() * batches.shape[1], members.head.mean.numel()
     )
@@ -140,20 +139,5 @@ def _descend(
         losses.append(loss.detach())
         if step % _CHECK_EVERY == 0:
             stage.report(done, checked(torch.stack(losses[-_CHECK_EVERY:]).mean()))
-            if settings.trust is not None and 0.1 < done < 0.85:
-                excess = _overconfidence(
-                    members, rows.take(check), held_out[:, check], settings.trust
-                )
-                kl_weight = min(3.0, max(0.01, kl_weight * math.exp(excess / 2)))
-
-
-def _overconfidence(members: Members, rows: Examples, held_out: Tensor, trust: float) -> float:
-    """Return, from -1 to 1, how much held-out rows would gain from still milder latents."""
-    baseline = rows.baseline[:, None]
-    latent = members(rows.x)
-    departure = latent - baseline
-    error = rows.likelihood.expected(baseline + trust * departure) - rows.target
-    weights = held_out * rows.weight
-    slope = ((error * departure).sum(1) * weights).sum()
-    loss = (rows.likelihood.loss(latent, rows.target) * weights).sum()
-    return float((4 * slope / (loss + 1e-9)).clamp(-1, 1))
+            if check:
+                kl_weight = check.adapted(kl_weight, done, members)

@@ -10,6 +10,7 @@ Shapes: M members, U first-layer units in a member, Q nodes in all, F features, 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,8 +19,16 @@ from ntk_core.kernel.gates import Gates
 from ntk_core.training.dense.descent import NoisePool
 from ntk_core.training.dense.examples import Examples
 
-# One imagined weight of this variance keeps a column's prior scale from reaching zero.
-_IMAGINED_VARIANCE = 0.1
+
+class Hyperprior(NamedTuple):
+    """So many imagined weights of this variance steady each column's prior scale."""
+
+    variance: float
+    weights: int
+
+
+# Just enough to keep a scale from reaching zero.
+_WEAK = Hyperprior(0.1, 1)
 
 
 class WeightPosterior(nn.Module):
@@ -32,8 +41,11 @@ class WeightPosterior(nn.Module):
     owners: Tensor
     mean_squares: Tensor
 
-    def __init__(self, gates: Gates, members: int, rows: Examples) -> None:
+    def __init__(
+        self, gates: Gates, members: int, rows: Examples, hyperprior: Hyperprior = _WEAK
+    ) -> None:
         super().__init__()
+        self.imagined_sum = hyperprior.weights * hyperprior.variance
         features = gates.mask.shape[1]
         seen = (
             gates.mask[:, None]
@@ -47,7 +59,7 @@ class WeightPosterior(nn.Module):
         self.register_buffer("seen", seen)
         self.register_buffer("per_unit", seen.sum(2, keepdim=True))
         self.register_buffer("per_feature", seen.sum(1, keepdim=True))
-        self.register_buffer("per_column", rows.by_column(seen.sum(1)) + 1)
+        self.register_buffer("per_column", rows.by_column(seen.sum(1)) + hyperprior.weights)
         self.register_buffer("owners", rows.owners)
         self.register_buffer("mean_squares", rows.x[:5000].square().mean(0))
 
@@ -78,7 +90,7 @@ class WeightPosterior(nn.Module):
 
     def _divergence(self, second_moments: Tensor) -> Tensor:
         """The KL up to a constant, at each column's best prior scale, from (M, F) sums."""
-        sums = torch.full_like(self.per_column, _IMAGINED_VARIANCE)
+        sums = torch.full_like(self.per_column, self.imagined_sum)
         sums = sums.index_add(1, self.owners, second_moments)
         return (
             (self.per_column * (sums / self.per_column).log()).sum(1) / 2

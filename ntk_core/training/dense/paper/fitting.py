@@ -15,17 +15,22 @@ from gpytorch.mlls import VariationalELBO
 from torch import Tensor
 
 from ntk_core.kernel.forest import NeuralForest, random_subsets
-from ntk_core.training.dense.descent import Diverged, adam, checked, decayed
+from ntk_core.training.dense.descent import Diverged, NoisePool, adam, checked, decayed
 from ntk_core.training.dense.examples import Examples
+from ntk_core.training.dense.kl_weight import HeldOutCheck
 from ntk_core.training.dense.likelihoods import Gaussian
 from ntk_core.training.dense.paper.likelihoods import LogisticLikelihood, SeededSoftmaxLikelihood
 from ntk_core.training.dense.paper.model import NeuralTreeGP
 from ntk_core.training.dense.prior import base_kernel
+from ntk_core.training.dense.weight_posterior import Hyperprior, WeightPosterior
 from ntk_core.training.progress import Stage
 from ntk_core.training.settings import ForestSize
 
 _WARM_UP = 0.3
 _REPORT_EVERY = 20
+_FIRST_KL_WEIGHT = 0.3
+# Each column's prior scale is drawn towards this variance, as if by so many weights a tree.
+_USUAL_VARIANCE, _USUAL_WEIGHTS = 0.2, 10
 
 
 @dataclass(frozen=True)
@@ -59,21 +64,26 @@ def fit_paper(
     generator, models = torch.Generator().manual_seed(seed), len(trains)
     kernel = base_kernel(settings.base_kernel, (models,)).to(rows.x.dtype).requires_grad_()
     forest = _forest(rows, models, settings.size, generator)
-    model = NeuralTreeGP(forest, kernel, rows.baseline, generator)
+    usual = Hyperprior(_USUAL_VARIANCE, _USUAL_WEIGHTS * settings.size.trees)
+    posterior = WeightPosterior(forest.gates, models, rows, usual)
+    model = NeuralTreeGP(forest, posterior, kernel, rows.baseline, generator)
     likelihood = _likelihood(rows, models, generator)
     weights, rows = (rows.weight * trains).to(device), rows.to(device)
     bound = WeightedELBO(likelihood, model, weights.mean(1) * rows.count).to(device)
     weights = weights / weights.mean(1, keepdim=True)
 
     optimiser = adam(bound, device)
-    for step, picked in enumerate(rows.batches(settings.steps, settings.batch, generator), 1):
+    batches = rows.batches(settings.steps, settings.batch, generator)
+    noise = NoisePool(forest.gates.biases[0].numel() * batches.shape[1], generator, device)
+    check, kl_weight = HeldOutCheck.of(rows, ~trains.to(device), batches, 1.0), _FIRST_KL_WEIGHT
+    for step, picked in enumerate(batches, 1):
         done, batch = step / settings.steps, rows.take(picked)
         optimiser.param_groups[0]["lr"] = decayed(settings.rate, done)
         # At its full weight from the start, the prior would flatten curves before the trees learn.
         bound.beta = min(1, done / _WARM_UP)
         optimiser.zero_grad()
         try:
-            latents = model.latents(batch.x)
+            latents = model.sample(batch.x, noise, kl_weight * bound.beta / bound.num_data)
         except torch.linalg.LinAlgError:
             raise Diverged from None
         loss = -bound(latents, batch.target, weights=weights[:, picked]).sum()
@@ -83,6 +93,7 @@ def fit_paper(
         forest.values.data.clamp_(-1, 1)
         if step % _REPORT_EVERY == 0:
             stage.report(done, checked(batch.mean_loss(latents.mean[-1])))
+            kl_weight = check.adapted(kl_weight, done, lambda x: model.latents(x).mean)
     return model.cpu().requires_grad_(False)
 
 

@@ -10,14 +10,20 @@ from typing import Any
 import torch
 from gpytorch.distributions import MultivariateNormal
 from gpytorch.likelihoods import SoftmaxLikelihood, _OneDimensionalLikelihood
+from gpytorch.utils.quadrature import GaussHermiteQuadrature1D
 from torch import Tensor
 from torch.distributions import Bernoulli
 
 _DRAWS = 2
+_NODES = 5
 
 
 class LogisticLikelihood(_OneDimensionalLikelihood):
     """Two classes, by quadrature. GPyTorch's `BernoulliLikelihood` has a probit link."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.quadrature = GaussHermiteQuadrature1D(_NODES)
 
     def forward(self, function_samples: Tensor, *args: Any, **kwargs: Any) -> Bernoulli:
         return Bernoulli(logits=function_samples, validate_args=False)
