@@ -63,11 +63,11 @@ def number_text(value: float) -> str:
     return format(float(value) + 0.0, "," if abs(value) >= 10_000 else "").removesuffix(".0")
 
 
-def brief_number(value: float, *, signed: bool = False) -> str:
-    """Print about three digits, without an exponent at everyday sizes."""
+def brief_number(value: float, *, signed: bool = False, digits: int = 3) -> str:
+    """Print about so many digits, without an exponent at everyday sizes."""
     sign = "+" if signed else ""
-    digits = ",.0f" if 100 <= abs(value) < 1e12 else ".3g"
-    return _with_minus(format(value + 0.0, sign + digits))
+    form = ",.0f" if 10 ** (digits - 1) <= abs(value) < 1e12 else f".{digits}g"
+    return _with_minus(format(value + 0.0, sign + form))
 
 
 def signed_number(value: float, decimals: int = 2) -> str:

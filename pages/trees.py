@@ -7,6 +7,7 @@ from app.navigation import page_link
 from app.reports import report_of
 from app.sections.trees.evidence import show_evidence
 from app.sections.trees.figure2 import show_agreement, show_figure2
+from app.sections.trees.paper import show_paper
 from app.sections.trees.terms import show_terms
 from app.widgets import page_header
 
@@ -41,3 +42,4 @@ else:
 if report.summary.terms:
     show_terms(run)
 show_evidence(run)
+show_paper(run)

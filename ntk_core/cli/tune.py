@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ntk_core.cli.reading import add_reading_flags, reading_options
 from ntk_core.errors import InputError
 from ntk_core.files import TEXT_MODEL, check_destination
+from ntk_core.wording import brief_number
 
 if TYPE_CHECKING:
     from optuna import Study
@@ -115,7 +116,7 @@ def _report_trial(study: "Study", trial: "FrozenTrial") -> None:
 def _print_winner(winner: "Winner", test_rows: int, out: Path) -> None:
     print(f'Best of study "{winner.study}": trial {winner.trial + 1}')
     for name, value in winner.settings.items():
-        print(f"  {name:<20}{format(value, '.3g') if isinstance(value, float) else value}")
+        print(f"  {name:<20}{brief_number(value) if isinstance(value, float) else value}")
     print(f"Validation accuracy {winner.validation:.3f} (it chose this trial, so it flatters)")
     print(f"Test accuracy       {winner.test:.3f} on {test_rows:,} unseen rows")
     print(f"Saved the classifier in {out}")

@@ -17,9 +17,12 @@ from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.saved.settings import read_settings, write_settings
 from ntk_core.tables.conform import require_columns
 from ntk_core.tables.options import ReadOptions
+from ntk_core.training.settings import resolve_settings
 from ntk_core.wording import listed
 
 DEFAULT_SETTINGS: Mapping[str, Any] = {"preset": "readable", "random_state": 0}
+FIGURE_2: Mapping[str, Any] = {"preset": "paper", "n_trees": 1, "depth": 3, "feature_rate": 1.0}
+"""The model of the paper's Figure 2: one tree on all columns."""
 LARGEST_SEED = 2**32 - 1
 
 LEFT_OUT = "Left out by choice."
@@ -99,6 +102,15 @@ class Recipe:
             monotonic_cst={**self.settings.get("monotonic_cst", {}), **signs},
             level_order={**needed, **self.settings.get("level_order", {})},
         )
+
+    def as_in_paper(self) -> Self:
+        """Return the same choices for `FIGURE_2`, which has linear nodes and no directions."""
+        return self.with_settings(**FIGURE_2, hidden=None, base_kernel=None, monotonic_cst=None)
+
+    @property
+    def is_as_in_paper(self) -> bool:
+        own, wanted = (recipe.parameters.get_params() for recipe in (self, self.as_in_paper()))
+        return resolve_settings(own) == resolve_settings(wanted)
 
     def for_columns(self, columns: Collection[str]) -> Self:
         """Return what applies to a table with these columns. The target can have no other role."""

@@ -116,7 +116,13 @@ class Impact:
             return f"{text}, and the mean move {change_text(self.model, mean)}."
         if not (count := len(self.changed)):
             return f"{text}, and no verdict changes."
-        return f"{text}, and {counted(count, 'verdict')} change{'s' * (count == 1)}."
+        text += f", and {counted(count, 'verdict')} change{'s' * (count == 1)}."
+        if referred := int((self.changed["verdict_after"] == REFER).sum()):
+            total = int((_verdicts(self.after) == REFER).sum())
+            text += (
+                f" That adds {counted(referred, 'referral')} to a person, making {total:,} in all."
+            )
+        return text
 
     @property
     def score_sentence(self) -> str:

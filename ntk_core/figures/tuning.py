@@ -10,7 +10,7 @@ import pandas as pd
 
 from ntk_core.figures.engine.chart import Axis, Bars, Chart, Line, Mark, Points
 from ntk_core.figures.engine.palette import Colour
-from ntk_core.wording import joined
+from ntk_core.wording import brief_number, joined
 
 if TYPE_CHECKING:
     from ntk_core.tuning.insight import Insight
@@ -86,7 +86,7 @@ def setting_chart(record: StudyRecord, name: str) -> Chart:
 
 
 def value_text(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+    return brief_number(value, digits=4) if isinstance(value, float) else str(value)
 
 
 def _best_line(record: StudyRecord, name: str, colour: int) -> Line:

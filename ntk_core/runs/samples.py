@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ntk_core.estimators.recipe import FIGURE_2, Recipe
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -19,6 +21,7 @@ class Sample:
     credit: str
     note: str = ""
     costs: dict[str, float] | None = None
+    is_as_in_paper: bool = False
 
     @property
     def path(self) -> Path:
@@ -26,7 +29,11 @@ class Sample:
 
     @property
     def run_id(self) -> str:
-        return f"sample-{self.key}"
+        return "sample-as_in_the_paper" if self.is_as_in_paper else f"sample-{self.key}"
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(target=self.target).with_settings(**FIGURE_2 if self.is_as_in_paper else {})
 
 
 def bundle() -> Path:
@@ -53,20 +60,22 @@ SAMPLES = {
             "eight columns (Grömping, 2019), and the Neural Tree Kernel paper's reading of its "
             "Figure 2 rests on two of them: its “own house” really means “rents”, and its "
             "“critical account” means “all paid back”. The same rows with the old words are the "
-            "sample “German Credit, Statlog labels”.",
+            "sample “German Credit, as in the paper”.",
             costs=_LOAN_COSTS,
         ),
         Sample(
             key="german_credit_statlog",
-            title="German Credit, Statlog labels",
+            title="German Credit, as in the paper",
             target="credit_risk",
             about=_LOANS,
             credit="H. Hofmann (1994), UCI Machine Learning Repository, CC BY 4.0.",
-            note="These are the labels that the paper used, and eight columns of them are wrong "
+            note="It trains the one tree of the paper's Figure 2. "
+            "These are the labels that the paper used, and eight columns of them are wrong "
             "(Grömping, 2019): “own” really means “rents”, and “critical account” means “all "
             "paid back”. Use this sample to compare with the paper, and “German Credit” to learn "
             "about the loans.",
             costs=_LOAN_COSTS,
+            is_as_in_paper=True,
         ),
         Sample(
             key="penguins",
@@ -86,4 +95,5 @@ SAMPLES = {
 }
 
 DEFAULT_SAMPLE = SAMPLES["german_credit"]
+PAPER_SAMPLE = SAMPLES["german_credit_statlog"]
 SAMPLE_RUNS = {sample.run_id: sample for sample in SAMPLES.values()}

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from ntk_core.errors import InputError
+from ntk_core.estimators.policy import Policy
 from ntk_core.estimators.recipe import Recipe
 from ntk_core.evaluation.refits import require_weights
 from ntk_core.files import write_atomically
@@ -143,7 +144,7 @@ class RunStore:
             self._draft_folder,
             sample.path.name,
             data,
-            recipe=Recipe(target=sample.target),
+            recipe=sample.recipe,
             sample=key,
         )
 
@@ -213,6 +214,29 @@ class RunStore:
             recipe: ``run.recipe``, with other settings or more columns dropped.
             run_id: As in `train`.
         """
+        other = self._train_beside(run, recipe, name or f"{run.name}, retrained", run_id)
+        self._tell_draft(run, other.record.recipe)
+        return other
+
+    def train_as_in_paper(self, run: Run, run_id: str | None = None) -> Run:
+        """Like `retrain`, with the paper's model. The next training keeps its own settings."""
+        name = f"{run.name}, the paper's model"
+        return self._train_beside(run, run.recipe.as_in_paper(), name, run_id)
+
+    def paper_run_of(self, run: Run) -> Run | None:
+        """Return the run that `train_as_in_paper` has made for this one's present columns."""
+
+        def choices(record: Record, recipe: Recipe) -> tuple[object, ...]:
+            table = record.upload, record.sample, record.source, record.test
+            return table, replace(recipe, policy=Policy())
+
+        recipe = run.recipe.as_in_paper().for_columns(run.table.frame.columns)
+        wanted = choices(run.record, recipe)
+        return next(
+            (r for r in self.own_runs() if choices(r.record, r.record.recipe) == wanted), None
+        )
+
+    def _train_beside(self, run: Run, recipe: Recipe, name: str, run_id: str | None) -> Run:
         if not (len(run.training) and len(run.held_out)):
             raise InputError(
                 "This run's model came from a file, and its table has no split to reuse.\n"
@@ -221,7 +245,7 @@ class RunStore:
         require_weights(run.training)
         record = replace(
             run.record,
-            name=tidy_name(name or f"{run.name}, retrained"),
+            name=tidy_name(name),
             created=time.time(),
             owner=self.visitor,
             recipe=recipe.for_columns(run.table.frame.columns),
@@ -230,7 +254,6 @@ class RunStore:
             format=Record.format,
         )
         check_fit(record.recipe, run.training)
-        self._tell_draft(run, record.recipe)
 
         def copy_tables(into: Path) -> None:
             for file in TABLE_FILES + (TEST_FILES if record.test else ()):
@@ -287,7 +310,7 @@ class RunStore:
 
     def _create_sample(self, sample: Sample, add: Callable[..., Run]) -> None:
         table = read_table(sample.path)
-        recipe = settled(Recipe(target=sample.target), table)
+        recipe = settled(sample.recipe, table)
         record = Record(
             name=sample.title,
             created=time.time(),

@@ -30,7 +30,7 @@ _SIDES: tuple[Becomes, Becomes] = ("left", "right")
 _RARE_SHARE = 0.01
 _STUCK_GATE = 0.02
 _FLAT_GATE = 0.05
-_NEAR_HALF = 0.15
+_NEAR_HALF, _ABOUT_HALF = 0.15, 0.25
 
 
 @dataclass(frozen=True)
@@ -210,6 +210,9 @@ def _reason(routing: Routing, node: int, gauge: Gauge, limit: float, is_idle: bo
         if abs(gate - 0.5) < _NEAR_HALF:
             return "Its weights are near zero, so its gate stays near 0.5 for every row."
         return f"Its gate hardly varies: it stays near {gate:.2f} for every row."
+    low, high = np.quantile(routing.gates[node], [0.05, 0.95])
+    if max(0.5 - low, high - 0.5) < _ABOUT_HALF:
+        return f"Its gate stays about one half: from {low:.2f} to {high:.2f} for nine rows in ten."
     if is_idle:
         return "The whole tree is idle: it adds nearly the same to every row."
     left, right = (

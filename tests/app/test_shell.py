@@ -120,8 +120,8 @@ def test_a_double_click_starts_one_run_named_after_the_whole_file(store, loans):
     assert [run.name for run in store.own_runs()] == ["loans.2024, readable"]
 
 
-def test_no_trials_start_no_search(store, binary, loans):
-    app = show("tuning", run=add_run(store, binary, loans).id)
+def test_no_trials_start_no_search(store, ensemble, loans):
+    app = show("tuning", run=add_run(store, ensemble, loans).id)
     app.number_input[0].set_value(0)
     assert "from 1 to 100" in press(app, "Start tuning").error[0].value
     assert jobs.waiting(store.home, "tuning") == []

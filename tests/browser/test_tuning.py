@@ -40,7 +40,7 @@ def test_a_visitor_reads_the_named_storage_and_no_other(visit, tuning_server):
 
 @pytest.mark.slow
 def test_tuning_the_forest_outlives_a_reload(app):
-    app.open("Tuning", run="sample-penguins")
+    app.open("Tuning", run="sample-as_in_the_paper")
     app.main.get_by_label("Trials", exact=True).fill("1")
     app.click("Start tuning")
     app.reload()

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 import optuna
+import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
@@ -14,7 +15,13 @@ from ntk_core.metrics.weights import Weights
 from ntk_core.runs import jobs, worker
 from ntk_core.runs.run import Run
 from ntk_core.runs.store import RunStore
-from ntk_core.tuning.forest_search import STUDY, estimator_settings, is_baseline, tune_forest
+from ntk_core.tuning.forest_search import (
+    STUDY,
+    estimator_settings,
+    is_baseline,
+    tune_forest,
+    useful_tree_counts,
+)
 from ntk_core.tuning.studies import complete_trials, open_storage
 
 
@@ -46,7 +53,8 @@ class Guess(NeuralTreeClassifier):
 @pytest.fixture
 def job(loans, tmp_path, monkeypatch):
     monkeypatch.setattr(jobs, "keep_moving", lambda home: None)
-    monkeypatch.setattr(Recipe, "estimator", lambda recipe: Linear(depth=3))
+    monkeypatch.setattr(Recipe, "estimator", lambda recipe: Linear("paper", depth=3))
+    monkeypatch.setattr(Run, "model", Linear("paper"))
     monkeypatch.setattr(jobs, "_WRITE_SECONDS", -1)
     store = RunStore(tmp_path)
     table = loans[["age", "amount", "loss"]].to_csv(index=False).encode()
@@ -96,12 +104,27 @@ def test_a_fault_is_left_for_the_page(job, monkeypatch):
     assert "ZeroDivisionError" in job.progress.failure
 
 
-def test_classes_are_scored_by_log_loss_and_networks_only_where_allowed(loans):
+def test_classes_are_scored_by_log_loss_and_networks_are_searched(loans):
     X, y = loans[["age", "amount"]], loans["outcome"]
-    for preset, hidden in [("readable", None), ("paper", (4, 4))]:
-        estimator = Guess(preset, hidden=hidden or ())
-        study = tune_forest(
-            estimator, Rows(X, y, Weights.equal(len(y))), optuna.storages.InMemoryStorage(), 1
-        )
-        assert study.best_value == pytest.approx(-np.log(np.where(y == "bad", 0.2, 0.8)).mean())
-        assert estimator_settings(study.best_params).get("hidden") == hidden
+    rows, storage = Rows(X, y, Weights.equal(len(y))), optuna.storages.InMemoryStorage()
+    study = tune_forest(Guess("paper", hidden=(4, 4)), rows, storage, 1)
+    assert study.best_value == pytest.approx(-np.log(np.where(y == "bad", 0.2, 0.8)).mean())
+    assert estimator_settings(study.best_params)["hidden"] == (4, 4)
+
+
+def test_a_card_is_searched_only_over_the_sizes_that_change_it():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-1, 1, (500, 4)), columns=list("abcd"))
+    plain = X["a"] + 0.1 * rng.normal(size=len(X))
+    assert useful_tree_counts(NeuralTreeRegressor().fit(X, plain)) == range(0)
+    y = plain + X["a"] * X["b"] + X["c"] * X["d"]
+    model = NeuralTreeRegressor().fit(X, y)
+    counts = useful_tree_counts(model)
+    cards = [NeuralTreeRegressor(n_trees=n).fit(X, y).predict(X).tobytes() for n in counts]
+    assert len(set(cards)) == len(counts) > 1
+    rows, storage = Rows(X, y, Weights.equal(len(y))), optuna.storages.InMemoryStorage()
+    study = tune_forest(NeuralTreeRegressor(), rows, storage, 50, card_trees=counts)
+    tried = [tuple(trial.params.items()) for trial in study.trials]
+    assert len(tried) == 3 * len(counts)
+    assert {name for trial in tried for name, _ in trial} == {"n_trees", "depth"}
+    assert len(set(tried)) >= len(tried) - 1

@@ -8,14 +8,16 @@ import streamlit as st
 
 from app import state
 from app.job_status import job_status
-from app.navigation import go_to, page_link
+from app.navigation import go_to
 from app.retraining import retrain, show_inheritance
+from app.sections.trees.paper import show_paper
 from app.sections.tuning.results import show_best, show_surrogate
 from app.widgets import input_errors, literal, show_chart
 from ntk_core.errors import InputError
 from ntk_core.figures.tuning import progress_chart
 from ntk_core.runs.jobs import Job
 from ntk_core.runs.run import Run
+from ntk_core.training.settings import resolve_settings
 from ntk_core.tuning.forest_search import (
     FOLDS,
     MOST_ROWS,
@@ -23,21 +25,22 @@ from ntk_core.tuning.forest_search import (
     estimator_settings,
     gain_sentence,
     is_baseline,
+    most_trials,
+    useful_tree_counts,
 )
 from ntk_core.tuning.record import StudyRecord
 from ntk_core.tuning.studies import open_storage
 
-_MOST_TRIALS = 100
-
 
 def forest_tuning() -> None:
     run = state.require_run(training=True)
-    if run.model.preset == "scorecard":
+    card_trees = useful_tree_counts(run.model)
+    if not (most := most_trials(resolve_settings(run.model.get_params()), card_trees)):
         st.info(
-            "A scorecard has no forest to tune: it picks its own columns, cuts and smoothing from "
-            "the rows. To see what trees would add, train a readable model and compare the two."
+            "This card has nothing to tune. It only adds its columns up, and picks its "
+            "own columns, knots and smoothing from the rows."
         )
-        page_link("Train", "Train another model")
+        show_paper(run)
         return
     job, study_file = run.job("tuning"), run.study_file
     rows = len(run.training)
@@ -51,7 +54,11 @@ def forest_tuning() -> None:
         if job_status(job, detail=lambda: _show_so_far(study_file)):
             return
         record = _read(study_file)
-        _start_form(job, len(record.scored) if record else 0)
+        done = len(record.scored) if record else 0
+        if done < most:
+            _start_form(job, done, most - done)
+        else:
+            st.markdown(f"The search is over, after {done} trials.")
     if record is None:
         return
     show_chart(progress_chart([record]), "tuning-progress")
@@ -74,14 +81,15 @@ def _read(study_file: Path) -> StudyRecord | None:
     return None
 
 
-def _start_form(job: Job, done: int) -> None:
+def _start_form(job: Job, done: int, left: int) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         # With limits of its own, the field would answer a typed 0 by keeping its last value.
-        count = st.number_input("More trials" if done else "Trials", value=20, step=5, width=160)
+        label = "More trials" if done else "Trials"
+        count = st.number_input(label, value=min(20, left), step=5, width=160)
         action = "Go on tuning" if done else "Start tuning"
         pressed = st.button(action, type="primary", icon=":material/play_arrow:")
-    if not 1 <= count <= _MOST_TRIALS:
-        st.error(f"Choose from 1 to {_MOST_TRIALS} trials.", icon=":material/error:")
+    if not 1 <= count <= left:
+        st.error(f"Choose from 1 to {left} trials.", icon=":material/error:")
     elif pressed:
         with input_errors():
             job.submit(goal=done + count)

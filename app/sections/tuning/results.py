@@ -24,7 +24,8 @@ def show_best(record: StudyRecord) -> None:
     st.dataframe(pd.DataFrame([settings]), hide_index=True)
     with st.expander(f"All trials: {record.tally}"):
         frame = record.frame()
-        st.dataframe(frame, hide_index=True)
+        shown = frame.map(value_text, na_action="ignore")
+        st.dataframe(shown.assign(Trial=frame["Trial"]), hide_index=True)
         st.download_button(
             "Download the trials", csv_bytes(frame), "trials.csv", icon=":material/download:"
         )
@@ -57,7 +58,7 @@ def show_surrogate(record: StudyRecord, source: Hashable) -> None:
 
 def _fit(record: StudyRecord) -> tuple[Insight, Interpretation]:
     insight = study_insight(record)
-    return insight, interpret(insight.model, insight.settings, insight.merit)
+    return insight, interpret(insight.model, insight.settings, insight.merit.round(3))
 
 
 def _show_trees(insight: Insight, trees: Interpretation, study: Hashable) -> None:

@@ -1,0 +1,65 @@
+"""Train the paper's own model beside any run, and set their scores side by side."""
+
+import streamlit as st
+
+from app import state
+from app.job_status import run_status
+from app.navigation import go_to
+from app.reports import report_of
+from app.retraining import show_inheritance, start_once
+from app.sections.performance.rows import show_table
+from app.widgets import input_errors, literal
+from ntk_core.evaluation.comparison import compare
+from ntk_core.metrics.bootstrap import INTERVAL
+from ntk_core.runs.run import Run
+from ntk_core.runs.samples import PAPER_SAMPLE
+
+
+def show_paper(run: Run) -> None:
+    st.markdown("### The paper's own model")
+    if run.recipe.is_as_in_paper:
+        st.markdown("This run is that model: one soft tree of depth 3 on all columns, under a GP.")
+    else:
+        st.markdown(
+            "The paper's Figure 2 is one soft tree of depth 3, whose every node weighs all the "
+            "columns. It is harder to read than a card, and its printed rules are only a sketch."
+        )
+        if len(run.training) and len(run.held_out):
+            _beside(run)
+    if run.id != PAPER_SAMPLE.run_id:
+        _open_button(PAPER_SAMPLE.run_id, f"See the sample “{PAPER_SAMPLE.title}”")
+
+
+def _beside(run: Run) -> None:
+    store = state.store()
+    if (other := store.paper_run_of(run)) is None:
+        _offer(run)
+        return
+    if not other.finished:
+        run_status(other)
+        return
+    reports = report_of(run), report_of(other)
+    found = state.cached(run, ("compare", other.version), lambda: compare(*reports))
+    st.markdown(literal(f"The other run is “{other.name}”. {found.sentences[0]}"))
+    show_table(found.scores.frame())
+    st.caption(f"On held-out rows, with {INTERVAL}s in brackets.")
+    _open_button(other.id, "See its tree")
+
+
+def _offer(run: Run) -> None:
+    show_inheritance(run.recipe.as_in_paper(), run)
+    if run.model.directions_:
+        st.caption("The paper's model cannot keep to directions, so it trains without them.")
+    if st.button("Train the paper's model on these rows", icon=":material/play_arrow:"):
+        store = state.store()
+        with input_errors():
+            start_once(
+                (run.id, "paper", run.version), lambda new: store.train_as_in_paper(run, new)
+            )
+            st.rerun()
+
+
+def _open_button(run_id: str, label: str) -> None:
+    if st.button(label, type="tertiary", icon=":material/account_tree:"):
+        state.select(run=run_id)
+        go_to("Trees")
