@@ -30,6 +30,7 @@ def figure() -> None:
     )
 
 
+show_paper(run)
 if report.summary.emptiness:
     st.info(report.summary.emptiness)
 elif result.ranking:
@@ -42,4 +43,3 @@ else:
 if report.summary.terms:
     show_terms(run)
 show_evidence(run)
-show_paper(run)

@@ -38,7 +38,7 @@ class Comparison:
         return pd.concat([self.scores.frame(), self.facts], ignore_index=True)
 
 
-def compare(first: ModelReport, second: ModelReport) -> Comparison:
+def compare(first: ModelReport, second: ModelReport, other: str = OTHER) -> Comparison:
     """Score both. Where they have the same classes, both decide by the first one's cut-off."""
     same_question = _question(first.model) == _question(second.model)
     notes = []
@@ -46,7 +46,7 @@ def compare(first: ModelReport, second: ModelReport) -> Comparison:
         second = second.with_model(second.model.with_cutoff(first.model.cutoff_))
         notes.append("Both decide by this model's cut-off here, so that the comparison is fair.")
     ours, theirs = first.predictions, second.predictions
-    scores = {OURS: first.scores, OTHER: second.scores}
+    scores = {OURS: first.scores, other: second.scores}
     notes += [note for found in scores.values() for note in found.notes]
     same_rows = (
         same_question
@@ -54,7 +54,7 @@ def compare(first: ModelReport, second: ModelReport) -> Comparison:
         and np.array_equal(ours.weights.values, theirs.weights.values)
         and _same_table(first.scored.X, second.scored.X)
     )
-    paired = (pair_scores(scores[OURS], scores[OTHER], OTHER.lower()),) if same_rows else ()
+    paired = (pair_scores(scores[OURS], scores[other], other.lower()),) if same_rows else ()
     if paired:
         sentences = [paired[0].sentence]
         if ours.classes:
@@ -70,7 +70,7 @@ def compare(first: ModelReport, second: ModelReport) -> Comparison:
             f"These answer different questions, {_question(first.model, 5)} and "
             f"{_question(second.model, 5)}, so their scores cannot say which is better."
         ]
-    facts = pd.DataFrame({OURS: _facts(first.model), OTHER: _facts(second.model)})
+    facts = pd.DataFrame({OURS: _facts(first.model), other: _facts(second.model)})
     return Comparison(
         first,
         second,

@@ -117,11 +117,9 @@ class Impact:
         if not (count := len(self.changed)):
             return f"{text}, and no verdict changes."
         text += f", and {counted(count, 'verdict')} change{'s' * (count == 1)}."
-        if referred := int((self.changed["verdict_after"] == REFER).sum()):
-            total = int((_verdicts(self.after) == REFER).sum())
-            text += (
-                f" That adds {counted(referred, 'referral')} to a person, making {total:,} in all."
-            )
+        before, after = (int((_verdicts(side) == REFER).sum()) for side in self._sides)
+        if before != after:
+            text += f" That counts referrals to a person, which go from {before:,} to {after:,}."
         return text
 
     @property

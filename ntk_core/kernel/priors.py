@@ -45,6 +45,7 @@ class WarpedGates(Gates):
         return arcsinh.sinh() * self.mask[:, None]
 
     def start(self, x: Tensor, weights: Tensor) -> Tensor:
+        # Plain gates add the bias once already.
         return super().start(x - _CENTRE, weights) + (_BIAS_GAIN - 1) * self.biases[0][..., None]
 
 

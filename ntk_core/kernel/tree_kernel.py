@@ -61,7 +61,7 @@ class NeuralTreeKernel(Kernel):
                 f"The base kernel has {base_kernel.ard_num_dims} lengthscales, but it sees one "
                 f"output per tree. Set its ard_num_dims to {n_trees}."
             )
-        self.base_kernel = base_kernel
+        self.base_kernel = _over_batch(base_kernel, batch_shape) if batch_shape else base_kernel
         if isinstance(priors, Mapping) or priors:
             register_priors(self, priors if isinstance(priors, Mapping) else {})
         self._map_forest(lambda value: value.expand(*self.batch_shape, *value.shape))
@@ -110,3 +110,11 @@ class NeuralTreeKernel(Kernel):
     def _map_forest(self, change: Callable[[Tensor], Tensor]) -> None:
         for parameter in self.forest.parameters():
             parameter.data = change(parameter.data).contiguous()
+
+
+def _over_batch(kernel: Kernel, batch_shape: torch.Size) -> Kernel:
+    """Return the kernel with parameters of its own for each member of the batch."""
+    expanded = kernel.expand_batch(batch_shape)
+    for parameter in expanded.parameters():
+        parameter.data = parameter.data.contiguous()
+    return expanded

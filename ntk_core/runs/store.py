@@ -220,21 +220,22 @@ class RunStore:
 
     def train_as_in_paper(self, run: Run, run_id: str | None = None) -> Run:
         """Like `retrain`, with the paper's model. The next training keeps its own settings."""
-        name = f"{run.name}, the paper's model"
+        name = f"{run.name.removesuffix(f', {run.model.preset}')}, the paper's model"
         return self._train_beside(run, run.recipe.as_in_paper(), name, run_id)
 
     def paper_run_of(self, run: Run) -> Run | None:
         """Return the run that `train_as_in_paper` has made for this one's present columns."""
 
-        def choices(record: Record, recipe: Recipe) -> tuple[object, ...]:
-            table = record.upload, record.sample, record.source, record.test
-            return table, replace(recipe, policy=Policy())
+        def choices(own: Run, recipe: Recipe) -> tuple[object, ...]:
+            return own.record.upload, own.record.source, replace(recipe, policy=Policy())
 
-        recipe = run.recipe.as_in_paper().for_columns(run.table.frame.columns)
-        wanted = choices(run.record, recipe)
-        return next(
-            (r for r in self.own_runs() if choices(r.record, r.record.recipe) == wanted), None
-        )
+        def rows(own: Run) -> list[bytes]:
+            files = TABLE_FILES + (TEST_FILES if own.record.test else ())
+            return [(own.folder.path / file).read_bytes() for file in files]
+
+        wanted = choices(run, run.recipe.as_in_paper().for_columns(run.table.frame.columns))
+        alike = (own for own in self.own_runs() if choices(own, own.record.recipe) == wanted)
+        return next((own for own in alike if rows(own) == rows(run)), None)
 
     def _train_beside(self, run: Run, recipe: Recipe, name: str, run_id: str | None) -> Run:
         if not (len(run.training) and len(run.held_out)):

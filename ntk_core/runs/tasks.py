@@ -47,7 +47,7 @@ def _check_stability(run: Run, attempt: Attempt) -> None:
 def _tune(run: Run, attempt: Attempt) -> None:
     import optuna
 
-    from ntk_core.tuning.forest_search import STUDY, tune_forest, useful_tree_counts
+    from ntk_core.tuning.forest_search import STUDY, tune_forest
     from ntk_core.tuning.studies import complete_trials, open_storage
 
     def count(_: Progress) -> None:
@@ -61,9 +61,7 @@ def _tune(run: Run, attempt: Attempt) -> None:
     rows = training_inputs(recipe, run.table, run.split)
     attempt.report()
     storage = open_storage(run.study_file, create=True)
-    tune_forest(
-        recipe.estimator(), rows, storage, attempt.goal, count, useful_tree_counts(run.model)
-    )
+    tune_forest(recipe.estimator(), rows, storage, attempt.goal, count)
 
 
 TASKS: dict[JobKind, Callable[[Run, Attempt], None]] = {

@@ -284,6 +284,8 @@ class Interpretation:
         """A sentence where the agreement is low, else empty."""
         if self.rule_agreement >= FAITHFUL:
             return ""
+        if self.rule_agreement < 0.5:
+            return "The model blends its nodes' sides so much that the rules do not describe it."
         return "The model blends both sides of its nodes, so read the rules as a sketch of it."
 
     @property

@@ -27,7 +27,10 @@ from ntk_core.tuning.studies import continue_to, join_study
 STUDY = "forest"
 FOLDS = 3
 MOST_ROWS = 3000
-MOST_TRIALS = 100
+NOTHING_TO_TUNE = (
+    "A card has nothing to tune. It picks its own columns, knots and trees from the rows, and its "
+    "settings only limit its size. The paper's model has settings that matter, so tune that."
+)
 
 _BASELINE = "own_settings"
 _STARTUP_TRIALS = 6
@@ -39,56 +42,32 @@ def tune_forest(
     storage: BaseStorage,
     trials: int,
     progress: Listener | None = None,
-    card_trees: range | None = None,
 ) -> Study:
     """Bring the storage's forest study to this many trials. The first is the estimator as it is.
 
     The preset stays, since it is a choice between reading and accuracy that no score can make.
-
-    Args:
-        card_trees: For a card, its `useful_tree_counts`. Then only its size is searched.
     """
     rows = rows.take(sample_positions(len(rows), MOST_ROWS))
     own = resolve_settings(estimator.get_params())
-    if own.is_readable and not card_trees:
-        raise InputError("This card has no tree, and so nothing to tune. Train another model.")
+    if own.is_readable:
+        raise InputError(NOTHING_TO_TUNE)
     metric = "cross-validated " + ("log loss" if is_classifier(estimator) else "RMSE")
-    sampler = NeuralTreeSampler(seed=0, n_startup_trials=2 if card_trees else _STARTUP_TRIALS)
+    sampler = NeuralTreeSampler(seed=0, n_startup_trials=_STARTUP_TRIALS)
     setup = {"preset": own.preset, "rows": len(rows)}
     study = join_study(storage, STUDY, sampler, setup, metric, "minimize")
     if not study.trials:
-        study.enqueue_trial(_params_of(own, card_trees), {_BASELINE: True})
+        study.enqueue_trial(_params_of(own), {_BASELINE: True})
 
     def objective(trial: Trial) -> float:
-        if card_trees:
-            _suggest_size(trial, own, card_trees)
-        else:
-            _suggest(trial, own)
-        settings = {} if is_baseline(trial) else estimator_settings(trial.params)
-        return _cross_validated(clone(estimator).set_params(**settings), rows, progress)
+        _suggest(trial, own)
+        candidate = clone(estimator).set_params(**estimator_settings(trial.params))
+        return _cross_validated(candidate, rows, progress)
 
-    continue_to(study, objective, min(trials, most_trials(own, card_trees)))
+    continue_to(study, objective, trials)
     return study
 
 
-def useful_tree_counts(model: Model) -> range | None:
-    """Return the ``n_trees`` that give different cards: none without a tree. None if it is dense.
-
-    A card takes a tree only where it pays, so a higher limit than it has used changes nothing.
-    """
-    if not resolve_settings(model.get_params()).is_readable:
-        return None
-    if not (trained := model.as_trained.gp_).trees:
-        return range(0)
-    return range(1 + (trained.leading is not None), len(trained.drawn.trees) + 1)
-
-
-def most_trials(own: ModelSettings, card_trees: range | None) -> int:
-    """Return how many different trials there are, up to `MOST_TRIALS`."""
-    return MOST_TRIALS if card_trees is None else len(card_trees) * len(_card_depths(own))
-
-
-def is_baseline(trial: Trial | FrozenTrial) -> bool:
+def is_baseline(trial: FrozenTrial) -> bool:
     """Whether the trial ran the model's own settings."""
     return _BASELINE in trial.user_attrs
 
@@ -109,29 +88,17 @@ def gain_sentence(record: StudyRecord) -> str:
 
 def estimator_settings(params: Mapping[str, Any]) -> dict[str, Any]:
     """Turn a trial's parameters into the estimator's keywords."""
-    settings = {name: value for name, value in params.items() if not name.startswith("node_")}
+    settings = {name: params[name] for name in ("n_trees", "depth", "feature_rate", "base_kernel")}
     if "node_layers" in params:
         settings["hidden"] = (params.get("node_width"),) * params["node_layers"]
     return settings
 
 
-def _params_of(own: ModelSettings, card_trees: range | None) -> dict[str, Any]:
+def _params_of(own: ModelSettings) -> dict[str, Any]:
     size = own.size
-    if card_trees:
-        return {"n_trees": card_trees[-1], "depth": size.depth}
     params = {"n_trees": size.trees, "depth": size.depth, "feature_rate": size.feature_rate}
     network = {"node_layers": len(size.hidden), "node_width": max(size.hidden, default=8)}
     return {**params, "base_kernel": own.base_kernel, **network}
-
-
-def _card_depths(own: ModelSettings) -> range:
-    """One level cannot hold an interaction."""
-    return range(2, max(own.size.depth, 4) + 1)
-
-
-def _suggest_size(trial: Trial, own: ModelSettings, card_trees: range) -> None:
-    for name, values in (("n_trees", card_trees), ("depth", _card_depths(own))):
-        trial.suggest_int(name, values[0], values[-1])
 
 
 def _suggest(trial: Trial, own: ModelSettings) -> None:

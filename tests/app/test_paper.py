@@ -28,11 +28,11 @@ def test_it_trains_on_the_same_recipe_and_rows_and_stands_beside_the_run(store, 
     for page in ("trees", "tuning"):
         app = show(page, run=run.id)
         assert BUTTON not in [button.label for button in app.button]
-        assert "The other run is" in words(app)
-    assert "This run is that model" in words(show("trees", run=other.id))
+        assert "The paper's model" in app.dataframe[0].value
+    assert "This run was trained as that model" in words(show("trees", run=other.id))
 
 
-def test_a_card_without_trees_has_nothing_to_tune(store, binary, loans):
+def test_a_card_has_nothing_to_tune(store, binary, loans):
     app = show("tuning", run=add_run(store, binary, loans).id)
     assert "nothing to tune" in words(app)
     assert BUTTON in [button.label for button in app.button]

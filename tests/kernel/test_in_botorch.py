@@ -134,3 +134,12 @@ def test_each_output_gets_the_forest_that_it_would_get_alone():
         torch.testing.assert_close(
             both.covar_module[at](X).to_dense(), alone.covar_module(X).to_dense(), atol=1e-5, rtol=0
         )
+
+
+@pytest.mark.parametrize("own, whole", [((), TWO), (TWO, ())])
+def test_a_batch_shape_on_either_kernel_serves_both(own, whole):
+    base = ScaleKernel(RBFKernel(ard_num_dims=4, batch_shape=torch.Size(own)))
+    kernel = NeuralTreeKernel(2, base if whole else base.base_kernel, batch_shape=torch.Size(whole))
+    model, objective = exact(SingleTaskGP(X, Y, covar_module=kernel))
+    fit_gpytorch_mll(objective, optimizer_kwargs={"options": {"maxiter": 25}})
+    assert (model.posterior(X).mean - Y).abs().mean() < 0.2

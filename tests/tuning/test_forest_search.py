@@ -4,11 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 import optuna
-import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
+from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor
 from ntk_core.estimators.recipe import Recipe
 from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.weights import Weights
@@ -20,7 +19,6 @@ from ntk_core.tuning.forest_search import (
     estimator_settings,
     is_baseline,
     tune_forest,
-    useful_tree_counts,
 )
 from ntk_core.tuning.studies import complete_trials, open_storage
 
@@ -54,7 +52,6 @@ class Guess(NeuralTreeClassifier):
 def job(loans, tmp_path, monkeypatch):
     monkeypatch.setattr(jobs, "keep_moving", lambda home: None)
     monkeypatch.setattr(Recipe, "estimator", lambda recipe: Linear("paper", depth=3))
-    monkeypatch.setattr(Run, "model", Linear("paper"))
     monkeypatch.setattr(jobs, "_WRITE_SECONDS", -1)
     store = RunStore(tmp_path)
     table = loans[["age", "amount", "loss"]].to_csv(index=False).encode()
@@ -112,19 +109,7 @@ def test_classes_are_scored_by_log_loss_and_networks_are_searched(loans):
     assert estimator_settings(study.best_params)["hidden"] == (4, 4)
 
 
-def test_a_card_is_searched_only_over_the_sizes_that_change_it():
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.uniform(-1, 1, (500, 4)), columns=list("abcd"))
-    plain = X["a"] + 0.1 * rng.normal(size=len(X))
-    assert useful_tree_counts(NeuralTreeRegressor().fit(X, plain)) == range(0)
-    y = plain + X["a"] * X["b"] + X["c"] * X["d"]
-    model = NeuralTreeRegressor().fit(X, y)
-    counts = useful_tree_counts(model)
-    cards = [NeuralTreeRegressor(n_trees=n).fit(X, y).predict(X).tobytes() for n in counts]
-    assert len(set(cards)) == len(counts) > 1
-    rows, storage = Rows(X, y, Weights.equal(len(y))), optuna.storages.InMemoryStorage()
-    study = tune_forest(NeuralTreeRegressor(), rows, storage, 50, card_trees=counts)
-    tried = [tuple(trial.params.items()) for trial in study.trials]
-    assert len(tried) == 3 * len(counts)
-    assert {name for trial in tried for name, _ in trial} == {"n_trees", "depth"}
-    assert len(set(tried)) >= len(tried) - 1
+def test_a_card_has_nothing_to_tune(loans):
+    rows = Rows(loans[["age"]], loans["loss"], Weights.equal(len(loans)))
+    with pytest.raises(InputError, match="nothing to tune"):
+        tune_forest(NeuralTreeRegressor(), rows, optuna.storages.InMemoryStorage(), 5)

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from ntk_core.estimators.recipe import LARGEST_SEED
+from ntk_core.estimators.recipe import FIGURE_2, LARGEST_SEED
 from ntk_core.training.settings import PRESETS
 
 CHOICES = {
@@ -27,7 +27,7 @@ CHOICES = {
     "paper": (
         "The paper's method",
         "One Gaussian process over dense trees, for comparison. Unlike the paper's, it adds the "
-        "trees up. It tends to be too sure of itself on small tables.",
+        "trees up, and keeps its doubt about their weights.",
     ),
 }
 _NETWORKS = {(): "None: a linear rule", (8,): "One layer of 8", (16, 16): "Two layers of 16"}
@@ -48,6 +48,10 @@ def choose_preset(before: Mapping[str, Any], key: str) -> str:
 def choose_advanced(preset: str, before: Mapping[str, Any], key: str) -> dict[str, Any]:
     """Return the estimator's keywords. ``before`` holds those to start from."""
     usual = PRESETS[preset]
+    if preset != "paper" and FIGURE_2.items() <= before.items():
+        # Figure 2's one tree would cripple any other preset.
+        before = {k: v for k, v in before.items() if k not in FIGURE_2}
+        key += "-own"
     if preset == "scorecard":
         st.caption("A scorecard has no trees to size. The seed only picks the held-out rows.")
         with st.columns(3)[0]:

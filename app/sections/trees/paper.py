@@ -14,36 +14,38 @@ from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run
 from ntk_core.runs.samples import PAPER_SAMPLE
 
+_TITLE = "The paper's model"
 
-def show_paper(run: Run) -> None:
-    st.markdown("### The paper's own model")
-    if run.recipe.is_as_in_paper:
-        st.markdown("This run is that model: one soft tree of depth 3 on all columns, under a GP.")
-    else:
+
+def show_paper(run: Run, is_open: bool = False) -> None:
+    is_that_model = run.recipe.is_as_in_paper
+    other = None if is_that_model else state.store().paper_run_of(run)
+    with st.expander(f"{_TITLE}, on these rows", is_open or other is not None):
         st.markdown(
             "The paper's Figure 2 is one soft tree of depth 3, whose every node weighs all the "
             "columns. It is harder to read than a card, and its printed rules are only a sketch."
         )
-        if len(run.training) and len(run.held_out):
-            _beside(run)
-    if run.id != PAPER_SAMPLE.run_id:
-        _open_button(PAPER_SAMPLE.run_id, f"See the sample “{PAPER_SAMPLE.title}”")
+        if is_that_model:
+            st.markdown("This run was trained as that model.")
+        elif other is not None:
+            _beside(run, other)
+        elif len(run.training) and len(run.held_out):
+            _offer(run)
+        if run.id != PAPER_SAMPLE.run_id:
+            _open_button(PAPER_SAMPLE.run_id, f"See the sample “{PAPER_SAMPLE.title}”")
 
 
-def _beside(run: Run) -> None:
-    store = state.store()
-    if (other := store.paper_run_of(run)) is None:
-        _offer(run)
-        return
+def _beside(run: Run, other: Run) -> None:
     if not other.finished:
         run_status(other)
         return
     reports = report_of(run), report_of(other)
-    found = state.cached(run, ("compare", other.version), lambda: compare(*reports))
-    st.markdown(literal(f"The other run is “{other.name}”. {found.sentences[0]}"))
+    found = state.cached(run, ("paper", other.version), lambda: compare(*reports, _TITLE))
+    st.markdown(literal(found.sentences[0]))
     show_table(found.scores.frame())
-    st.caption(f"On held-out rows, with {INTERVAL}s in brackets.")
-    _open_button(other.id, "See its tree")
+    edited = " The paper's model is scored with your changes to it." * bool(other.model.history_)
+    st.caption(f"On held-out rows, with {INTERVAL}s in brackets.{edited}")
+    _open_button(other.id, "See the paper's model's tree")
 
 
 def _offer(run: Run) -> None:

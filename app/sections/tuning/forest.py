@@ -21,26 +21,23 @@ from ntk_core.training.settings import resolve_settings
 from ntk_core.tuning.forest_search import (
     FOLDS,
     MOST_ROWS,
+    NOTHING_TO_TUNE,
     STUDY,
     estimator_settings,
     gain_sentence,
     is_baseline,
-    most_trials,
-    useful_tree_counts,
 )
 from ntk_core.tuning.record import StudyRecord
 from ntk_core.tuning.studies import open_storage
 
+_MOST_TRIALS = 100
+
 
 def forest_tuning() -> None:
     run = state.require_run(training=True)
-    card_trees = useful_tree_counts(run.model)
-    if not (most := most_trials(resolve_settings(run.model.get_params()), card_trees)):
-        st.info(
-            "This card has nothing to tune. It only adds its columns up, and picks its "
-            "own columns, knots and smoothing from the rows."
-        )
-        show_paper(run)
+    if resolve_settings(run.model.get_params()).is_readable:
+        st.info(NOTHING_TO_TUNE)
+        show_paper(run, is_open=True)
         return
     job, study_file = run.job("tuning"), run.study_file
     rows = len(run.training)
@@ -54,11 +51,7 @@ def forest_tuning() -> None:
         if job_status(job, detail=lambda: _show_so_far(study_file)):
             return
         record = _read(study_file)
-        done = len(record.scored) if record else 0
-        if done < most:
-            _start_form(job, done, most - done)
-        else:
-            st.markdown(f"The search is over, after {done} trials.")
+        _start_form(job, len(record.scored) if record else 0)
     if record is None:
         return
     show_chart(progress_chart([record]), "tuning-progress")
@@ -81,15 +74,14 @@ def _read(study_file: Path) -> StudyRecord | None:
     return None
 
 
-def _start_form(job: Job, done: int, left: int) -> None:
+def _start_form(job: Job, done: int) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         # With limits of its own, the field would answer a typed 0 by keeping its last value.
-        label = "More trials" if done else "Trials"
-        count = st.number_input(label, value=min(20, left), step=5, width=160)
+        count = st.number_input("More trials" if done else "Trials", value=20, step=5, width=160)
         action = "Go on tuning" if done else "Start tuning"
         pressed = st.button(action, type="primary", icon=":material/play_arrow:")
-    if not 1 <= count <= left:
-        st.error(f"Choose from 1 to {left} trials.", icon=":material/error:")
+    if not 1 <= count <= _MOST_TRIALS:
+        st.error(f"Choose from 1 to {_MOST_TRIALS} trials.", icon=":material/error:")
     elif pressed:
         with input_errors():
             job.submit(goal=done + count)

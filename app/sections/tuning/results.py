@@ -24,8 +24,7 @@ def show_best(record: StudyRecord) -> None:
     st.dataframe(pd.DataFrame([settings]), hide_index=True)
     with st.expander(f"All trials: {record.tally}"):
         frame = record.frame()
-        shown = frame.map(value_text, na_action="ignore")
-        st.dataframe(shown.assign(Trial=frame["Trial"]), hide_index=True)
+        st.dataframe(frame.style.format(value_text, na_rep=""), hide_index=True)
         st.download_button(
             "Download the trials", csv_bytes(frame), "trials.csv", icon=":material/download:"
         )

@@ -131,7 +131,7 @@ def accurate(context: TrainingContext, rows: Examples) -> Trained:
 def paper(context: TrainingContext, rows: Examples) -> Trained:
     """Train one forest on all rows. Fits without a fold set its temperature and its noise."""
     own, effort = context.settings, _effort(len(rows), passes=20, least=200)
-    settings = PaperSettings(own.size, own.base_kernel, *effort, rate=0.05 * context.pace)
+    settings = PaperSettings(own.size, own.base_kernel, *effort, rate=0.03 * context.pace)
     folds = context.folds(rows, count=_PAPER_FOLDS)
     # No row is in the last fold, so the last model trains on them all.
     trains = folds != torch.arange(int(folds.max()) + 2)[:, None]

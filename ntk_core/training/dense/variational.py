@@ -119,7 +119,8 @@ def _descend(
     counts = weights.mean(1) * rows.count
     weights = weights / weights.mean(1, keepdim=True)
     batches = rows.batches(settings.steps, settings.batch, generator)
-    check = settings.trust and HeldOutCheck.of(rows, held_out, batches, settings.trust)
+    trust = settings.trust
+    check = None if trust is None else HeldOutCheck.of(rows, held_out, batches, trust)
     draws = max(
         members.forest.gates.biases[0].numel() * batches.shape[1], members.head.mean.numel()
     )

@@ -28,7 +28,10 @@ from ntk_core.training.settings import ForestSize
 
 _WARM_UP = 0.3
 _REPORT_EVERY = 20
-_FIRST_KL_WEIGHT = 0.3
+# It is shared among the trees, since a forest pays its KL many times for one pattern.
+_FIRST_KL_WEIGHT = 0.8
+# Random weights of full size would leave noise in the trees that few steps cannot take out.
+_FIRST_WEIGHTS = 0.3
 # Each column's prior scale is drawn towards this variance, as if by so many weights a tree.
 _USUAL_VARIANCE, _USUAL_WEIGHTS = 0.2, 10
 
@@ -75,7 +78,8 @@ def fit_paper(
     optimiser = adam(bound, device)
     batches = rows.batches(settings.steps, settings.batch, generator)
     noise = NoisePool(forest.gates.biases[0].numel() * batches.shape[1], generator, device)
-    check, kl_weight = HeldOutCheck.of(rows, ~trains.to(device), batches, 1.0), _FIRST_KL_WEIGHT
+    check = HeldOutCheck.of(rows, ~trains.to(device), batches, trust=1.0)
+    kl_weight = _FIRST_KL_WEIGHT / settings.size.trees
     for step, picked in enumerate(batches, 1):
         done, batch = step / settings.steps, rows.take(picked)
         optimiser.param_groups[0]["lr"] = decayed(settings.rate, done)
@@ -107,6 +111,7 @@ def _forest(
     )
     seen = random_subsets(trees, rows.columns, size.feature_rate, generator)[:, rows.owners]
     forest.gates.mask.copy_(seen.repeat_interleave(2**size.depth - 1, 0))
+    forest.gates.weights[0].data.mul_(_FIRST_WEIGHTS)
     return forest
 
 
