@@ -70,6 +70,11 @@ def brief_number(value: float, *, signed: bool = False, digits: int = 3) -> str:
     return _with_minus(format(value + 0.0, sign + form))
 
 
+def factor_text(log: float) -> str:
+    """Print the factor that has this log, such as "× 1.25"."""
+    return f"× {brief_number(math.exp(log))}"
+
+
 def signed_number(value: float, decimals: int = 2) -> str:
     return _with_minus(f"{value:+z.{decimals}f}")
 

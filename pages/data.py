@@ -7,6 +7,7 @@ import streamlit as st
 from app import state
 from app.sections.data.choices import choose_columns, choose_kind, choose_target, go_on
 from app.sections.data.codes import ask_about_codes, choose_codes
+from app.sections.data.exposure import choose_exposure
 from app.sections.data.own_test import choose_test_file
 from app.sections.data.profile import (
     pick_column,
@@ -37,6 +38,7 @@ if draft is not None:
     if table is None:
         st.stop()
     profile = choose_target(draft, table)
+    choose_exposure(draft, table.frame, profile.task)
     choose_columns(draft, profile)
     choose_roles(draft, table.frame)
     choose_test_file(draft)

@@ -39,7 +39,7 @@ elif result.ranking:
     st.caption(f"The figures show the {report.kind_of(report.explained)} rows.")
     page_link("Simplify", "Merge the nodes that matter little, or export the model")
 else:
-    st.markdown(f"{report.summary.size} It has no tree: each column adds its own points.")
+    st.markdown(f"{report.summary.size} It has no tree: each column has its own table.")
 if report.summary.terms:
     show_terms(run)
 show_evidence(run)

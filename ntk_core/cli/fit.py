@@ -50,6 +50,9 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     weights = parser.add_mutually_exclusive_group().add_argument
     weights("--weight", metavar="COL", help="weights that undo the sampling of the rows")
     weights("--count", metavar="COL", help="how many cases each row stands for")
+    losses = ("auto", "squared_error", "poisson", "gamma", "tweedie")
+    add("--loss", choices=losses, help="squared_error adds effects up, and the next three multiply")
+    add("--exposure", metavar="COL", help="what the prediction is in proportion to, such as years")
     add("--json", action="store_true", help="print the result as JSON")
     add("--jobs", type=int, metavar="N", help="processes for `accurate`; -1 takes every core")
     add("--device", default="cpu", help="cpu (the default), cuda, or auto")
@@ -86,9 +89,12 @@ def run(args: argparse.Namespace) -> None:
     from ntk_core.tables.target import split_target
 
     table = ntk_core.read_table(args.data, reading_options(args))
-    labelled = split_target(table.frame, args.target, args.task)
-    recipe = Recipe(table.options, args.target, labelled.task, tuple(args.without))
+    recipe = Recipe(table.options, args.target, args.task, tuple(args.without))
     recipe, test = recipe.with_settings(**_settings(args)), None
+    labelled = split_target(table.frame, args.target, recipe.chosen_task)
+    if labelled.task == "classification" and (args.loss or args.exposure):
+        raise InputError("--loss and --exposure are for amounts. Give --task regression with them.")
+    recipe = replace(recipe, task=labelled.task)
     if args.test is not None:
         # Another file may have other columns and sheets, but is written the same way.
         options = replace(table.options.for_columns(()), sheet=None)
@@ -111,6 +117,7 @@ def run(args: argparse.Namespace) -> None:
         result |= {"split_by": asdict(model.validation), "protected": model.protected_columns}
         result |= {"directions": model.directions_, "contradicted": model.contradicted_}
         result |= {"weight": args.weight, "count": args.count, "test": args.test}
+        result |= {"loss": getattr(model, "loss_", None), "exposure": args.exposure}
         print(json.dumps(result | {"notes": [*notes, *summary.notes]}, indent=2))
     else:
         print(_describe(summary, report.split_sentence), f"Saved {args.out}", sep="\n\n")
@@ -132,6 +139,8 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
         "split_by_group": args.split_by_group,
         "weight_column": args.weight,
         "count_column": args.count,
+        "loss": args.loss,
+        "exposure": args.exposure,
         "n_jobs": args.jobs,
         "device": args.device,
     }

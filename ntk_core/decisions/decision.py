@@ -122,7 +122,8 @@ class Decision:
         """The prediction, its interval and how they lead to the verdict."""
         start = f"The {self.scale.subject} is {self.value_text}"
         if not self.classes:
-            return f"{start}. {LEVEL:.0%} of such rows lie between {self._between}."
+            share = f"{'At least ' * (not self.bounds.min())}{LEVEL:.0%}"
+            return f"{start}. {share} of such rows lie between {self._between}."
         return f"{start}, with a {LEVEL:.0%} interval of {self.interval_text}. {self._grounds}"
 
     @property
@@ -271,7 +272,7 @@ def decide(
         label=result.leanings[0],
         referred=bool(result.referred[0]),
         cutoff=cutoff_in_force(model) if result.classes else None,
-        base=float(found.base[scale.output]),
+        base=float(found.base[0, scale.output]),
         reasons=give_reasons(model, cells, found, result.shown, result.chosen, _MOST_REASONS)[0],
         adverse=adverse,
         adverse_basis=Borderline.of(model).sentence if adverse else "",

@@ -63,10 +63,11 @@ class Verdicts:
 def give_verdicts(model: Model, cells: Floats) -> Verdicts:
     """Predict (N, C) cells, and judge them by the model's cut-off."""
     mean = model.latent_mean(cells)
-    values, bounds = model.response(mean), model.bounds(mean, model.latent_variance(cells), LEVEL)
+    values = model.response(mean)
     if isinstance(model, NeuralTreeRegressor):
-        first = np.zeros(len(cells), dtype=np.intp)
+        bounds, first = model.bounds(values[:, 0], cells, LEVEL), np.zeros(len(cells), np.intp)
         return Verdicts(values, bounds[:, None], first, (), None, first > 0)
+    bounds = model.bounds(mean, model.latent_variance(cells), LEVEL)
     chosen = model.decide(values)
     referred = margins(values, bounds, model.cutoff_) < model.referrals_.margin
     shown = np.full(len(cells), positive_class(model)) if len(model.classes_) == 2 else chosen

@@ -28,6 +28,7 @@ from ntk_core.estimators.preparing import Prepared, Target, sample_again
 from ntk_core.estimators.reference import Reference
 from ntk_core.estimators.step import Action, Step
 from ntk_core.features.encoder import Encoder
+from ntk_core.gp.families import Family
 from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.links import Link
 from ntk_core.gp.model import ForestGP
@@ -75,6 +76,11 @@ class NeuralTreeModel(NeuralTreeParameters):
     @property
     def link(self) -> Link:
         raise NotImplementedError
+
+    @property
+    def family(self) -> Family | None:
+        """The loss, where effects multiply."""
+        return link if isinstance(link := self.link, Family) else None
 
     @property
     def background_(self) -> pd.DataFrame:
@@ -151,8 +157,9 @@ class NeuralTreeModel(NeuralTreeParameters):
         return self.link.response(latent)
 
     def latent_mean(self, cells: Floats) -> Floats:
-        """Map (N, C) cells to (N, K)."""
-        return self._over_rows(self.gp_.mean, cells)
+        """Map (N, C) cells to (N, K). They count any exposure, which `ForestGP.mean` does not."""
+        latent = self._over_rows(self.gp_.mean, cells)
+        return latent + np.log(cells[:, -1:]) if self.encoder_.has_exposure else latent
 
     def latent_variance(self, cells: Floats) -> Floats:
         """Map (N, C) cells to (N, K)."""
@@ -210,9 +217,8 @@ class NeuralTreeModel(NeuralTreeParameters):
         weights = weights or Weights.equal(len(cells))
         self.gp_, self.encoder_, self.seed_ = gp, encoder, seed
         self.found_signal_ = bool(gp.trees or gp.terms)
-        self.background_cells_ = synthetic_cells(
-            encoder, cells, weights, np.random.default_rng(seed)
-        )
+        background = synthetic_cells(encoder, cells, weights, np.random.default_rng(seed))
+        self.background_cells_ = encoder.per_unit(background)
         self.n_rows_, self.n_features_in_ = cells.shape
         self.feature_names_in_ = np.array(encoder.names, dtype=object)
         self.fingerprints_ = Fingerprints({"cells": np.zeros(0, np.uint64)}, rows=0)

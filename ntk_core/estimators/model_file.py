@@ -130,7 +130,11 @@ def _is_sound(model: Model, arrays: Arrays) -> bool:
     if cells.shape[1] != len(model.encoder_.columns):
         return False
     mean = model.latent_mean(cells)
-    if not np.isfinite(model.bounds(mean, model.latent_variance(cells), 0.9)).all():
+    if isinstance(model, NeuralTreeClassifier):
+        bounds = model.bounds(mean, model.latent_variance(cells), 0.9)
+    else:
+        bounds = model.bounds(model.response(mean)[:, 0], cells, 0.9)
+    if not np.isfinite(bounds).all():
         return False
     if not isinstance(model, NeuralTreeClassifier):
         return mean.shape[1] == 1

@@ -18,6 +18,7 @@ from ntk_core.features.encoder import Encoder
 from ntk_core.metrics.splits import Splitter, Validation
 from ntk_core.metrics.weights import Weights
 from ntk_core.tables.conform import reading_of, with_codes
+from ntk_core.tables.exposure import EXPOSURE
 from ntk_core.tables.schema import carrying
 from ntk_core.tables.screening import PROTECTED, WEIGHTS
 from ntk_core.training.settings import ModelSettings, resolve_settings
@@ -116,6 +117,11 @@ class NeuralTreeParameters(BaseEstimator):
         return None if name is None else str(name)
 
     @property
+    def exposure_column(self) -> str | None:
+        """Only a regressor has one."""
+        return None
+
+    @property
     def divides_cases(self) -> bool:
         """Whether a split parts the cases of one row. By time or by group, it parts whole rows."""
         return self.count_column is not None and self.validation.column is None
@@ -128,6 +134,8 @@ class NeuralTreeParameters(BaseEstimator):
             reasons.setdefault(name, "The rows are split by it.")
         if (name := self.weighted_by) is not None:
             reasons.setdefault(name, WEIGHTS["sampling" if self.count_column is None else "counts"])
+        if (name := self.exposure_column) is not None:
+            reasons[name] = EXPOSURE
         return reasons
 
     def weights_of(self, frame: pd.DataFrame, sample_weight: Any = None) -> Weights:

@@ -24,7 +24,8 @@ from ntk_core.estimators.parameters import NeuralTreeParameters
 from ntk_core.estimators.weighting import capped, look_like_counts
 from ntk_core.features.directions import directions_of
 from ntk_core.features.encoder import Encoder
-from ntk_core.features.learning import decide_columns, learn_encoder
+from ntk_core.features.learning import decide_columns, learn_encoder, with_exposure
+from ntk_core.gp.links import Link, link_of_classes
 from ntk_core.metrics.copies import number_copies
 from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.weights import Weights
@@ -68,16 +69,19 @@ class Prepared:
 
 
 class Target(NamedTuple):
-    """(N, K) outcomes for a trainer. See `Sample` for ``centre`` and ``unit``.
+    """(N, K) outcomes for a trainer. See `Sample` for ``centre``, ``unit`` and ``amounts``.
 
     Attributes:
         emphasis: (N,) factors on the weights that only the fit follows. Zero leaves a row out.
+        links: For a number, those to choose from.
     """
 
     values: NDArray[np.floating]
     emphasis: Floats
     centre: float = 0.0
     unit: float = 1.0
+    amounts: Floats | None = None
+    links: tuple[Link, ...] = ()
 
     @property
     def labels(self) -> np.ndarray:
@@ -105,6 +109,7 @@ def prepare(model: NeuralTreeParameters, given: Rows, target: Target, *, named: 
         frame, readings, rows.weights.values if rows.weights.are_counts else None
     )
     encoder, signs = model.directed(encoder, list(frame), target.values.shape[1])
+    encoder = with_exposure(encoder, frame, model.exposure_column)
     settings = resolve_settings(model.get_params(), encoder.width)
     all_cells = encoder.read(given.X)
     cells = all_cells if used.all() else all_cells[used]
@@ -114,6 +119,7 @@ def prepare(model: NeuralTreeParameters, given: Rows, target: Target, *, named: 
     task = FitTask(
         **vars(sample),
         settings=settings,
+        links=target.links or (link_of_classes(target.values.shape[1]),),
         make_splitter=partial(model.splitter, frame.iloc[trained], labels[trained]),
         seed=_seed(model, settings),
         n_jobs=model.n_jobs,
@@ -127,7 +133,7 @@ def prepare(model: NeuralTreeParameters, given: Rows, target: Target, *, named: 
     if classifies and fingerprints.is_coarse and look_like_counts(rows.weights, rows.y.nunique()):
         cautions.append(_LIKE_COUNTS)
     labelled = Labelled(frame, rows.y, "classification" if classifies else "regression", ())
-    leaks = giveaways(labelled, encoder.names)
+    leaks = giveaways(labelled, [column.name for column in encoder.inputs])
     return Prepared(
         task, rows, cells, readings, ignored, signs, fingerprints, tuple(leaks), tuple(cautions)
     )
@@ -151,7 +157,10 @@ def _used(given: Rows, target: Target) -> tuple[Rows, Target]:
     if used.sum() < 2:
         raise InputError(f"There is nothing to learn from {used.sum()} sample. Add more rows.")
     rows = given if used.all() else given.take(used)
-    return rows, target._replace(values=target.values[used], emphasis=target.emphasis[used])
+    amounts = None if target.amounts is None else target.amounts[used]
+    return rows, target._replace(
+        values=target.values[used], emphasis=target.emphasis[used], amounts=amounts
+    )
 
 
 def _sample(
@@ -176,6 +185,7 @@ def _sample(
         target=target.values[trained],
         centre=target.centre,
         unit=target.unit,
+        amounts=None if target.amounts is None else target.amounts[trained],
         weights=weights,
         cases=rows.weights.cases if are_counts else None,
         directions=directions_of(encoder, signs),

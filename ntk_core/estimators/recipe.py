@@ -29,7 +29,8 @@ LEFT_OUT = "Left out by choice."
 DROPPED = "Dropped after an earlier training."
 
 # The settings that name one column, and those that hold something for each of several.
-_ROLES = ("split_by_time", "split_by_group", "weight_column", "count_column")
+_ROLES = ("split_by_time", "split_by_group", "weight_column", "count_column", "exposure")
+_FOR_AMOUNTS = ("loss", "exposure")
 _BY_COLUMN = ("monotonic_cst", "level_order", "special_values")
 
 
@@ -104,8 +105,10 @@ class Recipe:
         )
 
     def as_in_paper(self) -> Self:
-        """Return the same choices for `FIGURE_2`, which has linear nodes and no directions."""
-        return self.with_settings(**FIGURE_2, hidden=None, base_kernel=None, monotonic_cst=None)
+        """Return the same choices for `FIGURE_2`, which adds its trees and has no directions."""
+        return self.with_settings(
+            **FIGURE_2, hidden=None, base_kernel=None, monotonic_cst=None, loss=None
+        )
 
     @property
     def is_as_in_paper(self) -> bool:
@@ -132,12 +135,18 @@ class Recipe:
         return narrowed.with_settings(**changes)
 
     @property
+    def chosen_task(self) -> str | None:
+        """An exposure or a loss makes the target an amount, unless it was called a class."""
+        is_amount = "exposure" in self.settings or self.settings.get("loss", "auto") != "auto"
+        return self.task or ("regression" if is_amount else None)
+
+    @property
     def parameters(self) -> Model:
         """The estimator, unchecked, to ask what its keywords mean."""
-        kind = NeuralTreeRegressor if self.task == "regression" else NeuralTreeClassifier
+        kind = NeuralTreeRegressor if self.chosen_task == "regression" else NeuralTreeClassifier
         settings = read_settings(self.settings)
-        if kind is NeuralTreeRegressor:
-            settings.pop("class_weight", None)
+        for other in ("class_weight",) if kind is NeuralTreeRegressor else _FOR_AMOUNTS:
+            settings.pop(other, None)
         if unknown := set(settings) - set(kind().get_params()):
             raise InputError(f"There is no setting {listed(sorted(unknown))}.\nLeave it out.")
         return kind(**settings)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 from sklearn.base import RegressorMixin
 
@@ -13,21 +14,21 @@ from ntk_core._typing import Flags, Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level
 from ntk_core.estimators.inputs import as_frame, as_target, has_names, target_name
+from ntk_core.estimators.losses import ADDING, check_loss, loss_sentence, losses_to_try
 from ntk_core.estimators.preparing import Target, prepare
 from ntk_core.estimators.reference import Reference
 from ntk_core.estimators.spread import Spread
 from ntk_core.features.encoder import Encoder
-from ntk_core.gp.links import Identity
+from ntk_core.gp.families import FAMILIES
+from ntk_core.gp.links import Identity, Link
 from ntk_core.gp.model import ForestGP
 from ntk_core.metrics.rows import Rows
-from ntk_core.metrics.splits import sample_positions
 from ntk_core.metrics.weights import Weights
 from ntk_core.tables.precision import with_exact_codes
 from ntk_core.tables.special_codes import codes_text, looks_like_target_code, target_codes
 from ntk_core.training.progress import Listener
+from ntk_core.training.settings import resolve_settings
 from ntk_core.wording import quoted
-
-_SPREAD_ROWS = 20_000
 
 
 class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
@@ -35,19 +36,96 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
 
     It takes the parameters of `NeuralTreeClassifier`, but for ``class_weight``.
 
+    Args:
+        loss: "squared_error" adds effects up. Under "poisson", "gamma" and "tweedie" they
+            multiply. "auto" chooses from the target and the training rows.
+        exposure: A column, such as years on risk, to which the prediction is in proportion. It
+            is no input. ``y`` and `predict` are each row's total.
+
     Attributes:
+        loss_: The loss that was used.
         noise_variance_: The scatter of new observations about the latent, in squared units.
-        floor_: The least prediction and bound: 0 where no training target was negative.
-        spread_: How the intervals of such a target widen with the prediction.
+            Where effects multiply, it is the family's dispersion.
+        floor_: The least prediction and bound of a model that adds: 0 for "accurate" and "paper"
+            where no training target was negative, and so for any model of format 2.
         stray_targets_: The codes among ``y``, whose rows were left out. To decide them
             yourself, list them in ``special_values`` under the target's name.
     """
 
     noise_variance_: float
+    loss_ = ADDING
     floor_ = -np.inf
     spread_ = Spread()
     stray_targets_: tuple[float, ...] = ()
     target_range_: tuple[float, float] | None = None
+
+    def __init__(
+        self,
+        preset: str = "readable",
+        *,
+        loss: str = "auto",
+        exposure: str | None = None,
+        n_trees: int | None = None,
+        depth: int | None = None,
+        feature_rate: float | None = None,
+        hidden: Sequence[int] = (),
+        base_kernel: str = "rbf",
+        monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
+        level_order: Mapping[Any, Sequence[Any]] | None = None,
+        special_values: Mapping[Any, Sequence[Any]] | None = None,
+        protected: Sequence[str] = (),
+        split_by_time: str | None = None,
+        split_by_group: str | None = None,
+        weight_column: str | None = None,
+        count_column: str | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        super().__init__(
+            preset,
+            n_trees=n_trees,
+            depth=depth,
+            feature_rate=feature_rate,
+            hidden=hidden,
+            base_kernel=base_kernel,
+            monotonic_cst=monotonic_cst,
+            level_order=level_order,
+            special_values=special_values,
+            protected=protected,
+            split_by_time=split_by_time,
+            split_by_group=split_by_group,
+            weight_column=weight_column,
+            count_column=count_column,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            device=device,
+        )
+        self.loss = loss
+        self.exposure = exposure
+
+    def check_settings(self, features: int = 1) -> None:
+        super().check_settings(features)
+        check_loss(self.loss, self.exposure_column, self._is_card)
+        if self.exposure_column is not None and self.exposure_column == self.weighted_by:
+            raise InputError(
+                f"{quoted(self.exposure)} cannot be both the exposure and a weight. The fit and "
+                "the scores already weigh each row by its exposure, so leave the weight out."
+            )
+
+    @property
+    def exposure_column(self) -> str | None:
+        return None if self.exposure is None else str(self.exposure)
+
+    def real_targets(self, y: pd.Series) -> Floats:
+        """Return the targets that training would learn from, which are all but any codes."""
+        return y.to_numpy()[~y.isin(self._codes_in(y))]
+
+    def losses_for(self, totals: Floats, target: str) -> tuple[str, ...]:
+        """Return the losses that training chooses from. One that cannot hold them is refused."""
+        if not (self._is_card and len(totals)):
+            return (ADDING,)
+        return losses_to_try(self.loss, totals, self.exposure is not None, target)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, progress: Listener | None = None
@@ -56,20 +134,20 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         frame = as_frame(X)
         name = target_name(y, frame)
         rows = self._rows_to_fit(frame, _as_quantity(as_target(y, len(frame))), name, sample_weight)
-        values, declared = rows.y.to_numpy(), self._declared_codes(name)
-        strays = target_codes(values) if declared is None else _found_in(values, declared)
+        values, strays = rows.y.to_numpy(), self._codes_in(rows.y)
         is_real = ~np.isin(values, strays)
         if not is_real.any():
             raise InputError("Every target is one of its special values. Declare fewer.")
         kept, weights = values[is_real], rows.weights[is_real]
-        prepared = prepare(self, rows, _target(values, rows.weights, is_real), named=has_names(X))
-        self.noise_variance_ = self._train(prepared, progress, named=has_names(X)).noise_variance
+        links = tuple(FAMILIES.get(loss, Identity()) for loss in self.losses_for(kept, name))
+        target = _target(values, rows.weights, is_real)._replace(links=links)
+        prepared = prepare(self, rows, target, named=has_names(X))
+        fit = self._train(prepared, progress, named=has_names(X))
+        self.noise_variance_ = fit.noise_variance
+        self.loss_ = fit.family.name if fit.family else ADDING
         self.stray_targets_, self.target_range_ = strays, (float(kept.min()), float(kept.max()))
-        self.floor_, self.spread_ = (0.0 if kept.min() >= 0 else -np.inf), Spread()
-        if not self.floor_:
-            sample = sample_positions(len(kept), _SPREAD_ROWS)
-            predictions = self.response(self.latent_mean(prepared.cells[sample]))[:, 0]
-            self.spread_ = Spread.of(predictions, np.abs(kept[sample] - predictions))
+        self.floor_ = 0.0 if kept.min() >= 0 and not self._is_card else -np.inf
+        self.spread_ = Spread()
         self.reference_ = Reference.of(self, prepared.cells, weights)
         self._warn()
         return self
@@ -114,29 +192,61 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         """Return the prediction, (N,), and if asked a new observation's standard deviation."""
         cells = self.read_cells(X)
         mean = self.response(self.latent_mean(cells))[:, 0]
-        return (mean, self._std(mean, self.latent_variance(cells)[:, 0])) if return_std else mean
+        return (mean, np.sqrt(self._variance(mean, cells))) if return_std else mean
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Return a lower and an upper bound on a new observation, (N, 2)."""
         check_level(level)
         cells = self.read_cells(X)
-        return self.bounds(self.latent_mean(cells), self.latent_variance(cells), level)
+        return self.bounds(self.response(self.latent_mean(cells))[:, 0], cells, level)
 
     @property
-    def link(self) -> Identity:
-        return Identity(self.floor_)
+    def link(self) -> Link:
+        return FAMILIES.get(self.loss_, Identity(self.floor_))
 
-    def bounds(self, mean: Floats, variance: Floats, level: float) -> Floats:
-        mean = self.response(mean)
-        reach = ndtri((1 + level) / 2) * self._std(mean, variance)
+    @property
+    def typical_error(self) -> float:
+        """The size of a miss, or of a prediction where that is less. It sets the digits shown."""
+        if self.family is None:
+            return self.noise_variance_**0.5
+        usual = np.exp(self.as_trained.gp_.intercept)
+        return float(min(usual, np.sqrt(self.noise_variance_ * self.family.variance(usual)))[0])
+
+    @property
+    def loss_sentence(self) -> str:
+        return loss_sentence(
+            self.loss_, self.loss != "auto", self.target_name_, self.exposure_column
+        )
+
+    def bounds(self, predictions: Floats, cells: Floats, level: float) -> Floats:
+        """Return (N, 2) bounds on new observations, given the (N,) predictions for (N, C) cells."""
+        shares = np.array([1 - level, 1 + level]) / 2
+        mean, variance = predictions[:, None], self._variance(predictions, cells)[:, None]
+        if self.family:
+            return self.family.quantiles(mean, variance, shares)
+        reach = ndtri(shares[1]) * np.sqrt(variance)
         return self.response(np.hstack([mean - reach, mean + reach]))
+
+    @property
+    def _is_card(self) -> bool:
+        return resolve_settings(self.get_params()).is_readable
 
     def _target_again(self, rows: Rows) -> Target:
         values = _as_quantity(rows.y.to_numpy())
         return _target(values, rows.weights, ~np.isin(values, self.codes_among(values)))
 
-    def _std(self, predictions: Floats, variance: Floats) -> Floats:
-        return np.sqrt(variance + self.noise_variance_) * self.spread_.at(predictions)
+    def _variance(self, predictions: Floats, cells: Floats) -> Floats:
+        """Return that of a new observation, (N,): the doubt about its mean, and its scatter."""
+        doubt = self.latent_variance(cells)[:, 0]
+        if self.family is None:
+            return (doubt + self.noise_variance_) * self.spread_.at(predictions) ** 2
+        exposures = self.encoder_.exposures(cells)
+        scatter = self.noise_variance_ * exposures * self.family.variance(predictions / exposures)
+        return scatter + predictions**2 * np.expm1(doubt)
+
+    def _codes_in(self, y: pd.Series) -> tuple[float, ...]:
+        values, declared = y.to_numpy(), self._declared_codes(str(y.name))
+        return target_codes(values) if declared is None else _found_in(values, declared)
 
     def _declared_codes(self, name: str) -> tuple[float, ...] | None:
         given = self.special_values if isinstance(self.special_values, Mapping) else {}
@@ -148,7 +258,7 @@ def _target(values: Floats, weights: Weights, is_real: Flags) -> Target:
     kept, weights = values[is_real], weights[is_real]
     centre = weights.mean(kept)
     unit = float(np.sqrt(weights.mean((kept - centre) ** 2))) or 1.0
-    return Target(((values - centre) / unit)[:, None], is_real + 0.0, centre, unit)
+    return Target(((values - centre) / unit)[:, None], is_real + 0.0, centre, unit, values)
 
 
 def _found_in(values: Floats, codes: tuple[float, ...]) -> tuple[float, ...]:

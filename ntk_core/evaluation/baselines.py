@@ -13,12 +13,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn._loss import HalfTweedieLoss
 from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, TweedieRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
@@ -27,6 +28,7 @@ from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.evaluation.predictions import Predictions, usable_rows
+from ntk_core.gp.families import Family
 from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.scores import log_losses
 from ntk_core.metrics.splits import Splitter
@@ -42,6 +44,8 @@ _MOST_CASES = 100_000
 _MOST_LEVELS = 100
 _STRENGTHS = np.logspace(-2.5, 2.5, 11)
 _FOLDS = 3
+# Rare claims need far more shrinkage than the strongest of those gives.
+_GLM_PENALTY = 300
 _EARLY_STOPPING_ROWS = 200
 
 
@@ -58,14 +62,13 @@ class Baselines:
         """Return each one's (N, K) probabilities or (N,) values, by name."""
         cells = _cells(self.model, X)
         if not is_classifier(self.model):
-            return {
-                "Ridge regression": self.linear.predict(cells),
-                BOOSTING: self.boosting.predict(cells),
-            }
+            exposures = self.model.encoder_.exposures(self.model.read_cells(X))
+            fitted = {linear_name(self.model): self.linear, BOOSTING: self.boosting}
+            return {name: own.predict(cells) * exposures for name, own in fitted.items()}
         found: dict[str, Floats] = {}
-        for name, fitted in (("Logistic regression", self.linear), (BOOSTING, self.boosting)):
+        for name, own in ((linear_name(self.model), self.linear), (BOOSTING, self.boosting)):
             found[name] = np.zeros((len(cells), len(self.model.classes_)))
-            found[name][:, fitted.classes_] = fitted.predict_proba(cells)
+            found[name][:, own.classes_] = own.predict_proba(cells)
         return found
 
     def beside(self, model: Model, ours: Predictions, X: Any) -> dict[str, Predictions]:
@@ -73,10 +76,24 @@ class Baselines:
         found = self.predict(model.as_table(X).iloc[ours.rows])
         return {
             name: Predictions.of(
-                model, ours.rows, ours.truth, ours.weights, values, None, ours.kind, self.notes
+                model,
+                ours.rows,
+                ours.truth,
+                ours.weights,
+                values,
+                None,
+                ours.kind,
+                self.notes,
+                ours.exposures,
             )
             for name, values in found.items()
         }
+
+
+def linear_name(model: Model) -> str:
+    if model.family:
+        return f"{model.family.title.capitalize()} regression"
+    return "Logistic regression" if is_classifier(model) else "Ridge regression"
 
 
 def fit_baselines(model: Model, given: Rows) -> Baselines:
@@ -100,6 +117,9 @@ def fit_baselines(model: Model, given: Rows) -> Baselines:
         splitter = Splitter.of(frame, truth, classifies)
     kept = splitter.sample(most / len(frame), seed=0)
     cells, truth, relative = _cells(model, frame.iloc[kept]), truth[kept], weights.values[kept]
+    if model.family:  # They learn rates, under the model's own loss.
+        exposures = model.encoder_.exposures(model.read_cells(frame.iloc[kept]))
+        truth, relative = truth / exposures, relative * exposures
     relative = relative / relative.mean()
     notes, learned = [], max(model.n_rows_, given.weights.cases)
     if len(kept) < 0.95 * learned:
@@ -108,11 +128,11 @@ def fit_baselines(model: Model, given: Rows) -> Baselines:
             f"{learned:,}, which favours this model."
         )
     levels = np.ones(cells.shape[1], dtype=bool)
-    levels[: len(model.encoder_.columns)] = [x.kind == "level" for x in model.encoder_.columns]
+    levels[: len(model.encoder_.inputs)] = [x.kind == "level" for x in model.encoder_.inputs]
     # Its threads gain little on tables this size, and stall badly when the cores are busy.
     with threadpool_limits(1, user_api="openmp"):
-        boosting = _boosting(cells, levels, truth, relative, splitter.take(kept))
-    linear = _linear(cells, levels, truth, relative, splitter.take(kept))
+        boosting = _boosting(cells, levels, truth, relative, splitter.take(kept), model.family)
+    linear = _linear(cells, levels, truth, relative, splitter.take(kept), model.family)
     return Baselines(model, linear, boosting, tuple(notes))
 
 
@@ -121,8 +141,9 @@ def _cells(model: Model, X: Any) -> Floats:
 
     A column's special codes leave gaps among its amounts, and are levels of an added column.
     """
-    cells, added = model.read_cells(X).copy(), []
-    for column, values in zip(model.encoder_.columns, cells.T, strict=True):
+    columns, added = model.encoder_.inputs, []
+    cells = model.read_cells(X)[:, : len(columns)].copy()
+    for column, values in zip(columns, cells.T, strict=True):
         if column.kind == "level":
             values[(values < 0) | (values > _MOST_LEVELS)] = _MOST_LEVELS
             continue
@@ -134,7 +155,12 @@ def _cells(model: Model, X: Any) -> Floats:
 
 
 def _boosting(
-    cells: Floats, levels: np.ndarray, truth: np.ndarray, weights: Floats, splitter: Splitter
+    cells: Floats,
+    levels: np.ndarray,
+    truth: np.ndarray,
+    weights: Floats,
+    splitter: Splitter,
+    family: Family | None,
 ) -> Any:
     """Stop early on a tenth of the rows: the default hundred rounds overfit a small table."""
     fold_of = splitter.folds(10, seed=0)
@@ -142,6 +168,7 @@ def _boosting(
     stops = len(truth) >= _EARLY_STOPPING_ROWS and tested.mean() < 0.5
     if splitter.classifies:
         stops = stops and np.isin(truth, truth[~tested]).all()
+    stops = stops and bool(truth[~tested].any())
     kind = HistGradientBoostingClassifier if splitter.classifies else HistGradientBoostingRegressor
     boosting = kind(
         categorical_features=levels,
@@ -150,6 +177,8 @@ def _boosting(
         max_iter=300 if stops else 50,
         random_state=0,
     )
+    if family:
+        boosting.set_params(loss=HalfTweedieLoss(power=family.power))
     known = ~tested if stops else np.ones(len(truth), dtype=bool)
     # It cannot bin a column that holds nothing but gaps.
     cells = np.where(np.isnan(cells[known]).all(0), 0, cells)
@@ -161,7 +190,12 @@ def _boosting(
 
 
 def _linear(
-    cells: Floats, levels: np.ndarray, truth: np.ndarray, weights: Floats, splitter: Splitter
+    cells: Floats,
+    levels: np.ndarray,
+    truth: np.ndarray,
+    weights: Floats,
+    splitter: Splitter,
+    family: Family | None,
 ) -> Any:
     numbers = make_pipeline(
         SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True),
@@ -172,9 +206,11 @@ def _linear(
     )
     features = encoder.fit_transform(cells)
     make = partial(LogisticRegression, max_iter=300) if splitter.classifies else _ridge
+    if family:
+        make = partial(_glm, family.power, truth @ weights / len(truth), len(truth))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        strength = _best_strength(make, features, truth, weights, splitter)
+        strength = _best_strength(make, features, truth, weights, splitter, family)
         return make_pipeline(encoder, make(C=strength).fit(features, truth, weights))
 
 
@@ -182,8 +218,19 @@ def _ridge(C: float) -> Ridge:
     return Ridge(alpha=1 / C)
 
 
+def _glm(power: float, rate: float, rows: int, C: float) -> TweedieRegressor:
+    """Its penalty is on a mean deviance, which grows with the rate's unit."""
+    alpha = _GLM_PENALTY * rate ** (2 - power) / (C * rows)
+    return TweedieRegressor(power=power, link="log", alpha=alpha, solver="newton-cholesky")
+
+
 def _best_strength(
-    make: Callable[..., Any], features: Any, truth: np.ndarray, weights: Floats, splitter: Splitter
+    make: Callable[..., Any],
+    features: Any,
+    truth: np.ndarray,
+    weights: Floats,
+    splitter: Splitter,
+    family: Family | None,
 ) -> float:
     """Weaken the penalty while the cross-validated loss falls. The weakest fits are the slowest."""
     fold_of = splitter.folds(_FOLDS, seed=0)
@@ -197,6 +244,8 @@ def _best_strength(
             if splitter.classifies:
                 known = pd.Index(fit.classes_).get_indexer(pd.Index(truth[test]))
                 loss += log_losses(known, fit.predict_proba(features[test])) @ weights[test]
+            elif family:
+                loss += family.deviance(truth[test], fit.predict(features[test])) @ weights[test]
             else:
                 loss += np.square(fit.predict(features[test]) - truth[test]) @ weights[test]
         if loss >= lowest:

@@ -54,6 +54,7 @@ class CrossValidation:
     values: dict[str, Floats]
     bounds: Floats
     notes: tuple[str, ...]
+    exposures: Floats
 
     def ours(self, model: Model) -> Predictions:
         """Return the refits' predictions, under the cut-off that ``model`` has now."""
@@ -61,12 +62,22 @@ class CrossValidation:
         notes = (*self.notes, edited) if model.merges_ or model.history_ else self.notes
         values = self.values[OURS]
         return Predictions.of(
-            model, self.rows, self.truth, self.weights, values, self.bounds, _KIND, notes
+            model,
+            self.rows,
+            self.truth,
+            self.weights,
+            values,
+            self.bounds,
+            _KIND,
+            notes,
+            self.exposures,
         )
 
     def baselines(self, model: Model) -> dict[str, Predictions]:
         return {
-            name: Predictions.of(model, self.rows, self.truth, self.weights, values, None, _KIND)
+            name: Predictions.of(
+                model, self.rows, self.truth, self.weights, values, None, _KIND, (), self.exposures
+            )
             for name, values in self.values.items()
             if name != OURS
         }
@@ -118,6 +129,7 @@ def cross_validate(
         values={n: np.concatenate([p.values[n] for p in parts])[order] for n in parts[0].values},
         bounds=np.concatenate([part.bounds for part in parts])[order],
         notes=tuple(remarks),
+        exposures=np.concatenate([part.exposures for part in parts])[order],
     )
 
 
@@ -132,4 +144,7 @@ def _fold(model: Model, known: Rows, test: Rows, positions: Positions) -> CrossV
         bounds, truth = spread.T @ bounds, class_positions(model, test.y)
     else:
         values, truth = {OURS: fitted.predict(new), **values}, test.y.to_numpy()
-    return CrossValidation(positions, truth, test.weights, values, bounds, baselines.notes)
+    exposures = fitted.encoder_.exposures(fitted.read_cells(new))
+    return CrossValidation(
+        positions, truth, test.weights, values, bounds, baselines.notes, exposures
+    )

@@ -117,7 +117,7 @@ def _of_amounts(
     actual, expected = weights.mean(found.truth), weights.mean(found.values)
     both = np.sqrt(1 / weights.size + 1 / training_rows)
     # Rare claims scatter far more than their mean, and it is the mean that is paid.
-    scale = min(typical, expected) if model.floor_ == 0 else typical
+    scale = min(typical, expected) if model.family or model.floor_ == 0 else typical
     if abs(actual - expected) > max(_CLEAR * both * typical, _LEAST_BIAS * scale):
         yield (
             f"The actual mean of {quoted(found.target)} is {brief_number(actual)}, where the model "

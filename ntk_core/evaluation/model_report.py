@@ -21,6 +21,7 @@ from ntk_core.estimators.validation import (
     recognise,
 )
 from ntk_core.evaluation.baselines import Baselines, fit_baselines
+from ntk_core.evaluation.experience import Experience, by_column
 from ntk_core.evaluation.fairness import Fairness, measure_fairness
 from ntk_core.evaluation.folds import CrossValidation
 from ntk_core.evaluation.groups import GroupRates, group_rates
@@ -221,6 +222,13 @@ class ModelReport:
         require_columns(self.split.X, [column])
         return group_rates(self.predictions, self.split.X[column], self.position(label))
 
+    def experience(self, column: str) -> Experience:
+        """Return actual over expected by any column of ``X``, where effects multiply."""
+        require_columns(self.split.X, [column])
+        if self.model.family is None:
+            raise InputError("This model's effects do not multiply. Compare its groups instead.")
+        return by_column(self.predictions, self.split.X[column])
+
     def fairness(self, column: str, label: object = None) -> Fairness:
         """Return the ratio of selection rates by a column, and what stands in for that column."""
         require_columns(self.split.X, [column])
@@ -284,8 +292,9 @@ class ModelReport:
             if gains := self._gains.get(tree):
                 changes = ", and ".join(gain_text(gain, rows) for rows, gain in gains.items())
                 metric = "log loss" if self.classifies else "typical error (RMSE)"
+                metric = "deviance" if self.model.family else metric
                 sentences.append(
-                    f"Compared with adding these columns up, it makes the {metric} {changes}."
+                    f"Compared with a term for each column, it makes the {metric} {changes}."
                 )
             if tree in self.unconfirmed_trees:
                 sentences.append("So those last rows do not confirm this finding.")

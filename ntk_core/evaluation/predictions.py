@@ -19,6 +19,8 @@ from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.policy import Referrals, margins
 from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.gp.families import Family
+from ntk_core.metrics.rates import rate_scores
 from ntk_core.metrics.rows import HELD_OUT, Rows, rows_text
 from ntk_core.metrics.scores import class_scores, value_scores
 from ntk_core.metrics.splits import sample_positions
@@ -45,7 +47,9 @@ class Predictions:
         positive: The class that curves and rates are about, unless another is asked for.
         kind: What the rows are to the model: "held-out", "cross-validated", "later",
             "training", or "untold" where that cannot be told.
+        exposures: (N,). Each is 1 where the model has none.
         notes: Sentences on rows that were left out.
+        family: The model's, where its effects multiply.
     """
 
     target: str
@@ -59,7 +63,9 @@ class Predictions:
     cutoff: Cutoff | None
     positive: int
     kind: str
+    exposures: Floats
     notes: tuple[str, ...] = ()
+    family: Family | None = None
     referrals: Referrals = field(default_factory=Referrals)
 
     @classmethod
@@ -73,6 +79,7 @@ class Predictions:
         bounds: Floats | None,
         kind: str,
         notes: tuple[str, ...] = (),
+        exposures: Floats | None = None,
     ) -> Self:
         """Decide on ``values`` as ``model`` would, with its classes and its cut-off."""
         classifies = is_classifier(model)
@@ -88,7 +95,9 @@ class Predictions:
             cutoff=model.cutoff_ if classifies else None,
             positive=positive_class(model) if classifies else 0,
             kind=kind,
+            exposures=np.ones(len(rows)) if exposures is None else exposures,
             notes=notes,
+            family=model.family,
             referrals=model.referrals_ if classifies else Referrals(),
         )
 
@@ -126,7 +135,11 @@ class Predictions:
     def measure(self, weights: Floats) -> dict[str, Floats]:
         """Return each score that applies, (B,), for (N, B) weights of the rows."""
         if not self.classes:
-            return value_scores(self.truth, self.values, weights, self.bounds)
+            scores = value_scores(self.truth, self.values, weights, self.bounds)
+            if self.family is None:
+                return scores
+            deviance = self.family.deviance
+            return rate_scores(self.truth, self.values, self.exposures, weights, deviance) | scores
         scores = class_scores(self.truth, self.values, self.chosen, weights)
         if (costs := self.costs) is not None:
             scores["cost"] = costs @ weights / weights.sum(0)
@@ -140,6 +153,7 @@ class Predictions:
             truth=self.truth[positions],
             weights=self.weights[positions],
             values=self.values[positions],
+            exposures=self.exposures[positions],
             bounds=None if self.bounds is None else self.bounds[positions],
             chosen=self.chosen[positions] if self.classes else self.chosen,
         )
@@ -153,11 +167,14 @@ def predict_rows(
     The caller vouches for ``kind``: `ModelReport` tells a table's new rows from training rows.
     """
     rows, truth, notes = usable_rows(model, given, most)
-    found = give_verdicts(model, model.read_cells(given.X.iloc[rows]))
+    cells = model.read_cells(given.X.iloc[rows])
+    found, exposures = give_verdicts(model, cells), model.encoder_.exposures(cells)
     outputs = slice(None) if found.classes else 0
     values, bounds = found.values[:, outputs], found.bounds[:, outputs]
     notes = (*notes, *filter(None, [given.weights.sentence]))
-    return Predictions.of(model, rows, truth, given.weights[rows], values, bounds, kind, notes)
+    return Predictions.of(
+        model, rows, truth, given.weights[rows], values, bounds, kind, notes, exposures
+    )
 
 
 def class_positions(model: Model, labels: pd.Series) -> Positions:
@@ -181,6 +198,11 @@ def usable_rows(
             notes.append(
                 f"Left out: {counted(int(coded.sum()), 'row')} where {quoted(labels.name)} is "
                 f"{codes_text(codes, 'number')}, as a code for no amount."
+            )
+        if (family := model.family) and (strange := int((~family.holds(truth) & is_usable).sum())):
+            notes.append(
+                f"The deviance is not defined: the {family.title} loss is for {family.suits}, and "
+                f"the target does not suit it in {counted(strange, 'row')}."
             )
     else:
         truth = class_positions(model, labels)

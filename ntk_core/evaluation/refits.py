@@ -15,6 +15,7 @@ from ntk_core._typing import Floats, Positions
 from ntk_core.errors import InputError, InputWarning
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.recipe import Recipe
+from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.evaluation.predictions import MOST_ROWS, usable_rows
 from ntk_core.metrics.rows import Rows
 from ntk_core.tables.conform import as_levels, require_columns
@@ -76,6 +77,8 @@ def refit(model: Model, rows: Rows, seed: int) -> Model:
     """Train the model's recipe on some of `rows_to_refit`."""
     columns = [*rows.X.columns, *filter(None, [model.weighted_by])]
     recipe = Recipe.of(model).for_columns(columns).with_settings(random_state=seed, n_jobs=1)
+    if isinstance(model, NeuralTreeRegressor):  # Every fold's answers are scored under one loss.
+        recipe = recipe.with_settings(loss=model.loss_)
     return fit_quietly(recipe.estimator(), rows)
 
 

@@ -84,17 +84,21 @@ def residuals(predictions: Predictions) -> Residuals:
 
 
 def coverage_by_level(predictions: Predictions) -> Coverage:
-    found = [predictions.weights.as_binomial(_inside(predictions, level)) for level in _LEVELS]
+    # A family's interval at one level does not give those at others.
+    levels = (LEVEL,) if predictions.family else _LEVELS
+    found = [predictions.weights.as_binomial(_inside(predictions, level)) for level in levels]
     hits, rows = np.array(found).T
     observed, (low, high) = hits / rows, wilson(hits, rows)
-    main = _LEVELS.index(LEVEL)
+    main = levels.index(LEVEL)
     if low[main] <= LEVEL <= high[main]:
         reading = "as promised, within chance"
+    elif observed[main] > LEVEL and predictions.family and not predictions.truth.all():
+        reading = "since a bound cannot part the many rows that have one value, such as 0"
     else:
         reading = f"so they are too {'narrow' if observed[main] < LEVEL else 'wide'}"
     sentence = f"The {LEVEL:.0%} intervals hold {observed[main]:.1%} of the true values, {reading}."
-    labels = tuple(f"{level:.0%}" for level in _LEVELS)
-    return Coverage(labels, np.array(_LEVELS), observed, low, high, sentence)
+    labels = tuple(f"{level:.0%}" for level in levels)
+    return Coverage(labels, np.array(levels), observed, low, high, sentence)
 
 
 def coverage_by_prediction(predictions: Predictions) -> Coverage:
@@ -119,5 +123,8 @@ def coverage_by_prediction(predictions: Predictions) -> Coverage:
 def _inside(predictions: Predictions, level: float) -> np.ndarray:
     """A new observation is normal about the prediction, so one interval gives all the others."""
     assert predictions.bounds is not None
+    if level == LEVEL:
+        low, high = predictions.bounds.T
+        return (low <= predictions.truth) & (predictions.truth <= high)
     reach = np.diff(predictions.bounds)[:, 0] / 2 * ndtri((1 + level) / 2) / ndtri((1 + LEVEL) / 2)
     return np.abs(predictions.truth - predictions.values) <= reach

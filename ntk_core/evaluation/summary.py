@@ -7,6 +7,7 @@ from sklearn.base import is_classifier
 
 from ntk_core.decisions.sensitive import sensitive_use, used_columns
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.evaluation.directions import contradiction, describe_directions
 from ntk_core.evaluation.scores import Scores
 from ntk_core.metrics.bootstrap import INTERVAL
@@ -71,6 +72,7 @@ class Summary:
             _numbers_as_categories(model),
             model.interval_caution,
         )
+        size = f"Learned from {counted(model.n_rows_, 'row')}, the model {_make(model)}."
         agreement = rules.agreement_text, "", rules.agreement_sentence
         return cls(
             scores=scores,
@@ -83,7 +85,7 @@ class Summary:
             trees=len(shape.trees),
             nodes=len(shape.node_index),
             terms=len(model.gp_.terms),
-            size=f"Learned from {counted(model.n_rows_, 'row')}, the model {_make(model)}.",
+            size=size + _loss(model),
             columns=tuple(used_columns(model)),
             training_rows=model.n_rows_,
             set_aside=dict(model.set_aside_),
@@ -140,6 +142,11 @@ class Summary:
             "columns": list(self.columns),
             "set_aside": self.set_aside,
         }
+
+
+def _loss(model: Model) -> str:
+    is_card = isinstance(model, NeuralTreeRegressor) and model.gp_.is_exact and model.gp_.tables
+    return f" {model.loss_sentence}" if is_card or model.family else ""
 
 
 def _make(model: Model) -> str:

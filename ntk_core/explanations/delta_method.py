@@ -20,6 +20,8 @@ def weighted_sums(
 ) -> tuple[Floats, Floats]:
     """Return the value and the posterior standard deviation of each sum, both (S,).
 
+    Under an exposure, they are of rates.
+
     Args:
         cells: (S, M, C).
         weights: (M,).
@@ -48,7 +50,8 @@ def _of_chunk(model: Model, cells: Floats, weights: Floats, outputs: NDArray[np.
 def _with_slopes(model: Model, latent: Floats, outputs: NDArray[np.intp]) -> tuple[Floats, Floats]:
     """Map (S, M, K) latents to the chosen output, (S, M), and its gradient, (S, M, K)."""
     if isinstance(model, NeuralTreeRegressor):
-        return model.response(latent)[..., 0], (latent > model.floor_) * 1.0
+        values = model.response(latent)
+        return values[..., 0], values if model.family else (latent > model.floor_) * 1.0
     probabilities = model.response(latent)
     chosen = np.take_along_axis(probabilities, outputs[:, None, None], axis=2)
     slopes = chosen * (np.eye(probabilities.shape[2])[outputs][:, None] - probabilities)

@@ -107,7 +107,7 @@ def measure_influence(
         sample = frame.iloc[
             random.choice(len(frame), min(most, weights.cases), p=weights.values / weights.total)
         ]
-    cells = model.read_cells(sample)
+    cells = model.encoder_.per_unit(model.read_cells(sample))
     values = attribute(model, cells, rough=True).values
     return Influence(
         model.encoder_.columns,

@@ -60,16 +60,18 @@ def give_reasons(
         chosen: (N,). The predicted classes, whose reasons come before those against them. None,
             as for regression, orders by size alone.
     """
-    scales = [Scale.of(model, output) for output in range(len(found.base))]
+    scales = [Scale.of(model, output) for output in range(found.values.shape[2])]
     every = np.arange(len(cells))
     effects = found.values[every, :, shown]
     favour = effects if chosen is None else found.values[every, :, chosen]
-    size = np.where(np.abs(effects) >= scales[0].resolution, np.abs(effects), 0)
+    exposures = model.encoder_.exposures(cells)
+    least = scales[0].resolution * exposures[:, None]
+    size = np.where(np.abs(effects) >= least, np.abs(effects), 0)
     first = (size > 0) & ((favour > 0) | (chosen is None))
     ranked = np.lexsort((-size, ~first), axis=1)[:, :most]
     rows, ranks = np.nonzero(np.take_along_axis(size, ranked, 1))
     columns = ranked[rows, ranks]
-    doubts = _deviations(model, cells, rows, columns, shown)
+    doubts = _deviations(model, cells, rows, columns, shown) * exposures[rows]
 
     reasons: list[list[Reason]] = [[] for _ in every]
     for row, at, doubt in zip(rows, columns, ndtri(SURE) * doubts, strict=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from ntk_core._typing import Floats
@@ -44,6 +45,7 @@ class Ledger:
     Attributes:
         routes: The largest contribution first, as in ``entries``.
         unit: What the numbers are, such as 'log-odds of "bad"'.
+        multiplies: They are the logs of factors. An exposure is then the last of the ``entries``.
     """
 
     intercept: float
@@ -51,6 +53,7 @@ class Ledger:
     total: float
     unit: str
     entries: tuple[Entry, ...] = ()
+    multiplies: bool = False
 
 
 def trace(model: Model, row: Floats, scale: Scale) -> Ledger:
@@ -77,5 +80,9 @@ def trace(model: Model, row: Floats, scale: Scale) -> Ledger:
         )
     routes.sort(key=lambda route: -abs(route.contribution))
     entries.sort(key=lambda entry: -abs(entry.contribution))
+    if model.encoder_.has_exposure:
+        column = model.encoder_.columns[-1]
+        entries.append(Entry(column.name, cell_text(column, row[-1]), math.log(row[-1])))
     total = sign * float(model.latent_mean(row[None])[0, latent])
-    return Ledger(sign * float(gp.intercept[latent]), tuple(routes), total, unit, tuple(entries))
+    start = sign * float(gp.intercept[latent])
+    return Ledger(start, tuple(routes), total, unit, tuple(entries), gp.multiplies)

@@ -31,7 +31,7 @@ class Scale:
     @classmethod
     def of(cls, model: Model, output: int = 0) -> Scale:
         if isinstance(model, NeuralTreeRegressor):
-            return cls(0, model.target_name_, unit=model.noise_variance_**0.5)
+            return cls(0, model.target_name_, unit=model.typical_error)
         return cls(int(output), model.target_name_, label_text(model.classes_[output]))
 
     @property

@@ -22,7 +22,7 @@ def find_unfamiliar(model: Model, frame: pd.DataFrame, cells: Floats) -> dict[in
     """Return sentences for the rows that need any, by position. ``cells`` are the frame's."""
     found = defaultdict(list)
     used = model.gp_.used_columns(model.encoder_)
-    for at, (column, values) in enumerate(zip(model.encoder_.columns, cells.T, strict=True)):
+    for at, (column, values) in enumerate(zip(model.encoder_.inputs, cells.T, strict=False)):
         if isinstance(column, LevelColumn) and not used[at]:
             continue  # None of its levels has an effect.
         for row, problem in _problems(column, frame[column.name], values):

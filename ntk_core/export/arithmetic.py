@@ -52,7 +52,15 @@ def model_program(model: Model) -> Program:
         constant = gp.intercept[k] + sum(own[k].constant for own in added)
         of_trees = [term for own in added for term in own[k].terms]
         scores.append(weighted(constant, [*of_trees, *((1, points[t][k]) for t in gp.terms)]))
-    return outputs(model, scores)
+    if model.family is None:
+        return outputs(model, scores)
+    rate = Step("rate", formula(_EXP, power=Step("score_1", scores[0])))
+    if not model.encoder_.has_exposure:
+        return {"prediction": rate}
+    exposure = inputs[-1].cell
+    total = formula("{rate} * {exposure}", rate=rate, exposure=exposure)
+    unusable = (inputs[-1].among([np.nan]), formula("{exposure} <= 0", exposure=exposure))
+    return {"prediction": choice(((test, None) for test in unusable), total)}
 
 
 def outputs(model: Model, latents: Sequence[Expression]) -> Program:

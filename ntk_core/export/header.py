@@ -25,6 +25,10 @@ def about_model(model: Model) -> list[str]:
             label = quoted(class_names(model)[cutoff.positive])
             decision = f"{label} from a probability of {cutoff.threshold}, else the likeliest other"
         lines.append(f"The prediction is {decision}. No row is referred to a person here.")
+    if (name := model.exposure_column) is not None:
+        lines.append(
+            f"Where the exposure {quoted(name)} is not above zero, there is no prediction."
+        )
     return lines
 
 

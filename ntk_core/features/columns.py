@@ -21,6 +21,7 @@ import pandas as pd
 from ntk_core._typing import Flags, Floats
 from ntk_core.features.points import CALENDAR_SIZES, CalendarPart, calendar_part
 from ntk_core.tables.conform import as_dates, as_numbers, coded_labels
+from ntk_core.tables.exposure import require_exposures
 from ntk_core.tables.parsing.numbers import HOURS_IN, is_time
 from ntk_core.tables.precision import restored, stand_ins
 from ntk_core.tables.schema import carried
@@ -57,6 +58,7 @@ class NumberColumn:
         is_format_1: An infinity is a gap, and a pandas duration counts in days.
         are_labels: In place of ramps, the other curves each peak at one of the values.
         calendar: Parts of the date with a feature for each of their values, after the codes.
+        is_exposure: It is no input, but scales the prediction. It comes last among the columns.
     """
 
     name: str
@@ -71,6 +73,7 @@ class NumberColumn:
     is_format_1: bool = False
     are_labels: bool = False
     calendar: tuple[CalendarPart, ...] = ()
+    is_exposure: bool = False
 
     @property
     def low(self) -> float:
@@ -121,6 +124,8 @@ class NumberColumn:
             cells = np.where(np.isfinite(cells), cells, np.nan)
         else:
             cells = restored(as_numbers(column, self.unit), self.stand_ins)
+        if self.is_exposure:
+            require_exposures(column, np.where(self.is_code(cells), np.nan, cells))
         return cells * self._conversion(column, cells)
 
     def _conversion(self, column: pd.Series, cells: Floats) -> float:

@@ -42,6 +42,23 @@ class Encoder:
         labelled = (column for column in self.columns if isinstance(column, LevelColumn))
         return {column.name: list(column.order) for column in labelled if column.order}
 
+    @property
+    def has_exposure(self) -> bool:
+        return isinstance(last := self.columns[-1], NumberColumn) and last.is_exposure
+
+    @property
+    def inputs(self) -> tuple[Column, ...]:
+        """The columns but for any exposure."""
+        return self.columns[:-1] if self.has_exposure else self.columns
+
+    def exposures(self, cells: Floats) -> Floats:
+        """Return the (N,) exposures among (N, C) cells. Without that column, each is 1."""
+        return cells[:, -1] if self.has_exposure else np.ones(len(cells))
+
+    def per_unit(self, cells: Floats) -> Floats:
+        """Return (N, C) cells with an exposure of 1, at which a prediction is a rate."""
+        return np.column_stack([cells[:, :-1], np.ones(len(cells))]) if self.has_exposure else cells
+
     @cached_property
     def slices(self) -> tuple[slice, ...]:
         """Where each column's own features lie."""

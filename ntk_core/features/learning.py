@@ -12,9 +12,17 @@ import pandas as pd
 from ntk_core._typing import Floats
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
-from ntk_core.tables.conform import as_levels, as_values, reading_of, with_codes
+from ntk_core.tables.conform import (
+    as_levels,
+    as_numbers,
+    as_values,
+    reading_of,
+    require_columns,
+    with_codes,
+)
+from ntk_core.tables.exposure import require_exposures
 from ntk_core.tables.levels import is_common, label_text
-from ntk_core.tables.schema import ColumnReading, magnitude_of
+from ntk_core.tables.schema import ColumnReading, carried, magnitude_of
 
 # A column is straight unless it reaches further from its mean, in standard deviations.
 _LONG_TAIL = 5.0
@@ -148,3 +156,26 @@ def _ramps(known: Floats, count: int) -> tuple[Curve, ...]:
         mean = float(np.average(np.interp(values, span, (0, 1)), weights=counts))
         ramps.append(Curve(span, (-mean, 1 - mean)))
     return tuple(ramps)
+
+
+def with_exposure(encoder: Encoder, frame: pd.DataFrame, name: str | None) -> Encoder:
+    """Return the encoder with this column of the frame added last, as its exposure."""
+    if name is None:
+        return encoder
+    require_columns(frame, [name])
+    values = as_numbers(frame[name])
+    require_exposures(frame[name], values)
+    low, high = float(values.min()), float(values.max())
+    curve = Curve((low, high), (0.0, 1.0)) if low < high else Curve((low,), (0.0,))
+    reading = carried(frame[name])
+    column = NumberColumn(
+        name,
+        "number",
+        (curve,),
+        float(np.median(values)),
+        0.0,
+        False,
+        unit=reading.unit if reading else "",
+        is_exposure=True,
+    )
+    return Encoder((*encoder.columns, column))

@@ -2,8 +2,10 @@
 
 from ntk_core.evaluation.calibration import Calibration
 from ntk_core.evaluation.cutoffs import CutoffCurve, Referral
+from ntk_core.evaluation.experience import by_prediction
 from ntk_core.evaluation.performance import ClassPerformance, Performance
 from ntk_core.figures.engine.chart import Axis, Chart, Line, Mark, Ranges, Reference
+from ntk_core.figures.experience import experience_chart
 from ntk_core.figures.residuals import band_chart, level_chart
 from ntk_core.figures.shares import diagonal, in_force, share_axis
 from ntk_core.metrics.bootstrap import INTERVAL
@@ -14,6 +16,9 @@ def calibration_charts(performance: Performance) -> list[Chart]:
     """Return the two figures on whether the model's doubt can be trusted."""
     if isinstance(performance, ClassPerformance):
         return [calibration_chart(performance.calibration), referral_chart(performance.referral)]
+    if performance.predictions.family:
+        experience = experience_chart(by_prediction(performance.predictions))
+        return [experience, band_chart(performance.by_prediction)]
     return [level_chart(performance.by_level), band_chart(performance.by_prediction)]
 
 

@@ -1,5 +1,6 @@
 """The figures of one decision."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from ntk_core.decisions.decision import Decision
 from ntk_core.explanations.scale import Scale
 from ntk_core.figures.engine.chart import Axis, Bars, Chart, Mark, Ranges, Reference, Segments
 from ntk_core.metrics.scores import LEVEL
-from ntk_core.wording import amount_text, counted
+from ntk_core.wording import amount_text, brief_number, counted, factor_text
 
 _MOST_CLASSES = 6
 
@@ -103,6 +104,8 @@ def ledger_chart(decision: Decision, most: int = 12) -> Chart:
     unit = 1.0 if scale.is_probability else scale.unit
 
     def text(value: float, plus: str = "+") -> str:
+        if ledger.multiplies:
+            return factor_text(value) if plus else brief_number(math.exp(value), digits=4)
         return ("−" if value < 0 else plus) + amount_text(abs(value), unit)
 
     bars = [
@@ -123,7 +126,19 @@ def ledger_chart(decision: Decision, most: int = 12) -> Chart:
     kinds = ["tree"] * bool(ledger.routes) + ["term"] * bool(ledger.entries) or ["tree"]
     each = " and ".join(kinds)
     start, total = text(ledger.intercept, ""), text(ledger.total, "")
-    finding = f"The start and the {' and '.join(f'{kind}s' for kind in kinds)} add up to {total}"
+    parts = f"The start and the {' and '.join(f'{kind}s' for kind in kinds)}"
+    categories = [f"Start: {start}", *labels, f"Total: {total}"]
+    if ledger.multiplies:
+        stops = np.exp(ledger.intercept + np.cumsum([0, *steps]))
+        return Chart(
+            f"What each {each} multiplies by",
+            _waterfall(stops[0], np.diff(stops).tolist(), list(map(text, steps)), hover, 1.0, ids),
+            x=Axis(scale.title),
+            y=Axis(categories=categories),
+            caption="The model is a product. A bar shows where its factor takes the running total.",
+            finding=f"The start times these factors is {total}.",
+        )
+    finding = f"{parts} add up to {total}"
     caption = f"The model is a sum: every row has the same start, and each {each} adds to it."
     if len(decision.classes) == 2:
         finding += f", the log-odds for a chance of {decision.value_text}"
@@ -137,7 +152,7 @@ def ledger_chart(decision: Decision, most: int = 12) -> Chart:
         f"What each {each} adds",
         _waterfall(ledger.intercept, steps, [text(step) for step in steps], hover, 1.0, ids),
         x=Axis(ledger.unit[0].upper() + ledger.unit[1:] if scale.is_probability else scale.title),
-        y=Axis(categories=[f"Start: {start}", *labels, f"Total: {total}"]),
+        y=Axis(categories=categories),
         caption=caption,
         finding=f"{finding}.",
     )

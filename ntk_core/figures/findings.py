@@ -36,11 +36,14 @@ def finding_chart(finding: Finding) -> Chart:
     x, y = Axis(f"Mean {unit}"), Axis(categories=profile.names)
     if profile.cells is not None:
         x, y = Axis(column, dates=profile.table.column.kind == "date"), x
+    plain = "Columns that simply add up keep the two the same distance apart."
+    if finding.view.multiplies:
+        plain = "Columns that simply multiply keep the two in the same ratio."
     return Chart(
         f"{column}, by {finding.context.name}",
         marks,
         x=x,
         y=y,
         caption=f"The whole model's mean {unit} for the rows of each kind, if they had each value "
-        f"of {column}. Columns that simply add up keep the two the same distance apart.",
+        f"of {column}. {plain}",
     )

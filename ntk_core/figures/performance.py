@@ -3,11 +3,13 @@
 import numpy as np
 
 from ntk_core.evaluation.curves import Confusion, Tradeoff
+from ntk_core.evaluation.experience import lorenz
 from ntk_core.evaluation.performance import ClassPerformance, Performance
 from ntk_core.evaluation.scores import ScoreTable
 from ntk_core.evaluation.validation import Periods
 from ntk_core.figures.engine.chart import Axis, Chart, Heatmap, Line, Mark, Ranges, Reference
 from ntk_core.figures.engine.palette import Colour
+from ntk_core.figures.experience import lorenz_chart
 from ntk_core.figures.residuals import fit_chart, residual_chart
 from ntk_core.figures.shares import SHARE, diagonal, in_force, share_axis
 from ntk_core.metrics.bootstrap import INTERVAL
@@ -21,6 +23,8 @@ _MOST_CLASSES = 15
 def performance_charts(performance: Performance) -> list[Chart]:
     """Return the figures that go with the scores. Each suits half a line."""
     charts = [score_chart(performance.scores)]
+    if performance.predictions.family:
+        charts.append(lorenz_chart(lorenz(performance.predictions)))
     if not isinstance(performance, ClassPerformance):
         return [*charts, fit_chart(performance.residuals), residual_chart(performance.residuals)]
     charts.append(confusion_chart(performance.confusion))

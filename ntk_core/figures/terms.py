@@ -15,7 +15,7 @@ from ntk_core.features.columns import NumberColumn
 from ntk_core.figures.engine.chart import Axis, Bars, Chart, Line, Mark, Points, Ranges, Reference
 from ntk_core.figures.engine.palette import Colour
 from ntk_core.trees.interpretation import Interpretation
-from ntk_core.trees.rules.card import HOW_POINTS_WORK, ModelCard
+from ntk_core.trees.rules.card import HOW_FACTORS_WORK, HOW_POINTS_WORK, ModelCard
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.trees.rules.points import Case, PrintedTable
 from ntk_core.trees.standard_errors import term_spread
@@ -55,8 +55,8 @@ def term_charts(result: Interpretation, card: ModelCard) -> Iterator[Chart]:
         drawn[term] = _Drawn(
             term, unit * errors, result.cells[:, own.at], result.row_weights.values
         )
-    low = min(((t.table.points - d.reach).min() for t, d in drawn.items()), default=0)
-    high = max(((t.table.points + d.reach).max() for t, d in drawn.items()), default=0)
+    low = min((t.shown(t.table.points - d.reach).min() for t, d in drawn.items()), default=0)
+    high = max((t.shown(t.table.points + d.reach).max() for t, d in drawn.items()), default=0)
     # The margin holds the bars' labels, and the histogram.
     limits = (low - 0.25 * (high - low), high + 0.2 * (high - low))
     for part, share in card.parts:
@@ -70,20 +70,30 @@ def term_charts(result: Interpretation, card: ModelCard) -> Iterator[Chart]:
 def _curve(card: ModelCard, drawn: _Drawn, limits: tuple[float, float]) -> Chart:
     term, names = drawn.term, score_names(card.rules.model)
     x, hover = term.table.slots.knots, [case.text() for case in term.knots]
-    marks: list[Mark] = [_histogram(drawn, limits), Reference(y=0, dashed=False, colour="faint")]
+    none = Reference(y=float(term.is_factor), dashed=False, colour="faint")
+    marks: list[Mark] = [_histogram(drawn, limits), none]
+    # Between two knots a factor bends, so its line needs more points.
+    fine = np.interp(
+        np.linspace(0, len(x) - 1, 1 + (len(x) - 1) * (6 if term.is_factor else 1)),
+        range(len(x)),
+        x,
+    )
     for k, name in enumerate(names):
         y, reach = term.table.points[: len(x), k], drawn.reach[: len(x), k]
         colour: Colour = k if len(names) > 1 else "accent"
-        line = Line(x, y, colour=colour, name=name if len(names) > 1 else "")
+        low, middle, high = (
+            term.shown(np.interp(fine, x, y + side * reach)) for side in (-1, 0, 1)
+        )
+        line = Line(fine, middle, colour=colour, name=name if len(names) > 1 else "")
         if reach.any() and len(names) <= _MOST_CLASSES:
-            line = replace(line, low=y - reach, high=y + reach)
-        marks += [line, Points(x, y, colour=colour, hover=hover)]
+            line = replace(line, low=low, high=high)
+        marks += [line, Points(x, term.shown(y), colour=colour, hover=hover)]
     others = ", ".join(case.text(most=3) for case in term.groups)
     return Chart(
         "",
         marks,
         x=Axis(term.name, dates=term.column.kind == "date"),
-        y=Axis("Points", limits=limits),
+        y=Axis("Factor" if term.is_factor else "Points", limits=limits),
         caption=f"Off the line: {others}." if others else "",
         height=_HEIGHT,
     )
@@ -126,9 +136,10 @@ def _cases(card: ModelCard, drawn: _Drawn, limits: tuple[float, float]) -> Chart
     hover, names = [case.text(most=12) for case, _ in entries], score_names(model)
     # Orange is towards the class to watch on every page, whichever way the score runs.
     is_turned = isinstance(model, NeuralTreeClassifier) and positive_class(model) != card.favoured
-    marks: list[Mark] = [Reference(x=0, dashed=False)]
+    marks: list[Mark] = [Reference(x=float(term.is_factor), dashed=False)]
     for k, (own, name) in enumerate(zip(points.T, names, strict=True)):
-        ranges = Ranges(own, own - reach[:, k], own + reach[:, k], hover=hover)
+        middle, low, high = (term.shown(own + side * reach[:, k]) for side in (0, -1, 1))
+        ranges = Ranges(middle, low, high, hover=hover)
         if len(names) > 1:
             marks.append(replace(ranges, slot=(k, len(names)), colour=k, name=name))
             continue
@@ -147,10 +158,15 @@ def terms_caption(card: ModelCard) -> str:
     if isinstance(model, NeuralTreeClassifier):
         favoured = quoted(class_names(model)[card.favoured])
         effect = f"favour {favoured if len(model.classes_) == 2 else 'their class'}"
+    how, rule = f"adds one column's points to the score, and more points {effect}", HOW_POINTS_WORK
+    if model.family:
+        how, rule = (
+            f"multiplies the predicted {model.target_name_} by one column's factor",
+            HOW_FACTORS_WORK,
+        )
     return (
-        f"A term adds one column's points to the score, and more points {effect}. A band or a "
-        f"line through a dot is a {_BAND:.0%} interval. Grey bars, and the shares in brackets, "
-        f"show where the rows lie. {HOW_POINTS_WORK}"
+        f"A term {how}. A band or a line through a dot is a {_BAND:.0%} interval. Grey bars, and "
+        f"the shares in brackets, show where the rows lie. {rule}"
     )
 
 
@@ -165,7 +181,7 @@ def _also_in_trees(card: ModelCard, term: PrintedTable) -> str:
 def _unit(card: ModelCard) -> str:
     model = card.rules.model
     if not isinstance(model, NeuralTreeClassifier):
-        return f"Change in {model.target_name_}"
+        return f"{'Factor on' if model.family else 'Change in'} {model.target_name_}"
     if len(model.classes_) > 2:
         return "Points"
     return f"Points towards {quoted(class_names(model)[card.favoured])}"

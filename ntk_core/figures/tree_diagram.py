@@ -22,7 +22,7 @@ from ntk_core.trees.rules.points import PointsRule
 from ntk_core.trees.rules.questions import Question
 from ntk_core.trees.rules.sheet import asks_one_sum
 from ntk_core.trees.tree_view import TreeView
-from ntk_core.wording import brief_number, counted, joined, percent, signed_number
+from ntk_core.wording import brief_number, counted, factor_text, joined, percent, signed_number
 
 _MOST_LEVELS = 4
 _MOST_LINES = 12
@@ -164,7 +164,7 @@ def _end_text(view: TreeView, at: int, room: float) -> str:
             return view.name(at).replace(" ", "\n")
         effect = view.effects[view.leaf_positions.index(at), view.leading_latent]
         amount = signed_number(effect) if view.classes else brief_number(effect, signed=True)
-        return f"{view.name(at)}\n{amount}"
+        return f"{view.name(at)}\n{factor_text(effect) if view.multiplies else amount}"
     return f"{view.name(at)}\n{effect_text(view, at)}"
 
 
@@ -269,10 +269,11 @@ def _caption(view: TreeView, *, is_route: bool, is_part: bool, is_bare: bool) ->
         else "An edge's width is the share of all rows that take it."
     )
     unit = ", in log-odds," if view.classes else ""
+    does, unit = ("multiplies", " by,") if view.multiplies else ("adds to", unit)
     rows = "rows, each counted by its part in it" if view.is_exact else "rows that end there"
     sentences = [
         f"Start at the top; yes goes left. {edges}",
-        f"A leaf says what it adds to the prediction{unit} and its bar shows the true outcomes "
+        f"A leaf says what it {does} the prediction{unit} and its bar shows the true outcomes "
         f"of the {rows}.",
     ]
     if is_bare and view.classes:

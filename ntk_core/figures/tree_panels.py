@@ -21,7 +21,7 @@ from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.node_effects import NodeEffects
 from ntk_core.trees.reading import read_tree
 from ntk_core.trees.tree_view import TreeView
-from ntk_core.wording import brief_number, counted, percent, signed_number
+from ntk_core.wording import brief_number, counted, factor_text, percent, signed_number
 
 _MOST_GROUPS_SIDE_BY_SIDE = 5
 _MOST_FEATURES = 24
@@ -53,13 +53,14 @@ def ranking_chart(result: Interpretation, selected: int | None = None) -> Chart:
         colours.append("muted")
         finding = f"Trees carry {percent(running.max())} of the effect, and terms the rest."
     shown = f" The first {len(top)} of {count} trees are shown." if len(top) < count else ""
+    whole = "product" if result.model.family else "sum"
     parts = "trees and terms" if len(terms) else "trees"
     return Chart(
         f"Which {parts} matter",
         [Bars(shares, colour=colours, text=[percent(share) for share in shares], ids=numbers)],
         x=Axis("Share of the model's effect", format=".0%"),
         y=Axis(categories=names, selected=[i for i, n in enumerate(numbers) if n == selected]),
-        caption=f"The prediction is a sum over {parts}. A longer bar moves it further from row "
+        caption=f"The prediction is a {whole} over {parts}. A longer bar moves it further from row "
         f"to row.{shown}",
         finding=finding if running.any() else "No tree moves the prediction.",
     )
@@ -107,6 +108,8 @@ def leaf_value_chart(view: TreeView, selected: int | None = None) -> Chart:
 def leaf_effect_chart(view: TreeView, selected: int | None = None) -> Chart:
     effects, classes = view.effects, view.classes
     marks: list[Mark]
+    if view.multiplies:
+        return _leaf_factor_chart(view, selected)
     if effects.shape[1] > 1:
         text = [[signed_number(effect) for effect in row] for row in effects]
         ids = [[position] * len(classes) for position in view.leaf_positions]
@@ -130,6 +133,21 @@ def leaf_effect_chart(view: TreeView, selected: int | None = None) -> Chart:
         x=x,
         y=_leaf_axis(view, selected),
         caption=f"For a row that surely ends in a leaf, this is what the tree adds to {adds}.",
+        finding=read_tree(view).leaves,
+    )
+
+
+def _leaf_factor_chart(view: TreeView, selected: int | None) -> Chart:
+    logs = view.effects[:, 0]
+    colours: list[Colour] = ["positive" if log > 0 else "negative" for log in logs]
+    labels = list(map(factor_text, logs))
+    bars = Bars(np.expm1(logs), base=1, colour=colours, text=labels, ids=view.leaf_positions)
+    return Chart(
+        "What each leaf does",
+        [bars, Reference(x=1, dashed=False)],
+        x=Axis(f"Factor on {view.target}"),
+        y=_leaf_axis(view, selected),
+        caption="For a row that surely ends in a leaf, the tree multiplies the prediction by this.",
         finding=read_tree(view).leaves,
     )
 

@@ -19,6 +19,9 @@ _LEAST_CHANCE = 1e-6
 
 
 class Link(ABC):
+    has_noise = False
+    """Whether the target's scatter has a size of its own to estimate, as an amount's has."""
+
     @abstractmethod
     def response(self, latent: Floats) -> Floats:
         """Map (..., K) latents to a (..., 1) value, or to (..., classes) probabilities."""
@@ -35,6 +38,14 @@ class Link(ABC):
     def losses(self, latent: Floats, target: Floats) -> Floats:
         """Return each row's negative log-likelihood up to a constant, (N,)."""
 
+    def variance(self, mean: Floats) -> Floats:
+        """Return the target's variance, up to any noise, (K, N)."""
+        return self.curvature(mean)
+
+    def residual(self, mean: Floats, target: Floats) -> Floats:
+        """Return the log-likelihood's gradient in the latents, (K, N)."""
+        return target - mean
+
     def curvature(self, mean: Floats) -> Floats:
         """Return the diagonal of each row's Hessian, (K, N)."""
         return mean * (1 - mean)
@@ -49,6 +60,7 @@ class Identity(Link):
     """The latent is the value. Predictions stop at ``floor``."""
 
     floor: float = -np.inf
+    has_noise = True
 
     def response(self, latent: Floats) -> Floats:
         return np.maximum(latent, self.floor)

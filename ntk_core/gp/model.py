@@ -2,8 +2,8 @@
 
     latent(x) = intercept + sum of terms + sum over trees t of curve_t(output_t(x))
 
-There is one latent for regression (in the target's units) and for two classes (the log-odds of
-the second), else one per class.
+There is one latent for regression (the target, or where effects multiply its log) and for two
+classes (the log-odds of the second), else one per class.
 
 Shapes: T trees, L leaves in the whole forest, K latents, C columns, N rows.
 """
@@ -40,6 +40,7 @@ class ForestGP:
     Attributes:
         intercept: (K,).
         leading: The terms that Figure 2 draws as a tree. See `drawn`.
+        multiplies: The card prints the exponential of each amount, as a factor.
     """
 
     trees: tuple[Tree, ...]
@@ -47,6 +48,7 @@ class ForestGP:
     posterior: CardPosterior | CurvePosterior
     terms: tuple[Term, ...] = ()
     leading: Leading | None = None
+    multiplies: bool = False
 
     @classmethod
     def certain(cls, trees: Sequence[DenseTree], intercept: Floats, features: int) -> Self:
@@ -70,7 +72,7 @@ class ForestGP:
         """The same function, with the leading terms restated as the first tree."""
         if self.leading is None or not self.leading.among(self.terms):
             return self
-        trees = (self.leading.tree(self.terms), *self.trees)
+        trees = (replace(self.leading.tree(self.terms), multiplies=self.multiplies), *self.trees)
         return replace(self, trees=trees, terms=self.leading.rest(self.terms), leading=None)
 
     @property

@@ -19,6 +19,7 @@ from ntk_core.features.encoder import Encoder
 from ntk_core.features.points import PointsTable
 from ntk_core.features.printing import decimal_product, decimal_sum, decimals_of
 from ntk_core.gp.curves import Line
+from ntk_core.gp.factors import with_short_factors
 from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.tree import Tree, to_gates
 from ntk_core.kernel.shape import TreeShape
@@ -106,10 +107,12 @@ class TableTree(Tree):
     Attributes:
         gates: One for each node. The tree has one sum for each of its `questions`.
         is_sum: It only restates terms, and the card prints those.
+        multiplies: Its values are the logs of printed factors.
     """
 
     gates: tuple[Gate, ...]
     is_sum: bool = False
+    multiplies: bool = False
 
     @cached_property
     def questions(self) -> list[Gate]:
@@ -160,12 +163,16 @@ class TableTree(Tree):
     def as_leaf(self, output: float) -> float:
         if not self.is_exact:
             return output
+        if self.multiplies:
+            return float(with_short_factors(output))
         decimals = decimals_of(self.values)
         return round(output, decimals) + 0.0 if decimals < 15 else output
 
     def joined_to(self, intercept: Floats, output: float) -> Floats:
         if not isinstance(self.curve, Line):
             return super().joined_to(intercept, output)
+        if self.multiplies:
+            return with_short_factors(intercept + output)
         return decimal_sum(intercept, decimal_product(output, self.curve.loading))
 
     def pruned(self, shape: TreeShape, values: Mapping[int, float]) -> Self:

@@ -35,7 +35,7 @@ class Metric:
     @property
     def phrase(self) -> str:
         """The name as it stands inside a sentence."""
-        return self.name if self.name.isupper() else self.name.lower()
+        return self.name if self.name.isupper() or self.key == "gini" else self.name.lower()
 
     def show(self, value: float) -> str:
         if not np.isfinite(value):
@@ -76,6 +76,26 @@ METRICS = {
             "",
         ),
         Metric(
+            "deviance_explained",
+            "Deviance explained",
+            "The share of the deviance of one rate for all that the model removes. For rare "
+            "claims, which are mostly chance, a few percent is good.",
+            1,
+            ".2%",
+        ),
+        Metric(
+            "gini",
+            "Gini",
+            "How well the predicted rates part the low outcomes from the high. 0 is not at all.",
+            1,
+        ),
+        Metric(
+            "actual_over_expected",
+            "Actual over expected",
+            "The true total over the predicted total. It should be near 1.",
+            0,
+        ),
+        Metric(
             "r2",
             "R²",
             "The share of the target's variance that is explained. 0 is no better than the mean, "
@@ -112,7 +132,7 @@ def class_scores(
     with np.errstate(divide="ignore", invalid="ignore"):
         if len(present) > 1:
             areas = np.array([_auc(probabilities[:, k], truth == k, weights) for k in ranked])
-            recalls = _sum_by(truth, right, weights) / _sum_by(truth, np.ones(len(truth)), weights)
+            recalls = sum_by(truth, right, weights) / sum_by(truth, np.ones(len(truth)), weights)
         return {
             "auc": _mean_of_defined(areas),
             "accuracy": right @ weights / total,
@@ -179,13 +199,13 @@ def _auc(scores: Floats, members: np.ndarray, weights: Floats) -> Floats:
     steps = np.unique(scores[members])
     # Even slots hold the rows between two members' scores, odd slots those tied with one.
     slots = np.searchsorted(steps, scores, "left") + np.searchsorted(steps, scores, "right")
-    outside = _sum_by(slots, ~members + 0.0, weights, 2 * len(steps) + 1)
-    inside = _sum_by(slots // 2, members + 0.0, weights, len(steps) + 1)[:-1]
+    outside = sum_by(slots, ~members + 0.0, weights, 2 * len(steps) + 1)
+    inside = sum_by(slots // 2, members + 0.0, weights, len(steps) + 1)[:-1]
     beaten = outside.cumsum(0)[1::2] - outside[1::2] / 2
     return (inside * beaten).sum(0) / (inside.sum(0) * outside.sum(0))
 
 
-def _sum_by(groups: np.ndarray, values: Floats, weights: Floats, count: int = 0) -> Floats:
+def sum_by(groups: np.ndarray, values: Floats, weights: Floats, count: int = 0) -> Floats:
     """Return the weighted sum of ``values`` within each group, (groups, B)."""
     shape = (count or groups.max() + 1, len(groups))
     rows = np.flatnonzero(values)

@@ -35,6 +35,7 @@ def save_folds(run: Run, found: CrossValidation) -> None:
         truth=found.truth,
         weights=found.weights.values,
         bounds=found.bounds,
+        exposures=found.exposures,
         names=list(found.values),
         values=list(found.values.values()),
         notes=found.notes,
@@ -51,7 +52,8 @@ def load_folds(run: Run) -> CrossValidation | None:
             values = dict(zip(saved["names"].tolist(), saved["values"], strict=True))
             rows, notes = _order(run)[saved["rows"]], tuple(saved["notes"].tolist())
             weights = replace(run.split.weights, values=saved.get("weights", np.ones(len(rows))))
-            return CrossValidation(rows, saved["truth"], weights, values, saved["bounds"], notes)
+            truth, exposures = saved["truth"], saved.get("exposures", np.ones(len(rows)))
+            return CrossValidation(rows, truth, weights, values, saved["bounds"], notes, exposures)
     except (FileNotFoundError, BadZipFile, EOFError, LookupError, ValueError):
         return None
 

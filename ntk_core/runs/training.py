@@ -10,16 +10,18 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.fingerprints import Fingerprints
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.recipe import Recipe
+from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.validation import held_part, remembering
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.policy import with_inherited_policy
 from ntk_core.evaluation.refits import fit_quietly
 from ntk_core.evaluation.remembered import with_reference
 from ntk_core.features.encoder import Encoder
-from ntk_core.features.learning import learn_encoder
+from ntk_core.features.learning import learn_encoder, with_exposure
 from ntk_core.metrics.rows import Rows, Split
 from ntk_core.tables.cautions import giveaways
-from ntk_core.tables.conform import as_levels, require_columns
+from ntk_core.tables.conform import as_levels, as_numbers, require_columns
+from ntk_core.tables.exposure import require_exposures
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import overruled, screened_like, set_aside
 from ntk_core.tables.target import Labelled, likely_target, split_target
@@ -33,7 +35,9 @@ _SIZING_ROWS = 20_000
 def settled(recipe: Recipe, table: Table) -> Recipe:
     """Return the recipe with its target and task, guessed where they were not chosen."""
     target = recipe.target or likely_target(table.frame)
-    return replace(recipe, target=target, task=split_target(table.frame, target, recipe.task).task)
+    return replace(
+        recipe, target=target, task=split_target(table.frame, target, recipe.chosen_task).task
+    )
 
 
 def labelled_part(recipe: Recipe, frame: pd.DataFrame, model: Model | None = None) -> Rows:
@@ -84,10 +88,14 @@ def check_fit(recipe: Recipe, rows: Rows) -> None:
     estimator = recipe.estimator()
     if recipe.target in estimator.unread_columns:
         raise InputError(
-            f"{quoted(recipe.target)} is the target, so it cannot be protected, split by or a "
-            "weight. Choose another column."
+            f"{quoted(recipe.target)} is the target, so it cannot be protected, split by, a "
+            "weight or the exposure. Choose another column."
         )
     require_columns(rows.X, estimator.unread_columns)
+    if isinstance(estimator, NeuralTreeRegressor):
+        if (name := estimator.exposure_column) is not None:
+            require_exposures(rows.X[name], as_numbers(rows.X[name]))
+        estimator.losses_for(estimator.real_targets(rows.y), str(recipe.target))
     sample = _inputs(recipe, rows.X.iloc[:: 1 + len(rows) // _SIZING_ROWS], rows.X)
     # With no column left, the estimator's own error explains best, and comes at once.
     if (encoder := _encoder(recipe, sample)) is not None:
@@ -103,6 +111,9 @@ def with_test_file(recipe: Recipe, table: Table, test: Table, name: str) -> tupl
     encoder = _encoder(recipe, _inputs(recipe, training.X, training.X))
     try:
         require_columns(test.frame, [target, *(encoder.names if encoder else ())])
+        with_exposure(
+            Encoder(()), test.frame[test.frame[target].notna()], estimator.exposure_column
+        )
     except InputError as error:
         raise InputError(f"The test file {quoted(name)} cannot be scored. {error}") from None
     frame, notes = test.frame[test.frame[target].notna()], list(test.notes)
@@ -158,7 +169,7 @@ def fit_model(recipe: Recipe, table: Table, split: Split, progress: Listener) ->
     # From the whole table, as the Data page and `ntk inspect` see it.
     whole = labelled_part(recipe, table.frame)
     labelled = Labelled(whole.X, whole.y, str(recipe.task), ())
-    model.leaks_ = tuple(giveaways(labelled, model.encoder_.names))
+    model.leaks_ = tuple(giveaways(labelled, [column.name for column in model.encoder_.inputs]))
     model = with_inherited_policy(remembering(model, split), recipe.policy, split.training)
     return with_reference(ModelReport.of_split(model, split))
 

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from ntk_core._typing import Floats, Positions
 from ntk_core.features.directions import Direction
 from ntk_core.features.encoder import Encoder
+from ntk_core.gp.families import Family
+from ntk_core.gp.links import Link
 from ntk_core.gp.model import ForestGP
 from ntk_core.metrics.splits import Splitter
 from ntk_core.training.settings import ModelSettings
@@ -26,6 +28,7 @@ class Sample:
 
     Attributes:
         centre, unit: A number comes standardised, and these undo that.
+        amounts: (N,). That number as it was given.
         cases: The observations that the weights add up to, where they are counts.
         directions: By column position.
         find_clusters: Gives copies, or the rows of a declared group, one number. None for neither.
@@ -36,6 +39,7 @@ class Sample:
     target: NDArray[np.floating]
     centre: float
     unit: float
+    amounts: Floats | None
     weights: Floats
     cases: int | None
     directions: Mapping[int, Direction]
@@ -45,9 +49,10 @@ class Sample:
 
 @dataclass(frozen=True)
 class FitTask(Sample):
-    """Everything that decides a fit."""
+    """Everything that decides a fit. A card takes the one of ``links`` that fits best."""
 
     settings: ModelSettings
+    links: tuple[Link, ...]
     make_splitter: Callable[[], Splitter]
     seed: int
     n_jobs: int | None
@@ -64,7 +69,7 @@ class FitResult:
     """The model, in the target's units, and the encoding that it reads.
 
     Attributes:
-        noise_variance: 1 for classes.
+        noise_variance: 1 for classes. Under a ``family``, its dispersion.
         contradicted: The columns whose direction the rows go against.
         twins: For each of those that follows it when taken alone, the column that is nearly it.
     """
@@ -74,3 +79,4 @@ class FitResult:
     noise_variance: float
     contradicted: tuple[str, ...] = ()
     twins: Mapping[str, str] = field(default_factory=dict)
+    family: Family | None = None

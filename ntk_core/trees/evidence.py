@@ -117,6 +117,9 @@ class Evidence:
         nearest, rows, weight, *sums = totals.tolist()
         observed, predicted = np.reshape(sums, (2, -1)) / (weight if weight > 1e-9 else np.nan)
         points, errors = (np.broadcast_to(own, len(names)) for own in (points, errors))
+        if self.rules.model.family and None in (tree, column):  # A question's table has no factors.
+            points = self.rules.shown(points)
+            errors = errors * points
         for k, name in enumerate(names):
             number = points[k], errors[k]
             yield tree, column, entry, name, *number, rows, observed[k], predicted[k], nearest
@@ -130,14 +133,16 @@ def evidence_table(rules: Rulebook, evidence: pd.DataFrame, label: str) -> pd.Da
     if isinstance(model, NeuralTreeClassifier):
         means, subject = own[["observed", "predicted"]].map(_or_blank(percent)), quoted(label)
     else:
-        unit = model.noise_variance_**0.5
+        unit = model.typical_error
         means = own[["observed", "predicted"]].map(_or_blank(lambda x: amount_text(x, unit)))
         subject = "mean"
     return pd.DataFrame(
         {
             "Part": list(map(_part_name, own["tree"], own["column"])),
             "Entry": own["entry"],
-            "Number": [number_text(x).replace("-", "−") for x in own["points"]],
+            "Factor or share" if model.family else "Number": [
+                number_text(x).replace("-", "−") for x in own["points"]
+            ],
             "Standard error": own["standard_error"].map(_or_blank(_error_text)),
             "Nearest rows": [f"{count:,}" for count in own["nearest_rows"]],
             "Rows, by parts": [f"{x:,.0f}" if x >= 0.5 or not x else "<1" for x in own["rows"]],
@@ -147,12 +152,13 @@ def evidence_table(rules: Rulebook, evidence: pd.DataFrame, label: str) -> pd.Da
     )
 
 
-def evidence_note(evidence: pd.DataFrame) -> str:
+def evidence_note(rules: Rulebook, evidence: pd.DataFrame) -> str:
     note = (
         "A row between two listed values is nearest to one, and counts towards both by parts, as "
-        "it does towards a tree's leaves. Outcomes follow those parts. Points or a leaf within two "
-        "standard errors of 0 may be chance."
+        "it does towards a tree's leaves. Outcomes follow those parts. "
     )
+    what, none = ("A factor", 1) if rules.model.family else ("Points or a leaf", 0)
+    note += f"{what} within two standard errors of {none} may be chance."
     if evidence[["tree", "column"]].notna().all(axis=1).any():
         note += " A tree's table only answers a question; where it lists shares, 1 is yes."
     if evidence["label"].nunique() > 1 and evidence["column"].isna().any():

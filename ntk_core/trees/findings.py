@@ -8,6 +8,7 @@ Shapes: N rows, C columns, K latents, G values drawn.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, product
@@ -95,10 +96,13 @@ class Finding:
         elif weak > (1 - _ALIKE) * strong:
             how = "matters about as much"
         subject = self.subject
+        does = f"adds {self._amount(weak)} to {self.unit}; where {there}, it adds "
+        if self.view.multiplies:
+            does = f"multiplies {self.unit} by {self._amount(weak)}; where {there}, by "
         text = (
             f"Where {otherwise}, {subject.name} {how}. There, {subject.name} "
-            f"{subject.answer(rises)} rather than {subject.answer(not rises)} adds "
-            f"{self._amount(weak)} to {self.unit}; where {there}, it adds {self._amount(strong)}. "
+            f"{subject.answer(rises)} rather than {subject.answer(not rises)} {does}"
+            f"{self._amount(strong)}. "
             "These are the whole model's averages"
         )
         others = [n for n in _names(self.view) if n not in (self.context.name, subject.name)]
@@ -121,7 +125,8 @@ class Finding:
         for group in self._groups:
             rows = np.tile(group, (len(values), 1, 1))
             rows[..., at] = values[:, None]
-            scores.append(np.array(list(map(self._score, rows))))
+            found = np.array(list(map(self._score, rows)))
+            scores.append(np.exp(found) if self.view.multiplies else found)
         return Profile(printed, cells, names, (scores[0], scores[1]))
 
     @cached_property
@@ -139,9 +144,13 @@ class Finding:
         return groups
 
     def _score(self, cells: Floats) -> float:
-        return float(self.view.rules.model.latent_mean(cells)[:, self.view.leading_latent].mean())
+        """Return the mean latent or, where effects multiply, the log of the mean rate."""
+        latent = self.view.rules.model.latent_mean(cells)[:, self.view.leading_latent]
+        return float(np.log(np.exp(latent).mean()) if self.view.multiplies else latent.mean())
 
     def _amount(self, amount: float) -> str:
+        if self.view.multiplies:
+            return brief_number(math.exp(amount))
         return signed_number(amount) if self.view.classes else brief_number(amount, signed=True)
 
     def _answering(self, rows: Floats, question: Question, left: bool) -> Floats:
@@ -173,12 +182,12 @@ def finding_sentence(view: TreeView) -> str:
     if view.is_sum:
         return _sum_sentence(view)
     if not np.ptp(view.routing.tree.values):
-        return "This tree adds the same to every row."
+        return "This tree does the same to every row."
     finding = Finding.of(view)
     text = finding.sentence if finding else f"This tree asks only about {joined(_names(view), 9)}."
     if view.number in view.rules.model.as_trained.gp_.shape.tree_index:
         return text
-    return f"In training these columns simply added up; a later change made them a tree. {text}"
+    return f"In training these columns each had a term; a later change made them a tree. {text}"
 
 
 def _sum_sentence(view: TreeView) -> str:
@@ -188,13 +197,13 @@ def _sum_sentence(view: TreeView) -> str:
     read = {table.at for table in tables}
     trees = view.rules.model.gp_.trees
     others = [tree.number for tree in trees if any(table.at in read for table in tree.tables)]
-    drawn = "their sum"
+    drawn, combine = ("their product", "multiply") if view.multiplies else ("their sum", "add up")
     if len(view.classes) > 2:
         drawn = f"what they add to the score of {quoted(view.classes[view.leading_latent])}"
     if not others:
         return (
-            f"The strongest terms, {names}, simply add up. This tree draws {drawn}, and the card "
-            "prints them as terms."
+            f"The strongest terms, {names}, simply {combine}. This tree draws {drawn}, and the "
+            "card prints them as terms."
         )
     return (
         f"The strongest terms are {names}. This tree draws {drawn}, and the card prints them as "

@@ -28,7 +28,7 @@ def is_confirmed(gain: float) -> bool:
 
 
 def tree_gain(fitted: TreeView, scored: TreeView) -> float:
-    """Return the share of the log loss, or of the RMSE, that the tree saves on some rows.
+    """Return the share of the log loss, RMSE or deviance that the tree saves on some rows.
 
     The terms are fitted to the tree's outputs on the other rows, which needs no outcomes.
     """
@@ -38,6 +38,8 @@ def tree_gain(fitted: TreeView, scored: TreeView) -> float:
     if fitted.classes:  # An error matters most where the model is unsure.
         chances = model.response(fitted.latent[rows])[:, -loading.size :]
         weights = weights * ((chances * (1 - chances)) @ loading[0] ** 2 + 0.01)
+    elif model.family:
+        weights = weights * model.family.curvature(model.response(fitted.latent[rows]))[:, 0]
     design = _design(fitted, fitted.cells[rows])
     gram = (design * weights) @ design.T
     gram += _RIDGE * weights.sum() * np.eye(len(gram))
@@ -57,6 +59,10 @@ def _design(view: TreeView, cells: Floats) -> Floats:
 
 def _loss(view: TreeView, latent: Floats) -> float:
     predicted, outcomes = view.rules.model.response(latent), view.outcomes
+    if (family := view.rules.model.family) and outcomes.values is not None:
+        is_held = family.holds(outcomes.values)
+        deviances = family.deviance(outcomes.values[is_held], predicted[is_held, 0])
+        return view.row_weights[is_held].mean(deviances) if is_held.any() else np.nan
     if outcomes.values is not None:
         return view.row_weights.mean((predicted[:, 0] - outcomes.values) ** 2) ** 0.5
     is_known = outcomes.codes < predicted.shape[1]

@@ -79,9 +79,13 @@ def interpret(
     rows = table.copy(deep=False) if is_whole else table.iloc[positions]
     # A copy, so that frames built later describe this fit even if the caller fits again.
     model = model.with_gp(model.gp_)
-    outcomes = Outcomes.of(model, target[positions])
     shares = Weights.equal(len(rows)) if weights.are_counts else weights[drawn]
-    cells = model.encoder_.read(rows)
+    cells, target = model.encoder_.read(rows), target[positions]
+    if model.encoder_.has_exposure:  # Every figure is then of rates, weighted by exposure.
+        exposures = model.encoder_.exposures(cells)
+        cells, target = model.encoder_.per_unit(cells), amounts[positions] / exposures
+        shares = Weights(shares.values * exposures, "sampling")
+    outcomes = Outcomes.of(model, target)
     return Interpretation(model, rows, cells, outcomes, shares, positions, weights.cases)
 
 
@@ -305,7 +309,9 @@ class Interpretation:
             notes.append(
                 f"Measured on a random {len(self.cells):,} of the {self.total_rows:,} {self.noun}s."
             )
-        if not self.row_weights.are_equal:
+        if (exposure := self.model.exposure_column) is not None:
+            notes.append(f"Means are for one unit of {exposure}, and shares are of all {exposure}.")
+        elif not self.row_weights.are_equal:
             notes.append("Shares and means follow the rows' weights.")
         return " ".join(notes)
 

@@ -78,6 +78,8 @@ def _bands(values: NDArray[np.float64]) -> Outcomes:
     slack = (np.ptp(thirds) or values.std()) / 20
     edges = sorted({round_within(edge, slack) for edge in thirds})
     edges = [edge for edge in edges if values.min() < edge <= values.max()]
+    if not edges and values.min() == 0 < values.max():
+        return Outcomes(("0", "above 0"), (values > 0).astype(np.intp), values)
     if not edges and np.ptp(values):
         edges = [float(values[values > values.min()].min())]
     texts = [number_text(edge) for edge in edges]

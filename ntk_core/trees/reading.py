@@ -9,7 +9,7 @@ import numpy as np
 
 from ntk_core._typing import Floats
 from ntk_core.trees.tree_view import TreeView
-from ntk_core.wording import brief_number, counted, joined, percent, signed_number
+from ntk_core.wording import brief_number, counted, factor_text, joined, percent, signed_number
 
 # A node or leaf matters little below this share of the influence of the tree's strongest.
 _MINOR = 0.1
@@ -51,6 +51,8 @@ def read_tree(view: TreeView) -> Reading:
 def effect_text(view: TreeView, position: int) -> str:
     """Say in a few words what a leaf does to the prediction."""
     effect = view.effects[view.leaf_positions.index(position)]
+    if view.multiplies:
+        return factor_text(effect[0])
     if not view.classes:
         return f"{brief_number(effect[0], signed=True)} to {view.target}"
     if len(effect) == 1:
@@ -73,7 +75,8 @@ def describe_position(view: TreeView, at: int) -> str:
                 f"the way here{_outcomes(view, is_whole * 1.0)}."
             )
         text += f" With the parts of all rows, it counts {share}."
-    return f"{text} It adds {effect_text(view, at)}." if view.shape.is_leaf(at) else text
+    does = "Its factor is" if view.multiplies else "It adds"
+    return f"{text} {does} {effect_text(view, at)}." if view.shape.is_leaf(at) else text
 
 
 def _outcomes(view: TreeView, parts: Floats) -> str:

@@ -19,6 +19,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.gp.tree import Routing
+from ntk_core.metrics.rates import rate_scores
 from ntk_core.metrics.scores import auc, r2
 from ntk_core.trees.history import stages
 from ntk_core.trees.interpretation import Interpretation
@@ -57,7 +58,8 @@ class SizeCurve:
     """Score against size.
 
     Attributes:
-        metric: "AUC" for two classes, "Accuracy" for more, "R²" for regression.
+        metric: "AUC" for two classes, "Accuracy" for more, "R²" for regression, or
+            "Deviance explained" where its effects multiply.
         merges: All merges, in order. Any first few of them fit the full model, and each one's
             change is measured on top of those before it.
         points: ``merges, nodes, trees, training, held_out``, from the full model to none.
@@ -104,7 +106,8 @@ def size_curve(training: Interpretation, held_out: Interpretation | None = None)
         points.append((count, *size, _score(smaller, training), _score(smaller, held_out)))
     columns = ["merges", "nodes", "trees", "training", "held_out"]
     first = next(stage for stage in stages(model) if stage.encoder_.can_read(training.table))
-    trained = _score(first, replace(training, cells=first.read_cells(training.table)))
+    cells = first.encoder_.per_unit(first.read_cells(training.table))
+    trained = _score(first, replace(training, cells=cells))
     return SizeCurve(_metric(model), merges, pd.DataFrame(points, columns=columns), trained)
 
 
@@ -193,7 +196,7 @@ def _merge_in_turn(training: Interpretation) -> Iterator[Suggestion]:
 def _sensitivity(model: Model, latent: Floats) -> Floats:
     """Weigh each latent, (N, K), by its Fisher information: a sure row can spare a move."""
     if not isinstance(model, NeuralTreeClassifier):
-        return np.ones_like(latent)
+        return model.link.curvature(model.link.mean(latent))
     chances = model.response(latent)[:, -latent.shape[1] :]
     # The floor counts a move large enough to make a sure row unsure.
     return chances * (1 - chances) + 0.02
@@ -205,7 +208,7 @@ def _centred(moves: Floats) -> Floats:
 
 def _metric(model: Model) -> str:
     if not isinstance(model, NeuralTreeClassifier):
-        return "R²"
+        return "Deviance explained" if model.family else "R²"
     return "AUC" if len(model.classes_) == 2 else "Accuracy"
 
 
@@ -217,6 +220,10 @@ def _score(model: Model, rows: Interpretation | None) -> float:
 
 def _score_of(model: Model, latent: Floats, rows: Interpretation) -> float:
     codes = rows.outcomes.codes
+    if model.family and (rates := rows.outcomes.values) is not None:
+        weights, predicted = rows.row_weights.values[:, None], model.response(latent)[:, 0]
+        scores = rate_scores(rates, predicted, np.ones(len(rates)), weights, model.family.deviance)
+        return float(scores["deviance_explained"][0])
     if rows.outcomes.values is not None:
         return r2(rows.outcomes.values, model.response(latent)[:, 0], rows.row_weights.values)
     if _metric(model) == "Accuracy":

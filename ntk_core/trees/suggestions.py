@@ -106,7 +106,11 @@ class Gauge:
 
 def free_limit(model: Model, latent: Floats) -> float:
     """Return the largest ``max_change`` of a free merge."""
-    return FREE if isinstance(model, NeuralTreeClassifier) else FREE * float(np.ptp(latent))
+    return (
+        FREE
+        if isinstance(model, NeuralTreeClassifier)
+        else FREE * float(np.ptp(model.response(latent) if model.family else latent))
+    )
 
 
 def suggest_merges(rules: Rulebook, cells: Floats, latent: Floats, weights: Floats) -> pd.DataFrame:

@@ -65,6 +65,11 @@ class TreeView:
         """Whether it only restates the leading terms."""
         return self.number not in self.rules.model.gp_.shape.tree_index
 
+    @property
+    def multiplies(self) -> bool:
+        """Whether its effects are the logs of factors."""
+        return self.rules.model.gp_.multiplies
+
     @cached_property
     def leading_latent(self) -> int:
         """The latent that its leaves move most."""

@@ -33,7 +33,7 @@ def unused_columns(
     beside = (observed - predicted) * weights[rows, None]
 
     reasons = dict(model.set_aside_)
-    for at in np.flatnonzero(~model.gp_.used_columns(encoder)):
+    for at in np.flatnonzero(~model.gp_.used_columns(encoder)[: len(encoder.inputs)]):
         column = encoder.columns[at]
         bands = _bands(column, cells[rows, at])
         if column.name in once_used:

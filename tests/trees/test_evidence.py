@@ -172,7 +172,7 @@ def test_a_tree_says_where_an_edit_made_it_and_a_sum_where_it_is_not_all():
         for own in (model, edited)
     )
     assert "simply add up" in before
-    assert after.startswith("In training these columns simply added up; a later change")
+    assert after.startswith("In training these columns each had a term; a later change")
 
 
 def test_a_column_that_goes_against_its_direction_is_left_out_for_that_reason():

@@ -11,9 +11,12 @@ from app.sections.performance.rows import (
     show_table,
 )
 from app.widgets import literal, show_chart
+from ntk_core.evaluation.baselines import linear_name
 from ntk_core.evaluation.cutoffs import describe_cutoff
+from ntk_core.evaluation.fairness import suggested_columns
 from ntk_core.evaluation.scores import PairedComparison
 from ntk_core.figures.calibration import calibration_charts
+from ntk_core.figures.experience import experience_chart
 from ntk_core.figures.performance import performance_charts, period_chart
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.runs.run import Run
@@ -50,7 +53,7 @@ def scores_view(run: Run) -> None:
         for score in scores.ours:
             st.markdown(f"**{score.metric.name}.** {score.metric.meaning}")
         st.markdown(
-            f"**{'Logistic' if classifies else 'Ridge'} regression** is the classic choice, "
+            f"**{linear_name(run.model)}** is the classic choice, "
             "with one weight for each column or level. **Gradient boosting** is a strong model "
             "that cannot be read. Both were given the same columns as this model."
         )
@@ -60,6 +63,13 @@ def scores_view(run: Run) -> None:
         show_chart(period_chart(periods))
         show_table(periods.frame())
     show_pairs([*performance_charts(found), *calibration_charts(found)])
+    if run.model.family:
+        name = st.selectbox(
+            "Actual over expected, by",
+            suggested_columns(run.model, report.split.X.columns),
+            width=320,
+        )
+        show_chart(experience_chart(report.experience(name)))
 
 
 def show_comparison(comparison: PairedComparison) -> None:

@@ -99,8 +99,10 @@ def _leaf(run: Run, fix: Corrector[Model]) -> Model | None:
     )
     names, leaf = score_names(run.model), view.shape.leaf_at(position)
     at, name, label = view.leaf_positions.index(position), None, "Its amount"
-    old = float(view.routing.tree.values[at])
-    if len(names) == 1 or not view.is_exact:
+    old = float(view.rules.shown(view.routing.tree.values)[at])
+    if view.multiplies:
+        label = "Its factor"
+    elif len(names) == 1 or not view.is_exact:
         name = st.selectbox("Class", names, key=_key(run, "class")) if len(names) > 1 else names[0]
         amounts = view.rules.effects[view.rules.drawn.shape.leaf_index[view.number, leaf]]
         old = float(amounts[names.index(name)])
@@ -120,11 +122,14 @@ def _points(run: Run, fix: Corrector[Model]) -> Model | None:
     names = score_names(run.model)
     if table.printed.is_share:
         st.caption("These numbers answer a question of the tree: 1 is yes, and 0 is no.")
+    elif table.printed.is_factor:
+        st.caption(literal(f"These factors multiply the predicted {names[0]}."))
     elif table.tree is not None:
         st.caption("These points answer the tree's questions: more points lean towards yes.")
     else:
         st.caption(literal(f"These points are added to the score for {', '.join(names)}."))
     headings = ["Share of yes" if table.printed.is_share else "Points"]
+    headings = ["Factor"] if table.printed.is_factor else headings
     headings = names if table.tree is None and len(names) > 1 else headings
     left, right = st.columns(2) if table.printed.knots else (st.container(),) * 2
     with left:
@@ -142,7 +147,7 @@ def _edit_knots(table: PlacedTable, headings: list[str], key: str) -> dict[Any, 
     knots = np.array(table.printed.table.slots.knots)
     if not len(knots):
         return {}
-    shown = _points_frame(table.printed.table.points[: len(knots)])
+    shown = _points_frame(table, table.printed.table.points[: len(knots)])
     shown.insert(0, "value", table.printed.column.write(knots))
     config = _headings(table, headings)
     edited = st.data_editor(
@@ -161,7 +166,7 @@ def _edit_levels(table: PlacedTable, headings: list[str], key: str) -> tuple[dic
     keys, entries = table.levels, table.entries
     if table.has_rest:
         keys.append("rest")
-    shown = _points_frame(np.array([entries.get(key, entries["rest"]) for key in keys]))
+    shown = _points_frame(table, np.array([entries.get(key, entries["rest"]) for key in keys]))
     shown.insert(0, "value", [table.word(key) for key in keys])
     config = _headings(table, headings)
     edited = st.data_editor(
@@ -174,8 +179,8 @@ def _edit_levels(table: PlacedTable, headings: list[str], key: str) -> tuple[dic
     return {table.value_of(key): points for key, points in changed.items()}, rest
 
 
-def _points_frame(points: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(points).rename(columns="points {}".format)
+def _points_frame(table: PlacedTable, points: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(table.printed.shown(points)).rename(columns="points {}".format)
 
 
 def _headings(table: PlacedTable, headings: list[str]) -> dict[str, Any]:

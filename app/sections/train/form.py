@@ -87,6 +87,8 @@ def _describe(source: Draft | Run, recipe: Recipe) -> None:
     if chosen.weighted_by is not None:
         role = "weights" if chosen.count_column is None else "counts"
         parts.append(f"with {role} from {literal(listed([chosen.weighted_by]))}")
+    if chosen.exposure_column is not None:
+        parts.append(f"in proportion to {literal(listed([chosen.exposure_column]))}")
     if test:
         testing = f"Every row trains, and the model is tested on **{literal(test)}**."
     elif isinstance(source, Run):

@@ -20,7 +20,7 @@ def show_evidence(run: Run) -> None:
         if len(names) > 1:
             label = st.selectbox("For the class", names, report.position(None), width=320)
         st.dataframe(evidence_table(result.rules, result.evidence, label), hide_index=True)
-        note = f"This is on {report.explained_rows}. {evidence_note(result.evidence)}"
+        note = f"This is on {report.explained_rows}. {evidence_note(result.rules, result.evidence)}"
         if card_of(run).scaled:
             note += " The numbers are the model's own, before the card's scale."
         st.caption(literal(f"{note} {result.sample_note}"))

@@ -27,7 +27,7 @@ def write_column(column: Column, version: int) -> dict[str, Any]:
         "is_format_1": column.is_format_1,
         "are_labels": column.are_labels,
         "calendar": column.calendar,
-    }
+    } | ({"is_exposure": True} if column.is_exposure else {})
     return {
         "name": column.name,
         "kind": column.kind,
@@ -56,6 +56,7 @@ def read_column(saved: dict[str, Any]) -> Column:
         is_format_1=saved.get("is_format_1", True),
         are_labels=saved.get("are_labels", False),
         calendar=tuple(saved.get("calendar", ())),
+        is_exposure=saved.get("is_exposure", False),
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,7 @@ def _write_card(gp: ForestGP, posterior: CardPosterior) -> tuple[dict[str, Any],
         "parts": _write_parts(gp.terms, gp.trees),
         "leading": gp.leading and {"terms": gp.leading.keys, "latent": gp.leading.latent},
         "as_fitted": _write_parts(posterior.terms, posterior.trees),
+        "multiplies": gp.multiplies,
         "typed": posterior.typed,
     }
     arrays = {
@@ -65,7 +67,8 @@ def _read_card(saved: dict[str, Any], arrays: Arrays) -> ForestGP:
     leading = saved["leading"]
     if leading is not None:
         leading = Leading(tuple((at, part) for at, part in leading["terms"]), leading["latent"])
-    return ForestGP(trees, arrays["intercept"], posterior, terms, leading)
+    trees = tuple(replace(tree, multiplies=saved["multiplies"]) for tree in trees)
+    return ForestGP(trees, arrays["intercept"], posterior, terms, leading, saved["multiplies"])
 
 
 def _write_parts(terms: Sequence[Term], trees: Sequence[Tree]) -> dict[str, Any]:

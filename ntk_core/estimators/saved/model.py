@@ -18,6 +18,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.base import FORMAT
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.losses import ADDING
 from ntk_core.estimators.policy import Adverse, Referrals
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.saved.cutoff import read_cutoff, write_cutoff
@@ -88,6 +89,7 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
             description["stray_targets"] = model.stray_targets_
         if version >= 3:
             description["target_range"] = model.target_range_
+            description["loss"] = model.loss_
     if model.reference_ is not None:
         description["reference"] = write_reference(model.reference_)
     arrays |= write_hashes(model.fingerprints_, version)
@@ -103,6 +105,7 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     else:
         model = NeuralTreeRegressor(**settings)
         model.noise_variance_ = description["noise_variance"]
+        model.loss_ = description.get("loss", ADDING)
         model.floor_ = 0.0 if description.get("is_never_negative") else -np.inf
         if spread := description.get("spread"):
             model.spread_ = Spread(spread["base"], spread["slope"])

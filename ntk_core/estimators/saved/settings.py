@@ -17,7 +17,10 @@ def write_settings(model: Model, version: int) -> dict[str, Any]:
     if isinstance(model, NeuralTreeClassifier):
         weight = model.class_weight  # JSON would turn a mapping's keys into text.
         settings["class_weight"] = list(weight.items()) if isinstance(weight, Mapping) else weight
+    elif model.loss != "auto":
+        settings["loss"] = model.loss
     roles = {
+        "exposure": model.exposure_column,
         "protected": model.protected_columns,
         "split_by_time": model.validation.time,
         "split_by_group": model.validation.group,

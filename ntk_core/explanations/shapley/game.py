@@ -190,6 +190,13 @@ class FloorGame(Game):
         return np.maximum(-latent - self._intercept[:, None], 0)
 
 
+class ProductGame(Game):
+    """A coalition's worth is the product of the trees' factors."""
+
+    def _worths(self, latent: np.ndarray) -> np.ndarray:
+        return np.exp(latent, out=latent)
+
+
 def _all_states(columns: int, most: int) -> np.ndarray | None:
     """Return every coalition of some columns, in binary order, if there are few enough."""
     if 2**columns > most:

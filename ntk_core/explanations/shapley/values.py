@@ -18,7 +18,13 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.explanations.shapley.coalitions import choose_design
-from ntk_core.explanations.shapley.game import FloorGame, Game, TreeByColumn, columns_of
+from ntk_core.explanations.shapley.game import (
+    FloorGame,
+    Game,
+    ProductGame,
+    TreeByColumn,
+    columns_of,
+)
 from ntk_core.gp.term import Term
 from ntk_core.gp.tree import Tree
 
@@ -40,7 +46,7 @@ class Attribution:
     """Predictions, split among the columns that the model reads.
 
     Attributes:
-        base: (P,). The mean prediction over the background.
+        base: (N, P). The mean prediction over the background, at each row's own exposure.
         values: (N, C, P). With ``base`` they add up to ``predictions``.
         predictions: (N, P). Probabilities, or the target's unit.
     """
@@ -55,7 +61,8 @@ def explain(model: Model, X: Any, background: Any = None) -> shap.Explanation:
 
     They are interventional: a column that is left out takes its value from each background row in
     turn. Base value plus values equals the prediction. The same row and background always give
-    the same values, and a column that the model ignores gets exactly zero.
+    the same values, and a column that the model ignores gets exactly zero. So does an exposure,
+    which scales the base value and the others.
 
     Args:
         model: A fitted classifier or regressor.
@@ -74,15 +81,14 @@ def explain(model: Model, X: Any, background: Any = None) -> shap.Explanation:
     cells = model.read_cells(frame)
     found = attribute(model, cells, None if background is None else model.read_cells(background))
     at = frame.columns.get_indexer(model.encoder_.names)
-    values = np.zeros((*frame.shape, len(found.base)))
+    values = np.zeros((*frame.shape, found.base.shape[1]))
     values[:, at] = found.values
     data, display = _plot_data(frame)
     data[:, at] = cells
-    base = np.tile(found.base, (len(frame), 1))
     classify = isinstance(model, NeuralTreeClassifier)
     return shap.Explanation(
         values if classify else values[..., 0],
-        base_values=base if classify else base[:, 0],
+        base_values=found.base if classify else found.base[:, 0],
         data=data,
         display_data=display,
         feature_names=list(frame.columns),
@@ -101,10 +107,18 @@ def attribute(
     if not len(background):
         raise InputError("The background has no rows. Pass some rows to compare with, about 100.")
     predictions = model.response(model.latent_mean(cells))
-    base = model.response(model.latent_mean(background)).mean(0)
-    values = _sum_games(model, cells, background, rough) / len(background)
-    values += _floor_lift(model, cells, background, rough) / len(background)
-    if values.shape[2] < len(base):
+    exposures = model.encoder_.exposures(cells)[:, None]
+    base = exposures * model.response(model.latent_mean(model.encoder_.per_unit(background))).mean(
+        0
+    )
+    if model.family:
+        values = _product_game(model, cells, background, rough) * exposures[..., None]
+    else:
+        values = _sum_games(model, cells, background, rough) + _floor_lift(
+            model, cells, background, rough
+        )
+    values /= len(background)
+    if values.shape[2] < base.shape[1]:
         values = np.concatenate([-values, values], axis=2)
     # Single precision and the zeroing of dummies leave a little over. Sharing it by size keeps
     # zeros at zero, and one share for all classes keeps a column's values summing to nothing.
@@ -172,7 +186,7 @@ def _floor_lift(model: Model, cells: Floats, background: Floats, rough: bool) ->
 
     Dense forests are too costly for that, and share the lift by size with the rounding.
     """
-    gp, encoder = model.gp_, model.encoder_
+    gp = model.gp_
     if isinstance(model, NeuralTreeClassifier) or model.floor_ != 0 or gp.dense:
         return 0.0
     amounts = [tree.leaf_effects for tree in gp.trees]
@@ -180,6 +194,23 @@ def _floor_lift(model: Model, cells: Floats, background: Floats, rough: bool) ->
     if not len(cells) or not amounts or gp.intercept[0] + sum(own.min() for own in amounts) >= 0:
         return 0.0
     unit = max(float(np.abs(own).max()) for own in [gp.intercept, *amounts])
+    return _joint_game(FloorGame, model, cells, background, unit, rough) * unit
+
+
+def _product_game(model: Model, cells: Floats, background: Floats, rough: bool) -> Floats:
+    """Like `_sum_games`, for a rate whose parts multiply."""
+    if not (len(cells) and model.gp_.tables):
+        return np.zeros((*cells.shape, 1))
+    return _joint_game(ProductGame, model, cells, background, 1, rough) * np.exp(
+        model.gp_.intercept
+    )
+
+
+def _joint_game(
+    kind: type[Game], model: Model, cells: Floats, background: Floats, unit: float, rough: bool
+) -> Floats:
+    """Play all of a regression's parts together, with their amounts measured in ``unit``."""
+    gp, encoder = model.gp_, model.encoder_
     parts: list[Tree | Term] = [*gp.trees, *gp.terms]
     team = [TreeByColumn.of(part, encoder, unit) for part in parts]
     size = _affordable_size(team, len(background), _MOST_FOR_CLASSES) // (8 if rough else 1)
@@ -187,10 +218,10 @@ def _floor_lift(model: Model, cells: Floats, background: Floats, rough: bool) ->
     intercept = (gp.intercept / unit).astype(np.float32)
     values, rng = np.zeros((*cells.shape, 1)), np.random.default_rng(0)
     for block in np.array_split(background, -(-len(background) // _BACKGROUND_BLOCK)):
-        game = FloorGame(team, design, model.inputs(block), intercept, rng)
+        game = kind(team, design, model.inputs(block), intercept, rng)
         chunks = (game.play(model.inputs(rows)) for rows in encoder.in_chunks(cells))
         values[:, game.columns] += np.concatenate(list(chunks))
-    return values * unit
+    return values
 
 
 def _by_columns(trees: Sequence[TreeByColumn]) -> list[list[TreeByColumn]]:

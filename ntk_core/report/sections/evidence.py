@@ -35,7 +35,10 @@ def evidence(report: ModelReport, brief: Brief) -> Iterator[Element]:
         names = score_names(model)
         label = names[report.position(brief.label) if len(names) > 1 else 0]
         yield Heading("The evidence for each number")
-        sentences = [f"This is on {report.explained_rows}.", evidence_note(result.evidence)]
+        sentences = [
+            f"This is on {report.explained_rows}.",
+            evidence_note(result.rules, result.evidence),
+        ]
         if len(names) > 1:
             sentences.insert(
                 1, f"The numbers are those of {quoted(label)}. Each other class has its own."

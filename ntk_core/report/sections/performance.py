@@ -10,6 +10,7 @@ from ntk_core.evaluation.groups import GroupRates
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.stability import TOP_REASONS
 from ntk_core.figures.calibration import calibration_charts, cutoff_charts
+from ntk_core.figures.experience import experience_chart
 from ntk_core.figures.groups import group_charts
 from ntk_core.figures.performance import performance_charts, period_chart
 from ntk_core.figures.stability import stability_charts
@@ -29,6 +30,7 @@ from ntk_core.report.document import (
 from ntk_core.wording import listed
 
 MOST_GROUP_COLUMNS = 8
+_EXPERIENCE_COLUMNS = 4
 
 
 def performance(report: ModelReport, brief: Brief) -> Iterator[Element]:
@@ -59,6 +61,10 @@ def calibration(report: ModelReport, brief: Brief) -> Iterator[Element]:
         )
         if curve := cutoff_curve(report.predictions):
             charts += cutoff_charts(curve)
+    if report.model.family:
+        influence = report.influence
+        names = (influence.columns[at].name for at in influence.ranking[:_EXPERIENCE_COLUMNS])
+        charts += [experience_chart(report.experience(name)) for name in names]
     yield from in_pairs(charts)
 
 

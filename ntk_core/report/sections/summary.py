@@ -123,7 +123,7 @@ def _limitations(report: ModelReport, brief: Brief) -> Iterator[str]:
     if trees := report.unconfirmed_trees:
         yield (
             f"On the scored rows, {'trees' if trees[1:] else 'tree'} {joined(trees)} did no better "
-            "than adding the same columns up."
+            "than a term for each of the same columns."
         )
     compared = compare_groups(report, brief)
     if unequal := [by.column for by in compared if any(rate.is_clear for rate in by.rates)]:

@@ -16,6 +16,8 @@ from ntk_core.features.encoder import Encoder
 from ntk_core.gp import leading
 from ntk_core.gp.card_posterior import CardPosterior
 from ntk_core.gp.curves import Line
+from ntk_core.gp.factors import with_short_factors
+from ntk_core.gp.families import Family
 from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.links import Identity
 from ntk_core.gp.model import ForestGP
@@ -33,19 +35,31 @@ from ntk_core.training.readable.table import Table
 _STEP = 0.05
 # The base score has enough decimals to keep the predictions' total within this share.
 _TOTAL_SLACK = 1e-3
+_LEAST_DIGITS = 3
 _INTERCEPT_PRIOR = 10.0
 _POSTERIOR_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Finishing:
-    """``likelihood`` has the fitted noise. ``centre`` and ``unit`` are the `Sample`'s."""
+    """``likelihood`` has the fitted noise."""
 
     problem: Problem
     likelihood: Likelihood
     encoder: Encoder
-    centre: float
-    unit: float
+
+    @property
+    def unit(self) -> float:
+        return self.problem.unit
+
+    @property
+    def multiplies(self) -> bool:
+        return isinstance(self.likelihood.link, Family)
+
+    @property
+    def digits(self) -> int:
+        """The significant digits of a factor."""
+        return max(self.decimals + 1, _LEAST_DIGITS)
 
     @property
     def decimals(self) -> int:
@@ -82,23 +96,37 @@ class Finishing:
         of_base = np.full((1, 1), _INTERCEPT_PRIOR * self.unit)
         posterior = CardPosterior.of(terms, trees, [of_base, *priors], inputs[::step], sampled)
         posterior = posterior.repeated(problem.base_repeats, problem.repeats)
-        gp = ForestGP(trees, np.zeros(len(latent)), posterior, terms)
+        gp = ForestGP(trees, np.zeros(len(latent)), posterior, terms, None, self.multiplies)
+        if self.multiplies:
+            return replace(gp, intercept=self._base_factor(gp.mean(inputs)[:, 0]))
         # What rounding has lost, on average, goes into the intercept.
-        lost = latent.astype(np.float64) * self.unit + self.centre - gp.mean(inputs).T
+        lost = latent.astype(np.float64) * self.unit + problem.centre - gp.mean(inputs).T
         intercept = np.average(lost, 1, np.broadcast_to(curvature + 1e-30, lost.shape))
         return replace(
             gp, intercept=intercept.round(self._base_decimals(bool(terms or trees))) + 0.0
         )
 
+    def _base_factor(self, latent: Floats) -> Floats:
+        """Return the intercept with which the other parts' (N,) latents meet the rows' total."""
+        usual = np.average(np.exp(latent), weights=self.likelihood.weight)
+        return with_short_factors([self.problem.centre - math.log(usual)], self.digits + 1)
+
     def _base_decimals(self, has_parts: bool) -> int:
         decimals = self.decimals if has_parts else self.decimals + 4
-        if not isinstance(self.likelihood.link, Identity) or not self.centre:
+        if not isinstance(self.likelihood.link, Identity) or not self.problem.centre:
             return decimals
-        for_total = -math.floor(math.log10(2 * _TOTAL_SLACK * abs(self.centre)))
+        for_total = -math.floor(math.log10(2 * _TOTAL_SLACK * abs(self.problem.centre)))
         return int(np.clip(for_total, decimals, self.decimals + 4))
 
     def rounded(self, table: Table) -> Floats:
-        return table.in_direction(np.round(table.values * self.unit, self.decimals))
+        return table.in_direction(self._short(table.values * self.unit))
+
+    def _short(self, amounts: Floats) -> Floats:
+        return (
+            with_short_factors(amounts, self.digits)
+            if self.multiplies
+            else amounts.round(self.decimals)
+        )
 
     def _terms(self, tables: Sequence[Table]) -> Iterator[tuple[Term, Floats]]:
         """Yield each term with a root of its prior."""
@@ -121,11 +149,11 @@ class Finishing:
                 ends = np.kron(ends, np.column_stack([shares, 1 - shares]))
             largest = tree.loading[np.abs(tree.loading).argmax()]
             root = ends @ tree.root * largest * self.unit
-            leaves = _in_order((root @ tree.coefficients).round(self.decimals), directed)
+            leaves = _in_order(self._short(root @ tree.coefficients), directed)
             if np.ptp(leaves):
                 shape = TreeShape.complete(number, len(directed))
                 line = Line((tree.loading / largest).round(2) + 0.0)
-                yield TableTree(shape, leaves, line, tuple(gates)), root
+                yield TableTree(shape, leaves, line, tuple(gates), False, self.multiplies), root
                 number += 1
 
 

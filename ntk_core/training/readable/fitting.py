@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from ntk_core._typing import Floats
+from ntk_core.features.encoder import Encoder
 from ntk_core.gp.card_posterior import CardPosterior
+from ntk_core.gp.families import Family
 from ntk_core.gp.inputs import Inputs
-from ntk_core.gp.links import Identity
 from ntk_core.gp.model import ForestGP
 from ntk_core.training.progress import Listener, Stage
 from ntk_core.training.readable.finishing import Finishing
@@ -21,22 +22,24 @@ from ntk_core.training.readable.twins import twin_of
 from ntk_core.training.task import FitResult, FitTask
 from ntk_core.training.threads import one_thread
 
+_CLEARLY = 1.04
+_MOST_LEVERAGE = 0.9
 _DOUBT_ROWS = 2000
 _MOST_UNPRINTED = 4.0
 
 
 @one_thread()
 def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
-    problem, names = Problem.of(task), task.encoder.names
-    search, leading = Search(problem, Stage(listener, "Finding the patterns")), []
-    if task.settings.preset == "scorecard":
-        scorecard(search)
-    else:
-        leading = readable(search, task.settings.size)
+    stage = Stage(listener, "Finding the patterns")
+    searches = _contenders([Search(Problem.of(task, link), stage) for link in task.links])
+    cards = {search: _card(search, task) for search in searches}
+    search = searches[0]
+    if searches[1:]:
+        search = min(searches, key=lambda own: _left_out_error(own, cards[own], task.encoder))
     search.report(1.0)
 
-    finishing = Finishing(problem, search.likelihood, task.encoder, task.centre, task.unit)
-    gp = finishing.parts(search.model, leading)
+    problem, names, gp = search.problem, task.encoder.names, cards[search]
+    finishing = Finishing(problem, search.likelihood, task.encoder)
     if task.classifies and gp.tables:
         assert isinstance(gp.posterior, CardPosterior)
         unprinted = _unprinted_variance(gp, search, finishing)
@@ -47,7 +50,49 @@ def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
         for at in search.contradicted
         if (twin := twin_of(problem, at)) is not None
     }
-    return FitResult(gp, task.encoder, noise, tuple(names[at] for at in search.contradicted), twins)
+    contradicted = tuple(names[at] for at in search.contradicted)
+    family = link if isinstance(link := search.likelihood.link, Family) else None
+    return FitResult(gp, task.encoder, noise, contradicted, twins, family)
+
+
+def _card(search: Search, task: FitTask) -> ForestGP:
+    leading = []
+    if task.settings.preset == "scorecard":
+        scorecard(search)
+    else:
+        leading = readable(search, task.settings.size)
+    return Finishing(search.problem, search.likelihood, task.encoder).parts(search.model, leading)
+
+
+def _contenders(searches: list[Search]) -> list[Search]:
+    """Keep the first, and of any others the earliest, unless a later one is clearly better."""
+    first, *others = searches
+    errors = [_error(own, own.model.latent) * _CLEARLY**place for place, own in enumerate(others)]
+    return [first, others[int(np.argmin(errors))]] if others else searches
+
+
+def _left_out_error(search: Search, gp: ForestGP, encoder: Encoder) -> float:
+    """Return the error if each row were left out of the fit, by one Newton step away from it."""
+    likelihood, latent, problem = search.likelihood, search.model.latent, search.problem
+    mean = likelihood.link.mean(latent)
+    variance = gp.variance(Inputs(problem.cells, encoder)).T / problem.unit**2
+    leverage = (variance * likelihood.curvature(mean)).clip(max=_MOST_LEVERAGE)
+    return _error(search, latent - variance * likelihood.residual(mean) / (1 - leverage))
+
+
+def _error(search: Search, latent: Floats) -> float:
+    """Return the mean squared error, in the target's unit."""
+    likelihood, problem = search.likelihood, search.problem
+    size = np.exp(problem.centre) if isinstance(likelihood.link, Family) else problem.unit
+    errors = (likelihood.target - likelihood.link.mean(latent))[0].astype(np.float64) * size
+    return float(np.average(np.square(errors), weights=likelihood.count))
+
+
+def _optimism(count: Floats, freedom: float) -> float:
+    """Return a new row's squared error over a training row's, given the effective parameters."""
+    rows = float(count.sum())
+    freedom = min(freedom + 1, 0.8 * rows)
+    return (rows + freedom) / (rows - freedom)
 
 
 def _unprinted_variance(gp: ForestGP, search: Search, finishing: Finishing) -> Floats:
@@ -75,16 +120,25 @@ def noise_variance(gp: ForestGP, finishing: Finishing, latent: Floats, freedom: 
     No row is held out, so the errors of a fit with so many effective parameters are widened.
     """
     likelihood, cells = finishing.likelihood, finishing.problem.cells
-    if not isinstance(likelihood.link, Identity):
+    if not likelihood.link.has_noise:
         return 1.0
+    if isinstance(likelihood.link, Family):
+        return _dispersion(gp, finishing, likelihood.link, freedom)
     errors, count = np.abs(likelihood.target - latent)[0].astype(np.float64), likelihood.count
     ninth = np.quantile(errors, 0.9, weights=count, method="inverted_cdf")
     # The floor serves a target that is nearly always one value.
     variance = max((ninth / ndtri(0.95)) ** 2, np.average(errors**2, weights=count) / 4)
-    rows = float(count.sum())
-    freedom = min(freedom + 1, 0.8 * rows)
-    error = float(variance * (rows + freedom) / (rows - freedom) + 1e-8) * finishing.unit**2
+    error = float(variance * _optimism(count, freedom) + 1e-8) * finishing.unit**2
     # That error already holds the doubt about the latent, which intervals add for each row.
     sample = _sampled(cells)
     doubts = gp.variance(Inputs(cells[sample], finishing.encoder))[:, 0]
     return max(error - float(np.average(doubts, weights=count[sample])), error / 4)
+
+
+def _dispersion(gp: ForestGP, finishing: Finishing, family: Family, freedom: float) -> float:
+    """Likewise, in the target's own unit. Intervals add the other half of the optimism as doubt."""
+    problem, count = finishing.problem, finishing.likelihood.count.astype(np.float64)
+    rates = problem.likelihood.target[0].astype(np.float64) * np.exp(problem.centre)
+    mean = np.exp(gp.mean(Inputs(problem.cells, finishing.encoder))[:, 0])
+    found = family.dispersion(rates, mean, finishing.encoder.exposures(problem.cells), count)
+    return max(found * _optimism(count, freedom) ** 0.5, 1e-12 * mean.mean() ** (2 - family.power))

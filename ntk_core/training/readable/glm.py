@@ -16,7 +16,7 @@ from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.optimize import nnls
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.gp.links import Identity, Link
+from ntk_core.gp.links import Link
 
 # Rounding in a float32 Gram matrix could otherwise leave it indefinite.
 _JITTER = 2e-5
@@ -33,7 +33,8 @@ class Likelihood:
     Attributes:
         target: (K, N). A number, the chance of the second class, or one chance per class.
         count: (N,). How many rows each stands for.
-        noise: The variance of a standardised number. For classes it is 1.
+        noise: The variance of a standardised number, or a family's dispersion. For classes it is 1.
+        exposure: (N,). A rate is so many times as sure.
         repeats: So many rows make one piece of evidence, and ``count`` has been divided by it.
     """
 
@@ -42,16 +43,19 @@ class Likelihood:
     count: Floats
     noise: float = 1.0
     repeats: float = 1.0
+    exposure: Floats | float = 1.0
 
     @cached_property
     def weight(self) -> Floats:
-        return self.count / np.float32(self.noise)
+        return self.count * self.exposure / np.float32(self.noise)
 
     def with_noise_of(self, latent: Floats, freedom: float) -> Likelihood:
         """Estimate a number's noise from a fit that has so many effective coefficients."""
-        if not isinstance(self.link, Identity):
+        if not self.link.has_noise:
             return self
-        squares = 2 * self.nats(latent) * self.noise
+        # A fit can explain a few huge amounts away, so the noise falls no faster than the loss.
+        left = self.nats(latent) / (self.null_nats() + 1e-30)
+        squares = max(self._squares(latent), self._squares(self._null_latent) * left)
         spare = max(float(self.count.sum()) - freedom - 1, 1)
         return replace(self, noise=max(squares / spare, _LEAST_NOISE))
 
@@ -65,11 +69,21 @@ class Likelihood:
         return self.link.latent_of(mean.astype(np.float64))
 
     def null_nats(self) -> float:
-        return self.nats(np.broadcast_to(single(self.baseline())[:, None], self.target.shape))
+        return self.nats(self._null_latent)
+
+    @property
+    def _null_latent(self) -> Floats:
+        return np.broadcast_to(single(self.baseline())[:, None], self.target.shape)
+
+    def _squares(self, latent: Floats) -> float:
+        """Return Pearson's statistic, with no noise divided out."""
+        mean = self.link.mean(latent)
+        of_rows = np.square(self.target - mean) / self.link.variance(mean) * self.weight
+        return float(of_rows.sum(dtype=np.float64)) * self.noise
 
     def residual(self, mean: Floats) -> Floats:
         """Return the log-likelihood's gradient in the latents, (K, N)."""
-        return (self.target - mean) * self.weight
+        return self.link.residual(mean, self.target) * self.weight
 
     def curvature(self, mean: Floats) -> Floats:
         """Return the diagonal of each row's Hessian, (K, N)."""

@@ -5,6 +5,7 @@ Shapes: N rows, C columns, K latents.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,7 +15,8 @@ from ntk_core._typing import Floats, Positions
 from ntk_core.features.columns import Column
 from ntk_core.features.directions import Direction
 from ntk_core.features.points import Slots
-from ntk_core.gp.links import Identity, link_of_classes
+from ntk_core.gp.families import Family
+from ntk_core.gp.links import Link
 from ntk_core.training.readable import constants
 from ntk_core.training.readable.bases import Basis, basis_on, first_slots
 from ntk_core.training.readable.clusters import design_effect
@@ -34,6 +36,7 @@ class Problem:
     """``cells`` is (N, C), and ``directions`` is by column position.
 
     Attributes:
+        centre, unit: The model's latents are the trained ones times ``unit``, plus ``centre``.
         clusters: (N,). Copies of a row, or the rows of a declared group, share a number.
         repeats: (C,). Each column's design effect, beyond what the likelihood allows for.
         base_repeats: The same for the intercept.
@@ -42,19 +45,31 @@ class Problem:
     columns: Sequence[Column]
     cells: Floats
     likelihood: Likelihood
+    centre: float
+    unit: float
     directions: Mapping[int, Direction]
     clusters: Positions | None
     repeats: Floats
     base_repeats: float = 1.0
 
     @classmethod
-    def of(cls, task: Sample) -> Problem:
+    def of(cls, task: Sample, link: Link) -> Problem:
         rows, count = _drawn(task)
-        link = link_of_classes(task.target.shape[1]) if task.classifies else Identity()
-        target = single(np.ascontiguousarray(task.target[rows].T))
-        columns, cells = task.encoder.columns, np.asfortranarray(task.cells[rows])
-        likelihood = Likelihood(link, target, single(count))
-        problem = cls(columns, cells, likelihood, task.directions, None, np.ones(len(columns)))
+        columns, cells = task.encoder.inputs, np.asfortranarray(task.cells[rows])
+        likelihood = Likelihood(
+            link, single(np.ascontiguousarray(task.target[rows].T)), single(count)
+        )
+        centre, unit = task.centre, task.unit
+        if isinstance(link, Family):
+            assert task.amounts is not None
+            totals, exposures = task.amounts[rows], task.encoder.exposures(cells)
+            # Rates and exposures that average 1 keep single precision and the priors in range.
+            rate, usual = count @ totals / (count @ exposures), np.average(exposures, weights=count)
+            target, centre, unit = single(totals / exposures / rate)[None], math.log(rate), 1.0
+            likelihood = replace(likelihood, target=target, exposure=single(exposures / usual))
+            likelihood = likelihood.with_noise_of(np.zeros_like(target), 0)
+        repeats = np.ones(len(columns))
+        problem = cls(columns, cells, likelihood, centre, unit, task.directions, None, repeats)
         clusters = task.find_clusters()
         if clusters is None:
             return problem
@@ -67,7 +82,7 @@ class Problem:
     def first_basis(self, at: int, knots: int) -> Basis:
         cells, count = self.cells[:, at], self.likelihood.count
         # One row says much about an amount, and next to nothing about a chance.
-        end_rows = 1 if isinstance(self.likelihood.link, Identity) else constants.LEAST_END_ROWS
+        end_rows = 1 if self.likelihood.link.has_noise else constants.LEAST_END_ROWS
         end_rows = min(end_rows, len(cells) // 100)
         slots = first_slots(self.columns[at], cells, count, knots, at in self.directions, end_rows)
         return self.basis(at, slots)

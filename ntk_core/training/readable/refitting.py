@@ -16,6 +16,7 @@ from ntk_core._typing import Floats
 from ntk_core.features.points import Slots, TableKey
 from ntk_core.gp.card_posterior import CardPosterior
 from ntk_core.gp.inputs import Inputs
+from ntk_core.gp.links import Link
 from ntk_core.gp.model import ForestGP
 from ntk_core.gp.table_tree import TableTree
 from ntk_core.gp.term import Term
@@ -35,13 +36,18 @@ _TOLERANCE = 1e-3
 
 @one_thread()
 def refit_card(
-    sample: Sample, gp: ForestGP, held_terms: Collection[TableKey], held_trees: Collection[int]
+    sample: Sample,
+    link: Link,
+    gp: ForestGP,
+    held_terms: Collection[TableKey],
+    held_trees: Collection[int],
 ) -> tuple[ForestGP, float]:
     """Return the model with its new posterior, and a number's noise variance.
 
     A tree is also held where it serves several latents, or reads a column with a direction.
     """
-    problem, unit = Problem.of(sample), sample.unit
+    problem = Problem.of(sample, link)
+    unit = problem.unit
     inputs, priors = Inputs(problem.cells, sample.encoder), priors_of(gp)
     free: dict[Term | TableTree, Table] = {}
     for part, root in priors.items():
@@ -62,7 +68,7 @@ def refit_card(
         terms=tuple(term for term in gp.terms if term not in free),
         trees=tuple(tree for tree in gp.trees if tree not in free),
     )
-    offset = single((held.mean(inputs).T - sample.centre) / unit)
+    offset = single((held.mean(inputs).T - problem.centre) / unit)
     model = Candidate(len(inputs), np.zeros(gp.n_latents), tuple(free.values()), (), offset)
     likelihood, freedom = problem.likelihood, 0.0
     design = np.vstack([np.ones(len(inputs), np.float32), *(table.design for table in model.terms)])
@@ -71,7 +77,7 @@ def refit_card(
         model = refine(model, likelihood, _STEPS, _TOLERANCE)
         freedom = freedom_of(design, likelihood.curvature(likelihood.link.mean(model.latent))[0])
 
-    finishing = Finishing(problem, likelihood, sample.encoder, sample.centre, unit)
+    finishing = Finishing(problem, likelihood, sample.encoder)
     new = {part: finishing.rounded(table) for part, table in zip(free, model.terms, strict=True)}
     terms = tuple(replace(term, points=new.get(term, term.points)) for term in gp.terms)
     parts = (part for part in priors if isinstance(part, TableTree))

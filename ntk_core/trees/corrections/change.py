@@ -1,5 +1,6 @@
 """What every kind of correction returns, and the checks of its arguments that they share."""
 
+import math
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -31,6 +32,8 @@ def find_tree(model: Model, number: Any) -> Tree:
 
 def find_column(model: Model, name: Any) -> int:
     names = model.encoder_.names
+    if name == model.exposure_column:
+        raise InputError(f"{quoted(name)} is the exposure. To do without it, train a new model.")
     if name not in names:
         raise InputError(
             f"The model reads no column {quoted(name)}. Choose from {listed(names, 12)}."
@@ -42,3 +45,11 @@ def as_amount(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not abs(float(value)) < 1e15:
         raise InputError(f"{quoted(value)} is no usable number. Give one such as 0.25 or -12.")
     return float(value)
+
+
+def log_of_factor(factor: float) -> float:
+    if not factor >= 1e-15:
+        raise InputError(
+            f"This model multiplies, and {factor:g} is no factor. Give one above 0, such as 1.25."
+        )
+    return math.log(factor)

@@ -80,7 +80,7 @@ class Corrector(Generic[M]):
         otherwise: Any = None,
         node: int | None = None,
     ) -> M:
-        """Change a term's points, or those of a table in ``tree``.
+        """Change a term's points, or those of a table in ``tree``. Factors are typed as printed.
 
         Args:
             name: As the card prints it: a column, or such as "weekday of opened".

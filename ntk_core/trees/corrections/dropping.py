@@ -14,6 +14,7 @@ import numpy as np
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.printing import decimals_of
+from ntk_core.gp.factors import with_short_factors
 from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.model import ForestGP
 from ntk_core.gp.tree import Tree
@@ -38,7 +39,7 @@ def drop_term(model: Model, name: str) -> Change:
 
 def drop_column(model: Model, name: str) -> Change:
     at = find_column(model, name)
-    if len(model.encoder_.columns) == 1:
+    if len(model.encoder_.inputs) == 1:
         raise InputError(f"{quoted(name)} is the model's only column, so it cannot be dropped.")
     inputs = _made_up_rows(model)
     rest, gp = inputs.without_column(at), model.gp_.without_column(at, inputs)
@@ -78,6 +79,9 @@ def _made_up_for(model: Model, inputs: Inputs, smaller: ForestGP, rest: Inputs) 
     loss, decimals = model.gp_.mean(inputs) - smaller.mean(rest), _decimals(model)
     is_used = smaller.used_columns(rest.encoder)[rest.encoder.owners]
     intercept = (smaller.intercept + loss.mean(0).round(decimals)).round(max(decimals, 10)) + 0.0
+    if smaller.multiplies:  # The mean of a product is more than the product of its typical factors.
+        kept = np.average(np.exp(loss), 0, np.exp(smaller.mean(rest)))
+        intercept = with_short_factors(smaller.intercept + np.log(kept))
     posterior = smaller.posterior.widened(loss.var(0), is_used)
     return replace(smaller, intercept=intercept, posterior=posterior)
 

@@ -19,8 +19,15 @@ from ntk_core.features.columns import LevelColumn
 from ntk_core.features.points import PointsTable, calendar_part
 from ntk_core.features.printing import decimals_of
 from ntk_core.gp.dense_tree import DenseForest
+from ntk_core.gp.factors import with_short_factors
 from ntk_core.gp.table_tree import Ramp, TableTree
-from ntk_core.trees.corrections.change import Change, as_amount, find_column, find_tree
+from ntk_core.trees.corrections.change import (
+    Change,
+    as_amount,
+    find_column,
+    find_tree,
+    log_of_factor,
+)
 from ntk_core.trees.rules.placed import Key, PlacedTable, as_cell, key_of_cell, placed_tables
 from ntk_core.wording import joined, listed, number_text, quoted
 
@@ -45,6 +52,8 @@ def set_points(
     wanted = {placed.key_of(value): amounts for value, amounts in points}
     wanted |= {} if otherwise is None else {"rest": otherwise}
     given = {key: _amounts(new, width) for key, new in wanted.items() if new is not None}
+    if placed.printed.is_factor:
+        given = {key: np.array([log_of_factor(own[0])]) for key, own in given.items()}
     new = {key: own for key, own in old.items() if key not in wanted} | given
     if placed.printed.knots and not any(map(placed.is_knot, new)):
         raise InputError(f"The points of {placed.title} need at least one amount. Keep one.")
@@ -63,7 +72,8 @@ def set_points(
     if not moves:
         raise InputError(f"Those are the points that {placed.title} has already. Change one.")
     gp = model.gp_.with_tables({placed.printed.table: placed.table_with(new)})
-    return Change(gp, model.encoder_, f"Points for {placed.title}: {'; '.join(moves)}.")
+    numbers = "Factors" if placed.printed.is_factor else "Points"
+    return Change(gp, model.encoder_, f"{numbers} for {placed.title}: {'; '.join(moves)}.")
 
 
 def regroup(model: Model, name: str, levels: Sequence[Any]) -> Change:
@@ -80,6 +90,7 @@ def regroup(model: Model, name: str, levels: Sequence[Any]) -> Change:
         own = [entries.get(key, entries["rest"]) for key in keys]
         mean = np.average(own, 0, _shares(model, placed.printed.table, keys))
         points = mean.round(decimals_of(placed.printed.table.points)) + 0.0
+        points = with_short_factors(mean) if placed.printed.is_factor else points
         tables[placed.printed.table] = placed.table_with(entries | dict.fromkeys(keys, points))
         results.append(
             placed.text(points) + ("" if placed.tree is None else f" in tree {placed.tree}")

@@ -17,11 +17,12 @@ from ntk_core.estimators.fitted import Model, require_classifier
 from ntk_core.features.printing import round_within
 from ntk_core.gp.curve_posterior import CurvePosterior
 from ntk_core.gp.curves import GridCurve
+from ntk_core.gp.factors import as_factors
 from ntk_core.gp.grid import cubic_table, grid_points, interpolate
 from ntk_core.gp.model import ForestGP
 from ntk_core.gp.table_tree import TableTree
 from ntk_core.gp.tree import Tree
-from ntk_core.trees.corrections.change import Change, as_amount, find_tree
+from ntk_core.trees.corrections.change import Change, as_amount, find_tree, log_of_factor
 from ntk_core.trees.rules.book import leaf_slack
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.wording import brief_number, joined, number_text, quoted
@@ -35,6 +36,8 @@ def set_leaf(model: Model, tree: int, leaf: int, to: Any, label: Any = None) -> 
     leaves = found.shape.leaves
     if leaf not in leaves:
         raise InputError(f"Tree {tree} has no leaf {leaf!r}. Its leaves are {joined(leaves, 16)}.")
+    if isinstance(found, TableTree) and found.multiplies:
+        return _set_factor(model, found, leaf, amount)
     if isinstance(found, TableTree) and found.is_exact:
         return _set_amount(model, found, leaf, amount, label)
     latent = _latent(model, label)
@@ -53,6 +56,15 @@ def set_leaf(model: Model, tree: int, leaf: int, to: Any, label: Any = None) -> 
         f"{number_text(amount)}{whose}."
     )
     return Change(gp, model.encoder_, text, amount)
+
+
+def _set_factor(model: Model, tree: TableTree, leaf: int, factor: float) -> Change:
+    at, values = tree.shape.leaves.index(leaf), tree.values.copy()
+    was, values[at] = float(as_factors(values[at])), log_of_factor(factor)
+    move = f"{number_text(was)} to {number_text(factor)}"
+    text = f"Tree {tree.number}, leaf {leaf}: its factor went from {move}."
+    gp = model.gp_.with_tree(replace(tree, values=values, is_sum=False))
+    return Change(gp, model.encoder_, text, factor)
 
 
 def _set_amount(model: Model, tree: TableTree, leaf: int, amount: float, label: Any) -> Change:

@@ -41,7 +41,7 @@ def refitted_numbers(model: Model, X: Any, y: Any, sample_weight: Any) -> dict[s
     if not can_refit(model):
         raise InputError("Nothing has changed since the model was fitted. Make a correction first.")
     sample = model.training_sample(X, y, sample_weight)
-    gp, noise = refit_card(sample, model.gp_, *_held_parts(model))
+    gp, noise = refit_card(sample, model.link, model.gp_, *_held_parts(model))
     assert isinstance(gp.posterior, CardPosterior)
     short = np.vectorize(lambda value: float(f"{value:.{_DIGITS}g}"), otypes=[float])
     return {

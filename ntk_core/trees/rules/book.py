@@ -18,11 +18,13 @@ from ntk_core._typing import Flags, Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.printing import decimals_of, round_within
+from ntk_core.gp.factors import as_factors
 from ntk_core.gp.model import ForestGP
 from ntk_core.gp.table_tree import TableTree
 from ntk_core.trees.routing import row_chunks
 from ntk_core.trees.rules.conditions import Condition, Fixed, LevelSet, Network
 from ntk_core.trees.rules.dense_rules import DenseRules
+from ntk_core.trees.rules.placed import printed_terms
 from ntk_core.trees.rules.points import PointsRule, PrintedTable, Span
 from ntk_core.trees.rules.questions import Question, questions_of
 from ntk_core.trees.rules.restating import logistic_rule
@@ -74,11 +76,10 @@ class Rulebook:
             dense = DenseRules.of(gp.dense, encoder, model.typed_numbers("move_cut"))
         slack = leaf_slack(model)
         rounded = np.vectorize(lambda value: round_within(value, slack), otypes=[float])
-        terms = tuple(PrintedTable(encoder.columns[term.at], term) for term in gp.terms)
         base, effects = rounded(gp.intercept), rounded(gp.drawn.leaf_effects)
         if gp.is_exact:  # An amount times a class's factor has the digits of both, and no more.
             effects = effects.round(12) if gp.n_latents > 1 else effects
-        return cls(model, weights, dense, base, effects, terms)
+        return cls(model, weights, dense, base, effects, printed_terms(model))
 
     @property
     def drawn(self) -> ForestGP:
@@ -93,6 +94,10 @@ class Rulebook:
     def table_count(self) -> int:
         """How many points tables are printed."""
         return len(self.model.gp_.tables) + (self.dense.table_count if self.dense else 0)
+
+    def shown(self, amounts: Floats) -> Floats:
+        """Return a base score or leaves as they are printed: as they are, or as factors."""
+        return as_factors(amounts) if self.model.gp_.multiplies else amounts
 
     def require_exportable(self) -> None:
         """Raise an `InputError` where the rules cannot be written out."""

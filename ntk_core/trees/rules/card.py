@@ -32,6 +32,18 @@ HOW_TREES_WORK = (
     "Multiply each leaf's amount by the parts of the answers beside it, and add all these up. "
     'If A is yes and B is 30% yes, the leaf "A yes, B no" counts 1 × 0.7 of its amount.'
 )
+HOW_FACTORS_WORK = (
+    "Between two listed values a number's factor changes by the same percentage with each step: "
+    "a share s of the way from a to b, it is a × (b / a) to the power s. Beyond the first or last "
+    "it stays the same. Whatever is not listed, such as a missing value or a new level, gets the "
+    'factor of "anything else", or 1 where there is no such entry.'
+)
+_HOW_TREES_MULTIPLY = (
+    "In each tree, a question's answer is part yes and the rest no: yes is 1, and no is 0, and "
+    "between two listed values it runs in proportion. A leaf's share is the product of the parts "
+    "of the answers beside it. Multiply by each leaf's factor to the power of its share. "
+    'If A is yes and B is 30% yes, the leaf "A yes, B no" has a share of 1 × 0.7.'
+)
 _FACTORS = "Each class gets that sum times its factor."
 
 
@@ -92,8 +104,12 @@ class ModelCard:
         return card_html(self)
 
     def score(self, X: Any) -> Floats:
-        """Return the score that the card gives each row, (N,), or (N, K) for many classes."""
+        """Return the score that the card gives each row, (N,), or (N, K) for many classes.
+
+        Where effects multiply, that is the product of the base and the factors.
+        """
         scores = self.rules.predict(self.rules.model.read_cells(X))
+        scores = np.exp(scores) if self.rules.model.family else scores
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def frame(self) -> pd.DataFrame:
@@ -117,6 +133,9 @@ class ModelCard:
         """Say how to work a prediction out. ``start`` names or prints the base score."""
         rules = self.rules
         trees = rules.model.gp_.trees
+        if rules.model.family:
+            yield from self._steps_with_factors(start)
+            return
         if rules.table_count:
             yield f"Look the row up in every table. {HOW_POINTS_WORK}"
 
@@ -139,6 +158,18 @@ class ModelCard:
             yield "Add the row's points from every table."
         yield self.decision
 
+    def _steps_with_factors(self, start: str) -> Iterator[str]:
+        rules, trees = self.rules, self.rules.model.gp_.trees
+        yield f"Start from {start}."
+        if rules.terms:
+            tables = "every table outside the trees" if trees else "every table"
+            yield f"Multiply by the row's factor from {tables}. {HOW_FACTORS_WORK}"
+        if any(rules.shared_tables(tree.number) for tree in trees):
+            yield f"{_HOW_TREES_MULTIPLY} {_TREE_POINTS} {HOW_POINTS_WORK}"
+        elif trees:
+            yield _HOW_TREES_MULTIPLY
+        yield self.decision
+
     @property
     def decision(self) -> str:
         """How a score becomes a prediction."""
@@ -153,21 +184,26 @@ class ModelCard:
     def directions(self) -> list[str]:
         """A sentence for each direction that the model keeps to."""
         model, turn = self.rules.model, 2 * self.favoured - 1
+        score = "the prediction" if model.family else "the score"
         return [
-            f"{direction_text(column, turn * model.directions_[column.name], 'the score')}."
+            f"{direction_text(column, turn * model.directions_[column.name], score)}."
             for column in model.encoder_.columns
             if column.name in model.directions_
         ]
 
     @property
     def _start(self) -> str:
+        if self.rules.model.family:
+            return "base"
         # Under a scaling, the base score is the one that stands for the stated odds.
         return "starting points" if self.scaled else "base score"
 
     def _lines(self) -> Iterator[Line]:
         rules = self.rules
         rules.require_exportable()
-        yield Line("base", f"{self._start.capitalize()}: {_amounts(rules, rules.base)}")
+        yield Line(
+            "base", f"{self._start.capitalize()}: {_amounts(rules, rules.shown(rules.base))}"
+        )
         for subject, share in self.parts:
             if isinstance(subject, PrintedTable):
                 yield Line("term", subject.text(), 0, None, subject.column.name, share)
@@ -192,9 +228,10 @@ def _tree(rules: Rulebook, number: int) -> Iterator[Line]:
     for question in rules.questions(number):
         column = question.printed.column.name if question.gate.is_direct else None
         yield Line("node", f"question {question.letter}, {question.text()}", 1, number, column)
-    for at, amount in zip(tree.shape.leaf_positions, tree.values, strict=True):
+    verb = "×" if rules.model.family else "add"
+    for at, amount in zip(tree.shape.leaf_positions, rules.shown(tree.values), strict=True):
         leaf = f"{position_name(tree.shape, at)} ({rules.answers_to(number, at)})"
-        yield Line("leaf", f"{leaf}: add {number_text(amount)}", 1, number)
+        yield Line("leaf", f"{leaf}: {verb} {number_text(amount)}", 1, number)
     if tree.n_latents > 1:
         yield Line("factors", f"factors: {_amounts(rules, tree.effect(np.ones(1))[0])}", 1, number)
 

@@ -24,6 +24,12 @@ def score_names(model: Model) -> list[str]:
 
 def decision_text(model: Model) -> str:
     """Say how the scores become a prediction."""
+    if (exposure := model.exposure_column) is not None:
+        return (
+            f"Multiply by the row's {exposure}. The result is the predicted {model.target_name_}."
+        )
+    if model.family:
+        return f"The result is the predicted {model.target_name_}."
     if not isinstance(model, NeuralTreeClassifier):
         floor = ", or zero where it is negative" * (model.floor_ == 0)
         return f"The score is the predicted {model.target_name_}{floor}."
@@ -47,7 +53,7 @@ def rules_table(rules: Rulebook, order: Sequence[int]) -> pd.DataFrame:
     rules.require_exportable()
     shape = rules.model.gp_.shape
     rows: list[tuple[object, ...]] = [
-        (None, "base score", decision_text(rules.model), None, None, *rules.base)
+        (None, "base score", decision_text(rules.model), None, None, *rules.shown(rules.base))
     ]
     for tree in (shape.tree(number) for number in order if number in shape.tree_index):
         is_exact = rules.model.gp_.tree(tree.number).is_exact
@@ -57,17 +63,18 @@ def rules_table(rules: Rulebook, order: Sequence[int]) -> pd.DataFrame:
         for at in tree.below(tree.root):
             if tree.is_leaf(at):
                 amounts = rules.effects[rules.drawn.shape.leaf_index[tree.number, tree.leaf_at(at)]]
-                rest = (rules.conditions_to(tree.number, at), None, None, *amounts)
+                rest = (rules.conditions_to(tree.number, at), None, None, *rules.shown(amounts))
             else:
                 sides = (position_name(tree, child) for child in tree.children[at])
                 rest = (rules.rule(tree.number, at).text(), *sides, *rules.base * math.nan)
             rows.append((tree.number, position_name(tree, at), *rest))
     for term in rules.terms:
         rows += [
-            (None, "term", f"{term.name} {case.condition()}", None, None, *case.points)
+            (None, "term", f"{term.name} {case.condition()}", None, None, *case.numbers)
             for case in term.cases
         ]
-    scores = [f"adds_to_{name}" for name in score_names(rules.model)]
+    verb = "multiplies" if rules.model.family else "adds_to"
+    scores = [f"{verb}_{name}" for name in score_names(rules.model)]
     frame = pd.DataFrame(rows, columns=["tree", "part", "rule", "if_yes", "if_no", *scores])
     return frame.astype({"tree": "Int64"})
 

@@ -18,7 +18,7 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.features.columns import UNSEEN, Column, LevelColumn
 from ntk_core.features.points import CALENDAR_SIZES, PointsTable
 from ntk_core.gp.table_tree import Ramp, TableTree
-from ntk_core.trees.rules.points import CALENDAR_NAMES, Case, PrintedTable
+from ntk_core.trees.rules.points import CALENDAR_NAMES, PrintedTable
 from ntk_core.wording import listed, quoted
 
 Key = float | Literal["gap", "rest"]
@@ -105,7 +105,7 @@ class PlacedTable:
         return self.printed.word(math.nan if key == "gap" else key)
 
     def text(self, points: Floats) -> str:
-        return Case(tuple(points.tolist()), (), False, self.printed.is_share).amount
+        return self.printed.case(points.tolist()).amount
 
     def table_with(self, entries: dict[Key, Floats]) -> PointsTable:
         """Return the table that has these entries. Cells with the same points form a group."""
@@ -136,7 +136,12 @@ def placed_tables(model: Model) -> list[PlacedTable]:
             )
             is_alone = sum(other.key == table.key for other in tree.tables) == 1
             placed.append(PlacedTable(tree.number, printed, () if is_alone else nodes))
-    return placed + [PlacedTable(None, PrintedTable(columns[t.at], t)) for t in model.gp_.terms]
+    return placed + [PlacedTable(None, term) for term in printed_terms(model)]
+
+
+def printed_terms(model: Model) -> tuple[PrintedTable, ...]:
+    columns, gp = model.encoder_.columns, model.gp_
+    return tuple(PrintedTable(columns[t.at], t, is_factor=gp.multiplies) for t in gp.terms)
 
 
 def as_cell(column: Column, value: Any) -> float:

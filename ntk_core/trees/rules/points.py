@@ -17,6 +17,7 @@ from ntk_core._typing import Flags, Floats
 from ntk_core.features.columns import Column, LevelColumn
 from ntk_core.features.points import PointsTable
 from ntk_core.features.printing import cell_text, decimal_product
+from ntk_core.gp.factors import as_factors
 from ntk_core.wording import either, joined, number_text
 
 TIE = 1e-6
@@ -43,6 +44,12 @@ class Case(NamedTuple):
     values: tuple[str, ...]
     is_knot: bool
     is_share: bool = False
+    is_factor: bool = False
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        """The points as they are printed."""
+        return tuple(as_factors(self.points).tolist()) if self.is_factor else self.points
 
     @property
     def amount(self) -> str:
@@ -51,6 +58,8 @@ class Case(NamedTuple):
             (share,) = self.points
             percentage = number_text(float(decimal_product(share, 100)))
             return {0.0: "no", 1.0: "yes"}.get(share, f"{percentage}% yes")
+        if self.is_factor:
+            return f"× {number_text(self.numbers[0])}"
         text = "; ".join(map(number_text, self.points))
         return text if len(self.points) == 1 else f"({text})"
 
@@ -67,11 +76,13 @@ class PrintedTable:
 
     Attributes:
         is_share: Its numbers are shares of yes.
+        is_factor: They are the logs of the factors that it prints.
     """
 
     column: Column
     table: PointsTable
     is_share: bool = False
+    is_factor: bool = False
 
     @property
     def is_flag(self) -> bool:
@@ -89,7 +100,7 @@ class PrintedTable:
     @cached_property
     def knots(self) -> list[Case]:
         pairs = zip(self.table.points.tolist(), self.table.slots.knots, strict=False)
-        return [Case(tuple(own), (self.word(knot),), True, self.is_share) for own, knot in pairs]
+        return [self.case(own, (self.word(knot),), is_knot=True) for own, knot in pairs]
 
     @cached_property
     def groups(self) -> list[Case]:
@@ -103,7 +114,7 @@ class PrintedTable:
         for code in slots.codes:
             if code not in listed:
                 words.setdefault(points[-1], []).append(self.word(code, is_part=False))
-        cases = [Case(own, tuple(words[own]), False, self.is_share) for own in sorted(words)[::-1]]
+        cases = [self.case(own, tuple(words[own])) for own in sorted(words)[::-1]]
         return [*cases, self.rest_case] if self.rest_case else cases
 
     @cached_property
@@ -111,7 +122,7 @@ class PrintedTable:
         """The last slot, unless it gives 0 or no cell can fall in it."""
         points = tuple(self.table.points[-1].tolist())
         is_listed = any(points) and self.rest_word
-        return Case(points, (self.rest_word,), False, self.is_share) if is_listed else None
+        return self.case(points, (self.rest_word,)) if is_listed else None
 
     @property
     def rest_word(self) -> str:
@@ -133,6 +144,15 @@ class PrintedTable:
     def cases(self) -> list[Case]:
         return self.knots + self.groups
 
+    def case(
+        self, points: Sequence[float], values: tuple[str, ...] = (), is_knot: bool = False
+    ) -> Case:
+        return Case(tuple(points), values, is_knot, self.is_share, self.is_factor)
+
+    def shown(self, points: Floats) -> Floats:
+        """Return points as the numbers that are printed and typed."""
+        return as_factors(points) if self.is_factor else points
+
     def entries(self, rows: Floats) -> Iterator[tuple[Case, list[int]]]:
         """Yield each case with its slots, and the last slot also where its (S,) rows are any."""
         points, knots = self.table.points, len(self.knots)
@@ -145,7 +165,7 @@ class PrintedTable:
                 yield case, slots
         if self.rest_case or rows[-1]:
             word = self.rest_word or "other codes"
-            yield Case(tuple(points[-1].tolist()), (word,), False, self.is_share), [len(points) - 1]
+            yield self.case(points[-1].tolist(), (word,)), [len(points) - 1]
 
     def rows(self) -> list[tuple[str, float]]:
         """Return each listed ``(value, points)`` of a table with one number a slot."""

@@ -94,6 +94,8 @@ def lay_out(card: ModelCard) -> Sheet | None:
     notes = [*card.directions, card.fidelity if card.scaled else _fidelity(rules)]
     notes.append(changes_sentence(rules.model))
     start = _cell(rules.base, decimals_of(rules.base)).removeprefix("+")
+    if rules.model.family:
+        start = number_text(rules.shown(rules.base)[0])
     steps = tuple(card.steps(start))
     return Sheet(steps, tuple(panels), tuple(filter(None, notes)), len(rules.base))
 
@@ -155,7 +157,11 @@ def _exact_tree(rules: Rulebook, number: int, share: float) -> Panel:
     decimals = decimals_of(tree.values)
     pairs = zip(tree.shape.leaf_positions, tree.values, strict=True)
     leaves = tuple((rules.answers_to(number, at), _cell((own,), decimals)) for at, own in pairs)
-    lookups = [*question_lookups(rules, number), Lookup("Leaves", "add", leaves, True, False)]
+    note = "factor" if rules.model.family else "add"
+    if rules.model.family:
+        cells = (f"× {number_text(factor)}" for factor in rules.shown(tree.values))
+        leaves = tuple(zip((answers for answers, _ in leaves), cells, strict=True))
+    lookups = [*question_lookups(rules, number), Lookup("Leaves", note, leaves, True, False)]
     if tree.n_latents > 1:
         factors = tree.effect(np.ones(1))[0]
         cells = (f"× {_cell((own,), decimals_of(factors)).lstrip('+')}" for own in factors)
@@ -215,7 +221,8 @@ def _lookup(table: PrintedTable, decimals: int, note: str, *, adds: bool) -> Loo
         cases[0] += " or earlier" if is_date else " or less"
         cases[-1] += " or later" if is_date else " or more"
     cases += [", ".join(case.values) for case in table.groups]
-    cells = (own.amount if table.is_share else _cell(own.points, decimals) for own in table.cases)
+    is_worded = table.is_share or table.is_factor
+    cells = (own.amount if is_worded else _cell(own.points, decimals) for own in table.cases)
     rows = tuple(zip(cases, cells, strict=True))
     is_long = sum(map(len, cases)) > _LONG_TABLE
     is_wide = is_long or table.table.points.shape[1] > _MOST_CLASSES_IN_A_CELL
