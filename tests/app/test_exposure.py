@@ -1,0 +1,25 @@
+"""An exposure, from the Data page to every other."""
+
+from ntk_core.runs import worker
+from tests.app.test_shell import metrics, press, show, words
+from tests.estimators.test_multiplying import policies
+
+
+def test_it_is_suggested_chosen_and_followed_on_every_page(store):
+    X, y, _ = policies(2500, base=0.2)
+    table = X.rename(columns={"years": "exposure"}).assign(claims=y)
+    store.new_draft("policies.csv", table.to_csv(index=False).encode())
+    app = show("data")
+    assert '"exposure" looks like an exposure' in words(app)
+    assert not press(app, "Use it as the exposure").exception
+    run = store.train(store.draft())
+    worker.work(store.home, "training")
+    model = store.open(run.id).model
+    assert (model.exposure, model.loss_) == ("exposure", "poisson")
+
+    overview = show(run=run.id)
+    assert "multiply, under the Poisson loss" in words(overview)
+    assert "Deviance explained" in metrics(overview)
+    for page in ("train", "trees", "simplify", "performance", "decisions", "monitoring", "tuning"):
+        assert not show(page, run=run.id).error
+    assert "cannot take an exposure" in words(show("trees", run=run.id))
