@@ -47,7 +47,9 @@ def trial(table: pd.DataFrame, entry: dict[str, Any], seed: int) -> dict[str, fl
     rates = {"constant": np.full(len(test), train[target].sum() / train[name].sum())}
     for preset in PRESETS:
         model = NeuralTreeRegressor(preset, exposure=name)
-        rates[preset] = model.fit(train.drop(columns=target), train[target]).predict(test) / test[name]
+        rates[preset] = (
+            model.fit(train.drop(columns=target), train[target]).predict(test) / test[name]
+        )
     rates["glum"] = glum_rates(train, test, entry)
     return {
         model: mean_tweedie_deviance(

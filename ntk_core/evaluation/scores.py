@@ -54,7 +54,7 @@ class Scores:
 
     @property
     def headline(self) -> Score:
-        """AUC or R², or where that is not defined the next score that is."""
+        """AUC, deviance explained or R², or where that is not defined the next score that is."""
         return next(score for score in self if np.isfinite(score.value))
 
     @property

@@ -200,5 +200,6 @@ def _leaf_keys(model: Model) -> pd.DataFrame:
 
 
 def _text(rule: Rule) -> str:
-    is_long = isinstance(rule, PointsRule) and len(rule.tables) > _MOST_COLUMNS_SPELLED
-    return rule.summary() if is_long else rule.text()
+    if isinstance(rule, PointsRule) and len(rule.tables) > _MOST_COLUMNS_SPELLED:
+        return rule.summary()
+    return rule.text()

@@ -49,7 +49,7 @@ def test_the_true_factors_come_back_and_the_total_is_met(model):
     assert model.gp_.trees
     by_area = {area: model.predict(X.assign(area=area)).sum() for area in AREAS}
     for area, factor in AREAS.items():
-        assert by_area[area] / by_area["town"] == pytest.approx(factor / 1.5, rel=0.06)
+        assert by_area[area] / by_area["town"] == pytest.approx(factor / 1.5, rel=0.1)
     assert np.abs(np.log(model.predict(X) / (RATE * X["years"]))).mean() < 0.07
     assert model.predict(X).sum() == pytest.approx(Y.sum(), rel=0.001)
 

@@ -20,6 +20,7 @@ from ntk_core.wording import listed
 BESIDE_CARD = 500
 
 _HEADLINES = ("auc", "accuracy", "balanced_accuracy", "r2", "mae", "coverage", "rule_agreement")
+_OF_RATES = ("deviance_explained", "gini", "actual_over_expected", "coverage")
 
 
 def introduce(run: Run, summary: Summary) -> None:
@@ -32,7 +33,8 @@ def introduce(run: Run, summary: Summary) -> None:
 
 
 def show_scores(run: Run, summary: Summary) -> None:
-    figures = [figure for figure in summary.headlines if figure.key in _HEADLINES]
+    keys = _OF_RATES if run.model.family else _HEADLINES
+    figures = [figure for figure in summary.headlines if figure.key in keys]
     if summary.trees or run.model.merges_:
         figures.append(_merges(run, summary))
     split = report_of(run).split_sentence

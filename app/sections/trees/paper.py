@@ -27,6 +27,8 @@ def show_paper(run: Run, is_open: bool = False) -> None:
         )
         if is_that_model:
             st.markdown("This run was trained as that model.")
+        elif run.model.exposure_column is not None:
+            st.markdown("It cannot take an exposure, so it cannot be trained on this run's rows.")
         elif other is not None:
             _beside(run, other)
         elif len(run.training) and len(run.held_out):
@@ -52,6 +54,8 @@ def _offer(run: Run) -> None:
     show_inheritance(run.recipe.as_in_paper(), run)
     if run.model.directions_:
         st.caption("The paper's model cannot keep to directions, so it trains without them.")
+    if run.model.family:
+        st.caption("Its effects add up, where this model's multiply.")
     if st.button("Train the paper's model on these rows", icon=":material/play_arrow:"):
         store = state.store()
         with input_errors():

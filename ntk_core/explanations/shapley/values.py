@@ -111,13 +111,14 @@ def attribute(
     base = exposures * model.response(model.latent_mean(model.encoder_.per_unit(background))).mean(
         0
     )
+    values: Floats
     if model.family:
         values = _product_game(model, cells, background, rough) * exposures[..., None]
     else:
         values = _sum_games(model, cells, background, rough) + _floor_lift(
             model, cells, background, rough
         )
-    values /= len(background)
+    values = values / len(background)
     if values.shape[2] < base.shape[1]:
         values = np.concatenate([-values, values], axis=2)
     # Single precision and the zeroing of dummies leave a little over. Sharing it by size keeps

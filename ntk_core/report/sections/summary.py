@@ -24,7 +24,18 @@ from ntk_core.report.sections.performance import compare_groups
 from ntk_core.trees.rules.sheet import lay_out, why_no_sheet
 from ntk_core.wording import counted, joined, listed, quoted
 
-_HEADLINES = ("auc", "accuracy", "cost", "log_loss", "r2", "rmse", "coverage")
+_HEADLINES = (
+    "auc",
+    "accuracy",
+    "cost",
+    "log_loss",
+    "deviance_explained",
+    "gini",
+    "actual_over_expected",
+    "r2",
+    "rmse",
+    "coverage",
+)
 
 
 def opening(report: ModelReport) -> Iterator[Element]:
