@@ -42,11 +42,11 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         "--points",
         nargs="+",
         metavar="NAME VALUE POINTS",
-        help="set the points of a value in a term or a tree's table; give them for each class",
+        help="set a value's points or factor, in a term or a tree; give points for each class",
     )
     add("--regroup", nargs="+", metavar="COL LEVEL", help="treat these levels as one")
     add("--cut", nargs=2, metavar=("NODE", "TO"), help="move a node's threshold")
-    add("--leaf", nargs=2, metavar=("LEAF", "TO"), help="set what a leaf adds")
+    add("--leaf", nargs=2, metavar=("LEAF", "TO"), help="set what a leaf adds, or its factor")
     add("--drop-term", metavar="NAME", help="drop one term")
     add("--drop-column", metavar="COL", help="drop a column from every tree and term")
     add("--refit", action="store_true", help="fit the other numbers around the corrections")

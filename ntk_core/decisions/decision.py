@@ -53,6 +53,7 @@ class Decision:
         reasons: Those for the predicted class, then those against, each the strongest first.
         adverse: What counts against a row of the adverse class, and ``adverse_basis`` from what.
         by_interval: Referrals follow the default rule, and not a share that the user set.
+        exposure: The column to which the prediction and ``base`` are in proportion, if any.
         precedents: Empty without the training rows.
     """
 
@@ -78,6 +79,7 @@ class Decision:
     precedents: tuple[Precedent, ...]
     precedent_note: str
     warnings: tuple[str, ...]
+    exposure: str | None = None
 
     @property
     def value(self) -> float:
@@ -121,6 +123,8 @@ class Decision:
     def summary(self) -> str:
         """The prediction, its interval and how they lead to the verdict."""
         start = f"The {self.scale.subject} is {self.value_text}"
+        if self.exposure is not None:
+            start += f", for its {self.exposure} of {self.values[self.exposure]}"
         if not self.classes:
             share = f"{'At least ' * (not self.bounds.min())}{LEVEL:.0%}"
             return f"{start}. {share} of such rows lie between {self._between}."
@@ -181,7 +185,7 @@ class Decision:
     def precedent_table(self, columns: int = 4) -> pd.DataFrame:
         """Return this row above its precedents, as text, in the columns of its main reasons."""
         strongest = sorted(self.reasons, key=lambda reason: -abs(reason.effect))[:columns]
-        names = [reason.column for reason in strongest]
+        names = [*filter(None, [self.exposure]), *(reason.column for reason in strongest)]
         rows = [["This row", "", "", *(self.values[name] for name in names)]]
         for found in self.precedents:
             start = [
@@ -282,6 +286,7 @@ def decide(
         precedents=casebook.nearest(model, cells[0], _PRECEDENTS, itself) if casebook else (),
         precedent_note=casebook.note if casebook else "",
         warnings=tuple(filter(None, (*unfamiliar, model.interval_caution))),
+        exposure=model.exposure_column,
     )
 
 

@@ -244,15 +244,17 @@ class NeuralTreeModel(NeuralTreeParameters):
         if self.weights_of(frame, sample_weight).kind == "missing":
             raise InputError("The model was trained with weights. Pass them as sample_weight.")
         rows = self._rows_to_fit(frame, as_target(y, len(frame)), self.target_name_, sample_weight)
-        sample = sample_again(self, self.encoder_, self.directions_, rows, self._target_again(rows))
+        target = self._target_again(rows)
         # A row's hash covers its count, of which some cases may have been held out.
         can_tell = self.count_column is None and self.can_recognise(rows.X)
-        if len(sample.cells) != self.n_rows_ or (can_tell and not self.seen(rows.X).all()):
+        if np.count_nonzero(target.emphasis) != self.n_rows_ or (
+            can_tell and not self.seen(rows.X).all()
+        ):
             raise InputError(
                 f"These are not the {self.n_rows_:,} rows that the model was trained on. Pass just "
                 "those, or train a new model."
             )
-        return sample
+        return sample_again(self, self.encoder_, self.directions_, rows, target)
 
     def _target_again(self, rows: Rows) -> Target:
         raise NotImplementedError

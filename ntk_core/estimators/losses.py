@@ -12,8 +12,6 @@ from ntk_core.wording import number_text, quoted
 ADDING = "squared_error"
 LOSSES = ("auto", ADDING, *FAMILIES)
 
-# Whole numbers that scatter much less than a Poisson's are grades or measurements.
-_LEAST_DISPERSION = 0.8
 _LEAST_ONES = 0.005
 
 
@@ -34,18 +32,16 @@ def check_loss(loss: object, exposure: str | None, is_card: bool) -> None:
 
 
 def losses_to_try(loss: str, totals: Floats, has_exposure: bool, target: str) -> tuple[str, ...]:
-    """Return one loss, or those for the rows to choose from.
-
-    Poisson's loss is among those since it attends more than the others to the large amounts.
-    """
-    if loss == "auto" and not (has_exposure or FAMILIES["poisson"].accepts(totals)):
-        return (ADDING,)
+    """Return one loss, or those for the rows to choose from."""
+    if loss == "auto" and not has_exposure:
+        if not FAMILIES["poisson"].accepts(totals):
+            return (ADDING,)
+        if _are_counts(totals) and totals.max() > 1:
+            return "poisson", ADDING
+        # Poisson's loss attends more than the others to the large amounts.
+        return ADDING, _for_amounts(totals), "poisson"
     if loss == "auto":
-        loss = "gamma" if totals.min() > 0 else "tweedie"
-        if _are_counts(totals, has_exposure):
-            loss = "poisson"
-        elif not has_exposure:
-            return ADDING, loss, "poisson"
+        loss = "poisson" if _are_counts(totals) else _for_amounts(totals)
     if loss in FAMILIES and not FAMILIES[loss].accepts(totals):
         raise InputError(_refusal(loss, totals, target))
     return (loss,)
@@ -61,14 +57,14 @@ def loss_sentence(loss: str, is_chosen: bool, target: str, exposure: str | None)
     return f"Its effects on {target} multiply, under the {family.title} loss, {why}.{scale}"
 
 
-def _are_counts(totals: Floats, has_exposure: bool) -> bool:
+def _are_counts(totals: Floats) -> bool:
     """Money in whole units is told from a count by hardly ever being just 1."""
-    is_whole = np.array_equal(totals, totals.round()) and totals.min() >= 0
-    if not (is_whole and np.sum(totals == 1) > _LEAST_ONES * np.count_nonzero(totals)):
-        return False
-    return has_exposure or bool(
-        totals.max() > 1 and totals.var() > _LEAST_DISPERSION * totals.mean()
-    )
+    is_whole = np.array_equal(totals, totals.round())
+    return is_whole and bool(np.sum(totals == 1) > _LEAST_ONES * np.count_nonzero(totals))
+
+
+def _for_amounts(totals: Floats) -> str:
+    return "gamma" if totals.min() > 0 else "tweedie"
 
 
 def _refusal(loss: str, totals: Floats, target: str) -> str:

@@ -24,7 +24,7 @@ from ntk_core.estimators.parameters import NeuralTreeParameters
 from ntk_core.estimators.weighting import capped, look_like_counts
 from ntk_core.features.directions import directions_of
 from ntk_core.features.encoder import Encoder
-from ntk_core.features.learning import decide_columns, learn_encoder, with_exposure
+from ntk_core.features.learning import decide_columns, exposure_column, learn_encoder
 from ntk_core.gp.links import Link, link_of_classes
 from ntk_core.metrics.copies import number_copies
 from ntk_core.metrics.rows import Rows
@@ -109,7 +109,8 @@ def prepare(model: NeuralTreeParameters, given: Rows, target: Target, *, named: 
         frame, readings, rows.weights.values if rows.weights.are_counts else None
     )
     encoder, signs = model.directed(encoder, list(frame), target.values.shape[1])
-    encoder = with_exposure(encoder, frame, model.exposure_column)
+    if (name := model.exposure_column) is not None:
+        encoder = Encoder((*encoder.columns, exposure_column(frame, name, special_values)))
     settings = resolve_settings(model.get_params(), encoder.width)
     all_cells = encoder.read(given.X)
     cells = all_cells if used.all() else all_cells[used]

@@ -170,8 +170,8 @@ class Reference:
 
 
 def predicted(model: NeuralTreeModel, cells: Floats) -> Floats:
-    """Map (N, C) cells to (N, P) probabilities or values."""
-    return rounded(model.response(model.latent_mean(cells)))
+    """Map (N, C) cells to (N, P) probabilities or values. Under an exposure, those are rates."""
+    return rounded(model.response(model.latent_mean(model.encoder_.per_unit(cells))))
 
 
 def rounded(values: ArrayLike) -> Floats:

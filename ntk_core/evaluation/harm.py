@@ -41,6 +41,11 @@ def has_worsened(now: Score, saved: HeldOutScores | None) -> bool:
     return bool(now.metric.better * (value - now.value) > reach)
 
 
+def lasting_score(model: Model, scores: Scores) -> Score:
+    """Return the score to follow over time. Deviance explained falls with the rows' exposure."""
+    return scores["gini"] if model.encoder_.has_exposure else scores.headline
+
+
 def find_harm(
     model: Model, reference: Reference, found: Performance, saved: HeldOutScores | None
 ) -> tuple[str, ...]:
@@ -53,7 +58,10 @@ def find_harm(
         sentences = list(_of_classes(model, plain, scores, training_rows, saved))
     else:  # Its probabilities were shifted on purpose, and its file does not say how far.
         sentences = []
-    for score in (scores.headline, *(score for score in scores if score.metric.key == "cost")):
+    for score in (
+        lasting_score(model, scores),
+        *(score for score in scores if score.metric.key == "cost"),
+    ):
         if saved is not None and has_worsened(score, saved):
             move = "fell" if score.metric.better > 0 else "rose"
             before = score.metric.show(saved.scores[score.metric.key][0])

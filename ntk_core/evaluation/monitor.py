@@ -27,7 +27,7 @@ from ntk_core.evaluation.drift import (
     compare_histograms,
     range_labels,
 )
-from ntk_core.evaluation.harm import find_harm
+from ntk_core.evaluation.harm import find_harm, lasting_score
 from ntk_core.evaluation.later_table import LaterTable
 from ntk_core.evaluation.model_report import CANNOT_TELL, ModelReport
 from ntk_core.evaluation.monitoring import Monitoring
@@ -97,6 +97,8 @@ def monitor(
     counts = [found * worth / mass for found in counts] if is_current else []
     scale, predictions = _predictions(model, reference, counts, significance)
     drifts = [tally.drift(worth, significance) for tally in tallies]
+    if (name := model.exposure_column) is not None:
+        scale = replace(scale, target=f"{scale.target} per unit of {name}")
     sample = later.rows.X.to_numpy(), later.rows.weights
     performance = _performance(model, labelled, rows, held_out, notes)
     saved_scores = _held_out(model, reference, notes) if performance and is_current else None
@@ -108,6 +110,7 @@ def monitor(
         mean_before=reference.means[scale.output] if is_current else None,
         mean=float(total[scale.output] / mass),
         performance=performance,
+        followed=performance and lasting_score(model, performance.scores.ours),
         held_out=saved_scores,
         harm=find_harm(model, reference, performance, saved_scores) if performance else (),
         notes=tuple(dict.fromkeys(notes)),

@@ -28,6 +28,7 @@ class Monitoring:
             has no distribution to compare with.
         mean_before, mean: That output's mean in training, where it is known, and later.
         performance: On the later rows that have an outcome, if any has.
+        followed: Of its scores, the one that is compared with the held-out one.
         held_out: The scores saved with the model, as far as they still apply.
         harm: A sentence for each way in which the outcomes show that the model has worsened.
         notes: What could not be done and why, and how the table was read.
@@ -41,6 +42,7 @@ class Monitoring:
     mean_before: float | None
     mean: float
     performance: Performance | None
+    followed: Score | None
     held_out: HeldOutScores | None
     harm: tuple[str, ...]
     notes: tuple[str, ...]
@@ -62,8 +64,7 @@ class Monitoring:
     @property
     def score_fell(self) -> bool:
         """Whether the main score is below the held-out one by more than chance."""
-        found = self.performance
-        return found is not None and has_worsened(found.scores.ours.headline, self.held_out)
+        return self.followed is not None and has_worsened(self.followed, self.held_out)
 
     @property
     def needs_attention(self) -> bool:
@@ -214,9 +215,8 @@ class Monitoring:
 
     @property
     def _headlines(self) -> tuple[Score, tuple[float, ...]] | None:
-        if self.performance is None or self.held_out is None:
+        if (now := self.followed) is None or self.held_out is None:
             return None
-        now = self.performance.scores.ours.headline
         saved = self.held_out.scores.get(now.metric.key)
         return (now, saved) if saved else None
 

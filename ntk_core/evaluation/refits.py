@@ -78,7 +78,8 @@ def refit(model: Model, rows: Rows, seed: int) -> Model:
     columns = [*rows.X.columns, *filter(None, [model.weighted_by])]
     recipe = Recipe.of(model).for_columns(columns).with_settings(random_state=seed, n_jobs=1)
     if isinstance(model, NeuralTreeRegressor):  # Every fold's answers are scored under one loss.
-        recipe = recipe.with_settings(loss=model.loss_)
+        meets_zero = model.loss == "auto" and model.loss_ == "gamma" and not rows.y.all()
+        recipe = recipe.with_settings(loss="tweedie" if meets_zero else model.loss_)
     return fit_quietly(recipe.estimator(), rows)
 
 

@@ -206,7 +206,9 @@ def score_against(ours: Predictions, baselines: Mapping[str, Predictions]) -> Sc
     """Score our predictions beside others' for the same rows."""
     mine = score_predictions(ours)
     theirs = {name: score_predictions(found) for name, found in baselines.items()}
-    comparisons = tuple(pair_scores(mine, scores, name.lower()) for name, scores in theirs.items())
+    comparisons = tuple(
+        pair_scores(mine, scores, _in_a_sentence(name)) for name, scores in theirs.items()
+    )
     notes = (*mine.notes, *(note for found in baselines.values() for note in found.notes))
     return ScoreTable({OURS: mine, **theirs}, comparisons, tuple(dict.fromkeys(notes)))
 
@@ -245,3 +247,7 @@ def _cautions(predictions: Predictions) -> Iterator[str]:
             f"Fewer than {FEW_ROWS} scored rows{each} are {listed(rare)}, so AUC and balanced "
             "accuracy are less sure than they look."
         )
+
+
+def _in_a_sentence(name: str) -> str:
+    return name if name.startswith(("Poisson", "Tweedie")) else name.lower()

@@ -64,14 +64,12 @@ def give_reasons(
     every = np.arange(len(cells))
     effects = found.values[every, :, shown]
     favour = effects if chosen is None else found.values[every, :, chosen]
-    exposures = model.encoder_.exposures(cells)
-    least = scales[0].resolution * exposures[:, None]
-    size = np.where(np.abs(effects) >= least, np.abs(effects), 0)
+    size = np.where(np.abs(effects) >= scales[0].resolution, np.abs(effects), 0)
     first = (size > 0) & ((favour > 0) | (chosen is None))
     ranked = np.lexsort((-size, ~first), axis=1)[:, :most]
     rows, ranks = np.nonzero(np.take_along_axis(size, ranked, 1))
     columns = ranked[rows, ranks]
-    doubts = _deviations(model, cells, rows, columns, shown) * exposures[rows]
+    doubts = _deviations(model, cells, rows, columns, shown) * model.encoder_.exposures(cells)[rows]
 
     reasons: list[list[Reason]] = [[] for _ in every]
     for row, at, doubt in zip(rows, columns, ndtri(SURE) * doubts, strict=True):

@@ -25,6 +25,7 @@ from ntk_core.export.program import (
     formula,
     weighted,
 )
+from ntk_core.features.columns import NumberColumn
 from ntk_core.features.points import PointsTable
 from ntk_core.gp.curves import Line
 from ntk_core.gp.dense_tree import DenseTree
@@ -57,9 +58,13 @@ def model_program(model: Model) -> Program:
     rate = Step("rate", formula(_EXP, power=Step("score_1", scores[0])))
     if not model.encoder_.has_exposure:
         return {"prediction": rate}
-    exposure = inputs[-1].cell
+    exposure, column = inputs[-1].cell, model.encoder_.columns[-1]
+    assert isinstance(column, NumberColumn)
     total = formula("{rate} * {exposure}", rate=rate, exposure=exposure)
-    unusable = (inputs[-1].among([np.nan]), formula("{exposure} <= 0", exposure=exposure))
+    unusable = (
+        inputs[-1].among([np.nan, np.inf, *column.codes]),
+        formula("{exposure} <= 0", exposure=exposure),
+    )
     return {"prediction": choice(((test, None) for test in unusable), total)}
 
 

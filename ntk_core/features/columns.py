@@ -125,7 +125,7 @@ class NumberColumn:
         else:
             cells = restored(as_numbers(column, self.unit), self.stand_ins)
         if self.is_exposure:
-            require_exposures(column, np.where(self.is_code(cells), np.nan, cells))
+            require_exposures(column, cells, self.codes)
         return cells * self._conversion(column, cells)
 
     def _conversion(self, column: pd.Series, cells: Floats) -> float:

@@ -22,7 +22,7 @@ from ntk_core.tables.conform import (
 )
 from ntk_core.tables.exposure import require_exposures
 from ntk_core.tables.levels import is_common, label_text
-from ntk_core.tables.schema import ColumnReading, carried, magnitude_of
+from ntk_core.tables.schema import ColumnReading, magnitude_of
 
 # A column is straight unless it reaches further from its mean, in standard deviations.
 _LONG_TAIL = 5.0
@@ -158,24 +158,15 @@ def _ramps(known: Floats, count: int) -> tuple[Curve, ...]:
     return tuple(ramps)
 
 
-def with_exposure(encoder: Encoder, frame: pd.DataFrame, name: str | None) -> Encoder:
-    """Return the encoder with this column of the frame added last, as its exposure."""
-    if name is None:
-        return encoder
+def exposure_column(
+    frame: pd.DataFrame, name: str, special_values: Mapping[str, Iterable[object]]
+) -> NumberColumn:
+    """Describe a column of the frame as an exposure. A row that cannot be one is refused."""
     require_columns(frame, [name])
     values = as_numbers(frame[name])
-    require_exposures(frame[name], values)
+    (reading,) = decide_columns(frame[[name]], special_values)
+    require_exposures(frame[name], values, reading.special_values)
     low, high = float(values.min()), float(values.max())
     curve = Curve((low, high), (0.0, 1.0)) if low < high else Curve((low,), (0.0,))
-    reading = carried(frame[name])
-    column = NumberColumn(
-        name,
-        "number",
-        (curve,),
-        float(np.median(values)),
-        0.0,
-        False,
-        unit=reading.unit if reading else "",
-        is_exposure=True,
-    )
-    return Encoder((*encoder.columns, column))
+    column = NumberColumn(name, "number", (curve,), float(np.median(values)), 0.0, False)
+    return replace(column, codes=reading.special_values, unit=reading.unit, is_exposure=True)

@@ -82,6 +82,7 @@ def reasons_chart(decision: Decision, most: int = 8) -> Chart:
         opacity.append(1.0)
     marks = _waterfall(decision.base, steps, texts, hover, opacity)
     ends = (scale.value(decision.base), decision.value_text)
+    same = f" with this {decision.exposure}" if decision.exposure else ""
     unit = ", in percentage points" if scale.is_probability else ""
     doubt = " A pale bar with a ? could go either way." if min(opacity, default=1) < 1 else ""
     return Chart(
@@ -91,7 +92,8 @@ def reasons_chart(decision: Decision, most: int = 8) -> Chart:
         y=Axis(categories=[f"A typical row: {ends[0]}", *labels, f"This row: {ends[1]}"]),
         caption=f"Read down from a typical row. Each bar is what one value adds or takes away"
         f"{unit} (its SHAP value).{doubt}",
-        finding=f"The {scale.subject} is {ends[0]} for a typical row, and {ends[1]} for this one.",
+        finding=f"The {scale.subject} is {ends[0]} for a typical row{same}, and {ends[1]} for "
+        "this one.",
     )
 
 

@@ -8,6 +8,7 @@ from ntk_core.explanations.cell_text import cell_text
 from ntk_core.explanations.effects import BAND, Effect, Influence
 from ntk_core.explanations.scale import Scale
 from ntk_core.features.columns import LevelColumn
+from ntk_core.features.encoder import Encoder
 from ntk_core.figures.decision import scale_axis
 from ntk_core.figures.engine.chart import Axis, Bars, Chart, Line, Mark, Points, Ranges, Reference
 from ntk_core.wording import counted, joined
@@ -23,7 +24,7 @@ def importance_chart(influence: Influence, scale: Scale, most: int = 12) -> Char
         share = importance[top[:3]].sum() / importance.sum()
         verb = "accounts" if len(top) == 1 else "account"
         finding = f"{joined(names[:3])} {verb} for {share:.0%} of all the movement."
-        if idle := len(influence.columns) - len(ranking):
+        if idle := len(Encoder(influence.columns).inputs) - len(ranking):
             finding += f" {counted(idle, 'column')} {'has' if idle == 1 else 'have'} no effect."
     what = "the probabilities, in percentage points" if scale.is_probability else "the prediction"
     cut = f" These are the top {most} of {len(ranking)}." if len(ranking) > most else ""

@@ -28,9 +28,7 @@ def merge_charts(result: Interpretation, merge: pd.DataFrame, width: float) -> t
         caption=f"Node {node}, outlined, is the one to merge.",
     )
     if number not in merged.model.gp_.drawn.shape.tree_index:
-        note = Labels(
-            [0], [0], ["What it added on average becomes part of every row's base score."]
-        )
+        note = Labels([0], [0], ["Its average effect becomes part of every row's base."])
         hidden = Axis(hidden=True, limits=(-1, 1))
         return before, Chart(f"After: tree {number} is gone", [note], x=hidden, y=hidden, height=40)
     kept, view = survivor(view.shape, int(node), becomes), merged.tree(int(number))

@@ -175,7 +175,7 @@ def _also_in_trees(card: ModelCard, term: PrintedTable) -> str:
     numbers = [own.number for own in trees if any(t.at == term.table.at for t in own.tables)]
     if not numbers:
         return ""
-    return f"{'Trees' if numbers[1:] else 'Tree'} {joined(numbers)} may add to this, or take away."
+    return f"{'Trees' if numbers[1:] else 'Tree'} {joined(numbers)} may raise this, or lower it."
 
 
 def _unit(card: ModelCard) -> str:

@@ -18,6 +18,9 @@ from scipy.special import gammainc, gammaincinv, xlogy
 from ntk_core._typing import Flags, Floats
 from ntk_core.gp.links import Link
 
+LEAST_OF_COUNTS = 0.8
+"""Whole numbers with a smaller dispersion under Poisson's loss are grades or measurements."""
+
 # In training, a step may overshoot this far from the mean before it is drawn back.
 _FURTHEST = 25
 _COVERED = 0.9
@@ -85,16 +88,15 @@ class Poisson(Family):
         return 2 * (xlogy(target, target / mean) - target + mean)
 
     def dispersion(self, target: Floats, mean: Floats, exposure: Floats, count: Floats) -> float:
-        """Counts scatter at least as a Poisson's do."""
-        totals = target * exposure
-        least = float(np.allclose(totals, totals.round()))
-        return max(super().dispersion(target, mean, exposure, count), least)
+        """One a little under 1 is so by chance."""
+        found = super().dispersion(target, mean, exposure, count)
+        return max(found, 1.0) if found > LEAST_OF_COUNTS else found
 
     def quantiles(self, mean: Floats, variance: Floats, shares: Floats) -> Floats:
-        """A negative binomial's. What scatters less than any count is read as a gamma."""
+        """A negative binomial's. What scatters less than any count is read as Tweedie's."""
         chance = np.minimum(mean / variance, 1 - 1e-9)
         counts = stats.nbinom.ppf(shares, mean * chance / (1 - chance), chance)
-        return np.where(variance >= mean, counts, _gamma_quantiles(mean, variance, shares))
+        return np.where(variance >= mean, counts, Tweedie().quantiles(mean, variance, shares))
 
 
 class Gamma(Family):

@@ -81,7 +81,7 @@ METRICS = {
             "The share of the deviance of one rate for all that the model removes. For rare "
             "claims, which are mostly chance, a few percent is good.",
             1,
-            ".2%",
+            "z.2%",
         ),
         Metric(
             "gini",

@@ -17,11 +17,10 @@ from ntk_core.evaluation.policy import with_inherited_policy
 from ntk_core.evaluation.refits import fit_quietly
 from ntk_core.evaluation.remembered import with_reference
 from ntk_core.features.encoder import Encoder
-from ntk_core.features.learning import learn_encoder, with_exposure
+from ntk_core.features.learning import exposure_column, learn_encoder
 from ntk_core.metrics.rows import Rows, Split
 from ntk_core.tables.cautions import giveaways
-from ntk_core.tables.conform import as_levels, as_numbers, require_columns
-from ntk_core.tables.exposure import require_exposures
+from ntk_core.tables.conform import as_levels, require_columns
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import overruled, screened_like, set_aside
 from ntk_core.tables.target import Labelled, likely_target, split_target
@@ -94,7 +93,7 @@ def check_fit(recipe: Recipe, rows: Rows) -> None:
     require_columns(rows.X, estimator.unread_columns)
     if isinstance(estimator, NeuralTreeRegressor):
         if (name := estimator.exposure_column) is not None:
-            require_exposures(rows.X[name], as_numbers(rows.X[name]))
+            exposure_column(rows.X, name, {})
         estimator.losses_for(estimator.real_targets(rows.y), str(recipe.target))
     sample = _inputs(recipe, rows.X.iloc[:: 1 + len(rows) // _SIZING_ROWS], rows.X)
     # With no column left, the estimator's own error explains best, and comes at once.
@@ -111,9 +110,8 @@ def with_test_file(recipe: Recipe, table: Table, test: Table, name: str) -> tupl
     encoder = _encoder(recipe, _inputs(recipe, training.X, training.X))
     try:
         require_columns(test.frame, [target, *(encoder.names if encoder else ())])
-        with_exposure(
-            Encoder(()), test.frame[test.frame[target].notna()], estimator.exposure_column
-        )
+        if (exposure := estimator.exposure_column) is not None:
+            exposure_column(test.frame[test.frame[target].notna()], exposure, {})
     except InputError as error:
         raise InputError(f"The test file {quoted(name)} cannot be scored. {error}") from None
     frame, notes = test.frame[test.frame[target].notna()], list(test.notes)

@@ -17,9 +17,10 @@ from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.features.directions import Direction, directions_of
 from ntk_core.gp.table_tree import Gate, TableTree
+from ntk_core.gp.term import Term
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.trees.rules.points import PrintedTable
-from ntk_core.wording import number_text, quoted
+from ntk_core.wording import quoted
 
 
 def require_directions(model: Model) -> None:
@@ -41,7 +42,14 @@ def _faults(model: Model, at: int, direction: Direction) -> Iterator[str]:
     gp, encoder = model.gp_, model.encoder_
     for table in gp.tables:
         if table.at == at:
-            yield from _table_faults(PrintedTable(encoder.columns[at], table), direction)
+            yield from _table_faults(
+                PrintedTable(
+                    encoder.columns[at],
+                    table,
+                    is_factor=model.gp_.multiplies and isinstance(table, Term),
+                ),
+                direction,
+            )
     for tree in gp.trees:
         assert isinstance(tree, TableTree)
         for node in compress(tree.shape.children, tree.reads(encoder)[:, at]):
@@ -56,9 +64,11 @@ def _table_faults(printed: PrintedTable, direction: Direction) -> Iterator[str]:
     points = slots.read(printed.table.points, np.array(cells))[0]
     for low, high in pairwise(range(len(cells))):
         if direction.sign * (points[high] - points[low]) < 0:
+            unit = "" if printed.is_factor else " points"
+            first, second = (printed.case([points[at]]).amount for at in (low, high))
             yield (
-                f"{printed.word(cells[low])} would get {number_text(points[low])} points and "
-                f"{printed.word(cells[high])} would get {number_text(points[high])}"
+                f"{printed.word(cells[low])} would get {first}{unit} and "
+                f"{printed.word(cells[high])} would get {second}"
             )
     if (
         cells
@@ -82,5 +92,5 @@ def _leaf_faults(tree: TableTree, node: int) -> Iterator[str]:
         if adds[yes] < adds[no] - slack and not differ:
             yield (
                 f"node {node} of tree {tree.number} reads it, so leaf {yes} on its yes side may "
-                f"not add less than leaf {no} on its no side"
+                f"not give less than leaf {no} on its no side"
             )

@@ -218,11 +218,12 @@ def _reason(routing: Routing, node: int, gauge: Gauge, limit: float, is_idle: bo
     if max(0.5 - low, high - 0.5) < _ABOUT_HALF:
         return f"Its gate stays about one half: from {low:.2f} to {high:.2f} for nine rows in ten."
     if is_idle:
-        return "The whole tree is idle: it adds nearly the same to every row."
+        return "The whole tree is idle: it does nearly the same to every row."
     left, right = (
         routing.change(node, routing.outputs[side]) for side in routing.shape.children[node]
     )
-    apart = routing.average(gauge.moves(left - right)[0]) / share
+    yes, no = (gauge.model.response(gauge.latent + side) for side in (left, right))
+    apart = routing.average(np.abs(yes - no).max(1)) / share
     if apart <= limit:
         return "Both sides lead to nearly the same effect."
     gap = change_text(gauge.model, apart)

@@ -20,7 +20,7 @@ def test_each_flip_flips_as_printed_and_needs_all_its_changes(name, request):
     model, X, _, X_new, _ = request.getfixturevalue(name)
     model = model.with_cutoff(Cutoff(0, 0.3))
     sizes = []
-    for _, row in X_new[:6].groupby(level=0):
+    for _, row in X_new[:10].groupby(level=0):
         decision = decide(model, row)
         for flip in decision.recourse.counterfactuals:
             changed = as_printed(row, flip.changes)

@@ -156,7 +156,7 @@ def test_a_diverged_fit_starts_again_more_slowly(preset, trainer, monkeypatch):
     model = NeuralTreeRegressor(preset, n_trees=2, random_state=0)
     limit = 0.02
     assert model.fit(X, X[:, 0]).score(X, X[:, 0]) > 0.5
-    assert list(rates) == pytest.approx([0.05, 0.015])
+    assert list(rates) == pytest.approx([0.03, 0.009])
     before, limit = model.predict(X), 0
     with pytest.raises(InputError, match="diverged"):
         model.fit(X[:, :1], X[:, 1])

@@ -33,14 +33,15 @@ def test_an_amount_is_never_negative_and_its_intervals_grow_with_it(kind):
     model = from_bytes(to_bytes(NeuralTreeRegressor("scorecard").fit(X[:1000], y[:1000])))
     new, truth = X[1000:], y[1000:]
     values, (low, high) = model.predict(new), model.predict_interval(new).T
-    assert model.latent_mean(model.read_cells(new)).min() < 0 == values.min() == low.min()
+    assert values.min() > 0
+    assert low.min() >= 0
     assert values.mean() == pytest.approx(truth.mean(), rel=0.25)
     inside = (low <= truth) & (truth <= high)
     assert inside.mean() > 0.86
     assert inside[values.argsort()[-200:]].mean() > 0.78
     shap = explain(model, new[:40])
     np.testing.assert_allclose(shap.base_values + shap.values.sum(1), values[:40], atol=1e-9)
-    assert "or zero where it is negative" in interpret(model, new, truth).rules_text()
+    assert "Multiply by" in interpret(model, new, truth).rules_text()
 
 
 @pytest.mark.parametrize("preset", ["readable", "scorecard"])

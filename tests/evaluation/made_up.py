@@ -29,6 +29,7 @@ def of_classes(truth, probabilities, cutoff=None, doubt=0.5, weights=None):
         cutoff,
         1,
         "held-out",
+        np.ones(len(rows)),
     )
 
 
@@ -49,6 +50,7 @@ def of_quantities(truth, values, deviation=1.0, weights=None):
         None,
         0,
         "held-out",
+        np.ones(len(rows)),
     )
 
 

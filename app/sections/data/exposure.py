@@ -7,10 +7,10 @@ import streamlit as st
 
 from app.widgets import input_errors, literal
 from ntk_core.estimators.losses import ADDING
+from ntk_core.features.learning import exposure_column
 from ntk_core.gp.families import FAMILIES
 from ntk_core.runs.draft import Draft
-from ntk_core.tables.conform import as_numbers
-from ntk_core.tables.exposure import likely_exposures, require_exposures
+from ntk_core.tables.exposure import likely_exposures
 from ntk_core.wording import quoted
 
 _LOSSES = {"auto": "Let the rows decide", ADDING: "They add up"} | {
@@ -52,8 +52,7 @@ def choose_exposure(draft: Draft, frame: pd.DataFrame, task: str | None) -> None
     )
     with input_errors():
         if now is not None:
-            exposures = X[now][target.notna()]
-            require_exposures(exposures, as_numbers(exposures))
+            exposure_column(X[target.notna()], now, {})
 
 
 def _suggest(draft: Draft, name: str, target: str) -> None:

@@ -108,17 +108,14 @@ def attribute(
         raise InputError("The background has no rows. Pass some rows to compare with, about 100.")
     predictions = model.response(model.latent_mean(cells))
     exposures = model.encoder_.exposures(cells)[:, None]
-    base = exposures * model.response(model.latent_mean(model.encoder_.per_unit(background))).mean(
-        0
-    )
-    values: Floats
+    usual = model.response(model.latent_mean(model.encoder_.per_unit(background)))
+    base = exposures * usual.mean(0)
     if model.family:
-        values = _product_game(model, cells, background, rough) * exposures[..., None]
+        totals = _product_game(model, cells, background, rough) * exposures[..., None]
     else:
-        values = _sum_games(model, cells, background, rough) + _floor_lift(
-            model, cells, background, rough
-        )
-    values = values / len(background)
+        totals = _sum_games(model, cells, background, rough)
+        totals += _floor_lift(model, cells, background, rough)
+    values: Floats = totals / len(background)
     if values.shape[2] < base.shape[1]:
         values = np.concatenate([-values, values], axis=2)
     # Single precision and the zeroing of dummies leave a little over. Sharing it by size keeps
@@ -202,9 +199,8 @@ def _product_game(model: Model, cells: Floats, background: Floats, rough: bool) 
     """Like `_sum_games`, for a rate whose parts multiply."""
     if not (len(cells) and model.gp_.tables):
         return np.zeros((*cells.shape, 1))
-    return _joint_game(ProductGame, model, cells, background, 1, rough) * np.exp(
-        model.gp_.intercept
-    )
+    values = _joint_game(ProductGame, model, cells, background, 1, rough)
+    return values * np.exp(model.gp_.intercept)
 
 
 def _joint_game(

@@ -79,9 +79,8 @@ def summary(report: ModelReport, brief: Brief) -> Iterator[Element]:
     target = quoted(model.target_name_)
     outcomes = f", one of {listed(class_names(model), 8)}" if report.classifies else ", a number"
     parts = " and ".join(compress(("tree", "term"), (model.gp_.trees, model.gp_.terms)))
-    how = (
-        f" Each {parts} adds its part to a prediction, and a Gaussian process says how sure it is."
-    )
+    does = "gives a prediction one factor" if model.family else "adds its part to a prediction"
+    how = f" Each {parts} {does}, and a Gaussian process says how sure it is."
     yield Paragraph(f"The model predicts {target}{outcomes}. {found.size}{how * bool(parts)}")
     yield Bullets(list(_findings(report, brief)))
     yield Heading("Limitations")

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from ntk_core._typing import Floats
 from ntk_core.features.encoder import Encoder
 from ntk_core.gp.card_posterior import CardPosterior
-from ntk_core.gp.families import Family
+from ntk_core.gp.families import LEAST_OF_COUNTS, Family, Poisson
 from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.model import ForestGP
 from ntk_core.training.progress import Listener, Stage
@@ -31,7 +31,7 @@ _MOST_UNPRINTED = 4.0
 @one_thread()
 def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
     stage = Stage(listener, "Finding the patterns")
-    searches = _contenders([Search(Problem.of(task, link), stage) for link in task.links])
+    searches = _contenders(task, stage)
     cards = {search: _card(search, task) for search in searches}
     search = searches[0]
     if searches[1:]:
@@ -64,11 +64,20 @@ def _card(search: Search, task: FitTask) -> ForestGP:
     return Finishing(search.problem, search.likelihood, task.encoder).parts(search.model, leading)
 
 
-def _contenders(searches: list[Search]) -> list[Search]:
-    """Keep the first, and of any others the earliest, unless a later one is clearly better."""
-    first, *others = searches
+def _contenders(task: FitTask, stage: Stage) -> list[Search]:
+    """Start the first link, and of any others the earliest, unless a later is clearly better.
+
+    Targets that scatter as counts do need no other than Poisson's.
+    """
+    first = Search(Problem.of(task, task.links[0]), stage)
+    is_poisson, noise = isinstance(task.links[0], Poisson), first.likelihood.noise
+    if not task.links[1:] or (
+        is_poisson and noise * np.exp(first.problem.centre) > LEAST_OF_COUNTS
+    ):
+        return [first]
+    others = [Search(Problem.of(task, link), stage) for link in task.links[1:]]
     errors = [_error(own, own.model.latent) * _CLEARLY**place for place, own in enumerate(others)]
-    return [first, others[int(np.argmin(errors))]] if others else searches
+    return [first, others[int(np.argmin(errors))]]
 
 
 def _left_out_error(search: Search, gp: ForestGP, encoder: Encoder) -> float:

@@ -95,8 +95,9 @@ def regroup(model: Model, name: str, levels: Sequence[Any]) -> Change:
         results.append(
             placed.text(points) + ("" if placed.tree is None else f" in tree {placed.tree}")
         )
+    noun = "factor" if model.family else "points"
     text = (
-        f"{name}: {joined(map(placed.word, keys), 20)} share their points, {joined(results, 20)}."
+        f"{name}: {joined(map(placed.word, keys), 20)} share their {noun}, {joined(results, 20)}."
     )
     return Change(model.gp_.with_tables(tables), model.encoder_, text)
 

@@ -29,7 +29,9 @@ NOISY = SIGNAL + 0.5 * rng.normal(size=ROWS)
 def fitted(link, target):
     encoder = learn_encoder(X)
     likelihood = Likelihood(link, np.float32(target), np.ones(ROWS, np.float32))
-    return fit_terms(Problem(encoder.columns, encoder.read(X), likelihood, {}, None, np.ones(3)))
+    return fit_terms(
+        Problem(encoder.columns, encoder.read(X), likelihood, 0, 1, {}, None, np.ones(3))
+    )
 
 
 def test_the_additive_fit_is_a_dense_gps_posterior_mean():
