@@ -124,9 +124,12 @@ class Decision:
         """The prediction, its interval and how they lead to the verdict."""
         start = f"The {self.scale.subject} is {self.value_text}"
         if self.exposure is not None:
-            start += f", for its {self.exposure} of {self.values[self.exposure]}"
+            rate = self.scale.value(self.value / self.cells[-1])
+            start += f" for its {self.exposure} of {self.values[self.exposure]}, or {rate} for 1"
         if not self.classes:
             share = f"{'At least ' * (not self.bounds.min())}{LEVEL:.0%}"
+            if not self.bounds.any():
+                return f"{start}. {share} of such rows have none at all."
             return f"{start}. {share} of such rows lie between {self._between}."
         return f"{start}, with a {LEVEL:.0%} interval of {self.interval_text}. {self._grounds}"
 

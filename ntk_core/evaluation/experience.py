@@ -9,14 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from ntk_core._typing import Floats
-from ntk_core.evaluation.grouping import Grouping, groups_among
+from ntk_core.evaluation.grouping import Grouping, groups_among, in_bands
 from ntk_core.evaluation.predictions import Predictions
 from ntk_core.metrics.rates import lorenz_steps
 from ntk_core.wording import brief_number, percent
 
-_BANDS = 5
+_BANDS, _MOST_GROUPS = 5, 9
 _ERRORS = 1.96
 _MOST_STEPS = 200
 _RISKIEST = 0.2
@@ -39,8 +40,9 @@ class Experience:
     @property
     def sentence(self) -> str:
         excess = np.abs(self.ratios - 1) / np.maximum(self.reach, 1e-12)
-        if excess.max() <= 1:
-            return f"By {self.by}, every group is as expected, within chance."
+        # Of many groups, one would stray beyond its own reach by chance.
+        if excess.max() <= ndtri(1 - 0.025 / len(excess)) / _ERRORS:
+            return f"By {self.by}, no group is further from the expected than chance allows."
         worst = int(excess.argmax())
         return (
             f"Where {self.by} is {self.labels[worst]}, the actual total is "
@@ -76,7 +78,10 @@ def by_prediction(found: Predictions) -> Experience:
 
 def by_column(found: Predictions, column: pd.Series) -> Experience:
     """``column`` covers the whole table whose rows were predicted."""
-    return _experience(found, str(column.name), groups_among(column, found.rows))
+    groups, labels = groups_among(column, found.rows)
+    if len(labels) > _MOST_GROUPS and column.dtype.kind in "iu":  # Such as bonus levels.
+        groups, labels = in_bands(column.iloc[found.rows].to_numpy(float))
+    return _experience(found, str(column.name), (groups, labels))
 
 
 def lorenz(found: Predictions) -> Lorenz:

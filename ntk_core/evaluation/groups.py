@@ -193,8 +193,9 @@ def _of_classes(predictions: Predictions, positive: int) -> Iterator[_Measure]:
 
 def _of_quantities(predictions: Predictions) -> Iterator[_Measure]:
     truth, values = predictions.truth, predictions.values
-    yield _Measure("actual", "True mean", "the mean of the true values", truth)
-    yield _Measure("predicted", "Predicted mean", "the mean of the predictions", values)
+    each = ", each for its row's own exposure" * bool(np.any(predictions.exposures != 1))
+    yield _Measure("actual", "True mean", f"the mean of the true values{each}", truth)
+    yield _Measure("predicted", "Predicted mean", f"the mean of the predictions{each}", values)
     yield _Measure("bias", "Bias", "predicted less true, so above 0 is too high", values - truth)
     yield _Measure("mae", "Mean error", "the mean size of a miss", np.abs(values - truth))
     if predictions.bounds is not None:

@@ -52,6 +52,7 @@ class Impact:
 
     @classmethod
     def of(cls, before: Model, after: Model, split: Split, most: int = MOST_ROWS) -> Self:
+        split = _within(split, most)
         old, new = (predict_rows(model, split, most=most) for model in (before, after))
         return cls(after, split, old, new)
 
@@ -113,7 +114,11 @@ class Impact:
         )
         if not self.before.classes:
             mean = self.before.weights.mean(self._moves)
-            return f"{text}, and the mean move {change_text(self.model, mean)}."
+            text += f", and the mean move {change_text(self.model, mean)}."
+            if not self.model.family:
+                return text
+            old, new = (side.weights.mean(side.values) for side in self._sides)
+            return f"{text} The predicted total changes by {new / old - 1:+z.1%}."
         if not (count := len(self.changed)):
             return f"{text}, and no verdict changes."
         text += f", and {counted(count, 'verdict')} change{'s' * (count == 1)}."
@@ -157,12 +162,13 @@ def history_table(report: ModelReport) -> pd.DataFrame:
 
 
 def _effects(report: ModelReport) -> Iterator[str]:
-    split = report.split
+    split = _within(report.split, _HISTORY_ROWS)
+    most = MOST_ROWS if split.held.all() else _HISTORY_ROWS
 
     def answers(model: Model) -> Predictions | None:
         if not model.encoder_.can_read(split.X):
             return None
-        return predict_rows(model, split, most=_HISTORY_ROWS)
+        return predict_rows(model, split, most=most)
 
     for before, after in pairwise(map(answers, stages(report.model))):
         if before is None or after is None:
@@ -170,6 +176,13 @@ def _effects(report: ModelReport) -> Iterator[str]:
         else:
             impact = Impact(report.model, split, before, after)
             yield f"{impact.sentence} {impact.score_sentence}"
+
+
+def _within(split: Split, most: int) -> Split:
+    """Of a larger table take the held-out rows, so that their score is the one on every page."""
+    if len(split) <= most or not split.held.any():
+        return split
+    return Split.of(split.held_out, np.ones(len(split.held_out), bool), split.kind)
 
 
 def _verdicts(found: Predictions) -> np.ndarray:

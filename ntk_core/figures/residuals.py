@@ -29,7 +29,7 @@ def residual_chart(residuals: Residuals) -> Chart:
         [Reference(y=0), *_rows(residuals, residuals.actual - residuals.predicted)],
         x=Axis(f"Predicted {residuals.target}"),
         y=Axis("True less predicted"),
-        caption="The points should lie evenly about zero. A bend means a pattern that the model "
+        caption="The points should average zero all along. A bend means a pattern that the model "
         f"lacks, and a funnel means that its error grows with the prediction.{_cut(residuals)}",
         finding=residuals.bias_sentence,
     )

@@ -145,7 +145,7 @@ def _leaf_factor_chart(view: TreeView, selected: int | None) -> Chart:
     return Chart(
         "What each leaf does",
         [bars, Reference(x=1, dashed=False)],
-        x=Axis(f"Factor on {view.target}"),
+        x=Axis(f"Factor on {view.target}", log=bool(np.abs(logs).max() > 1)),
         y=_leaf_axis(view, selected),
         caption="For a row that surely ends in a leaf, the tree multiplies the prediction by this.",
         finding=read_tree(view).leaves,

@@ -78,8 +78,8 @@ METRICS = {
         Metric(
             "deviance_explained",
             "Deviance explained",
-            "The share of the deviance of one rate for all that the model removes. For rare "
-            "claims, which are mostly chance, a few percent is good.",
+            "The share of the deviance of one rate for all that the model removes. It "
+            "is only a few percent where outcomes are mostly chance, as rare claims are.",
             1,
             "z.2%",
         ),

@@ -60,7 +60,7 @@ class Brief:
 def section_title(key: str, model: Model) -> str:
     """Return a section's title. A quantity has no cut-off, and a scorecard no trees."""
     if key == "calibration" and not hasattr(model, "classes_"):
-        return "Calibration of the intervals"
+        return f"Calibration of the {'totals and ' * bool(model.family)}intervals"
     if key == "trees" and model.gp_.terms and not model.gp_.drawn.trees:
         return "Columns and their effects"
     return SECTIONS[key]

@@ -141,7 +141,8 @@ def evidence_table(rules: Rulebook, evidence: pd.DataFrame, label: str) -> pd.Da
             "Part": list(map(_part_name, own["tree"], own["column"])),
             "Entry": own["entry"],
             "Factor or share" if model.family else "Number": [
-                number_text(x).replace("-", "−") for x in own["points"]
+                number_text(float(f"{x:.5g}") if model.family else x).replace("-", "−")
+                for x in own["points"]
             ],
             "Standard error": own["standard_error"].map(_or_blank(_error_text)),
             "Nearest rows": [f"{count:,}" for count in own["nearest_rows"]],

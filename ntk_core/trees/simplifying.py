@@ -113,14 +113,14 @@ def size_curve(training: Interpretation, held_out: Interpretation | None = None)
 
 def term_costs(rows: Interpretation) -> pd.DataFrame:
     """Say what dropping each term alone would do, the cheapest first, ready to show."""
-    model, found = rows.model, []
+    model, found, form = rows.model, [], ".2%" if rows.model.family else ".3f"
     gauge, full = Gauge.of(model, rows.latent), _score(model, rows)
     for term in rows.rules.terms:
         points = term.table.read(rows.cells).T
         change = term.table.read(model.background_cells_).mean(1) - points
         moves, changed = gauge.moves(change)
         score = _score_of(model, rows.latent + change, rows)
-        texts = f"{full:.3f} → {score:.3f}", change_text(model, moves.max())
+        texts = f"{full:{form}} → {score:{form}}", change_text(model, moves.max())
         mean_move, share = rows.row_weights.mean(moves), rows.row_weights.mean(changed)
         found.append((-score, mean_move, term.name, *texts, percent(share)))
     columns = ["Term", _metric(model), "Largest move", "Change class"]

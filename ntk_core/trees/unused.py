@@ -32,7 +32,7 @@ def unused_columns(
     alone = (observed - np.average(observed, 0, weights[rows])) * weights[rows, None]
     beside = (observed - predicted) * weights[rows, None]
 
-    reasons = dict(model.set_aside_)
+    reasons = {name: why for name, why in model.set_aside_.items() if name != model.exposure_column}
     for at in np.flatnonzero(~model.gp_.used_columns(encoder)[: len(encoder.inputs)]):
         column = encoder.columns[at]
         bands = _bands(column, cells[rows, at])

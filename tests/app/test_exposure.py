@@ -12,6 +12,12 @@ def test_it_is_suggested_chosen_and_followed_on_every_page(store):
     app = show("data")
     assert '"exposure" looks like an exposure' in words(app)
     assert not press(app, "Use it as the exposure").exception
+    assert "The model does not use" not in words(app)
+    assert "They add up" not in [x for box in app.selectbox for x in box.options]
+    assert show("train").radio(key=f"preset-{store.draft().id}").options == [
+        "**Readable**",
+        "**Scorecard**",
+    ]
     run = store.train(store.draft())
     worker.work(store.home, "training")
     model = store.open(run.id).model
@@ -23,3 +29,5 @@ def test_it_is_suggested_chosen_and_followed_on_every_page(store):
     for page in ("train", "trees", "simplify", "performance", "decisions", "monitoring", "tuning"):
         assert not show(page, run=run.id).error
     assert "cannot take an exposure" in words(show("trees", run=run.id))
+    decisions = show("decisions", run=run.id)
+    assert "exposure" in [field.label for field in decisions.number_input]

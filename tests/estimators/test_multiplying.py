@@ -15,6 +15,7 @@ import ntk_core
 from ntk_core import InputError, ModelReport, NeuralTreeRegressor, correct, interpret
 from ntk_core.decisions.decision import decide
 from ntk_core.estimators.model_file import from_bytes, model_hash, to_bytes
+from ntk_core.evaluation.impact import history_table
 from ntk_core.evaluation.remembered import with_reference
 from ntk_core.gp.families import FAMILIES
 
@@ -307,3 +308,12 @@ def test_shorter_exposures_are_no_harm_and_more_claims_are():
     found = ntk_core.monitor(model, later, claims)
     assert not (found.harm or found.score_fell or found.predictions.drifted)
     assert ntk_core.monitor(model, later, 2 * claims).harm
+
+
+def test_the_log_of_changes_scores_every_held_out_row(model):
+    X, y, _ = policies(12_000, seed=5)
+    X, y = X.reset_index(drop=True), pd.Series(np.asarray(y))
+    changed = correct(model, "As filed").drop_column("area")
+    report = ModelReport(changed, X, y, held_out=np.arange(len(X)) < 6000)
+    (effect,) = history_table(report)["Effect"]
+    assert effect.endswith(f"to {report.scores.ours['deviance_explained'].text}.")

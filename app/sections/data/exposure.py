@@ -41,10 +41,14 @@ def choose_exposure(draft: Draft, frame: pd.DataFrame, task: str | None) -> None
         key=column_key,
         on_change=lambda: _save(draft, exposure=st.session_state[column_key]),
     )
+    loss, totals = settings.get("loss", "auto"), target.dropna().to_numpy(float)
+    offered = ["auto", *[ADDING] * (now is None)]
+    offered += [name for name, family in FAMILIES.items() if family.accepts(totals)]
+    offered += [loss] * (loss not in offered)
     right.selectbox(
         "How do the columns' effects combine?",
-        list(_LOSSES),
-        list(_LOSSES).index(settings.get("loss", "auto")),
+        offered,
+        offered.index(loss),
         format_func=_LOSSES.__getitem__,
         help="Counts, claims and prices mostly multiply: one thing adds 20%, another halves it.",
         key=loss_key,
@@ -69,7 +73,9 @@ def _suggest(draft: Draft, name: str, target: str) -> None:
 
 
 def _save(draft: Draft, **settings: Any) -> None:
-    """Either choice makes the target an amount."""
+    """Either choice makes the target an amount, and an exposure cannot add up."""
+    if settings.get("exposure") and draft.recipe.settings.get("loss") == ADDING:
+        settings["loss"] = "auto"
     with input_errors():
         draft.update(task="regression")
         draft.update_settings(**settings)

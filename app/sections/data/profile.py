@@ -5,6 +5,7 @@ import streamlit as st
 
 from app.widgets import literal, show_chart
 from ntk_core.figures.columns import distribution_chart
+from ntk_core.tables.exposure import EXPOSURE
 from ntk_core.tables.profile import ColumnProfile, Profile
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import PROTECTED, WEIGHTS
@@ -28,7 +29,7 @@ def show_warnings(profile: Profile) -> None:
         st.warning(literal(warning), icon=":material/warning:")
     reasons: dict[str, list[str]] = {}
     for column in profile.columns:
-        if column.set_aside:
+        if column.set_aside not in ("", EXPOSURE):
             reasons.setdefault(column.set_aside, []).append(column.name)
     if reasons:
         lines = [
@@ -44,7 +45,8 @@ def show_warnings(profile: Profile) -> None:
 def show_columns(profile: Profile) -> None:
     st.subheader("Columns", anchor=False)
     rows = profile.frame().drop(columns="Set aside")
-    names = {"": "Input", PROTECTED: "Protected", **dict.fromkeys(WEIGHTS.values(), "Weights")}
+    names = {"": "Input", PROTECTED: "Protected", EXPOSURE: "Exposure"}
+    names |= dict.fromkeys(WEIGHTS.values(), "Weights")
     roles = [names.get(column.set_aside, "Set aside") for column in profile.columns]
     rows.insert(1, "Role", pd.Series(roles).mask(rows["Column"] == profile.target, "Predicted"))
     rows.insert(4, "Distribution", [list(c.counts) for c in profile.columns])

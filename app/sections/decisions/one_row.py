@@ -34,14 +34,14 @@ def one_row(run: Run) -> None:
     side, main = st.columns([1, 3], gap="large")
     with side:
         strongest = sorted(original.reasons, key=lambda reason: -abs(reason.effect))
-        order = dict.fromkeys([*(reason.column for reason in strongest), *used_columns(model)])
-        show_form(run, form, start, list(order))
+        order = [model.exposure_column, *(r.column for r in strongest), *used_columns(model)]
+        show_form(run, form, start, list(dict.fromkeys(filter(None, order))))
     with main:
         _verdict(run, decision, before, None if form.changes else _outcome(run, row))
         if not (decision.ledger.routes or decision.ledger.entries):
             st.info("The model has no trees or terms, so every row gets this same prediction.")
             return
-        path = "Route through the trees" if decision.ledger.routes else "Points from each term"
+        path = "Route through the trees" if decision.ledger.routes else "Term by term"
         tabs = ("Reasons", "What would change it", path, "Precedents")
         why, change, route, precedents = st.tabs(tabs, key="decision-tab")
         with why:

@@ -34,7 +34,7 @@ def forms_for(run: Run) -> dict[str, Form]:
     """Return the corrections that this kind of model can take."""
     model, gp = run.model, run.model.gp_
     offered: dict[str, tuple[Form, object]] = {
-        "Change points": (_points, placed_tables(model)),
+        "Change factors" if model.family else "Change points": (_points, placed_tables(model)),
         "Move a cut": (_cut, gp.drawn.trees and not gp.has_networks),
         "Set a leaf": (_leaf, gp.drawn.trees),
         "Regroup levels": (_regroup, _levels(model)),
@@ -118,7 +118,8 @@ def _leaf(run: Run, fix: Corrector[Model]) -> Model | None:
 
 def _points(run: Run, fix: Corrector[Model]) -> Model | None:
     tables = {table.title: table for table in placed_tables(run.model)}
-    table = tables[st.selectbox("Points for", list(tables), key=_key(run, "table"))]
+    label = "Table for" if run.model.family else "Points for"
+    table = tables[st.selectbox(label, list(tables), key=_key(run, "table"))]
     names = score_names(run.model)
     if table.printed.is_share:
         st.caption("These numbers answer a question of the tree: 1 is yes, and 0 is no.")

@@ -46,8 +46,8 @@ def show_suggestions(run: Run, result: Interpretation) -> None:
         st.markdown(literal(effect_sentence(result.model, row)))
         if is_sum := result.tree(row["tree"]).is_sum:
             st.warning(
-                "The card prints this tree's columns as terms. After a merge they no longer simply "
-                "add up, so it prints the tree, which is longer. To shorten it, drop a term below."
+                "The card prints this tree's columns as terms. After a merge they act together, "
+                "so it prints the tree, which is longer. To shorten it, drop a term below."
             )
         apply_button(run, "Apply this merge", chosen, f"one-{row['fingerprint']}", not is_sum)
         charts = state.cached(

@@ -14,6 +14,7 @@ from app.widgets import literal
 from ntk_core.errors import InputError
 from ntk_core.estimators.recipe import Recipe
 from ntk_core.evaluation.directions import Subject
+from ntk_core.gp.families import FAMILIES
 from ntk_core.runs.draft import Draft
 from ntk_core.runs.run import LONGEST_NAME, Run
 from ntk_core.runs.store import recipe_of
@@ -89,6 +90,8 @@ def _describe(source: Draft | Run, recipe: Recipe) -> None:
         parts.append(f"with {role} from {literal(listed([chosen.weighted_by]))}")
     if chosen.exposure_column is not None:
         parts.append(f"in proportion to {literal(listed([chosen.exposure_column]))}")
+    if family := FAMILIES.get(recipe.settings.get("loss", "")):
+        parts.append(f"under the {family.title} loss")
     if test:
         testing = f"Every row trains, and the model is tested on **{literal(test)}**."
     elif isinstance(source, Run):
@@ -108,7 +111,8 @@ def _with_choices(source: Draft | Run, recipe: Recipe, key: str) -> Recipe:
     if f"preset-{key}" not in st.session_state:
         st.session_state[f"opened-{key}"] = recipe.settings
     before = st.session_state[f"opened-{key}"]
-    chosen: dict[str, Any] = {"preset": choose_preset(before, key)}
+    multiplies = bool(recipe.settings.get("exposure")) or recipe.settings.get("loss") in FAMILIES
+    chosen: dict[str, Any] = {"preset": choose_preset(before, key, multiplies)}
     labelled = split_target(source.table.frame, str(recipe.target), recipe.task)
     X, subject = (
         labelled.X.drop(columns=list(recipe.unread)),

@@ -11,12 +11,12 @@ from ntk_core.training.settings import PRESETS
 CHOICES = {
     "readable": (
         "Readable",
-        "A few small trees on three columns each, and points for the other columns. Choose this "
+        "A few small trees on three columns each, and a table for each other column. Choose this "
         "to explain or defend decisions.",
     ),
     "scorecard": (
         "Scorecard",
-        "Points for one column at a time, and no tree. Its card is exactly the model, but it "
+        "A table for one column at a time, and no tree. Its card is exactly the model, but it "
         "misses columns that act together.",
     ),
     "accurate": (
@@ -30,17 +30,21 @@ CHOICES = {
         "trees up, and keeps its doubt about their weights.",
     ),
 }
+_CARDS = ("readable", "scorecard")
 _NETWORKS = {(): "None: a linear rule", (8,): "One layer of 8", (16, 16): "Two layers of 16"}
 _KERNELS = {"rbf": "RBF", "matern": "Matérn 5/2", "rq": "Rational quadratic"}
 
 
-def choose_preset(before: Mapping[str, Any], key: str) -> str:
+def choose_preset(before: Mapping[str, Any], key: str, multiplies: bool) -> str:
+    """Only cards can multiply."""
+    offered = [preset for preset in CHOICES if not multiplies or preset in _CARDS]
+    chosen = before.get("preset", "readable")
     return st.radio(
         "What matters most?",
-        list(CHOICES),
-        list(CHOICES).index(before.get("preset", "readable")),
+        offered,
+        offered.index(chosen) if chosen in offered else 0,
         format_func=lambda preset: f"**{CHOICES[preset][0]}**",
-        captions=[caption for _, caption in CHOICES.values()],
+        captions=[CHOICES[preset][1] for preset in offered],
         key=f"preset-{key}",
     )
 

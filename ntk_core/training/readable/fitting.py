@@ -23,6 +23,7 @@ from ntk_core.training.task import FitResult, FitTask
 from ntk_core.training.threads import one_thread
 
 _CLEARLY = 1.04
+_LARGE, _MOST_SCATTER = 0.9, 2.5
 _MOST_LEVERAGE = 0.9
 _DOUBT_ROWS = 2000
 _MOST_UNPRINTED = 4.0
@@ -76,8 +77,19 @@ def _contenders(task: FitTask, stage: Stage) -> list[Search]:
     ):
         return [first]
     others = [Search(Problem.of(task, link), stage) for link in task.links[1:]]
+    others = others[:1] + list(filter(_scatters_as_assumed, others[1:]))
     errors = [_error(own, own.model.latent) * _CLEARLY**place for place, own in enumerate(others)]
     return [first, others[int(np.argmin(errors))]]
+
+
+def _scatters_as_assumed(search: Search) -> bool:
+    """Where misses grow faster with the mean than the loss says, large rows' intervals fail."""
+    likelihood = search.likelihood
+    assert isinstance(likelihood.link, Family)
+    mean = likelihood.link.mean(search.model.latent)[0].astype(np.float64)
+    misses = np.square(likelihood.target[0] - mean) / likelihood.link.variance(mean)
+    is_large = mean >= np.quantile(mean, _LARGE)
+    return bool(np.median(misses[is_large]) <= _MOST_SCATTER * np.median(misses))
 
 
 def _left_out_error(search: Search, gp: ForestGP, encoder: Encoder) -> float:

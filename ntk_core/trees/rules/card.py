@@ -34,9 +34,9 @@ HOW_TREES_WORK = (
 )
 HOW_FACTORS_WORK = (
     "Between two listed values a number's factor changes by the same percentage with each step: "
-    "a share s of the way from a to b, it is a × (b / a) to the power s. Beyond the first or last "
-    "it stays the same. Whatever is not listed, such as a missing value or a new level, gets the "
-    'factor of "anything else", or 1 where there is no such entry.'
+    "a share s of the way from the factor f to the factor g, it is f × ((g / f) to the power s). "
+    "Beyond the first or last it stays the same. Whatever is not listed, such as a missing value "
+    'or a new level, gets the factor of "anything else", or 1 where there is no such entry.'
 )
 _HOW_TREES_MULTIPLY = (
     "In each tree, a question's answer is part yes and the rest no: yes is 1, and no is 0, and "
