@@ -41,9 +41,10 @@ class ModelSettings:
     @property
     def is_readable(self) -> bool:
         """Whether the preset trains a card, which needs neither PyTorch nor a seed."""
-        return self.preset in ("readable", "scorecard")
+        return self.preset in CARDS
 
 
+CARDS = ("readable", "scorecard")
 PRESETS = {
     "readable": ForestSize(trees=16, depth=3),
     "scorecard": ForestSize(trees=16, depth=3),

@@ -60,7 +60,7 @@ def test_twice_the_exposure_gives_twice_the_claims(model):
     np.testing.assert_allclose(model.predict(X.assign(years=2 * X["years"])), 2 * model.predict(X))
     result = interpret(model, X, Y)
     assert "years" not in {*result.terms["column"], *result.weights["column"]}
-    assert "exposure" in result.unused.set_index("column").loc["years", "reason"]
+    assert "years" not in result.unused["column"].tolist()
     assert not decide(model, X[:1].assign(years=40)).warnings
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from ntk_core.estimators.recipe import FIGURE_2, LARGEST_SEED
-from ntk_core.training.settings import PRESETS
+from ntk_core.training.settings import CARDS, PRESETS
 
 CHOICES = {
     "readable": (
@@ -30,14 +30,13 @@ CHOICES = {
         "trees up, and keeps its doubt about their weights.",
     ),
 }
-_CARDS = ("readable", "scorecard")
 _NETWORKS = {(): "None: a linear rule", (8,): "One layer of 8", (16, 16): "Two layers of 16"}
 _KERNELS = {"rbf": "RBF", "matern": "Matérn 5/2", "rq": "Rational quadratic"}
 
 
 def choose_preset(before: Mapping[str, Any], key: str, multiplies: bool) -> str:
     """Only cards can multiply."""
-    offered = [preset for preset in CHOICES if not multiplies or preset in _CARDS]
+    offered = list(CARDS if multiplies else CHOICES)
     chosen = before.get("preset", "readable")
     return st.radio(
         "What matters most?",
