@@ -143,8 +143,10 @@ def test_training_works_where_pytorch_defaults_to_float64(preset, float64):
     assert model.score(X, y) > 0.8
 
 
-@pytest.mark.parametrize(("preset", "trainer"), [("accurate", variational), ("paper", paper)])
-def test_a_diverged_fit_starts_again_more_slowly(preset, trainer, monkeypatch):
+@pytest.mark.parametrize(
+    ("preset", "trainer", "first"), [("accurate", variational, 0.05), ("paper", paper, 0.03)]
+)
+def test_a_diverged_fit_starts_again_more_slowly(preset, trainer, first, monkeypatch):
     rates = {}
 
     def poisoned(rate, done):
@@ -156,7 +158,7 @@ def test_a_diverged_fit_starts_again_more_slowly(preset, trainer, monkeypatch):
     model = NeuralTreeRegressor(preset, n_trees=2, random_state=0)
     limit = 0.02
     assert model.fit(X, X[:, 0]).score(X, X[:, 0]) > 0.5
-    assert list(rates) == pytest.approx([0.03, 0.009])
+    assert list(rates) == pytest.approx([first, 0.3 * first])
     before, limit = model.predict(X), 0
     with pytest.raises(InputError, match="diverged"):
         model.fit(X[:, :1], X[:, 1])

@@ -316,4 +316,4 @@ def test_the_log_of_changes_scores_every_held_out_row(model):
     changed = correct(model, "As filed").drop_column("area")
     report = ModelReport(changed, X, y, held_out=np.arange(len(X)) < 6000)
     (effect,) = history_table(report)["Effect"]
-    assert effect.endswith(f"to {report.scores.ours['deviance_explained'].text}.")
+    assert effect.endswith(f"to {report.scores['deviance_explained'].text}.")
