@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import contextmanager
+from dataclasses import asdict
 from multiprocessing import forkserver
 from types import ModuleType
 
@@ -117,7 +118,7 @@ def test_the_members_of_an_ensemble(losing_a_worker, ensemble):
 def test_cross_validation(losing_a_worker, small):
     with losing_a_worker(), joblib.parallel_config(backend="dask", n_jobs=-1):
         there = cross_validate(*small, folds=2)
-    np.testing.assert_equal(vars(there), vars(cross_validate(*small, folds=2)))
+    np.testing.assert_equal(asdict(there), asdict(cross_validate(*small, folds=2)))
 
 
 @pytest.mark.slow

@@ -111,8 +111,8 @@ class Fingerprints:
         Args:
             presumed_new: Take the rows for new ones unless they show otherwise.
         """
-        if not self.rows:
-            return np.ones(len(cells), dtype=bool)
+        if not self.rows:  # Its trees were trained elsewhere.
+            return np.ones(len(cells), dtype=bool) if presumed_new else None
         found = self._hash(self.of_cells(cells), frame, y, list(self.hashes))
         if hashing.digest(found["cells"]) == self.held_out:
             return np.ones(len(cells), dtype=bool)

@@ -83,6 +83,8 @@ def test_a_run_is_private_until_shared_and_only_its_owner_manages_it(
 @pytest.mark.slow
 def test_training_outlasts_a_reload_and_restarts_after_the_server_is_killed(opened, server):
     app, finished = opened, opened.selection["run"]
+    app.main.get_by_text("Most accurate", exact=True).click()  # A card trains too fast to catch.
+    app.settle()
     app.button("Start training").click()
     app.page.wait_for_url(lambda url: "run=" in url and finished not in url)
     folder = RunFolder(server.home, app.selection["run"])
