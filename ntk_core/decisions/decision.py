@@ -125,7 +125,8 @@ class Decision:
         start = f"The {self.scale.subject} is {self.value_text}"
         if self.exposure is not None:
             rate = self.scale.value(self.value / self.cells[-1])
-            start += f" for its {self.exposure} of {self.values[self.exposure]}, or {rate} for 1"
+            own = f"{self.exposure} of {self.values[self.exposure]}"
+            start += f" for its {own}, a rate of {rate} per unit"
         if not self.classes:
             share = f"{'At least ' * (not self.bounds.min())}{LEVEL:.0%}"
             if not self.bounds.any():

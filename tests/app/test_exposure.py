@@ -30,4 +30,7 @@ def test_it_is_suggested_chosen_and_followed_on_every_page(store):
         assert not show(page, run=run.id).error
     assert "cannot take an exposure" in words(show("trees", run=run.id))
     decisions = show("decisions", run=run.id)
-    assert "exposure" in [field.label for field in decisions.number_input]
+    decisions.main.number_input[1].set_value(0.0).run()
+    assert '"exposure" is 0' in decisions.error[0].value
+    assert decisions.main.number_input[1].set_value(0.5).run()
+    assert "for its exposure of 0.5" in words(decisions)

@@ -28,7 +28,6 @@ def one_row(run: Run) -> None:
     given = typical_row(model) if row is None else run.frame.loc[[row]]
     form, start = form_for(run, row), entries_of(model, given)
     original = _decided(run, row, given, {})
-    decision = _decided(run, row, given, form.changes)
     before = original if form.changes and row is not None else None
 
     side, main = st.columns([1, 3], gap="large")
@@ -37,6 +36,8 @@ def one_row(run: Run) -> None:
         order = [model.exposure_column, *(r.column for r in strongest), *used_columns(model)]
         show_form(run, form, start, list(dict.fromkeys(filter(None, order))))
     with main:
+        # The form comes first, so that a value which is refused can be mended.
+        decision = _decided(run, row, given, form.changes)
         _verdict(run, decision, before, None if form.changes else _outcome(run, row))
         if not (decision.ledger.routes or decision.ledger.entries):
             st.info("The model has no trees or terms, so every row gets this same prediction.")
