@@ -36,7 +36,7 @@ from ntk_core.evaluation.predictions import MOST_ROWS
 from ntk_core.explanations.scale import Scale
 from ntk_core.metrics.rows import UNTOLD, Rows
 from ntk_core.tables.options import ReadOptions
-from ntk_core.wording import counted, quoted
+from ntk_core.wording import counted
 
 # A model is surer of its training rows than of new ones, which alone changes the spread a little.
 _LEAST_INDEX_OF_SPREAD = 0.1
@@ -104,13 +104,14 @@ def monitor(
     saved_scores = _held_out(model, reference, notes) if performance and is_current else None
     return Monitoring(
         rows=rows,
+        target=model.target_name_,
         scale=scale,
         columns=column_effects.with_effects(model, reference, drifts, *sample, scale),
         predictions=predictions,
         mean_before=reference.means[scale.output] if is_current else None,
         mean=float(total[scale.output] / mass),
         performance=performance,
-        followed=performance and lasting_score(model, performance.scores.ours),
+        followed=lasting_score(model, performance.scores.ours) if performance else None,
         held_out=saved_scores,
         harm=find_harm(model, reference, performance, saved_scores) if performance else (),
         notes=tuple(dict.fromkeys(notes)),
@@ -179,7 +180,6 @@ def _performance(
     model: Model, labelled: _Reservoir, rows: int, held_out: bool | None, notes: list[str]
 ) -> Performance | None:
     if (sample := labelled.rows) is None:
-        notes.append(f"No row has a known {quoted(model.target_name_)}, so there are no scores.")
         return None
     if labelled.seen < rows:
         notes.append(

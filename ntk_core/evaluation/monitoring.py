@@ -36,6 +36,7 @@ class Monitoring:
     """
 
     rows: int
+    target: str
     scale: Scale
     columns: tuple[ColumnDrift, ...]
     predictions: Drift | None
@@ -82,6 +83,8 @@ class Monitoring:
             moved = self.predictions is not None and self.predictions.drifted
             but = ", but the predictions do" if moved else ""
             drift = f"In {rows}, no column differs from training by enough to flag{but}."
+        if self.performance is None:
+            return f"{drift} No outcome of {quoted(self.target)} was found, so nothing was scored."
         return " ".join([*self.harm, drift])
 
     @property

@@ -21,5 +21,5 @@ def test_monitor_prints_json_and_writes_a_short_pdf(binary, tmp_path, capsys):
     assert main(["monitor", model, data]) == 0
     printed = capsys.readouterr()
     assert "values rose" in printed.out
-    assert 'No row has a known "outcome"' in printed.err
+    assert 'No outcome of "outcome" was found' in printed.out
     assert main(["monitor", model, data, "--out", model]) == 2

@@ -110,6 +110,7 @@ def attribute(
     exposures = model.encoder_.exposures(cells)[:, None]
     usual = model.response(model.latent_mean(model.encoder_.per_unit(background)))
     base = exposures * usual.mean(0)
+    totals: Floats
     if model.family:
         totals = _product_game(model, cells, background, rough) * exposures[..., None]
     else:
