@@ -7,9 +7,10 @@ import streamlit as st
 from app import state
 from app.kept import discard_edits
 from app.widgets import literal
+from ntk_core.estimators.score_lines import pass_mark
 from ntk_core.runs.run import Run
 from ntk_core.runs.samples import SAMPLE_RUNS
-from ntk_core.wording import counted, percent, threshold_text
+from ntk_core.wording import counted, number_text, percent, threshold_text
 
 
 def run_picker() -> None:
@@ -57,7 +58,9 @@ def _summary(run: Run) -> None:
     for noun, count in (("merge", len(run.merge_log)), ("correction", len(run.edits.corrections))):
         lines += [f"{counted(count, noun)} applied"] * bool(count)
     policy = run.recipe.policy
-    if policy.cutoff is not None:
+    if policy.cutoff is not None and run.finished and run.model.gp_.scale is not None:
+        lines.append(f"Cut-off set to a score of {number_text(pass_mark(run.model))}")
+    elif policy.cutoff is not None:
         lines.append(f"Cut-off set to {threshold_text(policy.cutoff.threshold)}")
     if (share := policy.referral_share) is not None:
         lines.append(f"Refers {percent(share)} of the rows")

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
 from ntk_core.estimators.fingerprints import Fingerprints
-from ntk_core.estimators.policy import Referrals
+from ntk_core.estimators.referrals import Band
 from ntk_core.estimators.saved.flattened import FlattenedGP
 from ntk_core.features.learning import learn_encoder
 from ntk_core.features.points import PointsTable, Slots
@@ -40,7 +40,7 @@ def build(X, gates, values, *, depth, classes=None, curves=None, encoder=None):
     model.target_name_ = "target"
     if classes is not None:
         model.classes_, model.cutoff_ = np.array(classes), None
-        model.referrals_, model.adverse_ = Referrals(), None
+        model.referrals_, model.adverse_ = Band(), None
     else:
         model.noise_variance_ = 0.0
     return model

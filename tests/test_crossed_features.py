@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics
 
 import ntk_core
-from ntk_core import Cutoff, ReadOptions, Scaling
+from ntk_core import Cutoff, ReadOptions
 from ntk_core.cli.main import main
 from ntk_core.decisions.verdicts import give_verdicts
 from ntk_core.estimators.model_file import model_hash
@@ -57,8 +57,13 @@ def choose(rng, draft, classifies):
     roles.pop("none", None)
     codes = {"months": maybe(["-9"]) or []} | ({} if classifies else {"y": ["9999"]})
     draft.update(target="y", options=ReadOptions(special_values=codes))
+    preset = rng.choice(["readable", "scorecard"]).item()
+    scale = {"base_score": 500, "label": rng.choice(["bad", "good"]).item()}
     draft.update_settings(
-        preset=rng.choice(["readable", "scorecard"]).item(),
+        preset=preset,
+        scaling=scale if classifies and preset == "scorecard" else None,
+        bands=maybe({"income": [15_000, 25_000]}),
+        min_rows=maybe(15),
         protected=maybe(["sex"]),
         monotonic_cst=maybe({"income": 1 if classifies else -1}),
         **{str(role): column for role, column in roles.items()},
@@ -79,11 +84,10 @@ def edit(rng, run):
         "cutoff": Cutoff(0, 0.3, (7.0, 3.0)),
         "referral_share": 0.1,
         "adverse": Adverse(0, {"income": ("INC", "Low income")}),
-        "scaling": Scaling(500, 10, 30, "good"),
     }
     for part, value in policy.items():
         if run.task == "classification" and rng.random() < 0.6:
-            run.set_policy(part, value)
+            run.set_policy(**{part: value})
 
 
 @pytest.mark.parametrize("seed", range(12))

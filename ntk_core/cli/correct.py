@@ -42,7 +42,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         "--points",
         nargs="+",
         metavar="NAME VALUE POINTS",
-        help="set a value's points or factor, in a term or a tree; give points for each class",
+        help="set a value's points or factor, or its band's; give points for each class",
     )
     add("--regroup", nargs="+", metavar="COL LEVEL", help="treat these levels as one")
     add("--cut", nargs=2, metavar=("NODE", "TO"), help="move a node's threshold")
@@ -63,17 +63,18 @@ def run(args: argparse.Namespace) -> None:
 
     import ntk_core
     from ntk_core.evaluation.impact import Impact
+    from ntk_core.evaluation.policy import with_share_measured
     from ntk_core.evaluation.remembered import with_reference
 
     model = ntk_core.load(args.model)
     report = read_report(model, args)
     rows = report.split
     if not is_change:
-        # A correction is typed in the model's own points, whatever scale its card has.
-        plain = model.with_scaling(None) if report.classifies else model
-        print(ntk_core.interpret(plain, rows.X, rows.y, sample_weight=rows.weights).rules_text())
+        print(ntk_core.interpret(model, rows.X, rows.y, sample_weight=rows.weights).rules_text())
         return
     changed = ntk_core.undo(model) if args.undo else _corrected(report, args)
+    if report.has_training_table:
+        changed = with_share_measured(changed, report.training)
     impact = Impact.of(model, changed, rows, len(rows))
     what = f"Taken back: {model.history_[-1].text}" if args.undo else changed.history_[-1].text
     print(what, impact.sentence, impact.score_table().to_string(index=False), sep="\n\n")

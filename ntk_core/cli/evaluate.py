@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -46,7 +47,12 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     cutoff = parser.add_argument_group("the cut-off", "The model's own, if left out.")
     cutoff.add_argument("--class", dest="label", metavar="LABEL", help="the class to flag")
     add = cutoff.add_mutually_exclusive_group().add_argument
-    add("--cutoff", type=float, metavar="P", help="flag it from this probability, 0 to 1")
+    add(
+        "--cutoff",
+        type=float,
+        metavar="P",
+        help="flag it from this probability; on a scaled card, the lowest score that passes",
+    )
     add("--costs", type=float, nargs=2, metavar=("MISS", "ALARM"), help="of the two errors")
     add = parser.add_argument_group("referrals and reasons", "Likewise.").add_argument
     add("--refer", type=float, metavar="SHARE", help="of the rows, to go to a person; 0 for none")
@@ -58,6 +64,14 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         nargs=3,
         metavar=("COL", "CODE", "WORDING"),
         help="a column's adverse reason, with {value} for the row's value; repeat for more",
+    )
+    add(
+        "--gap-reason",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar=("COL", "WORDING"),
+        help="its wording for a row with a gap or a special code there",
     )
     parser.add_argument("--out", type=Path, metavar="M.ntk", help="save the model with all these")
     add_reading_flags(parser)
@@ -88,7 +102,8 @@ def run(args: argparse.Namespace) -> None:
     report = read_report(model, args)
     X, y, weights = report.split.X, report.split.y, report.split.weights
     require_columns(X, args.group)
-    model = _with_policy(_with_cutoff(model, report.training, args), report.explained, args)
+    model = _with_reasons(_with_cutoff(model, report.training, args), args)
+    model = _with_referrals(model, report, args)
     report = on_held_out = report.with_model(model)
     report.position(args.label)  # A misspelt class must fail before the refits, not after.
     stability = None if args.stability is None else stability_of(report, args)
@@ -132,44 +147,59 @@ def _with_cutoff(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
     if args.cutoff is None and args.costs is None:
         return model
     model = require_classifier(model, "a cut-off")
+    if args.label is None and args.costs is None and model.gp_.scale and not 0 < args.cutoff < 1:
+        return model.with_cutoff(args.cutoff)
     if args.label is None:
         raise InputError("A cut-off belongs to a class.\nName the one to flag with --class.")
     if args.costs is None:
-        return model.with_cutoff(Cutoff(model.class_position(args.label), args.cutoff))
+        positive = model.class_position(args.label)
+        return model.with_cutoff(Cutoff.typed(args.cutoff, positive, model.gp_.scale))
     miss, alarm = args.costs
     return model.with_cutoff(
         cutoff_from_costs(model, args.label, miss, alarm, rows.X, rows.y, rows.weights)
     )
 
 
-def _with_policy(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
+def _with_reasons(model: Model, args: argparse.Namespace) -> Model:
     from ntk_core.decisions.adverse import adverse_class
     from ntk_core.estimators.fitted import require_classifier
 
-    if args.adverse is not None or args.reason:
-        model = require_classifier(model, "an adverse class")
-        if (label := args.adverse or adverse_class(model)) is None:
-            raise InputError("Reasons belong to an adverse class.\nName it with --adverse.")
-        codes = by_column("--reason", ((name, (code, words)) for name, code, words in args.reason))
-        model = model.with_adverse_class(label, codes)
-    share = args.refer
-    if share is None and (args.cutoff is not None or args.costs is not None):
-        share = model.referrals_.share  # Another cut-off makes other rows the least sure.
-    if share is None:
+    if args.adverse is None and not args.reason and not args.gap_reason:
         return model
-    return require_classifier(model, "--refer").with_referrals(share, rows.X, rows.weights)
+    model = require_classifier(model, "an adverse class")
+    if (label := args.adverse or adverse_class(model)) is None:
+        raise InputError("Reasons belong to an adverse class.\nName it with --adverse.")
+    codes = by_column("--reason", ((name, [code, words]) for name, code, words in args.reason))
+    known = {} if model.adverse_ is None else model.adverse_.codes
+    for name, words in by_column("--gap-reason", args.gap_reason).items():
+        codes[name] = [*codes.get(name, known.get(name, ("", ""))), words]
+    return model.with_adverse_class(label, codes)
+
+
+def _with_referrals(model: Model, report: ModelReport, args: argparse.Namespace) -> Model:
+    from ntk_core.estimators.fitted import require_classifier
+    from ntk_core.evaluation.policy import with_share_measured
+
+    rows = report.explained
+    if args.refer is not None:
+        return require_classifier(model, "--refer").with_referrals(args.refer, rows.X, rows.weights)
+    has_new_cutoff = args.cutoff is not None or args.costs is not None
+    if has_new_cutoff and (report.has_training_table or model.format_ < 3):
+        return with_share_measured(model, rows)
+    return model
 
 
 def _add_scores(out: Printout, report: ModelReport, label: str | None) -> None:
     from ntk_core.decisions.sensitive import sensitive_use
     from ntk_core.decisions.verdicts import cutoff_in_force
+    from ntk_core.estimators.score_lines import pass_mark
     from ntk_core.evaluation.cutoffs import describe_cutoff, describe_referrals
     from ntk_core.evaluation.performance import ClassPerformance
     from ntk_core.metrics.bootstrap import INTERVAL
 
     model, ours, found = report.model, report.predictions, report.performance(label)
     scores, sensitive = found.scores, sensitive_use(model)
-    rule = [describe_cutoff(model), describe_referrals(model.referrals_)] if ours.classes else []
+    rule = [describe_cutoff(model), describe_referrals(model)] if ours.classes else []
     findings = [*scores.sentences, *rule, *found.findings]
     notes = [*scores.notes, *filter(None, [report.split_sentence, sensitive.warning])]
     out.say(f"On {ours.basis}, with {INTERVAL}s:", scores.frame(), [*findings, *notes])
@@ -181,6 +211,8 @@ def _add_scores(out: Printout, report: ModelReport, label: str | None) -> None:
             "threshold": cutoff.threshold,
             "costs": cutoff.costs,
         }
+        if model.gp_.scale is not None and math.isfinite(mark := pass_mark(model)):
+            out.data["cutoff"]["score"] = int(mark)
         out.data["confusion"] = found.confusion.frame().to_dict("index")
         out.data["referred"] = found.referral.share
     out.data |= {"sensitive": sensitive.used, "findings": findings, "notes": notes}

@@ -32,7 +32,8 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("data", metavar="DATA", help="a CSV, Excel or Parquet file")
     add("--target", required=True, metavar="COL", help="the column to predict")
     add("--out", required=True, type=Path, metavar="M.ntk", help="the model file to write")
-    add("--preset", default="readable", choices=("readable", "scorecard", "accurate", "paper"))
+    presets = ("readable", "scorecard", "accurate", "paper")
+    add("--preset", choices=presets, help="(default: readable, or with --scale scorecard)")
     add("--seed", type=int, default=0, metavar="N", help="for the split and the fit (default: 0)")
     add("--task", choices=("classification", "regression"), help="guessed if left out")
     add("--without", action="append", default=[], metavar="COL", help="leave a column out")
@@ -57,6 +58,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--jobs", type=int, metavar="N", help="processes for `accurate`; -1 takes every core")
     add("--device", default="cpu", help="cpu (the default), cuda, or auto")
     add_scheduler_option(parser)
+    _add_card_flags(parser)
     _add_direction_flags(parser)
     add = parser.add_argument_group("the forest", "Each is the preset's if left out.").add_argument
     add("--trees", type=int, metavar="N", help="the most trees")
@@ -65,6 +67,28 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--hidden", type=int, action="append", metavar="N", help="add a layer to each node")
     add("--base-kernel", choices=("rbf", "matern", "rq"))
     add_reading_flags(parser)
+
+
+def _add_card_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the card", "For readable and scorecard.").add_argument
+    add(
+        "--scale",
+        type=float,
+        nargs=3,
+        metavar=("BASE", "ODDS", "DOUBLE"),
+        help="train a scorecard in bands and whole points: BASE points mean ODDS to 1, and DOUBLE "
+        "more double the odds",
+    )
+    add("--high", metavar="CLASS", help="what a high score means (default: good, or the commoner)")
+    add("--max-terms", type=int, metavar="N", help="the most terms")
+    add("--min-rows", type=int, metavar="N", help="the fewest training rows under an entry")
+    add(
+        "--bands",
+        action="append",
+        default=[],
+        metavar="COL=A,B",
+        help="a column's own band edges, lowest first; repeat for more",
+    )
 
 
 def _add_direction_flags(parser: argparse.ArgumentParser) -> None:
@@ -81,9 +105,12 @@ def _add_direction_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     check_destination(args.out, MODEL, args.data, args.test)
+    args.preset = args.preset or ("scorecard" if args.scale else "readable")
 
     import ntk_core
     from ntk_core.estimators.recipe import Recipe
+    from ntk_core.estimators.shaping import SHAPING
+    from ntk_core.evaluation.banding_cost import banding_cost
     from ntk_core.evaluation.model_report import ModelReport
     from ntk_core.runs import training
     from ntk_core.tables.target import split_target
@@ -94,6 +121,8 @@ def run(args: argparse.Namespace) -> None:
     labelled = split_target(table.frame, args.target, recipe.chosen_task)
     if labelled.task == "classification" and (args.loss or args.exposure):
         raise InputError("--loss and --exposure are for amounts. Give --task regression with them.")
+    if labelled.task == "regression" and args.scale:
+        raise InputError("--scale is for two classes, and the target is an amount. Leave it out.")
     recipe = replace(recipe, task=labelled.task)
     if args.test is not None:
         # Another file may have other columns and sheets, but is written the same way.
@@ -117,10 +146,12 @@ def run(args: argparse.Namespace) -> None:
         result |= {"split_by": asdict(model.validation), "protected": model.protected_columns}
         result |= {"directions": model.directions_, "contradicted": model.contradicted_}
         result |= {"weight": args.weight, "count": args.count, "test": args.test}
+        result |= {key: recipe.settings.get(key) for key in ("scaling", *SHAPING)}
         result |= {"loss": getattr(model, "loss_", None), "exposure": args.exposure}
         print(json.dumps(result | {"notes": [*notes, *summary.notes]}, indent=2))
     else:
-        print(_describe(summary, report.split_sentence), f"Saved {args.out}", sep="\n\n")
+        remarks = [report.split_sentence, banding_cost(report)]
+        print(_describe(summary, remarks), f"Saved {args.out}", sep="\n\n")
 
 
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
@@ -132,8 +163,16 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
         "feature_rate": args.feature_rate,
         "hidden": args.hidden,
         "base_kernel": args.base_kernel,
+        "scaling": _scaling(args),
+        "max_terms": args.max_terms,
+        "min_rows": args.min_rows,
+        "bands": by_column(
+            "--bands", (_listing("--bands", own, "age=25,40") for own in args.bands)
+        ),
         "monotonic_cst": _signs(args),
-        "level_order": by_column("--order", map(_order, args.order)),
+        "level_order": by_column(
+            "--order", (_listing("--order", own, "grade=C,B,A") for own in args.order)
+        ),
         "protected": args.protected,
         "split_by_time": args.split_by_time,
         "split_by_group": args.split_by_group,
@@ -146,21 +185,30 @@ def _settings(args: argparse.Namespace) -> dict[str, Any]:
     }
 
 
+def _scaling(args: argparse.Namespace) -> dict[str, Any] | None:
+    if args.scale is None:
+        if args.high is not None:
+            raise InputError("--high names the class of a scale. Add one: --scale 600 50 20.")
+        return None
+    base, odds, double = args.scale
+    return {"base_score": base, "odds": odds, "points_to_double": double, "label": args.high}
+
+
 def _signs(args: argparse.Namespace) -> dict[str, int]:
     if both := [name for name in args.increasing if name in args.decreasing]:
         raise InputError(f"{listed(both)} cannot be both increasing and decreasing. Choose one.")
     return dict.fromkeys(args.increasing, 1) | dict.fromkeys(args.decreasing, -1)
 
 
-def _order(given: str) -> tuple[str, list[str]]:
+def _listing(flag: str, given: str, example: str) -> tuple[str, list[str]]:
     """Labels may hold an equals sign, as ">= 7 years" does, and inside quotation marks a comma."""
     column, equals, labels = given.partition("=")
     if not equals:
-        raise InputError(f"--order {quoted(given)} has no equals sign. Write --order grade=C,B,A.")
+        raise InputError(f"{flag} {quoted(given)} has no equals sign. Write {flag} {example}.")
     return column, [label for row in csv.reader(labels.splitlines()) for label in row]
 
 
-def _describe(summary: Summary, split: str) -> str:
+def _describe(summary: Summary, remarks: list[str]) -> str:
     lines = [summary.size, *summary.directions]
     lines += [f'Set aside "{name}": {why}' for name, why in summary.set_aside.items()]
     lines += ["", f"On {summary.scores.basis}:"]
@@ -168,7 +216,7 @@ def _describe(summary: Summary, split: str) -> str:
     for figure in summary.headlines:
         interval = f"  ({figure.interval})" if figure.interval else ""
         lines.append(f"  {figure.name:<{width}}  {figure.text}{interval}")
-    return "\n".join([*lines, *filter(None, [split]), *summary.notes])
+    return "\n".join([*lines, *filter(None, remarks), *summary.notes])
 
 
 class ProgressLine:

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     check_destination(args.out, SCORED, args.data, args.model)
 
     import ntk_core
-    from ntk_core.decisions.adverse import Borderline, adverse_class
+    from ntk_core.decisions.adverse import adverse_class, reasons_basis
     from ntk_core.decisions.batch import Tally, score_file
     from ntk_core.estimators.fitted import require_classifier
 
@@ -59,5 +59,5 @@ def run(args: argparse.Namespace) -> None:
 
     write_atomically(args.out, parts())
     if adverse_class(model) is not None:
-        print(Borderline.of(model).sentence, file=sys.stderr)
+        print(reasons_basis(model), file=sys.stderr)
     print(total.sentence, f"Saved {args.out}", sep="\n")

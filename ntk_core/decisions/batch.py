@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 
-from ntk_core.decisions.adverse import adverse_class, adverse_columns, adverse_reasons
+from ntk_core.decisions.adverse import adverse_cells, adverse_class, adverse_columns
 from ntk_core.decisions.verdicts import REFER, class_names, give_verdicts
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
@@ -100,7 +100,7 @@ def score_file(
     if n_jobs == 0:
         raise InputError("No job would do the work. Ask for 1 or more, or -1 for every core.")
     width = len(model.encoder_.columns) + len(added_columns(model, reasons))
-    explains = reasons or adverse_class(model) is not None
+    explains = reasons or (adverse_class(model) is not None and not model.is_scorecard)
     rows = min(_CHUNK_ROWS_WITH_REASONS if explains else _CHUNK_ROWS, _CHUNK_CELLS // width)
     chunks = read_chunks(source, options, like=model, rows=chunk_rows or rows)
     # Dask would scatter a large bare argument, and lose it for good with the worker that holds it.
@@ -122,7 +122,9 @@ def score_rows(model: Model, frame: pd.DataFrame, reasons: int = 0) -> pd.DataFr
     numbers = np.hstack([result.values, result.bounds[..., 0], result.bounds[..., 1]])
     columns: list[Iterable[object]] = list(numbers.T)
     if result.classes:
-        columns = [result.leanings, result.labels, *columns]
+        columns = [result.leanings, result.labels, *columns, np.where(result.close, "yes", "no")]
+    if result.scores is not None:
+        columns.append(result.scores.astype(np.int64) if model.gp_.scale else result.scores)
     warnings = np.full(len(frame), "", dtype=object)
     for row, sentences in find_unfamiliar(model, model.as_table(frame), cells).items():
         warnings[row] = " ".join(sentences)
@@ -132,7 +134,7 @@ def score_rows(model: Model, frame: pd.DataFrame, reasons: int = 0) -> pd.DataFr
         given = give_reasons(model, cells, found, result.shown, result.chosen, reasons)
         columns += [[r[i].sentence if i < len(r) else "" for r in given] for i in range(reasons)]
     if adverse_class(model) is not None:
-        columns += list(adverse_reasons(model, frame).to_numpy().T)
+        columns += list(adverse_cells(model, cells).T)
     return pd.DataFrame(dict(zip(added_columns(model, reasons), columns, strict=True)), frame.index)
 
 
@@ -141,6 +143,7 @@ def added_columns(model: Model, reasons: int) -> list[str]:
     if isinstance(model, NeuralTreeClassifier):
         kinds, classes = ("probability", "low", "high"), class_names(model)
         names = ["prediction", "verdict", *(f"{kind}_{name}" for kind in kinds for name in classes)]
+        names += ["close_call", "score"] if model.is_scorecard else ["close_call"]
     adverse = [] if adverse_class(model) is None else adverse_columns()
     return [*names, "warnings", *(f"reason_{i + 1}" for i in range(reasons)), *adverse]
 

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.adverse import AdverseReason, Borderline, adverse_class, find_adverse
+from ntk_core.decisions.adverse import AdverseReason, adverse_class, find_adverse, reasons_basis
 from ntk_core.decisions.recourse import Aim, Recourse, find_recourse
 from ntk_core.decisions.verdicts import REFER, cutoff_in_force, give_verdicts
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.referrals import ByInterval
+from ntk_core.estimators.score_lines import pass_mark
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.explanations.precedents import Casebook, Precedent
 from ntk_core.explanations.reasons import Reason, give_reasons
@@ -28,7 +30,7 @@ from ntk_core.metrics.scores import LEVEL
 from ntk_core.tables.conform import as_levels
 from ntk_core.tables.levels import label_text
 from ntk_core.tables.naming import is_named_id
-from ntk_core.wording import joined, percent, quoted, threshold_text
+from ntk_core.wording import joined, number_text, percent, quoted, threshold_text
 
 _MOST_REASONS, _MAIN_REASONS, _COUNTER_REASONS = 40, 4, 2
 _PRECEDENTS = 5
@@ -52,7 +54,9 @@ class Decision:
         base: The prediction for a typical row. With the reasons and ``rest`` it makes ``value``.
         reasons: Those for the predicted class, then those against, each the strongest first.
         adverse: What counts against a row of the adverse class, and ``adverse_basis`` from what.
-        by_interval: Referrals follow the default rule, and not a share that the user set.
+        is_close: The interval leaves room for another decision.
+        by_interval: Referrals follow the intervals, and not a band around the cut-off.
+        score, pass_mark: Where the model has a scale, the row's and the lowest that passes.
         exposure: The column to which the prediction and ``base`` are in proportion, if any.
         precedents: Empty without the training rows.
     """
@@ -73,6 +77,7 @@ class Decision:
     reasons: tuple[Reason, ...]
     adverse: tuple[AdverseReason, ...]
     adverse_basis: str
+    is_close: bool
     by_interval: bool
     ledger: Ledger
     recourse: Recourse
@@ -80,6 +85,8 @@ class Decision:
     precedent_note: str
     warnings: tuple[str, ...]
     exposure: str | None = None
+    score: float | None = None
+    pass_mark: float | None = None
 
     @property
     def value(self) -> float:
@@ -109,7 +116,9 @@ class Decision:
 
     @property
     def cutoff_text(self) -> str:
-        """Such as "16.7%". Empty where no cut-off decides."""
+        """Such as "16.7%", or a score. Empty where no cut-off decides."""
+        if self.pass_mark is not None:
+            return number_text(self.pass_mark) if np.isfinite(self.pass_mark) else "none"
         return "" if self.cutoff is None else threshold_text(self.cutoff.threshold)
 
     @property
@@ -208,28 +217,34 @@ class Decision:
 
     @property
     def _grounds(self) -> str:
-        label = quoted(self.label)
-        if self.cutoff is None or self.cutoff.positive != self.scale.output:
-            rule = "the likeliest class"
-            if self.cutoff is not None:
-                watched = quoted(self.classes[self.cutoff.positive])
-                rule = (
-                    f"the likeliest class once {watched} misses its cut-off of {self.cutoff_text}"
-                )
-            if self.referred:
-                return f"{label} is {rule}, but not clearly, so a person should decide."
-            return f"{label} is {rule}{', by a clear margin' * self.by_interval}."
-        cutoff = f"the cut-off of {self.cutoff_text}"
+        label, standing = quoted(self.label), self._standing
         if self.referred:
-            why = (
-                "The interval straddles"
-                if self.by_interval
-                else "It is among the rows least clear of"
-            )
-            return f"{why} {cutoff}, so a person should decide. The model leans to {label}."
-        side = "above" if self.value >= self.cutoff.threshold else "below"
-        what = "All of it lies" if self.by_interval else "The chance is"
-        return f"{what} {side} {cutoff}, so the verdict is {label}."
+            why = "That is so near to another decision that a person should decide."
+            if self.by_interval:
+                why = "Its interval leaves room for another decision, so a person should decide."
+            return f"{standing}. {why} The model leans to {label}."
+        close = (
+            " It is a close call: the interval leaves room for another." if self.is_close else ""
+        )
+        return f"{standing}, so the verdict is {label}.{close}"
+
+    @property
+    def _standing(self) -> str:
+        """Where the row stands to the cut-off, or among the classes."""
+        if self.score is not None and self.pass_mark is not None:
+            score = f"Its score of {number_text(self.score)}"
+            if np.isinf(self.pass_mark):
+                return f"{score} gets the same verdict as any other"
+            side = "reaches" if self.score >= self.pass_mark else "is below"
+            return f"{score} {side} the cut-off of {self.cutoff_text}"
+        if self.cutoff is not None and self.cutoff.positive == self.scale.output:
+            side = "above" if self.value >= self.cutoff.threshold else "below"
+            return f"The chance is {side} the cut-off of {self.cutoff_text}"
+        likeliest = f"{quoted(self.label)} is the likeliest class"
+        if self.cutoff is None:
+            return likeliest
+        watched = quoted(self.classes[self.cutoff.positive])
+        return f"{likeliest} once {watched} misses its cut-off of {self.cutoff_text}"
 
 
 def decide(
@@ -258,7 +273,7 @@ def decide(
     scale = Scale.of(model, result.shown[0])
     training = None if casebook is None else casebook.cells
     itself = frame.index[0]
-    adverse = () if adverse_class(model) is None else find_adverse(model, cells)[0]
+    adverse = () if adverse_class(model) is None else find_adverse(model, cells[0])
     unfamiliar = find_unfamiliar(model, frame, cells).get(0, ())
     return Decision(
         name=name or row_name(itself),
@@ -283,14 +298,17 @@ def decide(
         base=float(found.base[0, scale.output]),
         reasons=give_reasons(model, cells, found, result.shown, result.chosen, _MOST_REASONS)[0],
         adverse=adverse,
-        adverse_basis=Borderline.of(model).sentence if adverse else "",
-        by_interval=not result.classes or model.referrals_.share is None,
+        adverse_basis=reasons_basis(model) if adverse else "",
+        is_close=bool(result.close[0]),
+        by_interval=bool(result.classes) and isinstance(model.referrals_, ByInterval),
         ledger=trace(model, cells[0], scale),
         recourse=find_recourse(model, cells[0], scale, aim or Aim(), fixed, training),
         precedents=casebook.nearest(model, cells[0], _PRECEDENTS, itself) if casebook else (),
         precedent_note=casebook.note if casebook else "",
         warnings=tuple(filter(None, (*unfamiliar, model.interval_caution))),
         exposure=model.exposure_column,
+        score=float(model.latent_mean(cells)[0, 0]) if model.gp_.scale else None,
+        pass_mark=pass_mark(model) if model.gp_.scale else None,
     )
 
 

@@ -17,7 +17,7 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.explanations.counterfactuals import MOST_CHANGES, Goal, find_flips
 from ntk_core.explanations.scale import Scale
-from ntk_core.wording import joined, listed, quoted
+from ntk_core.wording import joined, listed, number_text, quoted
 
 _OFFERED = 3
 _TRAINING_ROWS = 3000
@@ -30,7 +30,7 @@ class Aim:
     Attributes:
         label: The class to reach, by name.
         value: The prediction to reach. Regression needs it, as it has no decision to flip.
-        firm: The new verdict must not be a referral.
+        firm: The new verdict must be neither a referral nor a close call.
     """
 
     label: str | None = None
@@ -130,7 +130,8 @@ def _class_goal(model: Model, row: Floats, aim: Aim) -> Goal:
         chosen = model.decide(probabilities)
         reached = chosen != now if wanted is None else chosen == wanted
         if aim.firm:
-            reached[reached] = ~give_verdicts(model, cells[reached]).referred
+            found = give_verdicts(model, cells[reached])
+            reached[reached] = ~(found.referred | found.close)
         odds = logit(probabilities.clip(1e-15, 1 - 1e-15))
         return reached, -odds[:, now] if wanted is None else odds[:, wanted]
 
@@ -148,6 +149,8 @@ def _describe(model: Model, row: Floats, new: Floats, scale: Scale) -> Counterfa
         old, wanted = (cell_text(column, cells[i], quote=True) for cells in (row, new))
         clauses.append(f"{column.name} were {wanted} instead of {old}")
     sentence = f"If {joined(clauses)}, the {scale.subject} would be {scale.value(value)}"
+    if model.gp_.scale is not None and result.scores is not None:
+        sentence += f", at a score of {number_text(result.scores[0])}"
     if not result.classes:
         return Counterfactual(tuple(changes), new, value, "", False, f"{sentence}.")
     label, referred = result.leanings[0], result.referred[0]

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ntk_core._typing import Flags, Floats, Positions
+from ntk_core.estimators.close_calls import margins
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
-from ntk_core.estimators.policy import margins
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.metrics.bootstrap import FEW_ROWS
 from ntk_core.metrics.scores import LEVEL
@@ -38,6 +38,8 @@ class Verdicts:
         classes: Their names. Empty for regression.
         chosen: (N,) the predicted class's position, for referred rows too. None for regression.
         referred: (N,) true where a person should decide.
+        close: (N,) true where the interval leaves room for another decision.
+        scores: (N,), where the model is a scorecard.
     """
 
     values: Floats
@@ -46,6 +48,8 @@ class Verdicts:
     classes: tuple[str, ...]
     chosen: Positions | None
     referred: Flags
+    close: Flags
+    scores: Floats | None = None
 
     @property
     def leanings(self) -> NDArray[np.object_]:
@@ -66,12 +70,14 @@ def give_verdicts(model: Model, cells: Floats) -> Verdicts:
     values = model.response(mean)
     if isinstance(model, NeuralTreeRegressor):
         bounds, first = model.bounds(values[:, 0], cells, LEVEL), np.zeros(len(cells), np.intp)
-        return Verdicts(values, bounds[:, None], first, (), None, first > 0)
+        return Verdicts(values, bounds[:, None], first, (), None, first > 0, first > 0)
     bounds = model.bounds(mean, model.latent_variance(cells), LEVEL)
     chosen = model.decide(values)
-    referred = margins(values, bounds, model.cutoff_) < model.referrals_.margin
+    referred = model.referrals_.refers(values, bounds, model.cutoff_)
+    close = margins(values, bounds, model.cutoff_) < 1
+    scores = mean[:, 0] if model.is_scorecard else None
     shown = np.full(len(cells), positive_class(model)) if len(model.classes_) == 2 else chosen
-    return Verdicts(values, bounds, shown, class_names(model), chosen, referred)
+    return Verdicts(values, bounds, shown, class_names(model), chosen, referred, close, scores)
 
 
 def telling_rows(model: Model, cells: Floats) -> dict[str, int]:
@@ -85,10 +91,13 @@ def telling_rows(model: Model, cells: Floats) -> dict[str, int]:
         marks = {"A high prediction": 0.9, "A middling prediction": 0.5, "A low prediction": 0.1}
         return {what: int(order[int(share * len(order))]) for what, share in marks.items()}
     labels, referred = result.labels[order], result.referred[order]
-    groups = {
-        f"A clear {quoted(label)}": order[(labels == label) & ~referred]
-        for label in dict.fromkeys(labels[~referred][::-1])
-    }
+    is_clear = ~(referred | result.close[order])
+    groups = {}
+    for label in dict.fromkeys(labels[~referred][::-1]):
+        if (clear := (labels == label) & is_clear).any():
+            groups[f"A clear {quoted(label)}"] = order[clear]
+        else:
+            groups[f"A narrow {quoted(label)}"] = order[labels == label]
     groups["A referral"] = order[referred]
     return {what: int(rows[len(rows) // 2]) for what, rows in groups.items() if len(rows)}
 

@@ -180,6 +180,13 @@ class NeuralTreeModel(NeuralTreeParameters):
         )
         return other
 
+    def follow_changes(self) -> None:
+        """Bring the policy up to date, once a copy has been changed. Only a classifier has one."""
+
+    @property
+    def is_scorecard(self) -> bool:
+        return False
+
     @property
     def as_trained(self) -> Self:
         """The model before the first step of ``history_``."""

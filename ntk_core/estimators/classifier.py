@@ -23,12 +23,15 @@ from sklearn.utils.validation import check_is_fitted
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level
+from ntk_core.estimators.close_calls import margins
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.inputs import as_frame, as_input_errors, as_target, has_names, target_name
-from ntk_core.estimators.policy import Adverse, Policy, Referrals, checked_codes, margins
+from ntk_core.estimators.policy import Adverse, Policy
 from ntk_core.estimators.preparing import Target, prepare
 from ntk_core.estimators.reference import Reference, rounded
+from ntk_core.estimators.referrals import Band, ByInterval, Referrals, check_share
 from ntk_core.estimators.scaling import Scaling
+from ntk_core.gp.card_posterior import CardPosterior
 from ntk_core.gp.links import Link, link_of_classes
 from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.scores import LEVEL
@@ -39,7 +42,7 @@ from ntk_core.wording import listed, quoted
 
 MOST_CLASSES = 100
 
-_MOST_MARGINS = 20_000
+_MOST_MEASURED = 20_000
 
 
 class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
@@ -56,6 +59,11 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         feature_rate: The share of the columns that each tree may use.
         hidden: Layer widths of a node's network. ``()`` gives linear nodes.
         base_kernel: "rbf", "matern" or "rq": the kernel on each tree's output.
+        scaling: For a "scorecard" of two classes: train it in bands, each with whole points on
+            this `Scaling`. `predict_points` then gives the score.
+        max_terms: The most terms on the card. Trees read only those terms' columns.
+        min_rows: The fewest training rows under an entry that gets points.
+        bands: By column, the edges of its bands. An edge belongs to the band above it.
         class_weight: "balanced", or a weight for each class. It shifts the probabilities; to
             act on unequal costs and keep them calibrated, set a cut-off.
         monotonic_cst: By column, 1 where higher values may never lower the probability of
@@ -89,7 +97,6 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
     cutoff_: Cutoff | None
     referrals_: Referrals
     adverse_: Adverse | None
-    scaling_: Scaling | None = None
     class_rows_: tuple[int, ...] = ()
 
     def __init__(
@@ -101,7 +108,11 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         feature_rate: float | None = None,
         hidden: Sequence[int] = (),
         base_kernel: str = "rbf",
+        scaling: Scaling | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
+        max_terms: int | None = None,
+        min_rows: int | None = None,
+        bands: Mapping[Any, Sequence[Any]] | None = None,
         monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
         level_order: Mapping[Any, Sequence[Any]] | None = None,
         special_values: Mapping[Any, Sequence[Any]] | None = None,
@@ -121,6 +132,9 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             feature_rate=feature_rate,
             hidden=hidden,
             base_kernel=base_kernel,
+            max_terms=max_terms,
+            min_rows=min_rows,
+            bands=bands,
             monotonic_cst=monotonic_cst,
             level_order=level_order,
             special_values=special_values,
@@ -133,7 +147,25 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             n_jobs=n_jobs,
             device=device,
         )
+        self.scaling = scaling
         self.class_weight = class_weight
+
+    def check_settings(self, features: int = 1) -> None:
+        super().check_settings(features)
+        if self.scaling is None:
+            return
+        if not isinstance(self.scaling, Scaling):
+            raise InputError(f"scaling is {self.scaling!r}. Give one such as Scaling(600, 50, 20).")
+        if self.preset != "scorecard":
+            raise InputError(
+                f"Only a scorecard has whole points, and the preset is {quoted(self.preset)}. "
+                'Choose "scorecard", or leave the scale out.'
+            )
+        if self.class_weight is not None:
+            raise InputError(
+                "class_weight shifts the odds, so a score would not mean the odds that its scale "
+                "states. Leave it out, and set a cut-off from the costs of the errors."
+            )
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, progress: Listener | None = None
@@ -150,10 +182,13 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
                 "Add rows of a second class, or choose another target."
             )
         target = self._target(classes, codes)
+        if self.scaling is not None:
+            sizes = np.bincount(codes, rows.weights.values, len(classes))
+            target = target._replace(links=(self.scaling.link([*map(label_text, classes)], sizes),))
         prepared = prepare(self, rows, target, named=has_names(X))
         self._train(prepared, progress, named=has_names(X))
         self.classes_ = classes
-        self.cutoff_, self.referrals_, self.adverse_, self.scaling_ = None, Referrals(), None, None
+        self.cutoff_, self.referrals_, self.adverse_ = None, Band(), None
         self.class_rows_ = tuple(rows.weights[codes == k].cases for k in range(len(classes)))
         self.reference_ = Reference.of(self, prepared.cells, prepared.rows.weights)
         if self.class_weight is not None:
@@ -172,6 +207,16 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         """Return each class's probability, (N, classes), at the latents' posterior mean."""
         return self.response(self.latent_mean(self.read_cells(X)))
 
+    def predict_points(self, X: Any) -> NDArray[np.int64]:
+        """Return each row's score, (N,): the starting points plus those of every term."""
+        cells = self.read_cells(X)
+        if self.gp_.scale is None:
+            raise InputError(
+                "This model has no whole points. Train one with "
+                'NeuralTreeClassifier("scorecard", scaling=Scaling()).'
+            )
+        return self.latent_mean(cells)[:, 0].astype(np.int64)
+
     def predict_interval(self, X: Any, level: float = 0.9) -> Floats:
         """Return a lower and an upper bound on each probability, (N, classes, 2)."""
         check_level(level)
@@ -183,40 +228,62 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         return super().score(X, y, self.weights_of(self.as_table(X), sample_weight).values)
 
     def with_cutoff(self, cutoff: Cutoff | float | None) -> Self:
-        """Return a copy that decides by ``cutoff``. A number is a cut-off on ``classes_[1]``."""
+        """Return a copy that decides by ``cutoff``. Any band of referrals moves with it.
+
+        A number is a probability of ``classes_[1]``. On a scale, a whole number is the lowest
+        score that gets the favoured class.
+        """
         check_is_fitted(self)
         if not isinstance(cutoff, Cutoff | None):
             if isinstance(cutoff, bool) or not isinstance(cutoff, Real):
                 raise InputError(f"The cut-off is {cutoff!r}. Give a number or a Cutoff.")
-            cutoff = Cutoff(1, float(cutoff))
+            cutoff = Cutoff.typed(float(cutoff), 1, self.gp_.scale)
         if cutoff is not None and not 0 <= cutoff.positive < len(self.classes_):
             raise InputError("The cut-off is for a class that this model lacks. Set a new one.")
         other = copy(self)
         other.cutoff_ = cutoff
+        other.follow_changes()
         return other
 
     def with_referrals(self, share: float | None, X: Any = None, sample_weight: Any = None) -> Self:
-        """Return a copy that refers this share of rows like ``X`` to a person, least sure first.
+        """Return a copy that refers to a person the rows in a band around the cut-off.
 
-        0 refers nobody. None refers a row whose interval leaves room for another decision. The
-        share is measured under the present cut-off, so set that first.
+        The band takes about this share of rows like ``X``, and follows any later cut-off,
+        correction or merge. 0 refers nobody, and so does None, which is the default.
         """
+        return self.referring(share, X, sample_weight, by_interval=False)
+
+    def referring(
+        self, share: float | None, X: Any, sample_weight: Any, *, by_interval: bool
+    ) -> Self:
+        """Likewise, or by the rule that a share in a file or run of format 2 was set under."""
         check_is_fitted(self)
-        found: Floats = np.empty(0)
-        weights = found
-        if share and X is not None and len(frame := self.as_table(X)):
-            positions = sample_positions(len(frame), _MOST_MARGINS)
-            rows, weights = (
-                frame.iloc[positions],
-                self.weights_of(frame, sample_weight).values[positions],
-            )
-            bounds = self.predict_interval(rows, LEVEL)
-            found = margins(self.predict_proba(rows), bounds, self.cutoff_)
         other = copy(self)
-        other.referrals_ = (
-            Referrals() if share is None else Referrals.of_share(share, found, weights)
-        )
+        if share is None:
+            other.referrals_ = ByInterval() if by_interval else Band()
+            return other
+        check_share(share)
+        if not share:
+            other.referrals_ = ByInterval(0.0, 0.0) if by_interval else Band(0.0)
+            return other
+        if X is None or not len(frame := self.as_table(X)):
+            raise InputError(
+                "A share to refer is measured on rows. Give some, best the training rows."
+            )
+        positions = sample_positions(len(frame), _MOST_MEASURED)
+        rows = frame.iloc[positions]
+        weights = self.weights_of(frame, sample_weight).values[positions]
+        if by_interval:
+            found = margins(
+                self.predict_proba(rows), self.predict_interval(rows, LEVEL), self.cutoff_
+            )
+            other.referrals_ = ByInterval.measured(float(share), found, weights)
+        else:
+            other.referrals_ = Band.measured(float(share), self, self.read_cells(rows), weights)
         return other
+
+    def follow_changes(self) -> None:
+        self.referrals_ = self.referrals_.following(self)
 
     def with_adverse_class(
         self, label: object, codes: Mapping[str, Sequence[str]] | None = None
@@ -224,25 +291,15 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         """Return a copy that gives reasons to the rows of this class, or with None to no rows.
 
         Args:
-            codes: A code and a wording by column, beside any that the model has already.
+            codes: By column, a code, a wording and perhaps a wording for a gap or a special
+                code, beside any that the model has already.
         """
         check_is_fitted(self)
-        known = {} if self.adverse_ is None else self.adverse_.codes
-        codes = known | checked_codes(codes or {}, self.as_trained.encoder_.names)
+        adverse = (self.adverse_ or Adverse(0)).worded(codes or {}, self.as_trained.encoder_.names)
         other = copy(self)
-        other.adverse_ = None if label is None else Adverse(self.class_position(label), codes)
-        return other
-
-    def with_scaling(self, scaling: Scaling | None) -> Self:
-        """Return a copy whose card, if it is a two-class scorecard's, is printed on this scale."""
-        check_is_fitted(self)
-        if not isinstance(scaling, Scaling | None):
-            raise InputError(f"The scale is {scaling!r}. Give a Scaling, or None.")
-        if scaling is not None and scaling.label is not None:
-            label = self.classes_[self.class_position(scaling.label)]
-            scaling = replace(scaling, label=label_text(label))
-        other = copy(self)
-        other.scaling_ = scaling
+        other.adverse_ = (
+            None if label is None else replace(adverse, position=self.class_position(label))
+        )
         return other
 
     @property
@@ -251,9 +308,19 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         # Dropping a column must not renumber the others' codes.
         adverse = self.adverse_ and self.adverse_.numbered(self.as_trained.encoder_.names)
         classes = tuple(map(label_text, self.classes_))
-        return Policy(
-            self.target_name_, classes, self.cutoff_, self.referrals_.share, adverse, self.scaling_
-        )
+        share = self.referrals_.share
+        by_interval = isinstance(self.referrals_, ByInterval)
+        return Policy(self.target_name_, classes, self.cutoff_, share, adverse, by_interval)
+
+    @property
+    def is_scorecard(self) -> bool:
+        """Whether one score, a sum of terms, decides. Reasons are then the points lost.
+
+        One of format 2 keeps the reasons that it was signed with.
+        """
+        gp = self.gp_
+        is_card = isinstance(gp.posterior, CardPosterior)
+        return is_card and gp.n_latents == 1 and bool(gp.terms) and not gp.trees
 
     def class_position(self, label: object) -> int:
         """Return a class's place in ``classes_``, however its case and spacing were typed."""
@@ -267,7 +334,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
 
     @property
     def link(self) -> Link:
-        return link_of_classes(self.gp_.n_latents)
+        return self.gp_.scale or link_of_classes(self.gp_.n_latents)
 
     def decide(self, probabilities: Floats) -> NDArray[np.intp]:
         """Map (..., classes) probabilities to positions in ``classes_``."""
@@ -281,7 +348,8 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
     def bounds(self, mean: Floats, variance: Floats, level: float) -> Floats:
         """Treat each class's log-odds against the rest as normal, by the delta method."""
         if mean.shape[1] == 1:
-            odds, doubt = np.hstack([-mean, mean]), np.hstack([variance, variance])
+            second, spread = self.gp_.log_odds(mean), variance * self.gp_.slope**2
+            odds, doubt = np.hstack([-second, second]), np.hstack([spread, spread])
         else:
             odds, doubt = mean.copy(), variance.copy()
             for k in range(mean.shape[1]):

@@ -1,8 +1,11 @@
 """The line between two decisions."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from ntk_core.errors import InputError
+from ntk_core.gp.points_scale import PointsScale
 
 
 @dataclass(frozen=True)
@@ -25,3 +28,22 @@ class Cutoff:
     def __post_init__(self) -> None:
         if not 0 <= self.threshold <= 1:
             raise InputError(f"The cut-off is {self.threshold}. Choose one between 0 and 1.")
+
+    @classmethod
+    def typed(cls, number: float, positive: int, scale: PointsScale | None) -> Cutoff:
+        """Read a probability of a class or, on a scale, the lowest score that passes."""
+        if scale is None or 0 < number < 1:
+            return cls(positive, number)
+        return cls.at_score(number, scale)
+
+    @classmethod
+    def at_score(cls, number: float, scale: PointsScale) -> Cutoff:
+        flagged = 1 - scale.favoured
+        # Half way to the next score down, so that no rounding can move it.
+        threshold = float(scale.chances(number - 0.5)[flagged])
+        if not number.is_integer() or not 1e-12 < threshold < 1 - 1e-12:
+            raise InputError(
+                f"The cut-off is {number:g}. Give a whole score within the card's range, such as "
+                f"{round(scale.even_score)}."
+            )
+        return cls(flagged, threshold)

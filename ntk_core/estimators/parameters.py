@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 
 from ntk_core.errors import InputError
+from ntk_core.estimators.shaping import check_shaping
 from ntk_core.estimators.weighting import as_weights, column_weights
 from ntk_core.features.directions import directions_of, named_signs, with_declared_levels
 from ntk_core.features.encoder import Encoder
@@ -37,6 +38,9 @@ class NeuralTreeParameters(BaseEstimator):
         feature_rate: float | None = None,
         hidden: Sequence[int] = (),
         base_kernel: str = "rbf",
+        max_terms: int | None = None,
+        min_rows: int | None = None,
+        bands: Mapping[Any, Sequence[Any]] | None = None,
         monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
         level_order: Mapping[Any, Sequence[Any]] | None = None,
         special_values: Mapping[Any, Sequence[Any]] | None = None,
@@ -55,6 +59,9 @@ class NeuralTreeParameters(BaseEstimator):
         self.feature_rate = feature_rate
         self.hidden = hidden
         self.base_kernel = base_kernel
+        self.max_terms = max_terms
+        self.min_rows = min_rows
+        self.bands = bands
         self.monotonic_cst = monotonic_cst
         self.level_order = level_order
         self.special_values = special_values
@@ -76,6 +83,7 @@ class NeuralTreeParameters(BaseEstimator):
     def check_settings(self, features: int = 1) -> None:
         """Raise `InputError` for settings that are invalid or too large for memory."""
         resolve_settings(self.get_params(), features)
+        check_shaping(self.get_params())
         if self.weight_column is not None and self.count_column is not None:
             raise InputError(
                 f"The rows cannot have both weights ({quoted(self.weight_column)}) and counts "

@@ -1,55 +1,18 @@
-"""What is done with a classifier's answers: who is referred to a person, and who gets reasons.
-
-Shapes: N rows, K classes.
-"""
+"""What is done with a classifier's answers: its cut-off, its referrals and its reasons."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
-from typing import Self
 
-import numpy as np
-from scipy.special import logit
-
-from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.estimators.scaling import Scaling
 from ntk_core.wording import listed, quoted
 
-_WIDEST_MARGIN = 1e12
-
-
-@dataclass(frozen=True)
-class Referrals:
-    """Refer a row whose `margins` value is under ``margin``.
-
-    Attributes:
-        share: The share of rows that ``margin`` was chosen to refer. None for the default rule.
-    """
-
-    margin: float = 1.0
-    share: float | None = None
-
-    @classmethod
-    def of_share(cls, share: float, found: Floats, weights: Floats) -> Self:
-        """Refer at most this share of rows with these (N,) margins and weights: ties all stay."""
-        if not 0 <= share < 1:
-            raise InputError(
-                f"The share to refer is {share:g}. Give one from 0 to under 1, such as 0.1."
-            )
-        if share and not len(found):
-            raise InputError(
-                "A share to refer is measured on rows. Give some, best the training rows."
-            )
-        margin = 0.0
-        if share:
-            order = np.argsort(found)
-            taken = weights[order].cumsum() / weights.sum()
-            margin = found[order[taken[:-1].searchsorted(share + 1e-12)]]
-        return cls(float(min(margin, _WIDEST_MARGIN)), float(share))
+VALUE = "{value}"
+"""In a wording, it stands for the row's own value."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +22,12 @@ class Adverse:
     Attributes:
         position: Its place in ``classes_``.
         codes: A code and a wording by column. Where either is empty, the default serves.
+        gap_wordings: By column, the wording for a row with a gap or a special code there.
     """
 
     position: int
     codes: dict[str, tuple[str, str]] = field(default_factory=dict)
+    gap_wordings: dict[str, str] = field(default_factory=dict)
 
     def numbered(self, columns: Sequence[str]) -> Adverse:
         """Give each column without a code the one of its place, or else the first that is free."""
@@ -75,7 +40,28 @@ class Adverse:
                 code = next(f"R{n:02}" for n in numbers if f"R{n:02}" not in taken)
                 taken.add(code)
             codes[name] = code, wording
-        return Adverse(self.position, codes)
+        return replace(self, codes=codes)
+
+    def worded(self, given: Mapping[str, Sequence[str]], columns: Collection[str]) -> Adverse:
+        """Add, by column, a code, a wording and perhaps a wording for a gap."""
+        codes, gap_wordings = dict(self.codes), dict(self.gap_wordings)
+        for name, parts in given.items():
+            if name not in columns:
+                raise InputError(
+                    f"The model reads no column {quoted(name)}, so it cannot be a reason. Choose "
+                    f"from {listed(columns, 10)}."
+                )
+            if not isinstance(parts, tuple | list) or len(parts) not in (2, 3):
+                raise InputError(
+                    f'{quoted(name)} needs a code and a wording, such as ("R1", "Too little '
+                    'income"). A wording for a gap may follow them.'
+                )
+            code, wording, *for_gap = (" ".join(str(part).split()) for part in parts)
+            codes[name] = code, _checked_wording(wording)
+            if for_gap:
+                gap_wordings[name] = _checked_wording(for_gap[0])
+        gap_wordings = {name: wording for name, wording in gap_wordings.items() if wording}
+        return Adverse(self.position, codes, gap_wordings)
 
 
 @dataclass(frozen=True)
@@ -84,6 +70,7 @@ class Policy:
 
     Attributes:
         target, classes: What it was set for. The positions refer to these classes.
+        by_interval: The share to refer is measured as formats 1 and 2 measured it.
     """
 
     target: str = ""
@@ -91,75 +78,31 @@ class Policy:
     cutoff: Cutoff | None = None
     referral_share: float | None = None
     adverse: Adverse | None = None
-    scaling: Scaling | None = None
+    by_interval: bool = False
 
     def for_classes(self, classes: tuple[str, ...]) -> Policy:
         """Return it for another model's classes, less any part about a class that they lack."""
         places = {
             at: classes.index(name) for at, name in enumerate(self.classes) if name in classes
         }
-        cutoff = adverse = scaling = None
+        cutoff = adverse = None
         if self.cutoff is not None and self.cutoff.positive in places:
             cutoff = replace(self.cutoff, positive=places[self.cutoff.positive])
         if self.adverse is not None and self.adverse.position in places:
             adverse = replace(self.adverse, position=places[self.adverse.position])
-        if self.scaling is not None and self.scaling.label in (None, *classes):
-            scaling = self.scaling
-        return replace(self, classes=classes, cutoff=cutoff, adverse=adverse, scaling=scaling)
+        return Policy(self.target, classes, cutoff, self.referral_share, adverse)
 
 
-def checked_codes(
-    codes: Mapping[str, Sequence[str]], columns: Collection[str]
-) -> dict[str, tuple[str, str]]:
-    """Return a code and a wording by column, each on one line."""
-    checked = {}
-    for name, pair in codes.items():
-        if name not in columns:
-            raise InputError(
-                f"The model reads no column {quoted(name)}, so it cannot be a reason. Choose from "
-                f"{listed(columns, 10)}."
-            )
-        if not isinstance(pair, tuple | list) or len(pair) != 2:
-            raise InputError(
-                f'{quoted(name)} needs a code and a wording, such as ("R1", "Too little income").'
-            )
-        code, wording = (" ".join(str(part).split()) for part in pair)
-        checked[name] = code, wording
-    return checked
+def with_plain_value(wording: str) -> str:
+    """Spell `VALUE` one way, whatever its case and spacing."""
+    return re.sub(r"\{\s*value\s*\}", VALUE, wording, flags=re.IGNORECASE)
 
 
-def margins(probabilities: Floats, bounds: Floats, cutoff: Cutoff | None) -> Floats:
-    """Return how many times over each row's intervals could stretch and keep its decision, (N,).
-
-    Under 1, the interval straddles the cut-off. Where the likeliest class decides, it means that
-    this class's interval overlaps a rival's, which for two classes is straddling one half.
-    """
-    odds, low, high = (_log_odds(p) for p in (probabilities, bounds[..., 0], bounds[..., 1]))
-    below, above = odds - low, high - odds
-    if cutoff is None:
-        return _lead(odds, below, above)
-    k = cutoff.positive
-    gap = odds[:, k] - _log_odds(np.array(cutoff.threshold))
-    reached = probabilities[:, k] >= cutoff.threshold
-    clearance = _ratio(np.abs(gap), np.where(reached, below[:, k], above[:, k]))
-    if cutoff.threshold == 0:
-        clearance[:] = np.inf
-    among_rest = _lead(*(np.delete(part, k, axis=1) for part in (odds, below, above)))
-    return np.where(reached, clearance, np.minimum(clearance, among_rest))
-
-
-def _lead(odds: Floats, below: Floats, above: Floats) -> Floats:
-    """Return the likeliest class's smallest lead over a rival, in units of their intervals."""
-    best = odds.argmax(1)[:, None]
-    gaps = np.take_along_axis(odds, best, 1) - odds
-    leads = _ratio(gaps, np.take_along_axis(below, best, 1) + above)
-    np.put_along_axis(leads, best, np.inf, 1)
-    return leads.min(1)
-
-
-def _ratio(gap: Floats, width: Floats) -> Floats:
-    return np.divide(gap, width, out=np.full_like(gap, np.inf), where=width > 0)
-
-
-def _log_odds(probabilities: Floats) -> Floats:
-    return logit(np.clip(probabilities, 1e-15, 1 - 1e-15))
+def _checked_wording(wording: str) -> str:
+    wording = with_plain_value(wording)
+    if strange := re.findall(r"\{[^{}]*\}", wording.replace(VALUE, "")):
+        raise InputError(
+            f"The wording {quoted(wording)} holds {strange[0]}, which a letter would print as it "
+            f"is. Write {VALUE} for the row's value, or take the braces out."
+        )
+    return wording

@@ -21,6 +21,7 @@ from ntk_core.estimators.fingerprints import Fingerprints
 from ntk_core.estimators.hashing import hash_cells
 from ntk_core.estimators.inputs import as_input_errors, as_special_values
 from ntk_core.estimators.parameters import NeuralTreeParameters
+from ntk_core.estimators.shaping import shaping_of
 from ntk_core.estimators.weighting import capped, look_like_counts
 from ntk_core.features.directions import directions_of
 from ntk_core.features.encoder import Encoder
@@ -73,7 +74,7 @@ class Target(NamedTuple):
 
     Attributes:
         emphasis: (N,) factors on the weights that only the fit follows. Zero leaves a row out.
-        links: For a number, those to choose from.
+        links: For a number, those to choose from. For two classes, any scale.
     """
 
     values: NDArray[np.floating]
@@ -120,6 +121,7 @@ def prepare(model: NeuralTreeParameters, given: Rows, target: Target, *, named: 
     task = FitTask(
         **vars(sample),
         settings=settings,
+        shaping=shaping_of(model.get_params(), encoder, list(frame)),
         links=target.links or (link_of_classes(target.values.shape[1]),),
         make_splitter=partial(model.splitter, frame.iloc[trained], labels[trained]),
         seed=_seed(model, settings),

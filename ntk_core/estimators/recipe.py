@@ -15,6 +15,7 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.policy import Policy
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.saved.settings import read_settings, write_settings
+from ntk_core.estimators.shaping import SHAPING
 from ntk_core.tables.conform import require_columns
 from ntk_core.tables.options import ReadOptions
 from ntk_core.training.settings import resolve_settings
@@ -31,7 +32,8 @@ DROPPED = "Dropped after an earlier training."
 # The settings that name one column, and those that hold something for each of several.
 _ROLES = ("split_by_time", "split_by_group", "weight_column", "count_column", "exposure")
 _FOR_AMOUNTS = ("loss", "exposure")
-_BY_COLUMN = ("monotonic_cst", "level_order", "special_values")
+_FOR_CLASSES = ("class_weight", "scaling")
+_BY_COLUMN = ("monotonic_cst", "level_order", "special_values", "bands")
 
 
 @dataclass(frozen=True)
@@ -105,10 +107,9 @@ class Recipe:
         )
 
     def as_in_paper(self) -> Self:
-        """Return the same choices for `FIGURE_2`, which adds its trees and has no directions."""
-        return self.with_settings(
-            **FIGURE_2, hidden=None, base_kernel=None, monotonic_cst=None, loss=None
-        )
+        """Return the same choices for `FIGURE_2`, which adds its trees and has no card to shape."""
+        unset = ("hidden", "base_kernel", "monotonic_cst", "loss", "scaling", *SHAPING)
+        return self.with_settings(**FIGURE_2, **dict.fromkeys(unset))
 
     @property
     def is_as_in_paper(self) -> bool:
@@ -145,7 +146,7 @@ class Recipe:
         """The estimator, unchecked, to ask what its keywords mean."""
         kind = NeuralTreeRegressor if self.chosen_task == "regression" else NeuralTreeClassifier
         settings = read_settings(self.settings)
-        for other in ("class_weight",) if kind is NeuralTreeRegressor else _FOR_AMOUNTS:
+        for other in _FOR_CLASSES if kind is NeuralTreeRegressor else _FOR_AMOUNTS:
             settings.pop(other, None)
         if unknown := set(settings) - set(kind().get_params()):
             raise InputError(f"There is no setting {listed(sorted(unknown))}.\nLeave it out.")

@@ -70,12 +70,14 @@ class Confusion:
     Attributes:
         sums: The same before rounding. With weights, they are sums of those.
         noun: What is counted.
+        referred: How many of them go to a person. They are counted as the model leans.
     """
 
     classes: tuple[str, ...]
     sums: Floats
     cutoff: Cutoff | None
     noun: str = "row"
+    referred: int = 0
 
     @property
     def counts(self) -> NDArray[np.intp]:
@@ -83,6 +85,13 @@ class Confusion:
 
     @property
     def sentence(self) -> str:
+        if not self.referred:
+            return self._outcome
+        referred = counted(self.referred, f"referred {self.noun}")
+        return f"{self._outcome} That counts the {referred} by the class that the model leans to."
+
+    @property
+    def _outcome(self) -> str:
         total, right = int(self.counts.sum()), int(self.counts.trace())
         if np.array_equal(self.sums, np.diag(self.sums.diagonal())):
             return f"No mistake in {counted(total, self.noun)}."
@@ -154,6 +163,11 @@ def tradeoff(predictions: Predictions, positive: int) -> Tradeoff | None:
 def confusion(predictions: Predictions) -> Confusion:
     size, weights = len(predictions.classes), predictions.weights
     sums = np.bincount(predictions.truth * size + predictions.chosen, weights.values, size**2)
+    referred = round(float(weights.values @ predictions.referred))
     return Confusion(
-        predictions.classes, sums.reshape(size, size) + 0.0, predictions.cutoff, weights.noun
+        predictions.classes,
+        sums.reshape(size, size) + 0.0,
+        predictions.cutoff,
+        weights.noun,
+        referred,
     )

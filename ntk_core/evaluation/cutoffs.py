@@ -13,11 +13,12 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from ntk_core._typing import Floats
-from ntk_core.decisions.verdicts import class_names, cutoff_in_force
+from ntk_core.decisions.verdicts import class_names, cutoff_in_force, positive_class
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model, require_model
-from ntk_core.estimators.policy import Referrals
+from ntk_core.estimators.referrals import ByInterval
+from ntk_core.estimators.score_lines import band_text, pass_mark_text
 from ntk_core.estimators.validation import (
     labelled_rows,
 )
@@ -65,7 +66,6 @@ class Referral:
         referred, error, low, high: (P,). The error is among the rows that are not referred.
         share, error_left: Those two under the rule in force. NaN is left if all are referred.
         costs: Per row, among the rest and with no referrals, where the cut-off has costs.
-        rule: The rule in force, in words.
     """
 
     referred: Floats
@@ -75,7 +75,6 @@ class Referral:
     share: float
     error_left: float
     costs: tuple[float, float] | None
-    rule: str
 
     @property
     def sentence(self) -> str:
@@ -134,6 +133,8 @@ def describe_cutoff(model: Model) -> str:
     label, threshold = quoted(class_names(model)[cutoff.positive]), threshold_text(cutoff.threshold)
     rule = f"A row is called {label} when that probability is {threshold} or more"
     rule += ", and otherwise the likeliest other class." if len(model.classes_) > 2 else "."
+    if model.gp_.scale is not None:
+        rule = pass_mark_text(model)
     if model.cutoff_ is None:
         return f"{rule} That default treats both errors as equally costly."
     if cutoff.costs is None:
@@ -152,12 +153,18 @@ def describe_cutoff(model: Model) -> str:
     )
 
 
-def describe_referrals(referrals: Referrals) -> str:
-    if referrals.share is None:
+def describe_referrals(model: Model) -> str:
+    rule = model.referrals_
+    share = f"{100 * (rule.share or 0):.3g}% of the rows"
+    if isinstance(rule, ByInterval) and rule.share is None:
         return f"A row is referred when its {LEVEL:.0%} interval leaves room for another decision."
-    if not referrals.share:
-        return "Referrals are turned off: the model decides every row."
-    return f"Referrals were set to take the least sure {100 * referrals.share:.3g}% of the rows."
+    if not rule.share:
+        return "No row is referred to a person: each gets its verdict."
+    if isinstance(rule, ByInterval):
+        return f"Referrals were set to take the least sure {share}, by their intervals."
+    if band := band_text(model, positive_class(model)):
+        return f"{band} That is the band which comes nearest to {share}."
+    return f"No row is referred. So many rows tie that no band comes nearer to {share}."
 
 
 def cutoff_curve(predictions: Predictions) -> CutoffCurve | None:
@@ -189,10 +196,14 @@ def cutoff_curve(predictions: Predictions) -> CutoffCurve | None:
 
 
 def referral(predictions: Predictions) -> Referral:
-    ranked = predictions.take(np.argsort(predictions.margins))
-    room, weights, total = ranked.margins, ranked.weights, len(ranked)
-    wrong = ranked.chosen != ranked.truth
-    now, spent = int((room < ranked.referrals.margin).sum()), ranked.costs
+    room = predictions.referrals.clearances(
+        predictions.values, predictions.bounds, predictions.cutoff
+    )
+    # The rule in force has rounded ends, so its rows are put first.
+    order = np.lexsort((room, ~predictions.referred))
+    ranked, room = predictions.take(order), np.maximum.accumulate(room[order].round(9))
+    weights, total, wrong = ranked.weights, len(ranked), ranked.chosen != ranked.truth
+    now, spent = int(ranked.referred.sum()), ranked.costs
     costs = None
     if spent is not None and now < total:
         costs = weights[now:].mean(spent[now:]), weights.mean(spent)
@@ -208,7 +219,6 @@ def referral(predictions: Predictions) -> Referral:
         share=float(referred[now] / referred[-1]),
         error_left=weights[now:].mean(wrong[now:]),
         costs=costs,
-        rule=describe_referrals(ranked.referrals),
     )
 
 

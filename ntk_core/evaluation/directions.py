@@ -20,7 +20,7 @@ from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.features.columns import Column, LevelColumn
-from ntk_core.features.directions import direction_text
+from ntk_core.features.directions import directions_text
 from ntk_core.tables.levels import label_text
 from ntk_core.wording import listed, quoted
 
@@ -67,15 +67,13 @@ class Turn:
 
 
 def describe_directions(model: Model) -> list[str]:
-    """Return a sentence for each direction that the model keeps to."""
+    """Say which directions the model keeps to."""
     directed = [column for column in model.encoder_.columns if column.name in model.directions_]
     if not directed:
         return []
     subject = Subject.of_model(model)
-    return [
-        f"{direction_text(column, subject.turn * model.directions_[column.name], subject.words)}."
-        for column in directed
-    ]
+    signs = {name: subject.turn * sign for name, sign in model.directions_.items()}
+    return directions_text(directed, signs, subject.words)
 
 
 def contradiction(model: Model) -> str:
@@ -145,10 +143,11 @@ def _grid(model: Model, at: int) -> Floats:
 
 
 def _mean_effect(model: Model, at: int, grid: Floats) -> Floats:
-    """Return the mean latent, (G,), when every background row has each value in turn."""
+    """Return the mean value or log-odds, (G,), when every background row has each value in turn."""
     rows = np.repeat(model.background_cells_[None], len(grid), axis=0)
     rows[..., at] = grid[:, None]
-    return model.latent_mean(np.concatenate(rows)).reshape(len(grid), -1).mean(1)
+    latent = model.latent_mean(np.concatenate(rows))
+    return model.gp_.log_odds(latent).reshape(len(grid), -1).mean(1)
 
 
 def _largest_rise(effect: Floats, sign: int) -> tuple[float, tuple[int, int], int]:

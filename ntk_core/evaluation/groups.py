@@ -186,9 +186,9 @@ def _of_classes(predictions: Predictions, positive: int) -> Iterator[_Measure]:
     )
     wrong = predictions.chosen != predictions.truth
     yield _Measure("wrong", "Wrong", "the share of rows that get the wrong class", wrong)
-    if predictions.bounds is not None:
-        unsure = predictions.margins < predictions.referrals.margin
-        yield _Measure("referred", "Referred", "the share of rows that go to a person", unsure)
+    if predictions.referrals.refers_any:
+        meaning = "the share of rows that go to a person"
+        yield _Measure("referred", "Referred", meaning, predictions.referred)
 
 
 def _of_quantities(predictions: Predictions) -> Iterator[_Measure]:

@@ -186,5 +186,4 @@ def _within(split: Split, most: int) -> Split:
 
 
 def _verdicts(found: Predictions) -> np.ndarray:
-    is_referred = found.margins < found.referrals.margin
-    return np.where(is_referred, REFER, np.take(found.classes, found.chosen))
+    return np.where(found.referred, REFER, np.take(found.classes, found.chosen))

@@ -15,9 +15,18 @@ def with_policy(model: Model, policy: Policy, rows: Rows) -> Model:
     """Referrals come last: their share is measured on ``rows``, under the cut-off."""
     if not isinstance(model, NeuralTreeClassifier):
         return model
-    ruled = model.with_cutoff(policy.cutoff).with_scaling(policy.scaling)
+    ruled = model.with_cutoff(policy.cutoff)
     ruled.adverse_ = policy.adverse
-    return ruled.with_referrals(policy.referral_share, rows.X, rows.weights)
+    return ruled.referring(
+        policy.referral_share, rows.X, rows.weights, by_interval=policy.by_interval
+    )
+
+
+def with_share_measured(model: Model, rows: Rows) -> Model:
+    """Measure any share to refer again, now that the cut-off or the model has changed."""
+    if not isinstance(model, NeuralTreeClassifier) or not model.referrals_.share:
+        return model
+    return with_policy(model, replace(model.policy, adverse=model.adverse_), rows)
 
 
 def with_inherited_policy(model: Model, policy: Policy, training: Rows) -> Model:
@@ -33,7 +42,7 @@ def with_inherited_policy(model: Model, policy: Policy, training: Rows) -> Model
 
 
 def describe_policy(policy: Policy) -> str:
-    """Name the parts that are set, as in "the cut-off from costs and the card's scale"."""
+    """Name the parts that are set, as in "the cut-off from costs and the share to refer (10%)"."""
     parts = []
     if (cutoff := policy.cutoff) is not None:
         by_hand = f"of {threshold_text(cutoff.threshold)}"
@@ -42,6 +51,4 @@ def describe_policy(policy: Policy) -> str:
         parts.append(f"the share to refer ({percent(policy.referral_share)})")
     if policy.adverse is not None:
         parts.append(f"the reason codes for {quoted(policy.classes[policy.adverse.position])}")
-    if policy.scaling is not None:
-        parts.append("the card's scale")
     return joined(parts)

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from ntk_core._typing import Floats, Positions
+from ntk_core._typing import Flags, Floats, Positions
 from ntk_core.decisions.verdicts import class_names, give_verdicts, positive_class
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
-from ntk_core.estimators.policy import Referrals, margins
+from ntk_core.estimators.referrals import Band, Referrals
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.gp.families import Family
 from ntk_core.metrics.rates import rate_scores
@@ -66,7 +66,7 @@ class Predictions:
     exposures: Floats
     notes: tuple[str, ...] = ()
     family: Family | None = None
-    referrals: Referrals = field(default_factory=Referrals)
+    referrals: Referrals = field(default_factory=Band)
 
     @classmethod
     def of(
@@ -98,7 +98,7 @@ class Predictions:
             exposures=np.ones(len(rows)) if exposures is None else exposures,
             notes=notes,
             family=model.family,
-            referrals=model.referrals_ if classifies else Referrals(),
+            referrals=model.referrals_ if classifies else Band(),
         )
 
     def __len__(self) -> int:
@@ -118,10 +118,9 @@ class Predictions:
         return np.bincount(self.truth, cases, len(self.classes)).astype(np.intp)
 
     @property
-    def margins(self) -> Floats:
-        """How clear each decision is, (N,). Those under ``referrals.margin`` go to a person."""
-        assert self.bounds is not None
-        return margins(self.values, self.bounds, self.cutoff)
+    def referred(self) -> Flags:
+        """Flag the rows that go to a person, (N,)."""
+        return self.referrals.refers(self.values, self.bounds, self.cutoff)
 
     @property
     def costs(self) -> Floats | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
@@ -73,10 +73,11 @@ def _as_read(model: Model, X: pd.DataFrame) -> pd.DataFrame:
     return carrying(X.assign(**labels), readings.values())
 
 
-def refit(model: Model, rows: Rows, seed: int) -> Model:
-    """Train the model's recipe on some of `rows_to_refit`."""
+def refit(model: Model, rows: Rows, seed: int, **changes: Any) -> Model:
+    """Train the model's recipe, with any changes to its settings, on some of `rows_to_refit`."""
     columns = [*rows.X.columns, *filter(None, [model.weighted_by])]
-    recipe = Recipe.of(model).for_columns(columns).with_settings(random_state=seed, n_jobs=1)
+    recipe = Recipe.of(model).for_columns(columns)
+    recipe = recipe.with_settings(random_state=seed, n_jobs=1, **changes)
     if isinstance(model, NeuralTreeRegressor):  # Every fold's answers are scored under one loss.
         meets_zero = model.loss == "auto" and model.loss_ == "gamma" and not rows.y.all()
         recipe = recipe.with_settings(loss="tweedie" if meets_zero else model.loss_)

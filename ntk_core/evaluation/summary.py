@@ -8,6 +8,7 @@ from sklearn.base import is_classifier
 from ntk_core.decisions.sensitive import sensitive_use, used_columns
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.estimators.score_lines import scale_text
 from ntk_core.evaluation.directions import contradiction, describe_directions
 from ntk_core.evaluation.scores import Scores
 from ntk_core.metrics.bootstrap import INTERVAL
@@ -37,7 +38,7 @@ class Summary:
         size: A sentence on what the card holds.
         columns: Those that some node or term reads.
         changes: A sentence where it was merged or corrected after training.
-        directions: A sentence for each that the model keeps to.
+        directions: Sentences on those that the model keeps to.
         contradiction: A sentence where the training rows go against one.
         set_aside: Why each column that training ignored was ignored.
         cautions: What a reader must know before relying on the scores or the rules.
@@ -85,7 +86,7 @@ class Summary:
             trees=len(shape.trees),
             nodes=len(shape.node_index),
             terms=len(model.gp_.terms),
-            size=size + _loss(model),
+            size=size + _link(model),
             columns=tuple(used_columns(model)),
             training_rows=model.n_rows_,
             set_aside=dict(model.set_aside_),
@@ -144,7 +145,9 @@ class Summary:
         }
 
 
-def _loss(model: Model) -> str:
+def _link(model: Model) -> str:
+    if model.gp_.scale is not None:
+        return f" {scale_text(model)}"
     is_card = isinstance(model, NeuralTreeRegressor) and model.gp_.is_exact and model.gp_.tables
     return f" {model.loss_sentence}" if is_card or model.family else ""
 

@@ -55,4 +55,4 @@ def _with_slopes(model: Model, latent: Floats, outputs: NDArray[np.intp]) -> tup
     probabilities = model.response(latent)
     chosen = np.take_along_axis(probabilities, outputs[:, None, None], axis=2)
     slopes = chosen * (np.eye(probabilities.shape[2])[outputs][:, None] - probabilities)
-    return chosen[..., 0], slopes[..., -latent.shape[2] :]
+    return chosen[..., 0], slopes[..., -latent.shape[2] :] * model.gp_.slope

@@ -61,6 +61,8 @@ def trace(model: Model, row: Floats, scale: Scale) -> Ledger:
     gp = model.gp_
     if scale.label is None:
         latent, sign, unit = 0, 1, scale.target
+    elif gp.scale is not None:
+        latent, sign, unit = 0, 1, "score"
     elif gp.n_latents == 1:
         latent, sign, unit = 0, 1 if scale.output else -1, f"log-odds of {quoted(scale.label)}"
     else:

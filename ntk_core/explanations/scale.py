@@ -21,18 +21,22 @@ class Scale:
         output: The class's position, or 0 for regression.
         label: The class's name. None for regression.
         unit: A regression's typical error, which sets the decimals.
+        points: What a hundredth of probability is called. Beside a score, "points" is taken.
     """
 
     output: int
     target: str
     label: str | None = None
     unit: float = 1.0
+    points: str = "points"
 
     @classmethod
     def of(cls, model: Model, output: int = 0) -> Scale:
         if isinstance(model, NeuralTreeRegressor):
             return cls(0, model.target_name_, unit=model.typical_error)
-        return cls(int(output), model.target_name_, label_text(model.classes_[output]))
+        label = label_text(model.classes_[output])
+        points = "percentage points" if model.gp_.scale else "points"
+        return cls(int(output), model.target_name_, label, points=points)
 
     @property
     def is_probability(self) -> bool:
@@ -62,8 +66,10 @@ class Scale:
     def size(self, change: float) -> str:
         """Return how large a change is, such as "4.2 points"."""
         size = abs(change)
-        return f"{100 * size:.1f} points" if self.is_probability else amount_text(size, self.unit)
+        if self.is_probability:
+            return f"{100 * size:.1f} {self.points}"
+        return amount_text(size, self.unit)
 
     def signed(self, change: float) -> str:
         """Return a change as a label, such as "+4.2"."""
-        return ("−" if change < 0 else "+") + self.size(change).removesuffix(" points")
+        return ("−" if change < 0 else "+") + self.size(change).removesuffix(f" {self.points}")

@@ -14,7 +14,7 @@ from ntk_core.features.columns import Column, LevelColumn
 from ntk_core.features.encoder import Encoder
 from ntk_core.tables.levels import known_spellings, label_text, loose_key
 from ntk_core.tables.parsing.cells import FALSE, TRUE
-from ntk_core.wording import listed, quoted
+from ntk_core.wording import either, listed, quoted
 
 
 @dataclass(frozen=True)
@@ -137,6 +137,18 @@ def direction_text(column: Column, sign: int, subject: str) -> str:
     order = column.order if isinstance(column, LevelColumn) else ()
     steps = f" (from {' to '.join(map(quoted, order))})" if order else ""
     return f"{step_text(column.name, column.kind)}{steps} never {verb_of(sign)} {subject}"
+
+
+def directions_text(columns: Sequence[Column], signs: Mapping[str, int], subject: str) -> list[str]:
+    """Say several in few sentences. Numbers that run the same way share one."""
+    sentences = []
+    for sign in (1, -1):
+        own = [column for column in columns if signs[column.name] == sign]
+        if numbers := [column.name for column in own if column.kind == "number"]:
+            sentences.append(f"A higher {either(numbers)} never {verb_of(sign)} {subject}.")
+        others = (column for column in own if column.kind != "number")
+        sentences += [f"{direction_text(column, sign, subject)}." for column in others]
+    return sentences
 
 
 def step_text(name: str, kind: str) -> str:

@@ -1,8 +1,9 @@
 """Points tables: what one column adds, in the column's own units.
 
 A table gives points to each of its *slots*. First come the knots, between which an amount's
-points run in proportion, and beyond which they stay level. Then come groups of exact cells:
-levels, special codes, a gap. A last slot takes any other cell.
+points run in proportion, and beyond which they stay level. In a banded table each
+knot starts a band instead, and the first band takes every lower amount too. Then come groups of
+exact cells: levels, special codes, a gap. A last slot takes any other cell.
 
 Shapes: N rows, S slots, W numbers in a slot.
 """
@@ -16,6 +17,7 @@ from typing import Literal, Self
 import numpy as np
 
 from ntk_core._typing import Floats, Positions
+from ntk_core.tables.precision import restored, rounded_down
 
 CalendarPart = Literal["weekday", "month", "hour"]
 CALENDAR_SIZES: dict[CalendarPart, int] = {"weekday": 7, "month": 12, "hour": 24}
@@ -33,15 +35,27 @@ class Slots:
         groups: NaN stands for a gap.
         part: The groups hold this part of a date, as `calendar_part` counts it.
         codes: Cells that are never read as an amount, nor as a date.
+        is_banded: An amount gets the points of the last knot that it reaches, or of the first.
     """
 
     knots: tuple[float, ...] = ()
     groups: tuple[tuple[float, ...], ...] = ()
     part: CalendarPart | None = None
     codes: tuple[float, ...] = ()
+    is_banded: bool = False
 
     def __len__(self) -> int:
         return len(self.knots) + len(self.groups) + 1
+
+    @property
+    def edges(self) -> tuple[float, ...]:
+        """Where each band but the lowest starts. A line has none."""
+        return self.knots[1:] if self.is_banded else ()
+
+    @cached_property
+    def stand_ins(self) -> dict[float, float]:
+        """The edge that each of these numbers was, before single precision put it just below."""
+        return rounded_down(self.edges)
 
     @property
     def examples(self) -> Floats:
@@ -57,7 +71,10 @@ class Slots:
             cells = np.where(is_amount, calendar_part(np.nan_to_num(cells), self.part), -1)
         if not self.knots:
             return self._look_up(cells), np.zeros(len(cells))
-        position = np.interp(cells, self.knots, np.arange(len(self.knots)))
+        if self.is_banded:
+            position = np.searchsorted(self.edges, restored(cells, self.stand_ins), "right") + 0.0
+        else:
+            position = np.interp(cells, self.knots, np.arange(len(self.knots)))
         if not is_amount.all():
             position[~is_amount] = self._look_up(cells[~is_amount])
         slot = position.astype(np.intp)
@@ -67,7 +84,7 @@ class Slots:
         """Return the (W, N) numbers that (N,) cells get from a table of (S, W) values."""
         slot, onward = self.locate(cells)
         found = values.T.take(slot, axis=1)
-        if len(self.knots) > 1:
+        if len(self.knots) > 1 and not self.is_banded:
             steps = np.diff(values, axis=0, append=values[-1:])
             found += steps.T.take(slot, axis=1) * onward.astype(values.dtype)
         return found

@@ -1,6 +1,8 @@
 """Round and print a column's values. A value is rounded once, then printed in full."""
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -69,3 +71,13 @@ def cell_text(column: NumberColumn, value: float) -> str:
         return number_text(value) + " h" * (column.unit in (DURATION, TIME_OF_DAY))
     stamp = pd.Timestamp(np.datetime64(round(value * _SECONDS_A_DAY), "s"))
     return str(stamp).removesuffix(" 00:00:00")
+
+
+def band_texts(column: NumberColumn, edges: Sequence[float]) -> list[str]:
+    """Name the bands that these edges part. An edge belongs to the band above it."""
+    words = [cell_text(column, edge) for edge in edges]
+    if not words:
+        return ["any amount"]
+    under, more = ("before", "later") if column.kind == "date" else ("under", "more")
+    between = (f"{low} to {under} {high}" for low, high in pairwise(words))
+    return [f"{under} {words[0]}", *between, f"{words[-1]} or {more}"]

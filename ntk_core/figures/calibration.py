@@ -62,9 +62,9 @@ def referral_chart(referral: Referral) -> Chart:
     return Chart(
         "Error left against the share referred",
         marks,
-        x=share_axis("Rows referred to a person, least sure first"),
+        x=share_axis("Rows referred to a person, the nearest calls first"),
         y=share_axis("Wrong among the rest", high=float(referral.high.max())),
-        caption=f"The band is a {INTERVAL}, and the diamond the rule in force. {referral.rule}",
+        caption=f"The band is a {INTERVAL}, and the diamond the rule in force.",
         finding=referral.sentence,
     )
 

@@ -9,7 +9,7 @@ from ntk_core.decisions.decision import Decision
 from ntk_core.explanations.scale import Scale
 from ntk_core.figures.engine.chart import Axis, Bars, Chart, Mark, Ranges, Reference, Segments
 from ntk_core.metrics.scores import LEVEL
-from ntk_core.wording import amount_text, brief_number, counted, factor_text
+from ntk_core.wording import amount_text, brief_number, counted, factor_text, number_text
 
 _MOST_CLASSES = 6
 
@@ -108,7 +108,8 @@ def ledger_chart(decision: Decision, most: int = 12) -> Chart:
     def text(value: float, plus: str = "+") -> str:
         if ledger.multiplies:
             return factor_text(value) if plus else brief_number(math.exp(value), digits=4)
-        return ("−" if value < 0 else plus) + amount_text(abs(value), unit)
+        size = amount_text(abs(value), unit) if decision.score is None else number_text(abs(value))
+        return ("−" if value < 0 else plus) + size
 
     bars = [
         (
@@ -142,7 +143,9 @@ def ledger_chart(decision: Decision, most: int = 12) -> Chart:
         )
     finding = f"{parts} add up to {total}"
     caption = f"The model is a sum: every row has the same start, and each {each} adds to it."
-    if len(decision.classes) == 2:
+    if decision.score is not None:
+        finding += f", the score for a {scale.subject} of {decision.value_text}"
+    elif len(decision.classes) == 2:
         finding += f", the log-odds for a chance of {decision.value_text}"
         if not scale.output:
             caption += " The rules print the other class's log-odds, with the opposite signs."

@@ -15,7 +15,7 @@ from ntk_core.features.columns import NumberColumn
 from ntk_core.figures.engine.chart import Axis, Bars, Chart, Line, Mark, Points, Ranges, Reference
 from ntk_core.figures.engine.palette import Colour
 from ntk_core.trees.interpretation import Interpretation
-from ntk_core.trees.rules.card import HOW_FACTORS_WORK, HOW_POINTS_WORK, ModelCard
+from ntk_core.trees.rules.card import ModelCard, how_tables_work
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.trees.rules.points import Case, PrintedTable
 from ntk_core.trees.standard_errors import term_spread
@@ -49,7 +49,7 @@ class _Drawn:
 def term_charts(result: Interpretation, card: ModelCard) -> Iterator[Chart]:
     """Draw every term of the interpretation's card, the most important first, on one scale."""
     gp, drawn = result.model.gp_, {}
-    unit = ndtri((1 + _BAND) / 2) * (abs(card.scaled.slope) if card.scaled else 1)
+    unit = ndtri((1 + _BAND) / 2)
     for term, own in zip(card.rules.terms, gp.terms, strict=True):
         errors = np.nan_to_num(np.linalg.norm(term_spread(gp, own), axis=2).T)
         drawn[term] = _Drawn(
@@ -61,7 +61,7 @@ def term_charts(result: Interpretation, card: ModelCard) -> Iterator[Chart]:
     limits = (low - 0.25 * (high - low), high + 0.2 * (high - low))
     for part, share in card.parts:
         if isinstance(part, PrintedTable):
-            is_line = len(part.knots) > 1 and not part.is_flag
+            is_line = len(part.knots) > 1 and not (part.is_flag or part.is_banded)
             chart = (_curve if is_line else _cases)(card, drawn[part], limits)
             title = f"{part.name}: {percent(share)} of the effect"
             yield replace(chart, title=title, finding=_also_in_trees(card, part))
@@ -135,7 +135,9 @@ def _cases(card: ModelCard, drawn: _Drawn, limits: tuple[float, float]) -> Chart
     ]
     hover, names = [case.text(most=12) for case, _ in entries], score_names(model)
     # Orange is towards the class to watch on every page, whichever way the score runs.
-    is_turned = isinstance(model, NeuralTreeClassifier) and positive_class(model) != card.favoured
+    is_turned = (
+        isinstance(model, NeuralTreeClassifier) and positive_class(model) != model.gp_.favoured
+    )
     marks: list[Mark] = [Reference(x=float(term.is_factor), dashed=False)]
     for k, (own, name) in enumerate(zip(points.T, names, strict=True)):
         middle, low, high = (term.shown(own + side * reach[:, k]) for side in (0, -1, 1))
@@ -156,17 +158,19 @@ def terms_caption(card: ModelCard) -> str:
     model = card.rules.model
     effect = f"raise the predicted {model.target_name_}"
     if isinstance(model, NeuralTreeClassifier):
-        favoured = quoted(class_names(model)[card.favoured])
+        favoured = quoted(class_names(model)[model.gp_.favoured])
         effect = f"favour {favoured if len(model.classes_) == 2 else 'their class'}"
-    how, rule = f"adds one column's points to the score, and more points {effect}", HOW_POINTS_WORK
+    how = f"adds one column's points to the score, and more points {effect}"
     if model.family:
-        how, rule = (
-            f"multiplies the predicted {model.target_name_} by one column's factor",
-            HOW_FACTORS_WORK,
+        how = f"multiplies the predicted {model.target_name_} by one column's factor"
+    if model.gp_.scale:
+        return (
+            f"A term {how}. A line through a dot is a {_BAND:.0%} interval, and the share in "
+            "brackets is that of the rows."
         )
     return (
         f"A term {how}. A band or a line through a dot is a {_BAND:.0%} interval. Grey bars, and "
-        f"the shares in brackets, show where the rows lie. {rule}"
+        f"the shares in brackets, show where the rows lie. {how_tables_work(card.rules)}"
     )
 
 
@@ -184,7 +188,7 @@ def _unit(card: ModelCard) -> str:
         return f"{'Factor on' if model.family else 'Change in'} {model.target_name_}"
     if len(model.classes_) > 2:
         return "Points"
-    return f"Points towards {quoted(class_names(model)[card.favoured])}"
+    return f"Points towards {quoted(class_names(model)[model.gp_.favoured])}"
 
 
 def _label(term: PrintedTable, case: Case) -> str:

@@ -3,7 +3,7 @@
     latent(x) = intercept + sum of terms + sum over trees t of curve_t(output_t(x))
 
 There is one latent for regression (the target, or where effects multiply its log) and for two
-classes (the log-odds of the second), else one per class.
+classes (the log-odds of the second, or a score on a scale), else one per class.
 
 Shapes: T trees, L leaves in the whole forest, K latents, C columns, N rows.
 """
@@ -27,6 +27,7 @@ from ntk_core.gp.dense_tree import DenseForest, DenseTree, chunks
 from ntk_core.gp.grid import GRID_SIZE
 from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.leading import Leading
+from ntk_core.gp.points_scale import PointsScale
 from ntk_core.gp.table_tree import TableTree
 from ntk_core.gp.term import Term
 from ntk_core.gp.tree import Routing, Tree
@@ -41,6 +42,7 @@ class ForestGP:
         intercept: (K,).
         leading: The terms that Figure 2 draws as a tree. See `drawn`.
         multiplies: The card prints the exponential of each amount, as a factor.
+        scale: The latent is a score on it. Every amount is then a whole number.
     """
 
     trees: tuple[Tree, ...]
@@ -49,6 +51,7 @@ class ForestGP:
     terms: tuple[Term, ...] = ()
     leading: Leading | None = None
     multiplies: bool = False
+    scale: PointsScale | None = None
 
     @classmethod
     def certain(cls, trees: Sequence[DenseTree], intercept: Floats, features: int) -> Self:
@@ -78,6 +81,20 @@ class ForestGP:
     @property
     def n_latents(self) -> int:
         return len(self.intercept)
+
+    @property
+    def favoured(self) -> int:
+        """Of two classes, the position of the one that a high latent favours. Otherwise 1."""
+        return 1 if self.scale is None else self.scale.favoured
+
+    @property
+    def slope(self) -> float:
+        """What one unit of a classifier's latent adds to the log-odds."""
+        return 1.0 if self.scale is None else self.scale.slope
+
+    def log_odds(self, latent: Floats) -> Floats:
+        """Take any scale off a classifier's latents."""
+        return latent if self.scale is None else self.scale.log_odds(latent)
 
     @property
     def is_exact(self) -> bool:

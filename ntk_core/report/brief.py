@@ -11,7 +11,6 @@ from ntk_core.wording import listed
 
 if TYPE_CHECKING:
     from ntk_core.estimators.fitted import Model
-    from ntk_core.estimators.scaling import Scaling
     from ntk_core.evaluation.stability import Stability
 
 SECTIONS = {
@@ -45,7 +44,6 @@ class Brief:
     fixed: Collection[str] | None = None
     stability: Stability | None = None
     label: object = None
-    scaling: Scaling | None = None
 
     def __post_init__(self) -> None:
         if unknown := [key for key in self.sections if key not in SECTIONS]:

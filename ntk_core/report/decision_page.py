@@ -10,7 +10,7 @@ from ntk_core.report.document import Caution, Document, Element, Facts, Paragrap
 from ntk_core.report.sections.decisions import grounds
 from ntk_core.report.sections.record import names_of
 from ntk_core.report.typesetting import Pdf, typeset
-from ntk_core.wording import joined, quoted
+from ntk_core.wording import joined, number_text, quoted
 
 _MOST_VALUES = 24
 
@@ -28,6 +28,8 @@ def decision_pdf(
     tiles = [Tile(decision.scale.title, decision.value_text, interval)]
     if decision.classes:
         tiles.insert(0, Tile("Verdict" if before is None else "What-if verdict", decision.verdict))
+    if decision.score is not None:
+        tiles.append(Tile("Score", number_text(decision.score)))
     if decision.cutoff is not None:
         tiles.append(Tile(decision.cutoff_title, decision.cutoff_text))
     changes = {} if before is None else decision.changes_from(before)

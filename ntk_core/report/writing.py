@@ -9,6 +9,7 @@ from typing import Any
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.scaling import Scaling
+from ntk_core.estimators.score_lines import require_scale
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.stability import Stability
 from ntk_core.files import write_atomically
@@ -69,21 +70,21 @@ def write_report(
         stability: A result of ``measure_stability``, for the section of that name.
         table: What ``read_table`` returned, for its notes on how the file was read.
         label: The class that curves, rates and effects are about. None takes the one to watch.
-        scaling: Prints a two-class scorecard's card in whole points on this scale. None takes
-            the model's own, if it has one.
+        scaling: The card is refused unless its model was trained on this scale.
         sample_weight, held_out: As for `ModelReport`.
 
     Warns:
         MissingFontWarning: No installed font covers some of the text.
     """
     sections, groups, fixed = map(_several, (sections, groups, fixed))
-    brief = Brief(title, purpose, sections, groups, rows, fixed, stability, label, scaling)
+    brief = Brief(title, purpose, sections, groups, rows, fixed, stability, label)
     if isinstance(model, ModelReport):
         report, path = model, path or X
     else:
         report = ModelReport(
             model, X, y, sample_weight=sample_weight, held_out=held_out, table=table
         )
+    require_scale(report.model, scaling)
     if not isinstance(path, str | os.PathLike):
         raise InputError('There is no path to write the report to. Pass one, such as "report.pdf".')
     pdf = report_pdf(report, brief)

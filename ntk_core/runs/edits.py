@@ -16,7 +16,6 @@ from pydantic import Field
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.policy import Adverse, Policy
-from ntk_core.estimators.scaling import Scaling
 from ntk_core.estimators.step import Action, Step
 from ntk_core.runs.disk import damaged, from_json, saved_as, saving, to_json, write_json
 from ntk_core.runs.folder import RunFolder
@@ -25,12 +24,14 @@ from ntk_core.runs.older import upgraded_edits
 Merges = tuple[dict[str, Any], ...]
 """Rows of ``interpret(...).merges`` that were applied together, and are undone together."""
 
-PolicyPart = Literal["cutoff", "referral_share", "adverse", "scaling"]
+PolicyPart = Literal["cutoff", "referral_share", "adverse"]
 
 _Cutoff = Annotated[
     Cutoff, saved_as(positive=int, threshold=float, costs=tuple[float, float] | None)
 ]
-_Adverse = Annotated[Adverse, saved_as(position=int, codes=dict[str, tuple[str, str]])]
+_Adverse = Annotated[
+    Adverse, saved_as(position=int, codes=dict[str, tuple[str, str]], gap_wordings=dict[str, str])
+]
 _Correction = Annotated[
     Step,
     saved_as(action=Action, arguments=dict[str, Any], text=str, reason=str, number=float | None),
@@ -44,6 +45,7 @@ class Edits:
     Attributes:
         steps: Merges and corrections, in their order. Format 1 named their key.
         undone: How many of the steps that came in the model's own file were taken back first.
+        by_interval: The share to refer was set in format 2, and keeps that rule.
         cleared: The parts of the policy in the model's own file that were taken off.
         earlier: These edits before the last undo or reset, until the model changes again.
     """
@@ -54,7 +56,7 @@ class Edits:
     referral_share: float | None = None
     adverse: _Adverse | None = None
     undone: int = 0
-    scaling: Scaling | None = None
+    by_interval: bool = False
     cleared: tuple[PolicyPart, ...] = ()
     earlier: "Edits | None" = None
 
@@ -65,6 +67,8 @@ class Edits:
     def over(self, policy: Policy) -> Policy:
         """Return the policy in force, given the one in the model's own file."""
         own = {part: getattr(self, part) for part in get_args(PolicyPart)}
+        if self.referral_share is not None:
+            policy = replace(policy, by_interval=self.by_interval)
         return replace(
             policy, **{k: v for k, v in own.items() if v is not None or k in self.cleared}
         )

@@ -4,6 +4,9 @@ from typing import Any
 
 Saved = dict[str, Any]
 
+PRINTED_SCALE = "printed-scale"
+"""The key under which a run keeps a scale that its card was once printed on."""
+
 _SCALE = ("base_score", "odds", "points_to_double", "label")
 
 
@@ -17,12 +20,20 @@ def upgraded_record(saved: Saved, table: Saved) -> Saved:
 
 
 def upgraded_edits(saved: Saved) -> Saved:
-    """The card's scale was among the values that pages keep."""
-    kept = dict(saved.get("kept", {}))
-    if not kept.pop("scaling", False):
+    """A share to refer went by the intervals, and a scale was only printed.
+
+    That scale stays with the run, where the Overview page offers to train on it.
+    """
+    if "by_interval" in saved:
         return saved
-    scale = {key: kept.pop(f"scaling-{key}") for key in _SCALE if f"scaling-{key}" in kept}
-    return saved | {"kept": kept, "scaling": scale}
+    kept = dict(saved.get("kept", {}))
+    if kept.pop("scaling", False):
+        keys = (key for key in _SCALE if f"scaling-{key}" in kept)
+        kept[PRINTED_SCALE] = {key: kept.pop(f"scaling-{key}") for key in keys}
+    upgraded = {"kept": kept, "by_interval": saved.get("referral_share") is not None}
+    if saved.get("adverse"):
+        upgraded["adverse"] = saved["adverse"] | {"gap_wordings": {}}
+    return saved | upgraded
 
 
 def upgraded_draft(saved: Saved) -> Saved:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 from zlib import crc32
 
 import pandas as pd
@@ -268,14 +268,20 @@ class Run:
 
         self._change(change)
 
-    def set_policy(self, part: PolicyPart, value: Any) -> None:
-        """Set one part of the policy. None takes it off, also where the model's file has one."""
+    def set_policy(self, **parts: Any) -> None:
+        """Set some `PolicyPart`s at once. None takes one off, also where the file has it."""
 
         def change(current: Edits) -> Edits:
-            cleared = tuple(other for other in current.cleared if other != part)
-            if value is None and getattr(self.original_model.policy, part) is not None:
-                cleared += (part,)
-            return self._following(current, value is None, cleared=cleared, **{part: value})
+            cleared = [other for other in current.cleared if other not in parts]
+            in_file = self.original_model.policy
+            for part in get_args(PolicyPart):
+                if part in parts and parts[part] is None and getattr(in_file, part) is not None:
+                    cleared.append(part)
+            by_interval = current.by_interval and "referral_share" not in parts
+            loses_work = None in parts.values()
+            return self._following(
+                current, loses_work, cleared=tuple(cleared), by_interval=by_interval, **parts
+            )
 
         self._change(change)
 

@@ -11,6 +11,7 @@ from ntk_core.estimators.fingerprints import Fingerprints
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.recipe import Recipe
 from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.estimators.shaping import shaping_of
 from ntk_core.estimators.validation import held_part, remembering
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.policy import with_inherited_policy
@@ -100,6 +101,7 @@ def check_fit(recipe: Recipe, rows: Rows) -> None:
     if (encoder := _encoder(recipe, sample)) is not None:
         estimator.check_settings(encoder.width)
         classes = rows.y.nunique() if is_classifier(estimator) else 1
+        shaping_of(estimator.get_params(), encoder, list(sample))
         estimator.directed(encoder, list(sample), classes if classes > 2 else 1)
 
 

@@ -43,6 +43,12 @@ def stand_ins(codes: Sequence[float], low: float, high: float) -> dict[float, fl
     return found
 
 
+def rounded_down(decimals: Sequence[float]) -> dict[float, float]:
+    """Map what single precision makes of each short decimal to it, where that is less."""
+    singles = zip(_in_single(decimals).tolist(), decimals, strict=True)
+    return {single: own for single, own in singles if single < own == as_written(single)}
+
+
 def restored(values: Floats, codes_by_stand_in: Mapping[float, float]) -> Floats:
     for stand_in, code in codes_by_stand_in.items():
         values = np.where(values == stand_in, code, values)

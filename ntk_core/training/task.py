@@ -48,10 +48,20 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Shaping:
+    """What the analyst asks of a card. ``bands`` has a column's edges, by its position."""
+
+    max_terms: int | None = None
+    min_rows: int = 0
+    bands: Mapping[int, tuple[float, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class FitTask(Sample):
     """Everything that decides a fit. A card takes the one of ``links`` that fits best."""
 
     settings: ModelSettings
+    shaping: Shaping
     links: tuple[Link, ...]
     make_splitter: Callable[[], Splitter]
     seed: int

@@ -8,6 +8,7 @@ Two leaves that answer one later question differently need not compare.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress, pairwise, product
 
 import numpy as np
@@ -18,7 +19,7 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.features.directions import Direction, directions_of
 from ntk_core.gp.table_tree import Gate, TableTree
 from ntk_core.gp.term import Term
-from ntk_core.trees.rules.listing import score_names
+from ntk_core.tables.levels import label_text
 from ntk_core.trees.rules.points import PrintedTable
 from ntk_core.wording import quoted
 
@@ -27,10 +28,11 @@ def require_directions(model: Model) -> None:
     """Raise an `InputError` that names the first direction that fails, and where."""
     encoder = model.encoder_
     for at, direction in directions_of(encoder, model.directions_).items():
-        for fault in _faults(model, at, direction):
-            name, outcome = encoder.names[at], score_names(model)[0]
-            is_chance = isinstance(model, NeuralTreeClassifier)
-            subject = f"the chance of {quoted(outcome)}" if is_chance else f"predicted {outcome}"
+        of_latent = replace(direction, sign=direction.sign * (2 * model.gp_.favoured - 1))
+        for fault in _faults(model, at, of_latent):
+            name, subject = encoder.names[at], f"predicted {model.target_name_}"
+            if isinstance(model, NeuralTreeClassifier):
+                subject = f"the chance of {quoted(label_text(model.classes_[1]))}"
             raise InputError(
                 f"This breaks the direction that a higher {quoted(name)} never "
                 f"{'lowers' if direction.sign > 0 else 'raises'} {subject}: {fault}. "
@@ -66,10 +68,8 @@ def _table_faults(printed: PrintedTable, direction: Direction) -> Iterator[str]:
         if direction.sign * (points[high] - points[low]) < 0:
             unit = "" if printed.is_factor else " points"
             first, second = (printed.case([points[at]]).amount for at in (low, high))
-            yield (
-                f"{printed.word(cells[low])} would get {first}{unit} and "
-                f"{printed.word(cells[high])} would get {second}"
-            )
+            lower, higher = (printed.bands.get(x) or printed.word(x) for x in cells[low : high + 1])
+            yield f"{lower} would get {first}{unit} and {higher} would get {second}"
     if (
         cells
         and not (slots.knots or direction.order)

@@ -54,7 +54,8 @@ class Evidence:
         model, latents = self.rules.model, self.latent.shape[1]
         predicted = model.response(self.latent)
         observed = self.outcomes.as_predicted(predicted.shape[1])
-        both = np.hstack([observed[:, -latents:], predicted[:, -latents:]]) * self.weights[:, None]
+        scored = [0] if model.gp_.favoured == 0 else slice(-latents, None)
+        both = np.hstack([observed[:, scored], predicted[:, scored]]) * self.weights[:, None]
         return np.column_stack([np.ones(len(both)), self.weights, both])
 
     def _of_tables(self) -> Iterator[tuple[object, ...]]:
@@ -154,10 +155,12 @@ def evidence_table(rules: Rulebook, evidence: pd.DataFrame, label: str) -> pd.Da
 
 
 def evidence_note(rules: Rulebook, evidence: pd.DataFrame) -> str:
-    note = (
-        "A row between two listed values is nearest to one, and counts towards both by parts, as "
-        "it does towards a tree's leaves. Outcomes follow those parts. "
-    )
+    gp, note = rules.model.gp_, ""
+    if gp.trees or any(len(term.slots.knots) > 1 and not term.slots.is_banded for term in gp.terms):
+        note = (
+            "A row between two listed values is nearest to one, and counts towards both by parts, "
+            "as it does towards a tree's leaves. Outcomes follow those parts. "
+        )
     what, none = ("A factor", 1) if rules.model.family else ("Points or a leaf", 0)
     note += f"{what} within two standard errors of {none} may be chance."
     if evidence[["tree", "column"]].notna().all(axis=1).any():

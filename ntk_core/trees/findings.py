@@ -115,7 +115,9 @@ class Finding:
         printed = self.subject.printed
         at, slots = printed.table.at, printed.table.slots
         cells: Floats | None = None
-        if slots.knots:
+        if slots.is_banded:
+            values, names = np.array(slots.knots), tuple(printed.bands.values())
+        elif slots.knots:
             tables = (table for table in self.view.rules.model.gp_.tables if table.at == at)
             values = cells = np.unique(np.concatenate([table.slots.knots for table in tables]))
             names = tuple(map(printed.word, values.tolist()))

@@ -34,7 +34,8 @@ def starting_point(model: M) -> M:
     start = copy(model.as_trained)
     if isinstance(model, NeuralTreeClassifier):
         start.cutoff_, start.adverse_ = model.cutoff_, model.adverse_
-        start.referrals_, start.scaling_ = model.referrals_, model.scaling_
+        start.referrals_ = model.referrals_
+        start.follow_changes()
     return start
 
 

@@ -22,6 +22,7 @@ from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.inputs import as_target
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.scaling import Scaling
+from ntk_core.estimators.score_lines import require_scale
 from ntk_core.metrics.weights import Weights
 from ntk_core.tables.conform import as_numbers
 from ntk_core.trees import frames
@@ -36,7 +37,6 @@ from ntk_core.trees.routing import routing_in
 from ntk_core.trees.rules import listing
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.rules.card import ModelCard
-from ntk_core.trees.rules.scaling import ScaledRules, can_scale
 from ntk_core.trees.suggestions import free_limit, suggest_merges
 from ntk_core.trees.tree_view import TreeView
 from ntk_core.trees.unused import unused_columns
@@ -146,14 +146,11 @@ class Interpretation:
         return self.model_card().frame()
 
     def model_card(self, scaling: Scaling | None = None) -> ModelCard:
-        """Return the card to print. A scaling, or the model's own, gives it whole points."""
-        if scaling is None and can_scale(self.model):
-            scaling = self.model.scaling_
-        scaled = ScaledRules(self.rules, scaling) if scaling else None
-        fidelity = scaled.rounding_text(self.cells) if scaled else self.agreement_sentence
+        """Return the card to print. A ``scaling`` must be the one that the model was trained on."""
+        require_scale(self.model, scaling)
         of_trees = dict(zip(self.ranking, self.trees["importance"], strict=True))
         of_terms = (self._survey.term_effects / self._survey.total_effect).tolist()
-        return ModelCard.of(self.rules, of_trees, of_terms, fidelity, scaled)
+        return ModelCard.of(self.rules, of_trees, of_terms, self.agreement_sentence)
 
     @cached_property
     def nodes(self) -> pd.DataFrame:

@@ -13,7 +13,6 @@ from ntk_core.estimators.step import Step
 from ntk_core.gp.model import ForestGP
 from ntk_core.kernel.shape import ForestShape, TreeShape
 from ntk_core.trees.directions import require_directions
-from ntk_core.trees.rules.scaling import require_scale_kept
 from ntk_core.wording import joined, listed
 
 M = TypeVar("M", bound=Model)
@@ -45,9 +44,7 @@ def merge_nodes(model: M, merges: Any) -> M:
                 f"The merge of node {row['node']} in tree {row['tree']} was suggested for another "
                 f"model, or before that part of the tree changed. {_REMEDY}"
             )
-    other = merged(model, rows)
-    require_scale_kept(model, other)
-    return other
+    return merged(model, rows)
 
 
 def merged(model: M, rows: Sequence[dict[str, Any]]) -> M:
@@ -62,8 +59,14 @@ def merged(model: M, rows: Sequence[dict[str, Any]]) -> M:
     step = Step("merge", {"merges": rows}, f"Merged {joined(places, 4)}.")
     other = model.after(step, pruned_by(model.gp_, rows))
     other.merges_ = (*model.merges_, *rows)
-    require_directions(other)
+    settle(other)
     return other  # type: ignore[return-value]
+
+
+def settle(edited: Model) -> None:
+    """Refuse an edit that breaks a direction, and let the policy follow any other."""
+    require_directions(edited)
+    edited.follow_changes()
 
 
 def pruned_by(gp: ForestGP, rows: Sequence[Mapping[str, Any]]) -> ForestGP:

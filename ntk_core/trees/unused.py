@@ -14,6 +14,7 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.features.columns import Column, LevelColumn
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.trees.outcomes import Outcomes
+from ntk_core.wording import counted
 
 _BANDS = 5
 _CHANCE = 0.01
@@ -32,6 +33,8 @@ def unused_columns(
     alone = (observed - np.average(observed, 0, weights[rows])) * weights[rows, None]
     beside = (observed - predicted) * weights[rows, None]
 
+    is_full = model.max_terms is not None and len(trained.gp_.tables) >= model.max_terms
+    most = counted(model.max_terms or 0, "term")
     reasons = {name: why for name, why in model.set_aside_.items() if name != model.exposure_column}
     for at in np.flatnonzero(~model.gp_.used_columns(encoder)[: len(encoder.inputs)]):
         column = encoder.columns[at]
@@ -40,6 +43,8 @@ def unused_columns(
             reasons[column.name] = "A merge or a correction took it out after training."
         elif column.name in model.contradicted_:
             reasons[column.name] = "The rows go against the direction that was set for it."
+        elif is_full and _differ(bands, beside):
+            reasons[column.name] = f"It says more, but the card may have at most {most}."
         elif _differ(bands, beside) and model.history_:
             reasons[column.name] = "Training left it out. Beside the changed model it says more."
         elif _differ(bands, beside):

@@ -144,6 +144,8 @@ def _table_weights(printed: PrintedTable, typical: Floats) -> Iterator[tuple[str
         ramp = np.clip(slot + onward - i, 0, 1)[slot < len(slots.knots)]
         spread = max(ramp.std(), 0.1) if len(ramp) else 0.1
         span = f": {low.values[0]} to {high.values[0]}" * (len(slots.knots) > 2)
+        if slots.is_banded:
+            span = f": from {printed.word(slots.edges[i])}"
         yield printed.name + span, (high.points[0] - low.points[0]) * spread
     for case in printed.groups:
         share = np.mean((points[slot] == case.points[0]) & (slot >= len(slots.knots)))

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pandas as pd
-import pypdfium2 as pdfium
 import pytest
 
-from app.sections.report import form
 from ntk_core import NeuralTreeClassifier
+from ntk_core.runs import worker
 from tests.app.test_shell import add_run, metrics, press, show, words
 
 
@@ -37,19 +36,36 @@ def test_every_page_shows_a_scorecard(store, scorecard, loans):
     assert len(app.get("plotly_chart")) == len(scorecard.model.gp_.terms)
 
 
-def test_the_pdf_prints_the_scale_that_the_page_shows(store, scorecard, loans, monkeypatch):
-    run = add_run(store, scorecard, loans)
-    app = show(run=run.id).toggle[0].set_value(True).run()
-    field(app.number_input, "Base score").set_value(700).run()
-    field(app.radio, "high score").set_value("bad").run()
+def test_a_scale_trains_a_model_that_every_page_shows_in_points(store, scorecard, loans):
+    app = show(run=add_run(store, scorecard, loans.drop(columns=["grade", "loss"])).id)
+    field(app.number_input, "Base score").set_value(700)
+    field(app.radio, "high score").set_value("bad")
+    press(app, "Train on this scale")
+    worker.work(store.home)
+    (run,) = (run for run in store.own_runs() if run.name.endswith("in points"))
+    app = show(run=run.id)
     assert "A score of 700 means odds of 50 to 1 on &quot;bad&quot;" in card_on(app)
-    for key in set(form.SECTIONS) - {"card"}:
-        run.keep(f"report-section-{key}", False)
-    made, report_pdf = [], form.report_pdf
-    monkeypatch.setattr(form, "report_pdf", lambda *a: made.append(report_pdf(*a)) or made[0])
-    press(show("report", run=run.id), "Make the report")
-    text = pdfium.PdfDocument(made[0].content)[1].get_textpage().get_text_bounded()
-    assert 'A score of 700 means odds of 50 to 1 on "bad"' in text
+    assert any("against the same scorecard without them" in text.value for text in app.caption)
+    for page in ("simplify", "performance", "decisions", "monitoring", "tuning", "train", "trees"):
+        app.switch_page(f"../pages/{page}.py").run()
+        assert not app.exception and not app.error, page
+
+
+def test_train_shapes_the_card_and_another_preset_takes_the_shape_off(store, loans):
+    store.new_draft("loans.csv", loans.to_csv(index=False).encode()).update(target="outcome")
+    app = show("train")
+    field(app.radio, "matters most").set_value("scorecard").run()
+    field(app.toggle, "whole points").set_value(True).run()
+    field(app.number_input, "Most terms").set_value(3)
+    field(app.multiselect, "own bands").set_value(["age"]).run()
+    assert '"age" has 0 band edges' in press(app, "Start training").error[0].value
+    field(app.multiselect, "own bands").set_value([]).run()
+    press(app, "Start training")
+    (run,) = store.own_runs()
+    assert (run.recipe.parameters.max_terms, run.recipe.parameters.scaling.label) == (3, "good")
+    app = show("train")
+    field(app.radio, "matters most").set_value("accurate").run()
+    assert not press(app, "Start training").error
 
 
 def test_train_takes_directions_in_plain_words_and_refuses_bad_ones(store, loans):

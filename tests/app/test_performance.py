@@ -75,10 +75,10 @@ def test_cross_validation_holds_across_views(page, regression, instant_refits):
 def test_stability_is_shown_and_goes_stale_with_a_new_cutoff(page, binary, instant_refits):
     run, app = page(binary, "Stability")
     assert "100% of the decisions stay the same" in text(press(app, "Check stability"))
-    run.set_policy("cutoff", Cutoff(0, 0.3))
+    run.set_policy(cutoff=Cutoff(0, 0.3))
     assert "It now has no merges and a cut-off of 30.0%" in text(app.run())
     assert "out of date" not in text(press(app, "Check again"))
-    run.set_policy("cutoff", Cutoff(1, 0.3))
+    run.set_policy(cutoff=Cutoff(1, 0.3))
     assert "out of date" in text(app.run())
 
 
@@ -93,7 +93,7 @@ def test_retraining_without_sensitive_columns_leads_to_the_comparison(page, bina
 def test_switching_to_a_compared_run_takes_the_cutoff_along(page, binary, treeless):
     other, _ = page(treeless)
     run, app = page(binary)
-    run.set_policy("cutoff", Cutoff(0, 0.3))
+    run.set_policy(cutoff=Cutoff(0, 0.3))
     turn_to(app, "Compare runs").main.selectbox[0].set_value(other.id).run()
     assert "is better than the other model" in text(app)
     press(app, "Switch to the other run, with this cut-off")
@@ -113,8 +113,13 @@ def test_comparing_starts_on_the_same_target_and_follows_every_choice(page, bina
 def test_the_share_to_refer_is_kept_and_follows_the_cutoff(page, binary):
     run, app = page(binary, "Cut-off")
     app.number_input[-1].set_value(5.0)
-    assert "least sure 5" in text(press(app, "Use this share"))
-    run.set_policy("cutoff", Cutoff(0, 0.1))
+    assert "nearest to 5%" in text(press(app, "Use this share"))
+    run.set_policy(cutoff=Cutoff(0, 0.1))
     referred = give_verdicts(run.model, run.model.read_cells(binary.X)).referred
     assert referred.mean() == pytest.approx(0.05, abs=0.005)
-    assert "leaves room" in text(press(app.run(), "Back to the default"))
+    app.run().number_input[-1].set_value(20.0)
+    assert "nearest to 20%" in text(press(app, "Use this cut-off"))
+    app.number_input[0].set_value(30.0)
+    app.number_input[-1].set_value(0.0)
+    said = text(press(app, "Use this share"))
+    assert "No row is referred" in said and "3.2% or more" in said

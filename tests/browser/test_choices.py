@@ -56,9 +56,9 @@ def test_choices_reach_the_pdf_and_the_next_model(app, server, loans, tmp_path):
     app.click("Make the report")
     text = pdf_text(app.download("Download the PDF"))
     assert "200 weighted held-out rows" in text and 'Sampling weights, from "w"' in text
-    app.go("Overview")
-    app.main.get_by_text("Scale to whole points").click()
-    app.settle()
+    app.go("Performance")
+    app.main.get_by_text("Cut-off", exact=True).click()
+    app.click("Use this cut-off")
     app.go("Report")
     app.click("Make the report")
     assert pdf_text(app.download("Download the PDF")) != text
@@ -67,6 +67,6 @@ def test_choices_reach_the_pdf_and_the_next_model(app, server, loans, tmp_path):
     app.main.get_by_text("The selected run:").click()
     app.click("Start again from this table")
     app.go("Train")
-    assert "The new model keeps the card's scale" in app.text()
+    assert "The new model keeps the cut-off" in app.text()
     again = start_training(app, server)
-    assert again.settings == first.settings and again.policy.scaling is not None
+    assert again.settings == first.settings and again.policy.cutoff is not None

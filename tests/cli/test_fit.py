@@ -94,7 +94,7 @@ def test_a_scorecard_keeps_to_the_directions_given_and_says_them(loans, tmp_path
     assert fit(table, *flags) == 0
     printed = capsys.readouterr().out
     assert "the model is a scorecard of" in printed and "tree" not in printed
-    assert 'A higher income never raises the chance that outcome is "bad".' in printed
+    assert 'A higher income or amount never raises the chance that outcome is "bad".' in printed
     assert '(from ">= 5, used" to "b" to "c" to "d") never lowers' in printed
     assert fit(table, *flags, "--json") == 0
     result = json.loads(capsys.readouterr().out)

@@ -5,7 +5,8 @@ import pytest
 import ntk_core
 from ntk_core import InputError
 from ntk_core.cli.main import main
-from ntk_core.decisions.adverse import Borderline, find_adverse
+from ntk_core.decisions.adverse import find_adverse, reasons_basis
+from ntk_core.decisions.borderline import Borderline
 from ntk_core.decisions.decision import decide
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.model_file import from_bytes, to_bytes
@@ -16,16 +17,17 @@ CODES = {"amount": ("A7", "A loan of {value} is too large")}
 
 
 @pytest.mark.parametrize(
-    ("name", "label"), [("binary", "bad"), ("binary", "good"), ("multiclass", "C")]
+    ("name", "label"), [("binary_trees", 0), ("binary_trees", 1), ("multiclass", 2)]
 )
 def test_reasons_are_the_largest_shap_values_against_the_row(name, label, request):
     model, _, _, X, _ = request.getfixturevalue(name)
+    label = model.classes_[label]
     model, X = model.with_adverse_class(label), X[:30]
     reference = model.encoder_.write(Borderline.of(model).cells)
     effects = pd.DataFrame(
         ntk_core.explain(model, X, reference)[:, :, label].values, columns=X.columns
     )
-    found = find_adverse(model, model.read_cells(X))
+    found = [find_adverse(model, row) for row in model.read_cells(X)]
     assert [bool(reasons) for reasons in found] == list(model.predict(X) == label)
     for row, reasons in enumerate(found):
         expected = effects.iloc[row].nlargest(len(reasons))
@@ -42,7 +44,7 @@ def test_the_reference_lies_just_on_the_good_side_of_the_cutoff(binary, threshol
 
 def test_where_nobody_escapes_the_reference_says_so(binary):
     model = binary.model.with_adverse_class("bad").with_cutoff(Cutoff(0, 0.0))
-    assert "nearest to escaping" in Borderline.of(model).sentence
+    assert "nearest to escaping" in reasons_basis(model)
 
 
 def test_a_model_that_reads_nothing_gives_no_reason(treeless):

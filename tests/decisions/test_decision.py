@@ -54,10 +54,10 @@ def test_the_verdict_follows_the_interval_and_the_cutoff(binary):
     row = binary.X_new.iloc[[np.abs(binary.model.predict_proba(binary.X_new)[:, 0] - 0.4).argmin()]]
     low, high = binary.model.predict_interval(row)[0, 0]
     for threshold, verdict, words in [
-        (low * 0.99, "bad", "lies above"),
-        (low * 1.01, REFER, 'leans to "bad"'),
-        (high * 0.99, REFER, 'leans to "good"'),
-        (high * 1.01, "good", "lies below"),
+        (low * 0.99, "bad", 'so the verdict is "bad".'),
+        (low * 1.01, "bad", "close call"),
+        (high * 0.99, "good", "close call"),
+        (high * 1.01, "good", "is below"),
     ]:
         decision = decide(binary.model.with_cutoff(Cutoff(0, threshold)), row)
         assert decision.verdict == verdict
@@ -178,7 +178,7 @@ def test_a_form_gives_back_the_row_it_started_from(binary):
 
 
 def test_telling_rows_show_what_they_say(binary):
-    model, X = binary.model, binary.X_new
+    model, X = binary.model.with_referrals(0.1, binary.X), binary.X_new
     picks = telling_rows(model, model.read_cells(X))
     verdicts = {what: decide(model, X.iloc[[at]]).verdict for what, at in picks.items()}
     assert verdicts == {'A clear "bad"': "bad", 'A clear "good"': "good", "A referral": REFER}

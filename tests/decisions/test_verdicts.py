@@ -1,24 +1,28 @@
+import re
 from copy import copy
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from ntk_core import InputError
+from ntk_core import InputError, correct, load, undo
 from ntk_core.decisions.decision import decide
 from ntk_core.decisions.verdicts import REFER, class_to_watch, give_verdicts, positive_class
+from ntk_core.estimators.close_calls import margins
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.model_file import from_bytes, to_bytes
-from ntk_core.estimators.policy import margins
+from ntk_core.evaluation.cutoffs import describe_referrals
 
 
 @pytest.mark.parametrize("cutoff", [None, Cutoff(0, 1 / 6), Cutoff(1, 0.7), Cutoff(0, 0.0)])
-def test_a_row_is_referred_exactly_when_its_interval_straddles_the_cutoff(binary, cutoff):
+def test_a_row_is_a_close_call_exactly_when_its_interval_straddles_the_cutoff(binary, cutoff):
     model, X = binary.model.with_cutoff(cutoff), binary.X_new
     bounds, line = model.predict_interval(X), cutoff or Cutoff(0, 0.5)
     low, high = bounds[:, line.positive].T
     straddles = (low < line.threshold) & (line.threshold <= high)
     found = give_verdicts(model, model.read_cells(X))
-    assert list(found.labels) == list(np.where(straddles, REFER, model.predict(X)))
+    assert (found.close == straddles).all() and list(found.labels) == list(model.predict(X))
 
 
 @pytest.mark.parametrize(
@@ -56,19 +60,53 @@ def test_a_mistyped_label_is_not_the_class_to_watch():
 
 @pytest.mark.parametrize("name", ["binary", "multiclass"])
 @pytest.mark.parametrize("share", [0, 0.05, 0.7])
-def test_a_share_refers_that_many_of_the_least_sure_rows_and_is_saved(name, share, request):
+@pytest.mark.parametrize("cutoff", [None, Cutoff(0, 0.15)])
+def test_a_share_is_a_band_that_is_saved_stated_and_moved_with_the_cutoff(
+    name, share, cutoff, request
+):
     usual, X, *_ = request.getfixturevalue(name)
-    model = from_bytes(to_bytes(usual.with_referrals(share, X)))
-    found, by_default = (give_verdicts(m, m.read_cells(X)).referred for m in (model, usual))
-    assert share - 0.02 <= found.mean() <= share
-    assert (found <= by_default).all() or (found >= by_default).all()
-    assert model.with_referrals(None).referrals_ == usual.referrals_
+    model = from_bytes(to_bytes(usual.with_referrals(share, X))).with_cutoff(cutoff)
+    model = from_bytes(to_bytes(model))
+    found, text = give_verdicts(model, model.read_cells(X)), describe_referrals(model)
+    assert found.referred.mean() == pytest.approx(share, abs=0.005)
+    chances, stated = pd.DataFrame(found.values, columns=model.classes_), np.zeros(len(X), bool)
+    if band := re.search(r'of "(\w+)" is from ([\d.]+)% to ([\d.]+)%', text):
+        stated |= (100 * chances[band[1]]).between(float(band[2]), float(band[3]))
+    if lead := re.search(r"less than ([\d.]+) times", text):
+        second, first = np.sort(found.values[:, bool(cutoff) :])[:, -2:].T
+        stated |= (first < float(lead[1]) * second) & (not cutoff or found.values[:, 0] < 0.15)
+    assert (stated == found.referred).all()
+    assert to_bytes(model.with_referrals(None).with_cutoff(None)) == to_bytes(usual)
 
 
-def test_without_referrals_no_sentence_says_that_the_interval_is_clear(binary):
-    unsure = binary.X[give_verdicts(binary.model, binary.model.read_cells(binary.X)).referred]
-    decision = decide(binary.model.with_referrals(0), unsure[:1])
-    assert decision.verdict == decision.label and "All of it" not in decision.summary
+def test_the_band_follows_a_correction_with_no_rows_at_hand(scorecard):
+    model, X = scorecard.model.with_referrals(0.2, scorecard.X), scorecard.X
+    changed = correct(correct(model, "Why").drop_column("income"), "Why").drop_column("amount")
+    changed = from_bytes(to_bytes(changed))
+    cells = changed.read_cells(X)
+    stale = model.referrals_.refers(changed.predict_proba(X), None, None).mean()
+    assert abs(give_verdicts(changed, cells).referred.mean() - 0.2) < 0.04 < abs(stale - 0.2)
+    assert to_bytes(undo(undo(changed))) == to_bytes(model)
+
+
+def test_a_close_call_gets_its_verdict_and_is_called_one(binary):
+    close = give_verdicts(binary.model, binary.model.read_cells(binary.X)).close
+    for rows, is_close in ((binary.X[close], True), (binary.X[~close], False)):
+        decision = decide(binary.model, rows[:1])
+        assert decision.verdict == decision.label and ("close call" in decision.summary) == is_close
+
+
+@pytest.mark.parametrize("name", ["format_1/networks.ntk", "format_2/corrected.ntk"])
+def test_an_older_model_keeps_its_referrals_until_it_is_given_a_band(name):
+    old = load(Path(__file__).parents[1] / "estimators" / name)
+    rows, cells = old.background_, old.background_cells_
+    margin = old.referrals_.margin
+    found = margins(old.predict_proba(rows), old.predict_interval(rows), old.cutoff_)
+    assert (give_verdicts(old, cells).referred == (found < margin)).all() and margin > 0
+    new = from_bytes(to_bytes(old.with_referrals(0.1, rows)))
+    assert give_verdicts(new, cells).referred.mean() == pytest.approx(0.1, abs=0.02)
+    np.testing.assert_allclose(new.predict_interval(rows), old.predict_interval(rows), atol=1e-12)
+    assert not new.is_scorecard
 
 
 @pytest.mark.parametrize(("share", "message"), [(10, "such as 0.1"), (0.1, "measured on rows")])

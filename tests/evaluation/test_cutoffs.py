@@ -52,6 +52,7 @@ def test_the_curve_counts_errors_as_the_decisions_do():
 @pytest.mark.parametrize("name", ["binary", "multiclass"])
 def test_the_referral_curve_passes_through_the_verdicts(name, request):
     model, _, _, X, y = request.getfixturevalue(name)
+    model = model.with_referrals(0.2, X)
     labels = give_verdicts(model, model.read_cells(X)).labels
     kept = np.isin(labels, model.classes_)
     found = referral(predict_rows(model, labelled_rows(model, X, y)))
@@ -63,7 +64,7 @@ def test_the_referral_curve_passes_through_the_verdicts(name, request):
 def test_equally_unsure_rows_are_not_told_apart_by_their_order():
     found = referral(of_classes([0] * 50 + [1] * 50, [0.55] * 100))
     assert list(found.referred) == [0]
-    assert "refers all of these rows" in found.sentence
+    assert "refers none of these rows" in found.sentence
 
 
 @pytest.mark.parametrize(

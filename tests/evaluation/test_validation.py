@@ -134,7 +134,7 @@ def test_the_choices_go_from_fit_to_the_scores_and_the_record(loans, tmp_path, m
     for words in (
         'later rows, by "opened"',
         'Protected columns "sex"',
-        "least sure 10%",
+        "nearest to 10%",
         "period by period",
     ):
         assert words in text

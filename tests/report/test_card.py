@@ -50,10 +50,10 @@ def test_german_credit_has_a_card_of_one_page(german, tmp_path):
 
 
 def test_a_scorecards_scale_and_directions_are_printed(german, tmp_path, pdf_text):
-    report = german("scorecard", monotonic_cst={"duration_months": 1})
     scaling, path = ntk_core.Scaling(700, 20, 40, "bad"), tmp_path / "report.pdf"
-    ntk_core.write_report(report, path, sections=["summary", "card", "record"], scaling=scaling)
-    require_one_page(path, lay_out(report.interpretation.model_card(scaling)))
+    report = german("scorecard", monotonic_cst={"duration_months": 1}, scaling=scaling)
+    ntk_core.write_report(report, path, sections=["summary", "card", "record"])
+    require_one_page(path, lay_out(report.interpretation.model_card()))
     text = pdf_text(path)
     assert 'A score of 700 means odds of 20 to 1 on "bad", and every 40 points' in text
     # It may not lower the chance of "good", and this score runs the other way.

@@ -17,7 +17,7 @@ jobs.keep_moving = lambda home: None
 shutil.copytree(finished_run, home / "runs" / finished_run.name)
 store = RunStore(home, "ann")
 finished = store.open(finished_run.name)
-finished.set_policy("cutoff", Cutoff(0, 0.2))
+finished.set_policy(cutoff=Cutoff(0, 0.2))
 draft = store.new_draft("loans.csv", csv.read_bytes())
 draft.update_settings(preset="paper", n_trees=1, depth=1)
 queued = store.train(draft)
@@ -28,7 +28,7 @@ with suppress(OSError), (home / "ballast").open("wb", buffering=0) as ballast:
 assert shutil.disk_usage(home).free == 0
 
 for write in (
-    lambda: finished.set_policy("cutoff", Cutoff(0, 0.9)),
+    lambda: finished.set_policy(cutoff=Cutoff(0, 0.9)),
     lambda: finished.rename("New name"),
     lambda: store.new_draft("other.csv", b"a,b\n1,2\n"),
     lambda: store.train(draft),

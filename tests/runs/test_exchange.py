@@ -41,7 +41,7 @@ def test_a_table_with_another_class_is_refused(store, binary, loans_csv):
 
 
 def test_a_downloaded_model_has_the_edits_and_finds_its_table(store, stranger, run):
-    run.set_policy("cutoff", Cutoff(0, 0.2))
+    run.set_policy(cutoff=Cutoff(0, 0.2))
     model = exchange.read_model("m.ntk", exchange.model_bytes(run))
     assert model.cutoff_ == Cutoff(0, 0.2)
     assert [found.id for found in exchange.fitting_runs(store, model)] == [run.id]
@@ -49,7 +49,7 @@ def test_a_downloaded_model_has_the_edits_and_finds_its_table(store, stranger, r
 
 
 def test_a_downloaded_run_opens_as_the_receivers_own(stranger, run):
-    run.set_policy("cutoff", Cutoff(0, 0.2))
+    run.set_policy(cutoff=Cutoff(0, 0.2))
     run.keep("purpose", "Small loans")
     copy = stranger.open(exchange.open_run(stranger, "run.zip", exchange.run_bytes(run)).id)
     assert copy.is_mine

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ntk_core import Scaling
 from ntk_core.estimators.model_file import model_hash
+from ntk_core.estimators.referrals import Band
+from ntk_core.runs.older import PRINTED_SCALE
 from ntk_core.runs.store import RunStore
 
 FIXTURE = Path(__file__).with_name("format_2")
@@ -30,10 +31,19 @@ def test_its_hash_is_the_one_that_was_signed(tmp_path):
     assert model_hash(run.model)[:16] == "3e887f8e3c2e71f3"
 
 
-def test_a_scale_that_was_kept_with_the_page_becomes_the_models(tmp_path):
+def test_a_scale_that_was_kept_with_the_page_is_there_to_train_on(tmp_path):
     home = shutil.copytree(FIXTURE, tmp_path / "home")
     (file,) = home.glob("runs/*/edits/local.json")
     kept = {"scaling": True, "scaling-odds": 20.0, "report-title": "June"}
     file.write_text(json.dumps(json.loads(file.read_text()) | {"kept": kept}))
     (run,) = RunStore(home).runs()
-    assert (run.model.scaling_, run.kept("report-title")) == (Scaling(odds=20), "June")
+    assert (run.kept(PRINTED_SCALE), run.kept("report-title")) == ({"odds": 20}, "June")
+    assert model_hash(run.model)[:16] == "3e887f8e3c2e71f3"
+
+
+def test_its_share_keeps_its_rule_until_another_is_set(tmp_path):
+    (run,) = RunStore(shutil.copytree(FIXTURE, tmp_path / "home")).runs()
+    run.keep("report-title", "June")
+    assert model_hash(run.model)[:16] == "3e887f8e3c2e71f3"
+    run.set_policy(referral_share=0.1)
+    assert isinstance(run.model.referrals_, Band) and run.model.referrals_.refers_any

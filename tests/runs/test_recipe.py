@@ -20,6 +20,7 @@ from ntk_core.decisions.adverse import reason_codes
 from ntk_core.estimators.model_file import from_bytes
 from ntk_core.estimators.policy import Adverse, Policy
 from ntk_core.estimators.recipe import Recipe
+from ntk_core.estimators.score_lines import pass_mark
 from ntk_core.estimators.validation import labelled_rows
 from ntk_core.evaluation.refits import refit, rows_to_refit
 from ntk_core.runs import exchange, worker
@@ -45,6 +46,9 @@ SETTINGS = {
     "level_order": {"purpose": ["car", "education", "repairs", "café"]},
     "special_values": {"age": [19]},
     "protected": ["sex"],
+    "max_terms": 5,
+    "min_rows": 12,
+    "bands": {"age": [30, 50]},
     "random_state": 7,
 }
 # Each pair excludes the other.
@@ -56,10 +60,10 @@ POLICY = {
     "cutoff": Cutoff(0, 0.2, (4.0, 1.0)),
     "referral_share": 0.1,
     "adverse": Adverse(0, {"income": ("INC", "Too little income")}),
-    "scaling": Scaling(500, 20, 40, "good"),
 }
 # Networks exclude directions, and the other two choose the machine and not the model.
-ELSEWHERE = {"hidden", "n_jobs", "device"}
+# A scale excludes trees and class weights, and has the last test.
+ELSEWHERE = {"scaling", "hidden", "n_jobs", "device"}
 # A regressor's own, which the tests of rates follow.
 OF_AMOUNTS = {"loss", "exposure"}
 
@@ -75,7 +79,7 @@ def test_every_choice_is_set_here():
         }
     recipe = {"reading", "target", "task", "without", "dropped", "settings", "policy"}
     assert {field.name for field in fields(Recipe)} == recipe
-    assert {field.name for field in fields(Policy)} == {"target", "classes", *POLICY}
+    assert {field.name for field in fields(Policy)} == {"target", "classes", "by_interval", *POLICY}
     assert set(get_args(PolicyPart)) == set(POLICY)
 
 
@@ -124,7 +128,7 @@ def chosen(request, store, loans):
     draft.update_settings(**SETTINGS, **request.param)
     run = finished(store.train(draft))
     for part, value in POLICY.items():
-        run.set_policy(part, value)
+        run.set_policy(**{part: value})
     run.apply_correction(ntk_core.correct(run.model, "Policy").drop_column("noise").history_[-1])
     return run, draft, SETTINGS | request.param
 
@@ -155,7 +159,7 @@ def test_each_new_run_has_every_choice(store, chosen):
         assert new.split.held.tolist() == run.split.held.tolist(), way
         policy = model.policy
         assert policy.cutoff.costs == (4, 1) and policy.adverse.position == 0, way
-        assert (policy.referral_share, policy.scaling) == (0.1, POLICY["scaling"]), way
+        assert policy.referral_share == 0.1, way
         assert reason_codes(model) == reason_codes(run.model), way
 
 
@@ -185,7 +189,7 @@ def test_corrections_are_listed_and_an_undo_can_be_taken_back(chosen):
     run.apply_correction(ntk_core.correct(run.model, "Why").drop_term(term).history_[-1])
     assert run.left_behind == [f"The term {term} was dropped."]
     before = exchange.model_bytes(run)
-    for erase in (run.undo_all, lambda: run.set_policy("adverse", None)):
+    for erase in (run.undo_all, lambda: run.set_policy(adverse=None)):
         erase()
         assert exchange.model_bytes(run) != before
         run.take_back()
@@ -196,7 +200,7 @@ def test_an_inherited_policy_can_be_taken_off_and_stays_with_its_target(store, c
     run, _, _ = chosen
     new = finished(store.retrain(run, run.recipe))
     for part in POLICY:
-        new.set_policy(part, None)
+        new.set_policy(**{part: None})
     assert new.model.policy == Policy("outcome", ("bad", "good"))
     draft = store.draft_from_run(run)
     draft.update(target="sex")
@@ -254,3 +258,15 @@ def test_a_test_file_with_other_outcomes_is_refused(store, loans):
     draft.set_test("later.csv", loans[300:].assign(outcome="pending").to_csv(index=False).encode())
     with pytest.raises(ntk_core.InputError, match='holds "pending", where training has "bad"'):
         store.train(draft)
+
+
+def test_a_scale_and_its_cutoff_outlast_a_retrain_and_a_reopened_file(store, loans):
+    draft = store.new_draft("t.csv", loans.drop(columns=["grade", "loss"]).to_csv().encode())
+    draft.update(target="outcome")
+    draft.update_settings(preset="scorecard", scaling={"base_score": 500, "label": "bad"})
+    run = finished(store.train(draft))
+    run.set_policy(cutoff=run.model.with_cutoff(380).cutoff_)
+    model = from_bytes(exchange.model_bytes(finished(store.retrain(run, run.recipe))))
+    assert pass_mark(model) == 380
+    assert Recipe.of(model).estimator().scaling == Scaling(500, label="bad")
+    assert Recipe.of(model).as_in_paper().estimator().scaling is None

@@ -47,7 +47,7 @@ def test_a_second_tab_cannot_undo_or_repeat_what_it_has_not_seen(store, run):
     for stale in (other_tab.undo, lambda: other_tab.apply_merges(cheapest)):
         with pytest.raises(InputError, match="another tab"):
             stale()
-    other_tab.set_policy("cutoff", Cutoff(0, 0.3))
+    other_tab.set_policy(cutoff=Cutoff(0, 0.3))
     both = store.open(run.id)
     assert (len(both.merge_log), both.model.cutoff_.threshold) == (1, 0.3)
 
@@ -60,7 +60,7 @@ def test_tabs_that_write_at_once_lose_nothing(store, run):
 
 def test_the_cutoff_changes_decisions_and_leaves_the_original_alone(store, run):
     trees = run.trees_version
-    run.set_policy("cutoff", Cutoff(0, 0.1, costs=(9.0, 1.0)))
+    run.set_policy(cutoff=Cutoff(0, 0.1, costs=(9.0, 1.0)))
     again = store.open(run.id)
     assert again.model.cutoff_ == Cutoff(0, 0.1, (9.0, 1.0))
     decided = again.model.predict(run.held_out.X) == again.model.classes_[0]
@@ -71,7 +71,7 @@ def test_the_cutoff_changes_decisions_and_leaves_the_original_alone(store, run):
 
 def test_an_edited_model_keeps_its_own_predictions_and_scores_for_monitoring(run):
     run.apply_merges(ntk_core.interpret(run.model, run.training.X, run.training.y).merges.head(1))
-    run.set_policy("cutoff", Cutoff(0, 0.2))
+    run.set_policy(cutoff=Cutoff(0, 0.2))
     rows, model = run.held_out, exchange.read_model("m.ntk", exchange.model_bytes(run))
     found = ntk_core.monitor(model, rows.X, rows.y)
     assert found.held_out.scores["accuracy"][0] == pytest.approx(model.score(rows.X, rows.y))

@@ -95,12 +95,12 @@ def test_a_visitor_lists_only_the_samples_and_their_own(store, stranger, run, dr
 
 
 def test_a_link_shows_the_owners_work_but_cannot_change_it(store, stranger, run):
-    run.set_policy("cutoff", Cutoff(0, 0.2))
+    run.set_policy(cutoff=Cutoff(0, 0.2))
     run.share(True)
     before = files_under(run.folder.path)
     shared = stranger.open(run.id)
     assert shared.model.cutoff_.threshold == 0.2
-    shared.set_policy("cutoff", Cutoff(0, 0.7))
+    shared.set_policy(cutoff=Cutoff(0, 0.7))
     shared.keep("purpose", "Bob's")
     for action in (
         shared.cancel,

@@ -6,17 +6,13 @@ import streamlit as st
 
 from app.kept import offer_to_take_back
 from app.widgets import input_errors, literal
-from ntk_core.decisions.adverse import (
-    MOST_REASONS,
-    VALUE,
-    Borderline,
-    adverse_class,
-    code_table,
-)
+from ntk_core.decisions.adverse import MOST_REASONS, adverse_class, code_table, reasons_basis
 from ntk_core.decisions.verdicts import class_names
+from ntk_core.estimators.policy import VALUE
 from ntk_core.runs.run import Run
 
 _MOST_ROWS_UNSCROLLED = 30
+_REFERENCE = "Reference points"
 
 
 def adverse_view(run: Run) -> None:
@@ -44,22 +40,24 @@ def adverse_view(run: Run) -> None:
             offer_to_take_back(run, "Bring back the class and its codes")
     if label is None:
         return
-    st.caption(literal(Borderline.of(model).sentence))
+    st.caption(literal(reasons_basis(model)))
     codes = code_table(model)
     with st.form(f"codes-{run.version}", border=False):
         table = st.data_editor(
             codes,
             hide_index=True,
             height="content" if len(codes) <= _MOST_ROWS_UNSCROLLED else "auto",
-            disabled=["Column"],
+            disabled=["Column", _REFERENCE],
             column_config={"Wording": st.column_config.TextColumn(width="large")},
         )
         st.caption(f"Double-click a cell to change it. `{VALUE}` stands for the row's own value.")
         if st.form_submit_button("Save the codes with the model", type="primary"):
-            rows = table.fillna("").itertuples(index=False)
+            rows = (
+                table.drop(columns=_REFERENCE, errors="ignore").fillna("").itertuples(index=False)
+            )
             with input_errors():
-                typed = {name: (code, wording) for name, code, wording in rows}
-                run.set_policy("adverse", model.with_adverse_class(label, typed).adverse_)
+                typed = {name: parts for name, *parts in rows}
+                run.set_policy(adverse=model.with_adverse_class(label, typed).adverse_)
                 st.rerun()
 
 
@@ -70,5 +68,9 @@ def _set_class(run: Run, label: str | None) -> None:
             erased = earlier.over(run.original_model.policy).adverse
             names = run.model.as_trained.encoder_.names
             if erased is not None:
-                codes = {name: own for name, own in erased.codes.items() if name in names}
-        run.set_policy("adverse", run.model.with_adverse_class(label, codes).adverse_)
+                codes = {
+                    name: (*own, erased.gap_wordings.get(name, ""))
+                    for name, own in erased.codes.items()
+                    if name in names
+                }
+        run.set_policy(adverse=run.model.with_adverse_class(label, codes).adverse_)

@@ -18,6 +18,7 @@ from ntk_core.figures.tree_diagram import tree_diagram
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.report.decision_page import decision_pdf
 from ntk_core.runs.run import Run
+from ntk_core.wording import number_text
 
 _WIDTH = 760
 
@@ -101,6 +102,8 @@ def _verdict(run: Run, decision: Decision, before: Decision | None, outcome: obj
         with st.container(horizontal=True, gap="large"):
             st.metric(literal(decision.scale.title), decision.value_text, width="content")
             st.metric(f"{LEVEL:.0%} interval", decision.interval_text, width="content")
+            if decision.score is not None:
+                st.metric("Score", number_text(decision.score), width="content")
             if decision.cutoff is not None:
                 st.metric(literal(decision.cutoff_title), decision.cutoff_text, width="content")
             if outcome is not None:
@@ -164,7 +167,7 @@ def _counterfactuals(run: Run, decision: Decision, form: Form, start: dict[str, 
                 placeholder="Any other class",
                 key=f"aim-class-{run.id}",
             )
-        aim.toggle("Far enough to need no referral", key="aim-firm")
+        aim.toggle("Far enough to be a clear case", key="aim-firm")
     st.caption(
         "These are the smallest changes found among values that real rows have, each checked "
         "against the model. They say what the model would do, not what would really happen."

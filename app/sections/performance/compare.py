@@ -76,7 +76,7 @@ def compare_view(run: Run) -> None:
 def _switch(other: Run, cutoff: Cutoff | None) -> None:
     with input_errors():
         if cutoff:
-            other.set_policy("cutoff", cutoff)
+            other.set_policy(cutoff=cutoff)
         state.select(run=other.id)
 
 

@@ -22,6 +22,7 @@ from ntk_core.trees.rules.placed import PlacedTable, placed_tables
 from ntk_core.trees.rules.points import PointsRule
 from ntk_core.trees.rules.questions import Question
 from ntk_core.trees.tree_view import TreeView
+from ntk_core.wording import quoted
 
 Form = Callable[[Run, Corrector[Model]], Model | None]
 
@@ -127,14 +128,17 @@ def _points(run: Run, fix: Corrector[Model]) -> Model | None:
         st.caption(literal(f"These factors multiply the predicted {names[0]}."))
     elif table.tree is not None:
         st.caption("These points answer the tree's questions: more points lean towards yes.")
+    elif run.model.gp_.scale is not None:
+        st.caption(literal(f"These are the card's whole points. More favour {quoted(names[0])}."))
     else:
         st.caption(literal(f"These points are added to the score for {', '.join(names)}."))
     headings = ["Share of yes" if table.printed.is_share else "Points"]
     headings = ["Factor"] if table.printed.is_factor else headings
     headings = names if table.tree is None and len(names) > 1 else headings
-    left, right = st.columns(2) if table.printed.knots else (st.container(),) * 2
+    is_line = bool(table.printed.knots) and not table.printed.is_banded
+    left, right = st.columns(2) if is_line else (st.container(),) * 2
     with left:
-        points = _edit_knots(table, headings, _key(run, "knots", table.title))
+        points = _edit_knots(table, headings, _key(run, "knots", table.title)) if is_line else {}
     with right:
         others, rest = _edit_levels(table, headings, _key(run, "levels", table.title))
     if not (points or others or rest):
@@ -146,8 +150,6 @@ def _points(run: Run, fix: Corrector[Model]) -> Model | None:
 def _edit_knots(table: PlacedTable, headings: list[str], key: str) -> dict[Any, Any]:
     """Return the amounts whose points were changed or added, and None for those removed."""
     knots = np.array(table.printed.table.slots.knots)
-    if not len(knots):
-        return {}
     shown = _points_frame(table, table.printed.table.points[: len(knots)])
     shown.insert(0, "value", table.printed.column.write(knots))
     config = _headings(table, headings)
@@ -164,7 +166,7 @@ def _edit_knots(table: PlacedTable, headings: list[str], key: str) -> dict[Any, 
 
 def _edit_levels(table: PlacedTable, headings: list[str], key: str) -> tuple[dict[Any, Any], Any]:
     """Return the changed points by value, and those of anything else if they were changed."""
-    keys, entries = table.levels, table.entries
+    keys, entries = [*table.printed.bands, *table.levels], table.entries
     if table.has_rest:
         keys.append("rest")
     shown = _points_frame(table, np.array([entries.get(key, entries["rest"]) for key in keys]))

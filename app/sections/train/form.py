@@ -8,6 +8,7 @@ import streamlit as st
 from app import state
 from app.navigation import page_link
 from app.retraining import retrain, show_inheritance, start_once
+from app.sections.train.card import CARD_SETTINGS, choose_card
 from app.sections.train.directions import choose_directions, require_chosen
 from app.sections.train.settings import CHOICES, choose_advanced, choose_preset
 from app.widgets import literal
@@ -120,6 +121,10 @@ def _with_choices(source: Draft | Run, recipe: Recipe, key: str) -> Recipe:
     )
     with st.expander("Directions", "monotonic_cst" in before, icon=":material/trending_up:"):
         chosen |= choose_directions(X, subject, before, key)
+    is_shaped = any(name in before for name in CARD_SETTINGS)
+    with st.expander("Shape the card", is_shaped, icon=":material/table_rows:"):
+        classes = labelled.y if subject and labelled.task == "classification" else None
+        chosen |= choose_card(chosen["preset"], X, classes, before, key)
     with st.expander("Advanced settings", icon=":material/settings:"):
         chosen |= choose_advanced(chosen["preset"], before, key)
     wanted = recipe.with_settings(**chosen)

@@ -3,7 +3,6 @@
 import streamlit as st
 
 from app.reports import report_of
-from app.sections.overview.card import card_of
 from app.widgets import literal
 from ntk_core.runs.run import Run
 from ntk_core.trees.evidence import evidence_note, evidence_table
@@ -21,8 +20,6 @@ def show_evidence(run: Run) -> None:
             label = st.selectbox("For the class", names, report.position(None), width=320)
         st.dataframe(evidence_table(result.rules, result.evidence, label), hide_index=True)
         note = f"This is on {report.explained_rows}. {evidence_note(result.rules, result.evidence)}"
-        if card_of(run).scaled:
-            note += " The numbers are the model's own, before the card's scale."
         st.caption(literal(f"{note} {result.sample_note}"))
     if len(result.unused):
         st.markdown("### Columns that the model does not read")

@@ -22,8 +22,6 @@ def show_terms(run: Run) -> None:
     card = card_of(run)
     st.markdown("### What each term does")
     st.markdown(literal(terms_caption(card)))
-    if card.scaled:
-        st.caption(literal(f"The points are scaled as on the Overview page. {card.decision}"))
     pages = -(-len(card.rules.terms) // _PAGE_SIZE)
     start = (st.pagination(pages) - 1) * _PAGE_SIZE if pages > 1 else 0
     for at, chart in enumerate(_charts(run, start, _PAGE_SIZE)):

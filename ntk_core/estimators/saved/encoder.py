@@ -69,12 +69,13 @@ def write_table(table: PointsTable) -> dict[str, Any]:
         "part": slots.part,
         "codes": [*map(write_code, slots.codes)],
         "points": table.points,
-    }
+    } | ({"is_banded": True} if slots.is_banded else {})
 
 
 def read_table(saved: dict[str, Any]) -> PointsTable:
     groups = tuple(tuple(map(float, group)) for group in saved["groups"])
-    slots = Slots(tuple(saved["knots"]), groups, saved["part"], tuple(map(float, saved["codes"])))
+    codes, is_banded = tuple(map(float, saved["codes"])), saved.get("is_banded", False)
+    slots = Slots(tuple(saved["knots"]), groups, saved["part"], codes, is_banded)
     points = np.asarray_chkfinite(saved["points"], dtype=np.float64).reshape(len(slots), -1)
     return PointsTable(saved["column"], slots, points)
 

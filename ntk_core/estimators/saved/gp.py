@@ -16,6 +16,7 @@ from ntk_core.gp.card_posterior import CardPosterior
 from ntk_core.gp.curves import Line
 from ntk_core.gp.leading import Leading
 from ntk_core.gp.model import ForestGP
+from ntk_core.gp.points_scale import PointsScale
 from ntk_core.gp.table_tree import Ramp, TableTree
 from ntk_core.gp.term import Term
 from ntk_core.gp.tree import Tree
@@ -49,6 +50,7 @@ def _write_card(gp: ForestGP, posterior: CardPosterior) -> tuple[dict[str, Any],
         "as_fitted": _write_parts(posterior.terms, posterior.trees),
         "multiplies": gp.multiplies,
         "typed": posterior.typed,
+        "scale": gp.scale and _write_scale(gp.scale),
     }
     arrays = {
         "intercept": gp.intercept,
@@ -68,7 +70,18 @@ def _read_card(saved: dict[str, Any], arrays: Arrays) -> ForestGP:
     if leading is not None:
         leading = Leading(tuple((at, part) for at, part in leading["terms"]), leading["latent"])
     trees = tuple(replace(tree, multiplies=saved["multiplies"]) for tree in trees)
-    return ForestGP(trees, arrays["intercept"], posterior, terms, leading, saved["multiplies"])
+    scale = saved.get("scale") and PointsScale(**saved["scale"])
+    multiplies = saved["multiplies"]
+    return ForestGP(trees, arrays["intercept"], posterior, terms, leading, multiplies, scale)
+
+
+def _write_scale(scale: PointsScale) -> dict[str, Any]:
+    return {
+        "base_score": scale.base_score,
+        "odds": scale.odds,
+        "points_to_double": scale.points_to_double,
+        "favoured": scale.favoured,
+    }
 
 
 def _write_parts(terms: Sequence[Term], trees: Sequence[Tree]) -> dict[str, Any]:

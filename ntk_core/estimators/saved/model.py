@@ -15,11 +15,9 @@ from typing import Any
 import numpy as np
 
 from ntk_core.errors import InputError
-from ntk_core.estimators.base import FORMAT
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.losses import ADDING
-from ntk_core.estimators.policy import Adverse, Referrals
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.saved.cutoff import read_cutoff, write_cutoff
 from ntk_core.estimators.saved.dense import Arrays, write_shape
@@ -30,23 +28,21 @@ from ntk_core.estimators.saved.fingerprints import (
     write_hashes,
 )
 from ntk_core.estimators.saved.gp import read_gp, write_gp
+from ntk_core.estimators.saved.policy import least_format, read_policy, write_policy
 from ntk_core.estimators.saved.reference import read_reference, write_reference
 from ntk_core.estimators.saved.settings import read_settings, write_settings
-from ntk_core.estimators.scaling import Scaling
 from ntk_core.estimators.spread import Spread
 from ntk_core.features.encoder import Encoder
 
 
 def format_of(model: Model) -> int:
     """Return the format that a model came in or, after changes that it cannot hold, a later one."""
-    policy = _write_policy(model) if isinstance(model, NeuralTreeClassifier) else {}
-    if "scaling" in policy:
-        return FORMAT
+    least = least_format(model) if isinstance(model, NeuralTreeClassifier) else 1
     has_its_weights = model.format_ == 1 and all(
         tree.masked and np.array_equal(np.concatenate(np.multiply(*tree.masked)), tree.weights)
         for tree in (model.gp_.dense.trees if model.gp_.dense else ())
     )
-    return 1 if has_its_weights and not (policy or model.corrections) else max(model.format_, 2)
+    return max(model.format_, least, 1 if has_its_weights and not model.corrections else 2)
 
 
 def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
@@ -78,7 +74,9 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
             "weight_cautions": model.weight_cautions_,
         }
     if isinstance(model, NeuralTreeClassifier):
-        description["classes"] = _write_classes(model) | _write_policy(model)
+        policy, of_policy = write_policy(model, version)
+        description["classes"] = _write_classes(model) | policy
+        arrays |= of_policy
         if version >= 3:
             description["classes"]["rows"] = model.class_rows_
     else:
@@ -101,7 +99,7 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     model: Model
     if "classes" in description:
         model = _read_classifier(settings, description["classes"])
-        _read_policy(model, description["classes"])
+        read_policy(model, description["classes"], arrays)
     else:
         model = NeuralTreeRegressor(**settings)
         model.noise_variance_ = description["noise_variance"]
@@ -161,36 +159,6 @@ def _write_classes(model: NeuralTreeClassifier) -> dict[str, Any]:
         )
     cutoff = write_cutoff(cut)
     return {"labels": labels, "dtype": model.classes_.dtype.str, "cutoff": cutoff}
-
-
-def _write_policy(model: NeuralTreeClassifier) -> dict[str, Any]:
-    """Write only what differs from the defaults, which are all that format 1 can hold."""
-    policy: dict[str, Any] = {}
-    if (referrals := model.referrals_).share is not None:
-        policy["referrals"] = {"margin": referrals.margin, "share": referrals.share}
-    if (adverse := model.adverse_) is not None:
-        policy["adverse"] = {"position": adverse.position, "codes": adverse.codes}
-    if (scaling := model.scaling_) is not None:
-        policy["scaling"] = {
-            "base_score": float(scaling.base_score),
-            "odds": float(scaling.odds),
-            "points_to_double": float(scaling.points_to_double),
-            "label": scaling.label,
-        }
-    return policy
-
-
-def _read_policy(model: NeuralTreeClassifier, saved: dict[str, Any]) -> None:
-    model.referrals_, model.adverse_, model.scaling_ = Referrals(), None, None
-    if scale := saved.get("scaling"):
-        model.scaling_ = Scaling(
-            scale["base_score"], scale["odds"], scale["points_to_double"], scale["label"]
-        )
-    if referrals := saved.get("referrals"):
-        model.referrals_ = Referrals(float(referrals["margin"]), float(referrals["share"]))
-    if adverse := saved.get("adverse"):
-        codes = {name: (code, wording) for name, (code, wording) in adverse["codes"].items()}
-        model.adverse_ = Adverse(range(len(model.classes_))[adverse["position"]], codes)
 
 
 def _read_classifier(settings: dict[str, Any], classes: dict[str, Any]) -> NeuralTreeClassifier:

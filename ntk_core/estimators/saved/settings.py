@@ -9,6 +9,8 @@ from pandas.api.types import is_list_like
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.saved.encoder import write_code
+from ntk_core.estimators.scaling import Scaling
+from ntk_core.tables.levels import label_text
 
 
 def write_settings(model: Model, version: int) -> dict[str, Any]:
@@ -17,6 +19,8 @@ def write_settings(model: Model, version: int) -> dict[str, Any]:
     if isinstance(model, NeuralTreeClassifier):
         weight = model.class_weight  # JSON would turn a mapping's keys into text.
         settings["class_weight"] = list(weight.items()) if isinstance(weight, Mapping) else weight
+        if model.scaling is not None:
+            settings["scaling"] = write_scaling(model.scaling)
     elif model.loss != "auto":
         settings["loss"] = model.loss
     roles = {
@@ -30,10 +34,13 @@ def write_settings(model: Model, version: int) -> dict[str, Any]:
     if version >= 2 and model.level_order:
         settings["level_order"] = model.encoder_.orders
     if version >= 2 and model.special_values:
-        settings["special_values"] = {
-            str(name): [*map(write_code, codes if is_list_like(codes) else [codes])]
-            for name, codes in model.special_values.items()
-        }
+        settings["special_values"] = _write_values(model.special_values)
+    shaping = {
+        "max_terms": model.max_terms,
+        "min_rows": model.min_rows,
+        "bands": _write_values(model.bands or {}),
+    }
+    settings |= {key: value for key, value in shaping.items() if value}
     seed = model.random_state
     return settings | {
         "depth": model.depth,
@@ -48,6 +55,23 @@ def write_settings(model: Model, version: int) -> dict[str, Any]:
     }
 
 
+def write_scaling(scaling: Scaling) -> dict[str, Any]:
+    base_score, odds, points_to_double = scaling.numbers
+    return {
+        "base_score": base_score,
+        "odds": odds,
+        "points_to_double": points_to_double,
+        "label": None if scaling.label is None else label_text(scaling.label),
+    }
+
+
+def _write_values(by_column: Mapping[Any, Any]) -> dict[str, list[Any]]:
+    return {
+        str(name): [*map(write_code, values if is_list_like(values) else [values])]
+        for name, values in by_column.items()
+    }
+
+
 def read_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
     """Return an estimator's keywords, from those that JSON gave back."""
     settings = dict(saved)
@@ -55,4 +79,6 @@ def read_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
         settings["hidden"] = tuple(settings["hidden"])
     if isinstance(settings.get("class_weight"), list | tuple):
         settings["class_weight"] = dict(settings["class_weight"])
+    if isinstance(settings.get("scaling"), Mapping):
+        settings["scaling"] = Scaling(**settings["scaling"])
     return settings

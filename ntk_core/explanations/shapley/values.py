@@ -153,7 +153,7 @@ def _sum_games(model: Model, cells: Floats, background: Floats, rough: bool) -> 
     values = np.zeros((*cells.shape, gp.n_latents))
     classify = isinstance(model, NeuralTreeClassifier)
     # A target's unit may lie beyond the range of single precision.
-    unit = 1.0 if classify else float(np.abs(gp.leaf_effects).sum()) or 1.0
+    unit = 1 / gp.slope if classify else float(np.abs(gp.leaf_effects).sum()) or 1.0
     parts: list[Tree | Term] = [*gp.trees, *(gp.terms if classify else ())]
     trees = [TreeByColumn.of(part, encoder, unit) for part in parts]
     if not classify:  # A term's value is its own departure from the background.
@@ -165,7 +165,7 @@ def _sum_games(model: Model, cells: Floats, background: Floats, rough: bool) -> 
     most = _MOST_FOR_CLASSES // gp.n_latents if classify else _MOST_FOR_REGRESSION
     size = _affordable_size(trees, len(background), most) // (8 if rough else 1)
     rng = np.random.default_rng(0)
-    intercept = gp.intercept.astype(np.float32) if classify else None
+    intercept = gp.log_odds(gp.intercept).astype(np.float32) if classify else None
     for block in np.array_split(background, -(-len(background) // _BACKGROUND_BLOCK)):
         others = model.inputs(block)
         games = [
@@ -177,7 +177,7 @@ def _sum_games(model: Model, cells: Floats, background: Floats, rough: bool) -> 
             for game in games:
                 values[start : start + len(x), game.columns] += game.play(x)
             start += len(x)
-    return values * unit
+    return values if classify else values * unit
 
 
 def _floor_lift(model: Model, cells: Floats, background: Floats, rough: bool) -> Floats | float:

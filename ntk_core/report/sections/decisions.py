@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ntk_core.decisions.adverse import Borderline, adverse_class, code_table
+from ntk_core.decisions.adverse import adverse_class, code_table, reasons_basis
 from ntk_core.decisions.decision import Decision, row_name
 from ntk_core.decisions.verdicts import telling_rows
 from ntk_core.errors import InputError
@@ -46,7 +46,7 @@ def decisions(report: ModelReport, brief: Brief) -> Iterator[Element]:
         yield Together([heading, verdict, *grounds(decision)])
     if adverse_class(report.model) is not None:
         yield Heading("Codes for adverse reasons")
-        yield Grid.of(code_table(report.model), note=Borderline.of(report.model).sentence, most=200)
+        yield Grid.of(code_table(report.model), note=reasons_basis(report.model), most=200)
 
 
 def grounds(decision: Decision) -> Iterator[Element]:

@@ -20,7 +20,7 @@ _MOST_UNUSED = 40
 
 def terms(report: ModelReport, brief: Brief) -> Iterator[Element]:
     result = report.interpretation
-    card = result.model_card(brief.scaling)
+    card = result.model_card()
     if not (count := len(card.rules.terms)):
         return
     yield Heading("What each term does")
@@ -43,8 +43,6 @@ def evidence(report: ModelReport, brief: Brief) -> Iterator[Element]:
             sentences.insert(
                 1, f"The numbers are those of {quoted(label)}. Each other class has its own."
             )
-        if report.interpretation.model_card(brief.scaling).scaled:
-            sentences.append("The numbers are the model's own, before the card's scale.")
         yield Paragraph(" ".join(filter(None, [*sentences, result.sample_note])))
         yield Grid.of(evidence_table(result.rules, result.evidence, label), most=_MOST_ENTRIES)
     if len(unused := result.unused):

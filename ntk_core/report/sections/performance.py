@@ -56,9 +56,7 @@ def performance(report: ModelReport, brief: Brief) -> Iterator[Element]:
 def calibration(report: ModelReport, brief: Brief) -> Iterator[Element]:
     charts = calibration_charts(report.performance(brief.label))
     if report.classifies:
-        yield Paragraph(
-            f"{describe_cutoff(report.model)} {describe_referrals(report.model.referrals_)}"
-        )
+        yield Paragraph(f"{describe_cutoff(report.model)} {describe_referrals(report.model)}")
         if curve := cutoff_curve(report.predictions):
             charts += cutoff_charts(curve)
     if report.model.family:

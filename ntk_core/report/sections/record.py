@@ -13,6 +13,7 @@ from ntk_core.decisions.adverse import adverse_class
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.model_file import model_hash
+from ntk_core.estimators.score_lines import scale_text
 from ntk_core.evaluation.cutoffs import describe_cutoff, describe_referrals
 from ntk_core.evaluation.directions import contradiction, describe_directions
 from ntk_core.evaluation.model_report import ModelReport
@@ -34,6 +35,7 @@ _LISTED_APART = (
     "weight_column",
     "count_column",
     "n_jobs",
+    "scaling",
 )
 _HASHED_AT_ONCE = 50_000
 
@@ -83,9 +85,11 @@ def _choices(model: Model) -> Iterator[tuple[str, str]]:
     yield "Directions", "\n".join(filter(None, directions)) or "No direction was set"
     corrections = (f"{step.text} Reason: {step.reason}" for step in model.corrections)
     yield "Corrections", "\n".join(corrections) or "No correction was made"
+    if model.gp_.scale is not None:
+        yield "Scale", scale_text(model)
     if is_classifier(model):
         yield "Cut-off", describe_cutoff(model)
-        yield "Referrals", describe_referrals(model.referrals_)
+        yield "Referrals", describe_referrals(model)
     if (label := adverse_class(model)) is not None:
         yield "Adverse class", quoted(label)
 

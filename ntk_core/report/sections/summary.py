@@ -88,7 +88,7 @@ def summary(report: ModelReport, brief: Brief) -> Iterator[Element]:
 
 
 def card(report: ModelReport, brief: Brief) -> Iterator[Element]:
-    printed = report.interpretation.model_card(brief.scaling)
+    printed = report.interpretation.model_card()
     if (sheet := lay_out(printed)) is None:
         yield Paragraph(why_no_sheet(printed.rules))
     elif report.summary.agreement:

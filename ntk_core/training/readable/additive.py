@@ -31,6 +31,7 @@ class AdditiveFit:
     Attributes:
         likelihood: For a number, with the fitted noise.
         coefficients: (K, R).
+        covariances: (K, R, R).
         variances: (R,), of the prior.
         latent: (K, N).
         freedom: The effective number of coefficients, apart from the intercept.
@@ -40,6 +41,7 @@ class AdditiveFit:
     likelihood: Likelihood
     bases: list[Basis]
     coefficients: Floats
+    covariances: Floats
     variances: Floats
     latent: Floats
     freedom: float
@@ -99,8 +101,9 @@ def fit_additive(bases: list[Basis], cells: Floats, likelihood: Likelihood) -> A
     # Scales that were free to part from the common one have fitted some chance too.
     apart = scales * np.mean(1 / scales) if bases else scales
     occam = narrowing.sum() + constants.HYPERPRIOR_COUNT * np.sum(np.log(apart) + 1 / apart - 1)
+    evidence -= occam / 2
     return AdditiveFit(
-        likelihood, bases, coefficients, variances, latent, freedom, evidence - occam / 2
+        likelihood, bases, coefficients, covariances, variances, latent, freedom, evidence
     )
 
 

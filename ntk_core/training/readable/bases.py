@@ -71,14 +71,17 @@ def first_slots(
         amounts = amounts.clip(low, high)
     seen, unseen = column.codes[: len(column.code_shares)], column.codes[len(column.code_shares) :]
     groups = (*((code,) for code in seen), *[(np.nan, *unseen)] * has_gaps)
-    return Slots(_knots(column, amounts, knots), groups, codes=column.codes)
+    return Slots(round_quantiles(column, amounts, knots), groups, codes=column.codes)
 
 
-def basis_on(slots: Slots, at: int, column: Column, cells: Floats, count: Floats) -> Basis:
+def basis_on(
+    slots: Slots, at: int, column: Column, cells: Floats, count: Floats, fits_rest: bool
+) -> Basis:
     mass = slots.totals(cells, count)
-    mass /= mass.sum()
+    mass[-1] *= fits_rest
+    mass /= mass.sum() or 1
     knots, unit = len(slots.knots), np.eye(len(slots))
-    # The last slot stays at zero, which is the average, unless rows fall in it.
+    # The last slot stays at zero, which is the average, unless enough rows fall in it.
     fitted = len(slots) - (mass[-1] < 1e-12)
     parts = {Shape.GROUP: unit[:, knots:fitted]}
     if isinstance(column, NumberColumn) and knots > 1:
@@ -127,7 +130,7 @@ def _standardised(shapes: Floats, share: Floats) -> Floats:
     return centred / np.sqrt(unit)
 
 
-def _knots(column: NumberColumn, amounts: Floats, most: int) -> tuple[float, ...]:
+def round_quantiles(column: NumberColumn, amounts: Floats, most: int) -> tuple[float, ...]:
     """Return round numbers near even quantiles. A value that many rows share stays exact."""
     values, counts = np.unique(amounts, return_counts=True)
     if len(values) < 2:

@@ -1,6 +1,7 @@
 """Ways to print a table with fewer numbers, and what each costs in fit.
 
-Knots go one by one, as weights do in Optimal Brain Surgeon. Levels join by Ward's criterion.
+Knots go one by one, as weights do in Optimal Brain Surgeon. Levels, and neighbouring bands,
+join by Ward's criterion.
 
 Shapes: S slots, W numbers in a slot.
 """
@@ -37,8 +38,11 @@ class Coarsenings:
     def of(cls, table: Table, curvature: Floats) -> Coarsenings:
         """``curvature`` (N,) is that of the loss in each row's points."""
         values, metric = table.values, table.metric(curvature / table.repeats)
-        steps = (_without_knots if table.slots.knots else _joined_groups)(table, values, metric)
-        path = [(table.slots, 0.0), *steps]
+        if table.is_stated:
+            return cls(table, metric, (table.slots,), np.array([0, np.inf]), np.zeros(2))
+        coarser = _without_knots if table.slots.knots else _joined_groups
+        coarser = _joined_bands if table.slots.is_banded else coarser
+        path = [(table.slots, 0.0), *coarser(table, values, metric)]
         slots = tuple(slots for slots, _ in path if len(slots) + values[-1].any() > 2) or (
             table.slots,
         )
@@ -83,6 +87,18 @@ def _without_knots(table: Table, values: Floats, metric: Floats) -> Iterator[tup
         values = (values - np.outer(move, gaps[i] / spreads[i]))[kept]
         covariance = (covariance - np.outer(move, move / spreads[i]))[kept][:, kept]
         knots = knots[kept]
+        yield replace(table.slots, knots=tuple(knots.tolist())), costs[i]
+
+
+def _joined_bands(table: Table, values: Floats, metric: Floats) -> Iterator[tuple[Slots, float]]:
+    knots = np.array(table.slots.knots)
+    values, weights = values[: len(knots)].copy(), metric.diagonal()[: len(knots)].copy()
+    while len(knots) > 1:
+        costs = np.square(np.diff(values, axis=0)).sum(1) / (2 / weights[:-1] + 2 / weights[1:])
+        i = int(costs.argmin())
+        values[i] = np.average(values[i : i + 2], 0, weights[i : i + 2])
+        weights[i] += weights[i + 1]
+        knots, values, weights = (np.delete(own, i + 1, 0) for own in (knots, values, weights))
         yield replace(table.slots, knots=tuple(knots.tolist())), costs[i]
 
 

@@ -40,6 +40,12 @@ MOST_GROUPS = 16
 CURVATURE_FLOOR = 0.25
 """Where the model is sure the curvature is near zero, yet a large change there would still cost."""
 
+# Bands
+
+NARROW_BANDS = 40
+"""A line is cut into so many, before they are joined."""
+LEAST_BAND_ROWS = 10
+
 # Trees
 
 LEADING_TERMS = 3

@@ -21,6 +21,7 @@ from ntk_core.gp.families import Family
 from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.links import Identity
 from ntk_core.gp.model import ForestGP
+from ntk_core.gp.points_scale import PointsScale
 from ntk_core.gp.table_tree import Ramp, TableTree
 from ntk_core.gp.term import Term
 from ntk_core.kernel.shape import TreeShape
@@ -57,12 +58,18 @@ class Finishing:
         return isinstance(self.likelihood.link, Family)
 
     @property
+    def scale(self) -> PointsScale | None:
+        return link if isinstance(link := self.likelihood.link, PointsScale) else None
+
+    @property
     def digits(self) -> int:
         """The significant digits of a factor."""
         return max(self.decimals + 1, _LEAST_DIGITS)
 
     @property
     def decimals(self) -> int:
+        if self.scale is not None:
+            return 0
         return -math.floor(math.log10(_STEP * self.unit * math.sqrt(self.likelihood.noise)))
 
     def parts(self, model: Candidate, leading_terms: Sequence[Table]) -> ForestGP:
@@ -96,7 +103,9 @@ class Finishing:
         of_base = np.full((1, 1), _INTERCEPT_PRIOR * self.unit)
         posterior = CardPosterior.of(terms, trees, [of_base, *priors], inputs[::step], sampled)
         posterior = posterior.repeated(problem.base_repeats, problem.repeats)
-        gp = ForestGP(trees, np.zeros(len(latent)), posterior, terms, None, self.multiplies)
+        gp = ForestGP(
+            trees, np.zeros(len(latent)), posterior, terms, None, self.multiplies, self.scale
+        )
         if self.multiplies:
             return replace(gp, intercept=self._base_factor(gp.mean(inputs)[:, 0]))
         # What rounding has lost, on average, goes into the intercept.
@@ -112,7 +121,7 @@ class Finishing:
         return with_short_factors([self.problem.centre - math.log(usual)], self.digits + 1)
 
     def _base_decimals(self, has_parts: bool) -> int:
-        decimals = self.decimals if has_parts else self.decimals + 4
+        decimals = self.decimals if has_parts or self.scale else self.decimals + 4
         if not isinstance(self.likelihood.link, Identity) or not self.problem.centre:
             return decimals
         for_total = -math.floor(math.log10(2 * _TOTAL_SLACK * abs(self.problem.centre)))

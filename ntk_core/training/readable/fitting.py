@@ -8,14 +8,16 @@ import numpy as np
 from scipy.special import ndtri
 
 from ntk_core._typing import Floats
+from ntk_core.errors import InputError
 from ntk_core.features.encoder import Encoder
 from ntk_core.gp.card_posterior import CardPosterior
 from ntk_core.gp.families import LEAST_OF_COUNTS, Family, Poisson
 from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.model import ForestGP
+from ntk_core.gp.points_scale import PointsScale
 from ntk_core.training.progress import Listener, Stage
 from ntk_core.training.readable.finishing import Finishing
-from ntk_core.training.readable.presets import readable, scorecard
+from ntk_core.training.readable.presets import banded_scorecard, readable, scorecard
 from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.search import Search
 from ntk_core.training.readable.twins import twin_of
@@ -40,6 +42,11 @@ def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
     search.report(1.0)
 
     problem, names, gp = search.problem, task.encoder.names, cards[search]
+    if gp.scale is not None and search.model.terms and not gp.terms:
+        raise InputError(
+            "On this scale every entry rounds to 0 points. Give more points to double the odds, "
+            "such as 20."
+        )
     finishing = Finishing(problem, search.likelihood, task.encoder)
     if task.classifies and gp.tables:
         assert isinstance(gp.posterior, CardPosterior)
@@ -58,7 +65,9 @@ def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
 
 def _card(search: Search, task: FitTask) -> ForestGP:
     leading = []
-    if task.settings.preset == "scorecard":
+    if isinstance(search.likelihood.link, PointsScale):
+        banded_scorecard(search)
+    elif task.settings.preset == "scorecard":
         scorecard(search)
     else:
         leading = readable(search, task.settings.size)
@@ -70,13 +79,13 @@ def _contenders(task: FitTask, stage: Stage) -> list[Search]:
 
     Targets that scatter as counts do need no other than Poisson's.
     """
-    first = Search(Problem.of(task, task.links[0]), stage)
+    first = Search(Problem.of(task, task.links[0], task.shaping), stage)
     is_poisson, noise = isinstance(task.links[0], Poisson), first.likelihood.noise
     if not task.links[1:] or (
         is_poisson and noise * np.exp(first.problem.centre) > LEAST_OF_COUNTS
     ):
         return [first]
-    others = [Search(Problem.of(task, link), stage) for link in task.links[1:]]
+    others = [Search(Problem.of(task, link, task.shaping), stage) for link in task.links[1:]]
     others = others[:1] + list(filter(_scatters_as_assumed, others[1:]))
     errors = [_error(own, own.model.latent) * _CLEARLY**place for place, own in enumerate(others)]
     return [first, others[int(np.argmin(errors))]]
@@ -127,8 +136,9 @@ def _unprinted_variance(gp: ForestGP, search: Search, finishing: Finishing) -> F
     # Averaged by curvature, a posterior's variance is its effective parameters over the curvature.
     whole = (search.freedom / search.latents + 1) / curvature.sum(1)
     variance = gp.variance(Inputs(search.problem.cells[rows], finishing.encoder))
-    printed = np.average(variance.T, 1, curvature[:, rows])
-    return np.clip(whole - printed, 0, _MOST_UNPRINTED) + search.pairs().pooled_variance()
+    printed = np.average(variance.T, 1, curvature[:, rows]) / finishing.unit**2
+    left_out = np.clip(whole - printed, 0, _MOST_UNPRINTED) + search.pairs().pooled_variance()
+    return left_out * finishing.unit**2
 
 
 def _sampled(cells: Floats) -> slice:

@@ -36,7 +36,7 @@ class Growth:
     def free_leading_tree(self) -> bool:
         """Put a tree in the place of the leading terms, if they do more than add up."""
         terms = self.leading_terms()
-        if self.search.latents > 1 or len(terms) < 2:
+        if self.search.latents > 1 or len(terms) < 2 or any(term.is_stated for term in terms):
             return False
         residuals = self._residuals(np.ones(1))
         if (tree := leading_tree(residuals, terms)) is None:
@@ -100,11 +100,15 @@ class Growth:
         return min(self.depth, (room + 1).bit_length() - 1)
 
     def _charges(self, tables: Sequence[Table]) -> Floats:
-        """Return the nats that each table must gain, where a reader meets its column often."""
+        """Return the nats that each table must gain, where a reader meets its column often.
+
+        No gain pays for a column in the analyst's bands, which a question would blur.
+        """
         model = self.search.model
         places = Counter(table.key for table in model.tables)
         beyond = np.array([places[table.key] + 1 - constants.FREE_PLACES for table in tables])
-        return beyond.clip(0) * constants.PLACE_PRICE * self.search.likelihood.nats(model.latent)
+        charges = beyond.clip(0) * constants.PLACE_PRICE * self.search.likelihood.nats(model.latent)
+        return np.where([table.is_stated for table in tables], np.inf, charges)
 
     def _loading(self, latent: int) -> Floats:
         """Set a class against those that it is confused with."""

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ntk_core.training.readable import constants
+from ntk_core.training.readable.banding import in_narrow_bands, without_idle_edges
 from ntk_core.training.readable.growth import Growth
 from ntk_core.training.readable.search import Search
 from ntk_core.training.readable.table import Table
@@ -18,6 +21,22 @@ def scorecard(search: Search) -> None:
         search.model = search.refined(coarser, 2)
     else:
         search.give_up()
+
+
+def banded_scorecard(search: Search) -> None:
+    """No two neighbouring bands end with the same whole points."""
+    if not search.has_additive_signal:
+        search.give_up()
+        return
+    problem, likelihood = search.problem, search.likelihood
+    narrow = search.model.with_parts((in_narrow_bands(t, problem) for t in search.model.terms), ())
+    coarser = narrow.coarsened(likelihood, search.price, constants.SCORECARD_NUMBERS)
+    model = search.refined(coarser, 2)
+    terms = (
+        without_idle_edges(term, (term.values * problem.unit).round(), likelihood.count)
+        for term in model.terms
+    )
+    search.model = replace(model, terms=tuple(terms))
 
 
 def readable(search: Search, size: ForestSize) -> list[Table]:

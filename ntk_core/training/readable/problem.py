@@ -12,17 +12,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ntk_core._typing import Floats, Positions
-from ntk_core.features.columns import Column
+from ntk_core.features.columns import Column, NumberColumn
 from ntk_core.features.directions import Direction
 from ntk_core.features.points import Slots
 from ntk_core.gp.families import Family
 from ntk_core.gp.links import Link
+from ntk_core.gp.points_scale import PointsScale
 from ntk_core.training.readable import constants
 from ntk_core.training.readable.bases import Basis, basis_on, first_slots
 from ntk_core.training.readable.clusters import design_effect
 from ntk_core.training.readable.glm import Likelihood, single
+from ntk_core.training.readable.support import Support
 from ntk_core.training.readable.table import Table
-from ntk_core.training.task import Sample
+from ntk_core.training.task import Sample, Shaping
 
 # Training takes a sample past this many rows, or fewer where each needs many numbers.
 MOST_ROWS = 50_000
@@ -50,10 +52,12 @@ class Problem:
     directions: Mapping[int, Direction]
     clusters: Positions | None
     repeats: Floats
+    shaping: Shaping
+    support: Support
     base_repeats: float = 1.0
 
     @classmethod
-    def of(cls, task: Sample, link: Link) -> Problem:
+    def of(cls, task: Sample, link: Link, shaping: Shaping) -> Problem:
         rows, count = _drawn(task)
         columns, cells = task.encoder.inputs, np.asfortranarray(task.cells[rows])
         likelihood = Likelihood(
@@ -68,15 +72,31 @@ class Problem:
             target, centre, unit = single(totals / exposures / rate)[None], math.log(rate), 1.0
             likelihood = replace(likelihood, target=target, exposure=single(exposures / usual))
             likelihood = likelihood.with_noise_of(np.zeros_like(target), 0)
-        repeats = np.ones(len(columns))
-        problem = cls(columns, cells, likelihood, centre, unit, task.directions, None, repeats)
+        directions = task.directions
+        if isinstance(link, PointsScale):
+            centre, unit = link.even_score, link.unit
+            if link.favoured == 0:
+                likelihood = replace(likelihood, target=1 - likelihood.target)
+                directions = {at: replace(own, sign=-own.sign) for at, own in directions.items()}
+        cases = np.ones(len(task.cells))
+        if task.cases is not None:
+            cases = task.weights * task.cases / task.weights.sum()
+        support, repeats = Support(shaping.min_rows, task.cells, cases), np.ones(len(columns))
+        problem = cls(
+            columns, cells, likelihood, centre, unit, directions, None, repeats, shaping, support
+        )
         clusters = task.find_clusters()
         if clusters is None:
             return problem
         return problem._clustered(np.unique(clusters[rows], return_inverse=True)[1])
 
     def basis(self, at: int, slots: Slots) -> Basis:
-        basis = basis_on(slots, at, self.columns[at], self.cells[:, at], self.likelihood.count)
+        order = self.directions[at].order if at in self.directions else ()
+        slots = self.support.kept(at, slots, order)
+        column, cells, count = self.columns[at], self.cells[:, at], self.likelihood.count
+        basis = basis_on(
+            slots, at, column, cells, count, not self.support.leaves_rest_out(at, slots)
+        )
         return replace(basis, repeats=float(self.repeats[at]))
 
     def first_basis(self, at: int, knots: int) -> Basis:
@@ -85,14 +105,24 @@ class Problem:
         end_rows = 1 if self.likelihood.link.has_noise else constants.LEAST_END_ROWS
         end_rows = min(end_rows, len(cells) // 100)
         slots = first_slots(self.columns[at], cells, count, knots, at in self.directions, end_rows)
+        if at in self.shaping.bands:
+            slots = self._stated_bands(at, slots)
         return self.basis(at, slots)
+
+    def _stated_bands(self, at: int, slots: Slots) -> Slots:
+        column, edges = self.columns[at], self.shaping.bands[at]
+        assert isinstance(column, NumberColumn)
+        lowest = min(column.low, math.nextafter(edges[0], -math.inf))
+        slots = replace(slots, knots=(lowest, *edges), is_banded=True)
+        self.support.require_bands(at, slots, column)
+        return slots
 
     def table(self, basis: Basis, scales: Floats, coefficients: Floats) -> Table:
         """``scales`` is the prior standard deviation of each of the shapes' coefficients."""
         at, root = basis.at, basis.shapes * scales
         direction = self.directions.get(at)
         table = Table.of(at, self.cells[:, at], basis.slots, direction, root, coefficients / scales)
-        return replace(table, repeats=basis.repeats)
+        return replace(table, repeats=basis.repeats, is_stated=at in self.shaping.bands)
 
     def _clustered(self, clusters: Positions) -> Problem:
         """Count every row for less, by the design effect that all columns have in common."""

@@ -27,7 +27,7 @@ from ntk_core.training.readable.glm import freedom_of, single
 from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.refinement import refine
 from ntk_core.training.readable.table import Table
-from ntk_core.training.task import Sample
+from ntk_core.training.task import Sample, Shaping
 from ntk_core.training.threads import one_thread
 
 _STEPS = 20
@@ -46,7 +46,7 @@ def refit_card(
 
     A tree is also held where it serves several latents, or reads a column with a direction.
     """
-    problem = Problem.of(sample, link)
+    problem = Problem.of(sample, link, Shaping())
     unit = problem.unit
     inputs, priors = Inputs(problem.cells, sample.encoder), priors_of(gp)
     free: dict[Term | TableTree, Table] = {}

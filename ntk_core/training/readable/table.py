@@ -26,6 +26,7 @@ class Table:
         coefficients: (W, R).
         design: (R, N). What each coefficient adds to each row's points.
         repeats: So many rows make one piece of evidence about it.
+        is_stated: Its bands are the analyst's, so they stay as they are.
     """
 
     at: int
@@ -36,6 +37,7 @@ class Table:
     coefficients: Floats
     design: Floats
     repeats: float = 1.0
+    is_stated: bool = False
 
     @classmethod
     def of(
@@ -128,5 +130,5 @@ class Table:
 
 
 def printed_numbers(slots: Slots, width: int) -> int:
-    listed = len(slots.knots) + len(slots.codes) * (slots.part is None)
+    listed = len(slots.knots) - slots.is_banded + len(slots.codes) * (slots.part is None)
     return listed + (len(slots) - 1) * width

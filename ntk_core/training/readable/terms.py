@@ -23,6 +23,7 @@ from ntk_core.training.readable.bases import (
 from ntk_core.training.readable.candidate import Candidate
 from ntk_core.training.readable.glm import Likelihood
 from ntk_core.training.readable.problem import Problem
+from ntk_core.training.readable.selection import strongest
 
 
 def fit_terms(problem: Problem) -> tuple[AdditiveFit, Candidate]:
@@ -34,11 +35,19 @@ def fit_terms(problem: Problem) -> tuple[AdditiveFit, Candidate]:
     bases = (problem.first_basis(at, knots) for at in range(len(problem.columns)))
     kept = _screened([basis for basis in bases if basis.shapes.any()], problem)
     fit = fit_additive(kept, cells, likelihood)
-    if (reread := list(_reread(fit, problem))) != kept:
+    reread = [basis for basis in _reread(fit, problem) if basis.shapes.any()]
+    if reread != kept:
         first, fit = fit, fit_additive(_screened(reread, problem), cells, likelihood)
         # Each new reading was picked for its fit, so it pays what chance could have given it.
         picked = constants.STEP_STATISTIC / 2 * len(set(reread) - set(kept))
         fit = replace(fit, evidence=max(fit.evidence - picked, first.evidence))
+    if (most := problem.shaping.max_terms) is not None and len(fit.bases) > most:
+        first, fit = (
+            fit,
+            fit_additive(strongest(fit, most, problem.shaping.bands), cells, likelihood),
+        )
+        # These were picked for their fit, so only all the columns together can show a signal.
+        fit = replace(fit, evidence=first.evidence)
     terms = (
         problem.table(basis, np.sqrt(fit.variances[span]), fit.coefficients[:, span])
         for basis, span in zip(fit.bases, fit.spans, strict=True)
@@ -55,7 +64,8 @@ def _screened(bases: list[Basis], problem: Problem) -> list[Basis]:
     tests = np.array(
         [_score_test(b.slots, problem.cells[:, b.at], likelihood, latent) for b in bases]
     )
-    order = np.argsort((tests[:, 1] - tests[:, 0]) / np.sqrt(tests[:, 1]), kind="stable")
+    is_free = [basis.at not in problem.shaping.bands for basis in bases]
+    order = np.lexsort(((tests[:, 1] - tests[:, 0]) / np.sqrt(tests[:, 1]), is_free))
     count = np.searchsorted(np.cumsum([len(bases[i].kinds) for i in order]), most)
     return [bases[i] for i in sorted(order[: max(count, 1)])]
 
@@ -67,7 +77,7 @@ def _reread(fit: AdditiveFit, problem: Problem) -> Iterator[Basis]:
     variances = fit.likelihood.score_variance(curvature, residuals)
     for basis, span in zip(fit.bases, fit.spans, strict=True):
         column, cells = problem.columns[basis.at], problem.cells[:, basis.at]
-        if not isinstance(column, NumberColumn):
+        if not isinstance(column, NumberColumn) or basis.slots.is_banded:
             yield basis
             continue
         first = basis

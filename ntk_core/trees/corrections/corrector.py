@@ -16,9 +16,7 @@ from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.step import Action, Step
 from ntk_core.trees.corrections import cuts, dropping, in_tables, leaves, refitting
 from ntk_core.trees.corrections.change import Change
-from ntk_core.trees.directions import require_directions
-from ntk_core.trees.merging import M
-from ntk_core.trees.rules.scaling import require_scale_kept
+from ntk_core.trees.merging import M, settle
 
 LONGEST_REASON = 500
 
@@ -85,7 +83,8 @@ class Corrector(Generic[M]):
         Args:
             name: As the card prints it: a column, or such as "weekday of opened".
             points: New points by value; with many classes, a list for each. A new amount adds
-                a corner to the line, and None takes a value off the list.
+                a corner to the line, and None takes a value off the list. Where amounts are
+                in bands, one stands for its whole band, and None joins that to the one below.
             otherwise: The points of whatever the table does not list.
             node: One that reads the table, where the tree has several of this name.
         """
@@ -117,9 +116,7 @@ class Corrector(Generic[M]):
 
     def _apply(self, action: Action, **arguments: Any) -> M:
         plain = {name: _plain(value) for name, value in arguments.items()}
-        other = corrected(self.model, Step(action, plain, reason=self.reason))
-        require_scale_kept(self.model, other)
-        return other
+        return corrected(self.model, Step(action, plain, reason=self.reason))
 
 
 def corrected(model: M, step: Step) -> M:
@@ -134,7 +131,7 @@ def corrected(model: M, step: Step) -> M:
         other.noise_variance_ = noise
     if step.action == "drop_column":
         _forget_column(other, model.encoder_.names, step.arguments["name"])
-    require_directions(other)
+    settle(other)
     return other
 
 
@@ -145,6 +142,8 @@ def _forget_column(model: Model, names: list[str], name: str) -> None:
     model.contradicted_ = tuple(other for other in model.contradicted_ if other != name)
     if isinstance(codes := model.special_values, Mapping):
         model.special_values = {key: own for key, own in codes.items() if str(key) != name}
+    if model.bands:
+        model.bands = {key: own for key, own in model.bands.items() if str(key) != name}
     if (reference := model.reference_) is not None:
         columns = reference.columns[:at] + reference.columns[at + 1 :]
         model.reference_ = replace(reference, columns=columns)

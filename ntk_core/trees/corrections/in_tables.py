@@ -50,8 +50,12 @@ def set_points(
         )
     old, width = placed.entries, placed.printed.table.points.shape[1]
     wanted = {placed.key_of(value): amounts for value, amounts in points}
+    if placed.printed.is_banded and len(wanted) < len(points):
+        raise InputError(f"Two of those values lie in one band of {placed.title}. Give it once.")
     wanted |= {} if otherwise is None else {"rest": otherwise}
     given = {key: _amounts(new, width) for key, new in wanted.items() if new is not None}
+    if model.gp_.scale is not None and any(own[0] % 1 for own in given.values()):
+        raise InputError("This card has whole points. Give whole numbers, such as -12.")
     if placed.printed.is_factor:
         given = {key: np.array([log_of_factor(own[0])]) for key, own in given.items()}
     new = {key: own for key, own in old.items() if key not in wanted} | given
@@ -62,7 +66,9 @@ def set_points(
     _require_on_ramps(model, placed, given.values())
 
     def text(entries: dict[Key, Floats], key: Key) -> str:
-        return placed.text(entries[key]) if key in entries else "unlisted"
+        is_band = placed.printed.is_banded and placed.is_knot(key)
+        gone = "those of the band beside it" if is_band else "unlisted"
+        return placed.text(entries[key]) if key in entries else gone
 
     moves = [
         f"{placed.word(key)} from {text(old, key)} to {text(new, key)}"

@@ -13,26 +13,30 @@ import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Floats
-from ntk_core.features.directions import direction_text
+from ntk_core.features.directions import directions_text
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.rules.listing import decision_text, position_name, score_names
 from ntk_core.trees.rules.points import PointsRule, PrintedTable
-from ntk_core.trees.rules.scaling import ScaledRules
 from ntk_core.wording import number_text
 
-HOW_POINTS_WORK = (
+_LINES = (
     "Between two listed values a number's points run in proportion; beyond the first or last "
-    "they stay the same. Whatever is not listed, such as a missing value or a new level, gets the "
+    "they stay the same."
+)
+_UNLISTED = (
+    "Whatever is not listed, such as a missing value or a new level, gets the "
     'points of "anything else", or 0 where there is no such entry.'
 )
+HOW_POINTS_WORK = f"{_LINES} {_UNLISTED}"
+_BANDS = "Every amount in a band counts the same."
 _TREE_POINTS = "A tree's points only answer its questions, and are not added to the score."
 HOW_TREES_WORK = (
     "In each tree, a question's answer is part yes and the rest no: yes is 1, and no is 0. "
     "Multiply each leaf's amount by the parts of the answers beside it, and add all these up. "
     'If A is yes and B is 30% yes, the leaf "A yes, B no" counts 1 × 0.7 of its amount.'
 )
-HOW_FACTORS_WORK = (
+_HOW_FACTORS_WORK = (
     "Between two listed values a number's factor changes by the same percentage with each step: "
     "a share s of the way from the factor f to the factor g, it is f × ((g / f) to the power s). "
     "Beyond the first or last it stays the same. Whatever is not listed, such as a missing value "
@@ -70,7 +74,6 @@ class ModelCard:
     """What the text, the pages and the PDF print of a model.
 
     Attributes:
-        rules: As printed: in whole points where the card is ``scaled``.
         parts: The most important first.
         fidelity: Sentences on how near the card's predictions are to the model's.
     """
@@ -78,7 +81,6 @@ class ModelCard:
     rules: Rulebook
     parts: tuple[Part, ...]
     fidelity: str
-    scaled: ScaledRules | None = None
 
     @classmethod
     def of(
@@ -87,13 +89,11 @@ class ModelCard:
         of_trees: Mapping[int, float],
         of_terms: Sequence[float],
         fidelity: str,
-        scaled: ScaledRules | None = None,
     ) -> ModelCard:
         """``of_trees`` and ``of_terms`` are the importances."""
-        rules = scaled.rounded if scaled else rules
         printed = (tree.number for tree in rules.model.gp_.trees)
         parts = [*(Part(n, of_trees[n]) for n in printed), *map(Part, rules.terms, of_terms)]
-        return cls(rules, tuple(sorted(parts, key=lambda part: -part.importance)), fidelity, scaled)
+        return cls(rules, tuple(sorted(parts, key=lambda part: -part.importance)), fidelity)
 
     def __repr__(self) -> str:
         return f"ModelCard(trees={len(self.rules.model.gp_.trees)}, terms={len(self.rules.terms)})"
@@ -137,7 +137,7 @@ class ModelCard:
             yield from self._steps_with_factors(start)
             return
         if rules.table_count:
-            yield f"Look the row up in every table. {HOW_POINTS_WORK}"
+            yield f"Look the row up in every table. {how_tables_work(rules)}"
 
         first = f"Start from {start}."
         if len(rules.base) > 1:
@@ -163,7 +163,7 @@ class ModelCard:
         yield f"Start from {start}."
         if rules.terms:
             tables = "every table outside the trees" if trees else "every table"
-            yield f"Multiply by the row's factor from {tables}. {HOW_FACTORS_WORK}"
+            yield f"Multiply by the row's factor from {tables}. {how_tables_work(rules)}"
         if any(rules.shared_tables(tree.number) for tree in trees):
             yield f"{_HOW_TREES_MULTIPLY} {_TREE_POINTS} {HOW_POINTS_WORK}"
         elif trees:
@@ -173,30 +173,24 @@ class ModelCard:
     @property
     def decision(self) -> str:
         """How a score becomes a prediction."""
-        return self.scaled.decision_text if self.scaled else decision_text(self.rules.model)
-
-    @property
-    def favoured(self) -> int:
-        """Of two classes, the position of the one that a high score favours. Otherwise 1."""
-        return self.scaled.favoured if self.scaled else 1
+        return decision_text(self.rules.model)
 
     @property
     def directions(self) -> list[str]:
-        """A sentence for each direction that the model keeps to."""
-        model, turn = self.rules.model, 2 * self.favoured - 1
+        """A sentence for each way in which the model's directions run."""
+        model = self.rules.model
+        turn = 2 * model.gp_.favoured - 1
         score = "the prediction" if model.family else "the score"
-        return [
-            f"{direction_text(column, turn * model.directions_[column.name], score)}."
-            for column in model.encoder_.columns
-            if column.name in model.directions_
-        ]
+        signs = {name: turn * sign for name, sign in model.directions_.items()}
+        columns = [column for column in model.encoder_.columns if column.name in signs]
+        return directions_text(columns, signs, score)
 
     @property
     def _start(self) -> str:
         if self.rules.model.family:
             return "base"
         # Under a scaling, the base score is the one that stands for the stated odds.
-        return "starting points" if self.scaled else "base score"
+        return "starting points" if self.rules.model.gp_.scale else "base score"
 
     def _lines(self) -> Iterator[Line]:
         rules = self.rules
@@ -210,6 +204,17 @@ class ModelCard:
             else:
                 yield Line("tree", f"Tree {subject}", 0, subject, None, share)
                 yield from _tree(rules, subject)
+
+
+def how_tables_work(rules: Rulebook) -> str:
+    """Say how to read the tables that this card has."""
+    gp = rules.model.gp_
+    amounts = [table.slots.is_banded for table in gp.tables if table.slots.knots]
+    bands = [_BANDS] if any(amounts) else []
+    if gp.multiplies:
+        return " ".join([*bands, _HOW_FACTORS_WORK])
+    lines = [] if gp.scale or (amounts and all(amounts)) else [_LINES]
+    return " ".join([*bands, *lines, _UNLISTED])
 
 
 def _tree(rules: Rulebook, number: int) -> Iterator[Line]:

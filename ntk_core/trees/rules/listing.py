@@ -9,6 +9,7 @@ import pandas as pd
 
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.score_lines import band_text, pass_mark_text, scale_text
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.tables.levels import label_text
 from ntk_core.trees.rules.book import Rulebook
@@ -16,10 +17,11 @@ from ntk_core.wording import number_text
 
 
 def score_names(model: Model) -> list[str]:
-    """Name each latent: the target, the class whose log-odds it is, or each class."""
+    """Name each latent: the target, the class that it favours, or each class."""
     if not isinstance(model, NeuralTreeClassifier):
         return [model.target_name_]
-    return [label_text(label) for label in model.classes_[-model.gp_.n_latents :]]
+    scored = [model.classes_[model.gp_.favoured]] if model.gp_.n_latents == 1 else model.classes_
+    return [label_text(label) for label in scored]
 
 
 def decision_text(model: Model) -> str:
@@ -33,6 +35,11 @@ def decision_text(model: Model) -> str:
     if not isinstance(model, NeuralTreeClassifier):
         floor = ", or zero where it is negative" * (model.floor_ == 0)
         return f"The score is the predicted {model.target_name_}{floor}."
+    rule = f"{scale_text(model)} {pass_mark_text(model)}" if model.gp_.scale else _by_chance(model)
+    return f"{rule} {band_text(model)}".rstrip()
+
+
+def _by_chance(model: NeuralTreeClassifier) -> str:
     names, cutoff = [f'"{label_text(label)}"' for label in model.classes_], model.cutoff_
     if len(names) == 2:
         chance = f"The probability of {names[1]} is 1 / (1 + exp(-score))."

@@ -79,6 +79,8 @@ class PlacedTable:
             if value not in names:
                 raise InputError(f"{quoted(value)} is no {slots.part}. Choose {listed(names, 3)}.")
             return float(names.index(value))
+        if slots.is_banded and value in self.printed.bands.values():
+            return next(knot for knot, band in self.printed.bands.items() if band == value)
         cell = (
             float(value)
             if value in ("inf", "-inf") and slots.codes
@@ -86,6 +88,8 @@ class PlacedTable:
         )
         if math.isinf(cell) and cell not in slots.codes:
             raise InputError(f"{self.printed.name} never was infinite. Give a finite value.")
+        if slots.is_banded and self.is_knot(key_of_cell(cell)):
+            return slots.knots[slots.locate(np.array([cell]))[0][0]]
         # A date that has been through text may differ from its knot in the last bits.
         return next(
             (x for x in slots.knots if math.isclose(x, cell, rel_tol=1e-12)), key_of_cell(cell)
@@ -95,6 +99,8 @@ class PlacedTable:
         """Undo `key_of`."""
         if isinstance(key, str):
             return None
+        if key in self.printed.bands:
+            return self.printed.bands[key]
         if part := self.printed.table.slots.part:
             return CALENDAR_NAMES[part][int(key)].strip('"')
         return key if math.isinf(key) else self.printed.column.write(np.array([key]))[0]
@@ -102,6 +108,8 @@ class PlacedTable:
     def word(self, key: Key) -> str:
         if key == "rest":
             return "anything else"
+        if key in self.printed.bands:
+            return self.printed.bands[float(key)]
         return self.printed.word(math.nan if key == "gap" else key)
 
     def text(self, points: Floats) -> str:

@@ -16,7 +16,7 @@ import numpy as np
 from ntk_core._typing import Flags, Floats
 from ntk_core.features.columns import Column, LevelColumn
 from ntk_core.features.points import PointsTable
-from ntk_core.features.printing import cell_text, decimal_product
+from ntk_core.features.printing import band_texts, cell_text, decimal_product
 from ntk_core.gp.factors import as_factors
 from ntk_core.wording import either, joined, number_text
 
@@ -38,7 +38,7 @@ CALENDAR_NAMES = {
 
 
 class Case(NamedTuple):
-    """One slot of a table: a knot, or the cells that share some points."""
+    """One slot of a table: a knot of a line, or the cells that share some points."""
 
     points: tuple[float, ...]
     values: tuple[str, ...]
@@ -85,12 +85,27 @@ class PrintedTable:
     is_factor: bool = False
 
     @property
+    def is_banded(self) -> bool:
+        return self.table.slots.is_banded
+
+    @cached_property
+    def bands(self) -> dict[float, str]:
+        """Each band in words, by its knot. A line has none."""
+        slots = self.table.slots
+        if not slots.is_banded or isinstance(self.column, LevelColumn):
+            return {}
+        return dict(zip(slots.knots, band_texts(self.column, slots.edges), strict=True))
+
+    @property
     def is_flag(self) -> bool:
         """Whether its line joins the only two whole numbers that training saw."""
         column, knots = self.column, self.table.slots.knots
         if isinstance(column, LevelColumn) or column.kind == "date" or not column.is_whole:
             return False
-        return knots == (column.low, column.low + 1) == (column.high - 1, column.high)
+        return not self.is_banded and knots == (column.low, column.low + 1) == (
+            column.high - 1,
+            column.high,
+        )
 
     @property
     def name(self) -> str:
@@ -100,6 +115,8 @@ class PrintedTable:
     @cached_property
     def knots(self) -> list[Case]:
         pairs = zip(self.table.points.tolist(), self.table.slots.knots, strict=False)
+        if self.is_banded:
+            return [self.case(own, (self.bands[knot],)) for own, knot in pairs]
         return [self.case(own, (self.word(knot),), is_knot=True) for own, knot in pairs]
 
     @cached_property
@@ -176,7 +193,7 @@ class PrintedTable:
         return f"{self.name}: {self.cases_text()}"
 
     def cases_text(self) -> str:
-        line = " → ".join(case.text() for case in self.knots)
+        line = self._separator.join(case.text() for case in self.knots)
         if len(self.knots) == 1:
             line = f"{self.knots[0].amount} if any amount"
         return ", ".join(filter(None, [line, *(case.text() for case in self.groups)]))
@@ -187,7 +204,10 @@ class PrintedTable:
         if len(groups) > _CASES_IN_OUTLINE:
             # After an ellipsis, "anything else" would claim the cases that are left out.
             groups = self._listed
-        parts = [_ends(self.knots, " → "), _ends(groups, ", ", len(groups) < len(self.groups))]
+        parts = [
+            _ends(self.knots, self._separator),
+            _ends(groups, ", ", len(groups) < len(self.groups)),
+        ]
         if len(self.knots) == 1:
             parts[0] = f"{self.knots[0].amount} if any amount"
         return f"{self.name}: {', '.join(filter(None, parts))}"
@@ -207,9 +227,14 @@ class PrintedTable:
         if not steps.any():
             return f"any amount of {self.name}"
         if steps.min() < 0 < steps.max():
-            return f"{self.name} near {self.knots[line.argmax()].values[0]}"
+            near = "" if self.is_banded else "near "
+            return f"{self.name} {near}{self.knots[line.argmax()].values[0]}"
         low, high = ("early", "late") if self.column.kind == "date" else ("low", "high")
         return f"{high if steps.max() > 0 else low} {self.name}"
+
+    @property
+    def _separator(self) -> str:
+        return ", " if self.is_banded else " → "
 
     @property
     def _listed(self) -> list[Case]:

@@ -69,7 +69,9 @@ class Question:
         """Name what gives a yes, or a no, as in "age ≥ 27"."""
         answer = self.answer(left)
         return (
-            f"{self.name} {answer}" if answer.startswith(("≤", "≥")) else f"{self.name} is {answer}"
+            f"{self.name} {answer}"
+            if answer.startswith(("≤", "≥", "<"))
+            else f"{self.name} is {answer}"
         )
 
     def answer(self, left: bool) -> str:
@@ -131,7 +133,7 @@ class Question:
         column, knots = self.printed.column, self.printed.table.slots.knots
         leads = self.shares[: len(knots)] - 0.5
         crossings = np.flatnonzero(np.diff(leads >= 0))
-        if column.kind == "level" or len(crossings) != 1:
+        if column.kind == "level" or self.printed.is_banded or len(crossings) != 1:
             return None
         (i,) = crossings
         run = knots[i + 1] - knots[i]
@@ -143,6 +145,8 @@ class Question:
     def _with_knots_among(self, cells: Floats) -> Question:
         """Add knots at round quantiles, which leaves the line as it is."""
         table, column = self.printed.table, self.printed.column
+        if table.slots.is_banded:
+            return self
         if not isinstance(column, NumberColumn) or len(knots := table.slots.knots) < 2:
             return self
         amounts = column.amounts(cells[:, table.at])
@@ -175,6 +179,8 @@ class Question:
                 continue
             if len(places) == len(words):
                 yield "any amount"
+            elif printed.is_banded:
+                yield self._bands(first, last)
             elif first == last and (0 < first < len(words) - 1 or knots[first] in ends):
                 yield words[first]
             elif first == 0:
@@ -183,6 +189,16 @@ class Question:
                 yield f"{after} {words[first]}"
             else:
                 yield f"{words[first]} to {words[last]}"
+
+    def _bands(self, first: int, last: int) -> str:
+        """Name a run of bands that is not all of them."""
+        edges = list(map(self.printed.word, self.printed.table.slots.knots))
+        is_date = self.printed.column.kind == "date"
+        if first == 0:
+            return f"{'before' if is_date else '<'} {edges[last + 1]}"
+        if last == len(edges) - 1:
+            return f"{'from' if is_date else '≥'} {edges[first]}"
+        return f"{edges[first]} to {'before' if is_date else 'under'} {edges[last + 1]}"
 
 
 def questions_of(tree: TableTree, encoder: Encoder) -> dict[int, Question]:

@@ -91,7 +91,7 @@ def lay_out(card: ModelCard) -> Sheet | None:
         panels.insert(place, Panel("Terms", "each with its share of the effect", tuple(terms)))
     if len(repr(panels)) > _MOST_CHARACTERS:
         return None
-    notes = [*card.directions, card.fidelity if card.scaled else _fidelity(rules)]
+    notes = [*card.directions, _fidelity(rules)]
     notes.append(changes_sentence(rules.model))
     start = _cell(rules.base, decimals_of(rules.base)).removeprefix("+")
     if rules.model.family:
@@ -214,7 +214,9 @@ def _bands(rules: Rulebook, number: int) -> Iterator[tuple[str, int]]:
 
 def _lookup(table: PrintedTable, decimals: int, note: str, *, adds: bool) -> Lookup:
     cases = [case.condition() for case in table.knots]
-    if len(cases) == 1:
+    if table.is_banded:
+        cases = list(table.bands.values())
+    elif len(cases) == 1:
         cases = ["any amount"]
     elif cases and not table.is_flag:
         is_date = table.column.kind == "date"

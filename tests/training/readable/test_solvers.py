@@ -16,7 +16,9 @@ from ntk_core.training.readable.glm import Likelihood, constrained_step
 from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.refinement import refine
 from ntk_core.training.readable.soft_tree import Level, SoftTree
+from ntk_core.training.readable.support import Support
 from ntk_core.training.readable.terms import fit_terms
+from ntk_core.training.task import Shaping
 
 ROWS = 400
 rng = np.random.default_rng(0)
@@ -29,8 +31,20 @@ NOISY = SIGNAL + 0.5 * rng.normal(size=ROWS)
 def fitted(link, target):
     encoder = learn_encoder(X)
     likelihood = Likelihood(link, np.float32(target), np.ones(ROWS, np.float32))
+    support = Support(0, encoder.read(X), np.ones(len(X)))
     return fit_terms(
-        Problem(encoder.columns, encoder.read(X), likelihood, 0, 1, {}, None, np.ones(3))
+        Problem(
+            encoder.columns,
+            encoder.read(X),
+            likelihood,
+            0,
+            1,
+            {},
+            None,
+            np.ones(3),
+            Shaping(),
+            support,
+        )
     )
 
 

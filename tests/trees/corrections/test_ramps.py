@@ -9,7 +9,6 @@ from ntk_core import (
     InputError,
     NeuralTreeClassifier,
     NeuralTreeRegressor,
-    Scaling,
     correct,
     interpret,
     merge_nodes,
@@ -175,13 +174,3 @@ def test_a_refit_holds_a_tree_that_an_edit_made_from_terms():
     np.testing.assert_array_equal(refitted.gp_.tree(1).values, merged.gp_.tree(1).values)
     for before, after in zip(merged.gp_.terms, refitted.gp_.terms, strict=True):
         np.testing.assert_array_equal(after.points, before.points)
-
-
-def test_no_edit_silently_ends_a_cards_scale():
-    rows, signal, rng = twins()
-    y = signal + rng.logistic(size=len(rows)) > 1
-    model = NeuralTreeClassifier().fit(rows, y).with_scaling(Scaling())
-    with pytest.raises(InputError, match="card with a scale"):
-        fix(model).set_leaf(1, 1, 9)
-    with pytest.raises(InputError, match="card with a scale"):
-        merge_nodes(model, interpret(model, rows, y).merges.head(1))

@@ -12,7 +12,9 @@ import pandas as pd
 NUMBER = r"[-+−]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]\d+)?"
 AMOUNT = rf"{NUMBER}% yes|yes|no|{NUMBER}|\({NUMBER}(?:; {NUMBER})*\)"
 SPOT = rf"\d{{4}}-\d\d-\d\d(?: [\d:]{{8}})?|{NUMBER}"
-VALUE = rf'"[^"]*"|missing|anything else|any amount|code (?:{SPOT})|[A-Z][a-z]+'
+BAND = rf"(?:({SPOT}) to )?(?:under|before) ({SPOT})|({SPOT}) or (?:more|later)"
+PLAIN_BAND = re.sub(r"\((?!\?)", "(?:", BAND)
+VALUE = rf'"[^"]*"|{PLAIN_BAND}|missing|anything else|any amount|code (?:{SPOT})|[A-Z][a-z]+'
 CASE = rf"({AMOUNT}) (?:at ({SPOT})|if ((?:{VALUE})(?:(?:, | or )(?:{VALUE}))*))"
 
 
@@ -54,6 +56,11 @@ def look_up(name, knots, cases, row, instructions):
     if knots:
         spots, points = zip(*knots, strict=True)
         return np.array([np.interp(spot(value), spots, own) for own in np.transpose(points)])
+    for word, points in listed.items():
+        if band := re.fullmatch(BAND, word):
+            low, high = band[1] or band[3], band[2]
+            if (not low or spot(low) <= spot(value)) and (not high or spot(value) < spot(high)):
+                return points
     label = value if isinstance(value, str) else f"{value:g}"
     return listed.get("any amount", listed.get(f'"{label}"', other))
 

@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, softmax
+from sklearn.base import clone
 
 from ntk_core import (
     Cutoff,
@@ -18,11 +19,12 @@ from ntk_core import (
     interpret,
     merge_nodes,
 )
+from ntk_core.decisions.verdicts import REFER, give_verdicts
 from ntk_core.figures.engine.svg import to_svg
 from ntk_core.figures.terms import term_charts
 from ntk_core.trees.rules.sheet import lay_out
 from tests.handmade import applicants, tabled
-from tests.trees.rules.pencil import numbers, score_from_sheet, score_from_text
+from tests.trees.rules.pencil import score_from_sheet, score_from_text
 
 HOMES = ["own", "rent or lease", "free, tied", ">= 2 <b>homes</b>"]
 LABELS = {"home": HOMES, "job": ["clerk", "chef"]}
@@ -171,34 +173,23 @@ def test_a_notebook_shows_the_card_with_labels_as_text():
 
 
 @pytest.mark.parametrize(("label", "cutoff"), [("A", None), ("B", 0.2), ("A", Cutoff(0, 0.7))])
-def test_scaled_points_stand_for_the_odds_and_say_what_rounding_does(label, cutoff):
+def test_a_pencil_gets_the_score_and_the_verdict_of_a_scaled_card(label, cutoff):
     plain = fitted("two classes", "scorecard")
-    model, X = plain.model.with_cutoff(cutoff), plain.table[:300]
-    card = interpret(model, X, model.predict(X)).model_card(Scaling(660, 15, 8, label))
-    text = card.text()
-    scores = by_pencil(score_from_text, text, X)
-    assert scores[:20] == pytest.approx(by_pencil(score_from_sheet, lay_out(card), X[:20]))
-    odds = logit(model.predict_proba(X)[:, "AB".index(label)])
-    misses = np.abs(scores - (660 + 8 * (odds - np.log(15)) / np.log(2)))
-    worst, rows, seen, changed = numbers(card.fidelity)
-    assert seen - 0.1 <= misses.max() <= seen <= worst <= (len(plain.terms) + 1) / 2
-    mark = float(re.search(rf'Predict "{label}" where the score is above ([\d.]+),', text)[1])
-    assert (rows, changed) == (300, ((scores > mark) != (model.predict(X) == label)).sum())
-    assert changed < 15
-    assert all(not (term.table.points % 1).any() for term in card.rules.terms)
-
-
-def test_a_high_score_favours_the_commoner_class_unless_told(scorecard):
-    card = interpret(*scorecard[:3]).model_card(Scaling())
-    assert f'odds of 50 to 1 on "{scorecard.y.mode()[0]}"' in card.decision
-
-
-@pytest.mark.parametrize(
-    "kind", [("two classes", "readable"), ("three classes", "scorecard"), ("a number", "scorecard")]
-)
-def test_only_a_two_class_scorecard_is_scaled(kind):
-    with pytest.raises(InputError, match="Only a scorecard for two classes"):
-        fitted(*kind).model_card(Scaling())
+    X, y = plain.table, plain.outcomes.shown(slice(None))
+    model = clone(plain.model).set_params(scaling=Scaling(660, 15, 8, label)).fit(X, y)
+    model = model.with_referrals(0.1, X).with_cutoff(cutoff)
+    rows = pd.concat([awkward_rows(plain), X[60:200]])
+    assert_exact(model, plain, rows[:70])
+    text = interpret(model, X, y).rules_text()
+    assert "→" not in text and "code -9" in text and "before 202" in text
+    scores = by_pencil(score_from_text, text, rows)
+    assert (scores == model.predict_points(rows)).all()
+    mark, low, high = map(
+        int, re.search(r"score of (\d+) or more.* from (\d+) to (\d+)\.", text).groups()
+    )
+    verdicts = np.where(scores >= mark, label, "AB".replace(label, ""))
+    verdicts = np.where((low <= scores) & (scores <= high), REFER, verdicts)
+    assert (verdicts == give_verdicts(model, model.read_cells(rows)).labels).all()
 
 
 @pytest.mark.parametrize("bad", [{"odds": 0}, {"points_to_double": -20}, {"base_score": np.nan}])
