@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ntk_core import InputError, correct, load, undo
+from ntk_core import InputError, NeuralTreeClassifier, correct, load, undo
 from ntk_core.decisions.decision import decide
 from ntk_core.decisions.verdicts import REFER, class_to_watch, give_verdicts, positive_class
 from ntk_core.estimators.close_calls import margins
@@ -79,14 +79,16 @@ def test_a_share_is_a_band_that_is_saved_stated_and_moved_with_the_cutoff(
     assert to_bytes(model.with_referrals(None).with_cutoff(None)) == to_bytes(usual)
 
 
-def test_the_band_follows_a_correction_with_no_rows_at_hand(scorecard):
-    model, X = scorecard.model.with_referrals(0.2, scorecard.X), scorecard.X
-    changed = correct(correct(model, "Why").drop_column("income"), "Why").drop_column("amount")
-    changed = from_bytes(to_bytes(changed))
+def test_the_band_follows_a_correction_with_no_rows_at_hand():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3000, 3)), columns=list("abc"))
+    y = 2 * X.a + X.b + X.c / 2 + rng.logistic(size=len(X)) > 0
+    model = NeuralTreeClassifier("scorecard").fit(X, y).with_referrals(0.2, X)
+    changed = from_bytes(to_bytes(correct(model, "Why").drop_column("a")))
     cells = changed.read_cells(X)
     stale = model.referrals_.refers(changed.predict_proba(X), None, None).mean()
     assert abs(give_verdicts(changed, cells).referred.mean() - 0.2) < 0.04 < abs(stale - 0.2)
-    assert to_bytes(undo(undo(changed))) == to_bytes(model)
+    assert to_bytes(undo(changed)) == to_bytes(model)
 
 
 def test_a_close_call_gets_its_verdict_and_is_called_one(binary):

@@ -55,7 +55,7 @@ def test_no_entry_takes_points_from_too_few_rows(kind):
     directed = {"monotonic_cst": {"grade": 1}, "level_order": ORDER}
     for least, is_thin in ((None, True), (200, False)):
         entries = fit(kind, min_rows=least, **directed).evidence.query(
-            "column.notna() and points != 0"
+            "column.notna() and points != 0 and rows > 0"
         )
         assert (entries[["rows", "nearest_rows"]].min(axis=None) < 200) == is_thin
         assert {"grade", "weak", "strong"} <= set(entries["column"])

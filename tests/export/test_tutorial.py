@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from ntk_core.cli.main import main
+from ntk_core.decisions.verdicts import REFER
 from tests.browser.driver import pdf_text
 
 ROOT = Path(__file__).parents[2]
@@ -31,16 +32,17 @@ def test_the_tutorial(postgresql, tmp_path, monkeypatch):
             subprocess.run(command, shell=True, check=True, env=os.environ | postgresql.environment)
 
     in_database, by_ntk = pd.read_csv("from_postgresql.csv"), pd.read_csv("from_ntk.csv")
-    assert list(in_database) == ["prediction", "probability_female", "probability_male"]
-    pd.testing.assert_frame_equal(in_database, by_ntk[list(in_database)], rtol=0, atol=1e-6)
+    assert {"verdict", "score", "adverse_code_4"} < set(in_database)
+    pd.testing.assert_frame_equal(in_database, by_ntk[list(in_database)], rtol=0, atol=1e-9)
+    assert 0.08 < by_ntk["verdict"].eq(REFER).mean() < 0.12
+    assert "A term of 48 months is too long" in set(by_ntk["adverse_reason_1"])
 
     digest = hashlib.sha256(Path("signed.ntk").read_bytes()).hexdigest()
-    assert digest in Path("signed.sql").read_text("utf-8")
-    monitoring = pdf_text(Path("monitoring.pdf").read_bytes())
-    assert digest[:12] in monitoring
-    assert "113 held-out rows" in monitoring
+    for name in ("signed.sql", "signed.py", "signed.pmml", "card.csv"):
+        assert digest in Path(name).read_text("utf-8"), name
     report = pdf_text(Path("report.pdf").read_bytes())
-    record = report[report.rindex("preset = readable") :]
+    record = report[report.rindex("preset = scorecard") :]
     assert digest in record.replace(" ", "")
-    for choice in ("body_mass_g", '"island"', '"year"', "Too few Chinstraps", "costs 3"):
+    for choice in ("duration_months", '"foreign_worker"', "under 1000 from -", "costs 5", "10%"):
         assert choice in record
+    assert "113 held-out rows" in pdf_text(Path("monitoring.pdf").read_bytes())
