@@ -39,8 +39,9 @@ class Cutoff:
     @classmethod
     def at_score(cls, number: float, scale: PointsScale) -> Cutoff:
         flagged = 1 - scale.favoured
-        # Half way to the next score down, so that no rounding can move it.
-        threshold = float(scale.chances(number - 0.5)[flagged])
+        # Off the score, so that no rounding can move it. Off the middle too, so that a band of
+        # referrals can grow by one score at a time.
+        threshold = float(scale.chances(number - 0.25)[flagged])
         if not number.is_integer() or not 1e-12 < threshold < 1 - 1e-12:
             raise InputError(
                 f"The cut-off is {number:g}. Give a whole score within the card's range, such as "
