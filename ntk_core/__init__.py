@@ -28,8 +28,10 @@ _HOMES = {
     "cross_validate": "evaluation.folds",
     "cutoff_from_costs": "evaluation.cutoffs",
     "explain": "explanations.shapley.values",
+    "export_pmml": "export.pmml.scorecard",
     "export_python": "export.python_file",
     "export_sql": "export.sql.query",
+    "export_table": "export.table",
     "group_rates": "evaluation.groups",
     "hold_out": "estimators.validation",
     "interpret": "trees.interpretation",
@@ -65,8 +67,10 @@ if TYPE_CHECKING:
     from ntk_core.evaluation.monitor import monitor as monitor
     from ntk_core.evaluation.stability import measure_stability as measure_stability
     from ntk_core.explanations.shapley.values import explain as explain
+    from ntk_core.export.pmml.scorecard import export_pmml as export_pmml
     from ntk_core.export.python_file import export_python as export_python
     from ntk_core.export.sql.query import export_sql as export_sql
+    from ntk_core.export.table import export_table as export_table
     from ntk_core.kernel.forest import NeuralForest as NeuralForest
     from ntk_core.kernel.tree_kernel import NeuralTreeKernel as NeuralTreeKernel
     from ntk_core.report.fonts import MissingFontWarning as MissingFontWarning

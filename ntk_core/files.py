@@ -24,10 +24,12 @@ TEXT_MODEL = FileKind("a text classifier", rb'.{8}\{"__metadata__":', (".safeten
 PDF = FileKind("a PDF", rb"%PDF-", (".pdf",))
 SQL = FileKind("a query", rb"-- A model from Neural Tree Kernel", (".sql",))
 PYTHON = FileKind("a Python file", rb"# A model from Neural Tree Kernel", (".py",))
+PMML = FileKind("a PMML file", rb'<\?xml.{0,200}name="Neural Tree Kernel"', (".pmml", ".xml"))
+CARD = FileKind("a card's table", rb"kind,column,part,value,from,to,", (".csv",))
 SCORED = FileKind(
     "a scored table", rb"[^\n\0]*\bprediction\b[^\n\0]*\bwarnings\b", (".csv", ".tsv", ".txt")
 )
-_KINDS = (MODEL, TEXT_MODEL, PDF, SQL, PYTHON, SCORED)
+_KINDS = (MODEL, TEXT_MODEL, PDF, SQL, PYTHON, PMML, CARD, SCORED)
 _OPENING_BYTES = 1_000_000
 
 
@@ -101,6 +103,7 @@ def _may_replace(path: Path, kind: FileKind) -> bool:
     found = next((other for other in _KINDS if re.match(other.start, start, re.DOTALL)), None)
     if found is not None:
         return found == kind
-    if kind == SCORED and len(start.splitlines()) > 1:  # Someone's data, under the same suffix.
+    # Someone's data, under the same suffix.
+    if kind in (SCORED, CARD, PMML) and len(start.splitlines()) > 1:
         return False
     return not start or path.suffix.lower() in kind.suffixes

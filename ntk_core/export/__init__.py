@@ -1,4 +1,5 @@
 """A model in other languages.
 
-`arithmetic` and `rules` restate a model as a `program`, which `python_file` and `sql` write out.
+`arithmetic`, `decision` and `rules` restate a model as a `program`, which `python_file` and `sql`
+write out. `pmml` and `table` list a card's `entries`. `omissions` says what each leaves out.
 """

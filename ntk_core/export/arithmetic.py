@@ -1,4 +1,4 @@
-"""The model itself as a program: soft gates, curves, terms, probabilities and the decision.
+"""The model itself as a program: its terms, soft gates and curves, added up to its scores.
 
 Shapes: F features, K latents.
 """
@@ -8,14 +8,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.special import logit
 
 from ntk_core.decisions.verdicts import class_names
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
-from ntk_core.export.features import feature_steps, inputs_of, points_steps
+from ntk_core.export.decision import EXP, class_outputs, reason_outputs
+from ntk_core.export.features import Input, Printer, feature_steps, inputs_of
 from ntk_core.export.program import (
-    Constant,
     Expression,
     Formula,
     Program,
@@ -23,41 +22,63 @@ from ntk_core.export.program import (
     Sum,
     choice,
     formula,
+    plain_name,
+    short,
     weighted,
 )
 from ntk_core.features.columns import NumberColumn
 from ntk_core.features.points import PointsTable
 from ntk_core.gp.curves import Line
 from ntk_core.gp.dense_tree import DenseTree
+from ntk_core.gp.factors import as_factors
 from ntk_core.gp.grid import grid_points
 from ntk_core.gp.links import Identity
 from ntk_core.gp.table_tree import Gate, Ramp, TableTree
+from ntk_core.gp.term import Term
 from ntk_core.gp.tree import Tree
-from ntk_core.tables.levels import label_text
-
-# PostgreSQL stops where an exponential leaves the range of a double, even at the small end.
-_EXP = "exp(greatest({power}, -700.0))"
-# From these log-odds on, a probability rounds to 1.
-_CERTAIN = 53 * np.log(2)
-# A row that lies on the cut-off has reached it, in whatever order its score was added up.
-_TIE = 1e-10
 
 
 def model_program(model: Model) -> Program:
-    """Return ``prediction`` and each ``probability_<class>``, as `ntk predict` names them."""
+    """Return the columns of `ntk predict` that need no posterior, under its names."""
     gp, inputs = model.gp_, inputs_of(model.encoder_)
-    features, points = feature_steps(inputs) if gp.dense else [], points_steps(inputs, gp.tables)
-    added = [_contributions(tree, _gates(tree, features, points)) for tree in gp.trees]
-    scores = []
-    for k in range(gp.n_latents):
-        constant = gp.intercept[k] + sum(own[k].constant for own in added)
-        of_trees = [term for own in added for term in own[k].terms]
-        scores.append(weighted(constant, [*of_trees, *((1, points[t][k]) for t in gp.terms)]))
-    if model.family is None:
-        return outputs(model, scores)
-    rate = Step("rate", formula(_EXP, power=Step("score_1", scores[0])))
+    features = feature_steps(inputs) if gp.dense else []
+    terms = {term: _term_steps(model, inputs[term.at], term) for term in gp.terms}
+    trees = [
+        _contributions(tree, _gates(tree, features, _table_steps(inputs, tree)))
+        for tree in gp.trees
+    ]
+    latents = []
+    for k, intercept in enumerate(gp.intercept.tolist()):
+        # Grouped as in `ForestGP.mean`, so that a sum of exactly zero is rounded the same way.
+        of_trees = weighted(0, (term for own in trees for term in own[k].terms))
+        of_terms = weighted(0, ((1, own[k]) for own in terms.values()))
+        parts = [(1, part) for part in (of_trees, of_terms) if part.terms]
+        constant = intercept + sum(own[k].constant for own in trees)
+        latents.append(weighted(short(constant) if gp.scale else constant, parts))
+    if model.family:
+        return {"prediction": _total(model, inputs, latents[0])}
+    program = outputs(model, latents)
+    if model.is_scorecard and model.adverse_ is not None:
+        points = {term: own[0] for term, own in terms.items()}
+        return {**program, **reason_outputs(model, program["prediction"], points)}
+    return program
+
+
+def outputs(model: Model, latents: Sequence[Expression]) -> Program:
+    """Return what the model makes of K latents."""
+    scores = [Step(f"score{end}", x) for end, x in zip(_endings(model), latents, strict=True)]
+    if isinstance(link := model.link, Identity):
+        below = [(formula("{score} < 0", score=scores[0]), 0.0)] if link.floor == 0 else []
+        return {"prediction": choice(below, scores[0])}
+    assert isinstance(model, NeuralTreeClassifier)
+    return class_outputs(model, scores)
+
+
+def _total(model: Model, inputs: Sequence[Input], latent: Expression) -> Expression:
+    """Return the prediction of a model whose effects multiply."""
+    rate = Step("rate", formula(EXP, power=Step("log_rate", latent)))
     if not model.encoder_.has_exposure:
-        return {"prediction": rate}
+        return rate
     exposure, column = inputs[-1].cell, model.encoder_.columns[-1]
     assert isinstance(column, NumberColumn)
     total = formula("{rate} * {exposure}", rate=rate, exposure=exposure)
@@ -65,27 +86,42 @@ def model_program(model: Model) -> Program:
         inputs[-1].among([np.nan, np.inf, *column.codes]),
         formula("{exposure} <= 0", exposure=exposure),
     )
-    return {"prediction": choice(((test, None) for test in unusable), total)}
+    return choice(((test, None) for test in unusable), total)
 
 
-def outputs(model: Model, latents: Sequence[Expression]) -> Program:
-    """Return what the model makes of K latents."""
-    scores = [Step(f"score_{k}", latent) for k, latent in enumerate(latents, 1)]
-    if isinstance(link := model.link, Identity):
-        below = [(formula("{score} < 0", score=scores[0]), 0.0)] if link.floor == 0 else []
-        return {"prediction": choice(below, scores[0])}
-    assert isinstance(model, NeuralTreeClassifier)
-    if len(scores) == 1:
-        scores.insert(0, Step("score_0", 0.0))
-    top = _greatest("top_score", scores)
-    odds = [
-        Step(f"odds_{k}", formula(_EXP, power=formula("{own} - {top}", own=own, top=top)))
-        for k, own in enumerate(scores, 1)
+def _endings(model: Model) -> list[str]:
+    """Return what ends the name of each latent's steps."""
+    if model.gp_.n_latents == 1:
+        return [""]
+    return [f"_{plain_name(name, str(k))[:12]}" for k, name in enumerate(class_names(model), 1)]
+
+
+def _term_steps(model: Model, source: Input, term: Term) -> list[Step]:
+    """Return a step for each latent, in the numbers that the card prints."""
+    printed: Printer = short if model.gp_.scale else float
+    kind = "points"
+    if model.gp_.multiplies:
+        printed, kind = _log_of_factor, "log_factor"
+    name = "_".join(filter(None, [kind, term.slots.part, source.name]))
+    return [
+        Step(name + ending, source.points(term.slots, points, printed))
+        for ending, points in zip(_endings(model), term.points.T, strict=True)
     ]
-    total = Step("total_odds", weighted(0, ((1, own) for own in odds)))
-    chances = [formula("{own} / {total}", own=own, total=total) for own in odds]
-    named = {f"probability_{name}": p for name, p in zip(class_names(model), chances, strict=True)}
-    return {"prediction": _decision(model, scores, chances), **named}
+
+
+def _log_of_factor(amount: float) -> Expression:
+    factor = float(as_factors(amount))
+    is_printed = abs(np.log(factor) - amount) < 1e-14
+    return formula("ln({factor})", factor=factor) if is_printed else float(amount)
+
+
+def _table_steps(inputs: Sequence[Input], tree: Tree) -> dict[PointsTable, Step]:
+    steps = {}
+    for table in tree.tables:
+        source = inputs[table.at]
+        points = source.points(table.slots, table.points[:, 0])
+        steps[table] = Step(f"tree_{tree.number}_{source.name}", points)
+    return steps
 
 
 def _contributions(tree: Tree, gates: Sequence[Step]) -> list[Sum]:
@@ -130,9 +166,7 @@ def _output(tree: Tree, gates: Sequence[Step]) -> Expression:
     return below[shape.root]
 
 
-def _gates(
-    tree: Tree, features: Sequence[Step], points: Mapping[PointsTable, Sequence[Step]]
-) -> list[Step]:
+def _gates(tree: Tree, features: Sequence[Step], points: Mapping[PointsTable, Step]) -> list[Step]:
     """Return each node's share of yes. Nodes that ask one question share its step."""
     names = [f"tree_{tree.number}_node_{node}" for node in tree.shape.children]
     if isinstance(tree, DenseTree):
@@ -142,7 +176,7 @@ def _gates(
     steps: dict[Gate, Step] = {}
     for name, gate in zip(names, tree.gates, strict=True):
         if gate not in steps:
-            steps[gate] = _table_gate(name, gate, [points[table][0] for table in gate.tables])
+            steps[gate] = _table_gate(name, gate, [points[table] for table in gate.tables])
     return [steps[gate] for gate in tree.gates]
 
 
@@ -184,40 +218,3 @@ def _log_odds(tree: DenseTree, q: int, features: Sequence[Step], name: str) -> E
             for unit, total in enumerate(sums, 1)
         ]
     return sums[0]
-
-
-def _decision(
-    model: NeuralTreeClassifier, scores: Sequence[Step], chances: Sequence[Expression]
-) -> Expression:
-    """Follow `NeuralTreeClassifier.decide`. Scores serve where they can, and need no ``exp``."""
-    rivals = dict(zip(scores, map(_label, model.classes_), strict=True))
-    branches: list[tuple[Expression, Expression]] = []
-    if cutoff := model.cutoff_:
-        own = scores[cutoff.positive]
-        label = rivals.pop(own)
-        if cutoff.threshold == 0:
-            return label
-        if len(rivals) == 1:
-            lead: Expression = formula("{own} - {other}", own=own, other=next(iter(rivals)))
-            needed = float(min(logit(cutoff.threshold), _CERTAIN)) - _TIE
-        else:
-            lead, needed = chances[cutoff.positive], cutoff.threshold * (1 - _TIE)
-        branches.append((formula("{lead} >= {needed}", lead=lead, needed=needed), label))
-    *earlier, last = rivals
-    best = _greatest("best_score", list(rivals))
-    branches += [(formula("{own} >= {best}", own=x, best=best), rivals[x]) for x in earlier]
-    return choice(branches, rivals[last])
-
-
-def _greatest(name: str, scores: Sequence[Step]) -> Step:
-    arguments = {score.name: score for score in scores}
-    return Step(name, Formula(f"greatest({', '.join(f'{{{x}}}' for x in arguments)})", arguments))
-
-
-def _label(label: object) -> Constant:
-    """Return a class as a truth value, a whole number or text."""
-    if isinstance(label, bool | np.bool_):
-        return bool(label)
-    text = label if isinstance(label, str) else label_text(label)
-    is_number = isinstance(label, int | float | np.number) and not isinstance(label, np.timedelta64)
-    return int(text) if is_number else str(text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -15,14 +16,14 @@ from ntk_core.tables.levels import levels_by_key
 from ntk_core.tables.options import DATE_ORDERS
 from ntk_core.tables.parsing.cells import FALSE, GAPS, TRUE
 from ntk_core.tables.parsing.numbers import is_time
-from ntk_core.tables.schema import ColumnReading, TrainedReading
+from ntk_core.tables.schema import DURATION, TIME_OF_DAY, ColumnReading, TrainedReading
 
 _INFINITIES = {
     f"{sign}{word}": -math.inf if sign == "-" else math.inf
     for word in ("inf", "infinity", "∞")
     for sign in ("", "+", "-")
 }
-_TICKS_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_RESOLUTIONS = ("s", "ms", "us", "ns")
 # These spell a gap in any other case.
 _NAMES = ("Nan", "Null")
 
@@ -32,15 +33,20 @@ class Spellings:
     """The spellings of one model.
 
     Attributes:
+        edges: By column, the `Slots.stand_ins` of its bands.
         rows: A frame that the export is to agree with. Where its spellings show, they win.
     """
 
     trained: TrainedReading
+    edges: Mapping[str, Mapping[float, float]]
     rows: pd.DataFrame | None = None
 
     @classmethod
     def of(cls, model: Model, rows: pd.DataFrame | None = None) -> Spellings:
-        return cls(TrainedReading.of(model), rows)
+        edges: dict[str, dict[float, float]] = {name: {} for name in model.encoder_.names}
+        for table in model.gp_.tables:
+            edges[model.encoder_.names[table.at]] |= table.slots.stand_ins
+        return cls(TrainedReading.of(model), edges, rows)
 
     def reader(self, column: Column) -> Numbers | Dates | Labels:
         if isinstance(column, LevelColumn):
@@ -58,11 +64,14 @@ class Spellings:
             gaps = [" " * width for width in range(5)]
             words |= {text: 0.0 for gap in gaps for text in (f"{unit}{gap}-", f"-{gap}{unit}")}
         mark = "," if reading.convention == "," else "."
-        return Numbers(column.name, mark, reading.unit, words | _INFINITIES, column.stand_ins)
+        edges = {x: edge for x, edge in self.edges[column.name].items() if x not in column.codes}
+        stand_ins = edges | column.stand_ins
+        return Numbers(column.name, mark, reading.unit, words | _INFINITIES, stand_ins)
 
-    def ticks_a_second(self, column: NumberColumn) -> float | None:
-        """For pandas durations, say what the whole numbers count that ``to_sql`` makes of them."""
-        return _TICKS_A_SECOND.get(self._reading(column).convention)
+    def holds_durations(self, column: NumberColumn) -> bool:
+        """Whether training had durations or clock times, rather than numbers with a unit."""
+        reading = self._reading(column)
+        return reading.unit in (DURATION, TIME_OF_DAY) or reading.convention in _RESOLUTIONS
 
     def _reading(self, column: NumberColumn) -> ColumnReading:
         reading = self.trained.columns[column.name]

@@ -1,7 +1,7 @@
 """What an exported Python file needs besides its model: reading one cell at a time.
 
 `python_file` copies this module, with the value of each constant in place of its import. So it
-may use only the standard library. The SQL is written from the same three descriptions of a column.
+may use only the standard library.
 """
 
 from __future__ import annotations
@@ -11,7 +11,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
-from math import exp, inf, isnan, tanh  # noqa: F401 (the model's formulas use them)
+from decimal import Decimal
+from math import exp, inf, isnan, log, tanh  # noqa: F401 (the model's formulas use them)
 from numbers import Number
 from operator import mul
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from ntk_core.tables.parsing.dates import CENTURY_PIVOT, MONTHS
 from ntk_core.tables.parsing.numbers import HOURS_IN
 
 EPOCH = date(1970, 1, 1)
+MICROSECONDS_AN_HOUR = 3_600_000_000
 SIGNS = {"#": 1, "+#": 1, "-#": -1, "#-": -1, "(#)": -1}
 TIME_UNITS = {**HOURS_IN, "m": 1 / 60, "w": 168.0}
 # Where a number lies if it counts a spreadsheet's days, or Unix seconds or milliseconds: the
@@ -33,7 +35,7 @@ _ZONE = r" ?(?:z|utc|gmt)?(?:([-+])(\d\d?):?(\d\d)?)?"
 _SPAN = r"(\d+(?:\.\d+)?) ?([a-z]+)[ ,+]*"
 _FILLER = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b|(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de)\b"
 
-greatest = max
+greatest, least, ln = max, min, log
 
 
 class Numbers(NamedTuple):
@@ -43,7 +45,7 @@ class Numbers(NamedTuple):
         mark: The decimal mark of text.
         unit: What may stand beside a number. Times are converted, if it is a unit of time.
         words: Lower-case texts with a meaning of their own. None is a gap.
-        stand_ins: The special code that each of these numbers is in single precision.
+        stand_ins: The special code or band edge that each of these numbers is in single precision.
     """
 
     name: str
@@ -65,6 +67,12 @@ class Numbers(NamedTuple):
         return None if number is None else self.stand_ins.get(number, number)
 
     def _number(self, value: Any) -> float | None:
+        is_numpy_duration = type(value).__name__ == "timedelta64"
+        if is_numpy_duration or isinstance(value, timedelta):
+            if self.unit not in HOURS_IN:
+                raise _unreadable(self, value)
+            tick = type(value)(1, "us") if is_numpy_duration else timedelta(microseconds=1)
+            value = value / (tick * round(HOURS_IN[self.unit] * MICROSECONDS_AN_HOUR))
         if isinstance(value, Number):
             return None if isnan(number := float(value)) else number  # type: ignore[arg-type]
         text = _plain(value)
@@ -158,8 +166,10 @@ class Labels(NamedTuple):
     has_gap_words: bool
 
     def read(self, value: Any) -> str | None:
-        if value is None or (isinstance(value, float) and isnan(value)):
+        if value is None or (isinstance(value, Number) and value != value):
             return None
+        if isinstance(value, Decimal):
+            value = f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
         is_whole = isinstance(value, float) and value.is_integer()
         text = str(int(value) if is_whole else value).strip(SPACES)
         if text in self.exact:
@@ -190,6 +200,16 @@ def calendar_part(days: float | None, part: str) -> int | None:
     return {"weekday": day.weekday(), "month": day.month - 1, "hour": seconds // 3600}[part]
 
 
+def ranking(losses: Mapping[str, float]) -> list[str]:
+    """Return the codes that lose anything, from the most. Of two that tie, the earlier leads."""
+    lost = [code for code, loss in losses.items() if loss > 0]
+    return sorted(lost, key=lambda code: -losses[code])
+
+
+def place(codes: Sequence[str] | None, number: int) -> str:
+    return codes[number - 1] if codes and number <= len(codes) else ""
+
+
 def dot(weights: Sequence[float], values: Sequence[float]) -> float:
     return sum(map(mul, weights, values))
 
@@ -214,7 +234,9 @@ def _hours(text: str) -> float:
     clock = _hour(hour, half) + int(minute) / 60 + seconds / 3600 if hour else 0.0
     if not spans:
         return sign * clock
-    return sign * sum(float(n) * TIME_UNITS[unit] for n, unit in re.findall(_SPAN, spans)) + clock
+    hours = sign * sum(float(n) * TIME_UNITS[unit] for n, unit in re.findall(_SPAN, spans)) + clock
+    # Counted as the model counts it, a duration on a band's edge stays on it.
+    return round(hours * MICROSECONDS_AN_HOUR) / MICROSECONDS_AN_HOUR
 
 
 def _unreadable(column: Numbers | Dates, value: Any) -> ValueError:

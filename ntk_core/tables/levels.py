@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -13,10 +14,13 @@ FEWEST_ROWS_OF_A_TEXT = 5
 """Text that fewer rows have may name a person, so no model, export or report keeps it."""
 
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0{1,2})?")
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 
 
 def label_text(value: object) -> str:
-    """Return any value as a label. 1.0 and 1 are both "1"."""
+    """Return any value as a label. 1.0, 1 and the decimal 1.000 are all "1"."""
+    if isinstance(value, Decimal):
+        return _without_last_zeros(f"{value:f}")
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value).strip(SPACES)
@@ -57,12 +61,16 @@ def known_spellings(labels: Sequence[str], known: Iterable[str]) -> list[str]:
 def levels_by_key(levels: Collection[str]) -> dict[str, str]:
     """Map each `loose_key` that stands for just one of the levels to that level.
 
-    Besides case and spacing, this undoes what spreadsheets and databases do: 1067 for 01067, and
-    1 for true.
+    Besides case and spacing, this undoes what spreadsheets and databases do: 1067 for 01067, 1.5
+    for 1.50, and 1 for true.
     """
     by_key: dict[str, list[str]] = {}
     for level in levels:
         by_key.setdefault(loose_key(level), []).append(level)
+    by_number: dict[str, list[str]] = {}
+    for level in filter(_DECIMAL.fullmatch, levels):
+        by_number.setdefault(loose_key(_without_last_zeros(level)), []).append(level)
+    by_key = by_number | by_key
     yes, no = ([level for level in levels if loose_key(level) in x] for x in (TRUE, FALSE))
     # Alone among other levels, "F" is female and "N" is north.
     if (yes and no) or len(yes + no) == len(levels):
@@ -74,3 +82,7 @@ def loose_key(label: str) -> str:
     """Like `label_key`, and a whole number loses its leading zeros and its ".0"."""
     key = label_key(label)
     return number[1] if len(key) < 30 and (number := _WHOLE_NUMBER.fullmatch(key)) else key
+
+
+def _without_last_zeros(numeral: str) -> str:
+    return numeral.rstrip("0").removesuffix(".") if "." in numeral else numeral

@@ -5,6 +5,7 @@ import pytest
 
 from ntk_core import save
 from ntk_core.cli.main import main
+from tests.export.cards import scaled_card
 from tests.export.engines import SQLite, assert_is_the_model
 
 
@@ -36,9 +37,32 @@ def test_python(binary, saved):
 
 
 @pytest.mark.parametrize(
+    ("form", "name", "left_out"),
+    [("sql", "m.sql", "wordings"), ("pmml", "m.pmml", "verdict"), ("table", "m.csv", None)],
+)
+def test_what_is_left_out_is_said_and_an_export_is_written_again(
+    form, name, left_out, tmp_path, capsys
+):
+    save(scaled_card(), tmp_path / "m.ntk")
+    export(tmp_path / "m.ntk", name, "--format", form)
+    out = export(tmp_path / "m.ntk", name, "--format", form)
+    for text in (capsys.readouterr().out, out.read_text("utf-8")):
+        assert f"Left out: the {left_out}" in text if left_out else "Left out" not in text
+
+
+def test_a_table_never_replaces_data(saved, capsys):
+    data = saved.with_name("loans.csv")
+    data.write_text("age\n30\n")
+    assert main(["export", str(saved), "--format", "table", "--out", str(data)]) == 2
+    assert "would replace" in capsys.readouterr().err
+    assert data.read_text() == "age\n30\n"
+
+
+@pytest.mark.parametrize(
     ("flags", "message"),
     [
         (["--format", "python", "--keep", "loan_id"], "--keep is for SQL"),
+        (["--format", "pmml"], "no scale"),
         (["--format", "sql", "--table", " "], "table's name"),
     ],
 )

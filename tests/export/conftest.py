@@ -39,6 +39,17 @@ def postgresql():
             control("stop", "--mode", "immediate")
 
 
+@pytest.fixture(scope="session")
+def pypmml():
+    if not shutil.which("java"):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("Java is not installed, so no PMML is run in pypmml.")
+    import pypmml
+
+    yield pypmml
+    pypmml.Model.close()
+
+
 def _engine(request):
     if request.param == "postgresql":
         return request.getfixturevalue("postgresql")

@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 
 from ntk_core import export_python, export_sql
+from ntk_core.decisions.batch import score_rows
+from ntk_core.estimators.referrals import ByInterval
 
 TABLE = 'my "table"; --'
 # Neither UTC nor a whole number of hours from it, so that a query that uses it is found out.
@@ -36,10 +38,12 @@ class SQLite(Database):
 
     dialect = "sqlite"
 
-    def run(self, query, frame, types=None):
+    def run(self, query, frame, types=None, setup=""):
         with closing(sqlite3.connect(":memory:")) as database, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "the 'timedelta' type")
-            frame.to_sql(TABLE, database, index=False)
+            database.executescript(setup)
+            collated = {name: x for name, x in (types or {}).items() if "COLLATE" in x}
+            frame.to_sql(TABLE, database, index=False, dtype=collated)
             try:
                 found = database.execute(query)
                 return pd.DataFrame(found.fetchall(), columns=[x[0] for x in found.description])
@@ -50,9 +54,9 @@ class SQLite(Database):
 class DuckDB(Database):
     dialect = "duckdb"
 
-    def run(self, query, frame, types=None):
+    def run(self, query, frame, types=None, setup=""):
         with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as db:
-            db.execute(f"SET TimeZone = '{ZONE}'; {_storing(frame, types)}")
+            db.execute(f"SET TimeZone = '{ZONE}'; {setup} {_storing(frame, types)}")
             try:
                 return db.execute(query).df()
             except duckdb.Error as error:
@@ -66,8 +70,9 @@ class PostgreSQL(Database):
     environment: dict
     dialect = "postgresql"
 
-    def run(self, query, frame, types=None):
-        script = f"""{_storing(frame, types)}; SET TimeZone = '{ZONE}'; SET DateStyle = German;
+    def run(self, query, frame, types=None, setup=""):
+        script = f"""{setup} {_storing(frame, types)};
+            SET TimeZone = '{ZONE}'; SET DateStyle = German;
             SET standard_conforming_strings = off;
             SELECT json_agg(scored) FROM ({query}) AS scored"""
         done = subprocess.run(
@@ -98,13 +103,23 @@ def as_text(content):
 
 
 def assert_is_the_model(found, model, X):
+    """The export has those columns of `ntk predict` that it can carry, with their values."""
     if not hasattr(model, "classes_"):
         assert list(found) == ["prediction"]
         np.testing.assert_allclose(found["prediction"], model.predict(X), rtol=0, atol=1e-9)
         return
-    assert list(found) == ["prediction", *(f"probability_{label}" for label in model.classes_)]
-    np.testing.assert_allclose(found.iloc[:, 1:], model.predict_proba(X), rtol=0, atol=1e-9)
+    numbers = [f"probability_{label}" for label in model.classes_]
+    by_interval = isinstance(model.referrals_, ByInterval) and model.referrals_.refers_any
+    verdict, codes = [] if by_interval else ["verdict"], []
+    if model.is_scorecard:
+        numbers.append("score")
+        codes = [f"adverse_code_{n}" for n in (1, 2, 3, 4) if model.adverse_]
+    assert list(found) == ["prediction", *verdict, *numbers, *codes]
     assert found["prediction"].tolist() == model.predict(X).tolist()
+    scored = score_rows(model if codes else model.with_adverse_class(None), model.as_table(X))
+    np.testing.assert_allclose(found[numbers], scored[numbers], rtol=0, atol=1e-9)
+    for name in [*verdict, *codes]:
+        assert found[name].tolist() == scored[name].tolist(), name
 
 
 def _storing(frame, types):

@@ -33,6 +33,7 @@ from tests.export.untidy import later_rows, untidy
 from tests.handmade import applicants, build, gate, random_model
 
 FORMAT_1 = Path(__file__).parents[1] / "estimators" / "format_1"
+FORMAT_2 = FORMAT_1.with_name("format_2")
 
 
 @pytest.mark.parametrize("classes", [None, [False, True], ["it's", 'b"\n--', "{c}", "d\\"]])
@@ -77,6 +78,14 @@ def test_models_of_format_1(engine, name):
     model = load(FORMAT_1 / f"{name}.ntk")
     rows = pd.DataFrame(json.loads((FORMAT_1 / "expected.json").read_text())["rows"])
     rows.loc[0, rows.select_dtypes(float).columns] = np.inf
+    assert_is_the_model(engine.predict(model, rows), model, rows)
+
+
+@pytest.mark.parametrize("file", sorted(FORMAT_2.glob("*.ntk")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("engine", ["sqlite", "python"], indirect=True)
+def test_models_of_format_2(engine, file):
+    model = load(file)
+    rows = model.encoder_.write(model.background_cells_)
     assert_is_the_model(engine.predict(model, rows), model, rows)
 
 
@@ -157,8 +166,8 @@ def test_a_missing_column_is_named(engine):
 def test_a_table_may_have_the_name_of_a_stage(monkeypatch):
     X = applicants(30)
     model = random_model(X, 0)
-    monkeypatch.setattr("tests.export.engines.TABLE", "Stage_1")
-    assert_is_the_model(SQLite().run(export_sql(model, "Stage_1"), X), model, X)
+    monkeypatch.setattr("tests.export.engines.TABLE", "Reading_1")
+    assert_is_the_model(SQLite().run(export_sql(model, "Reading_1"), X), model, X)
 
 
 def test_the_python_file_stands_alone(tmp_path):

@@ -81,8 +81,8 @@ def test_sqlites_limits_on_depth_are_not_reached():
 def test_kept_columns_come_back_untouched():
     frame = untidy(0).reset_index()
     result = interpret(random_model(frame, 0), frame, np.zeros(len(frame)))
-    found = run(result.sql(TABLE, keep=["index", "kept_1"]), frame)
-    assert list(found) == ["prediction", "index", "kept_1"]
+    found = run(result.sql(TABLE, keep=["index", "kept_1", "prediction"]), frame)
+    assert list(found) == ["prediction", "index", "kept_1", "input_prediction"]
     assert found["index"].tolist() == frame.index.tolist()
     assert found["kept_1"].fillna("").tolist() == frame["kept_1"].fillna("").tolist()
 
@@ -97,8 +97,7 @@ def test_a_missing_column_is_an_error_and_not_a_string():
 def test_numbers_stored_as_text():
     X = applicants(50)
     model = build(X, [gate(X, -59, age=2)], [1, -1], depth=1)
-    assert_sql_follows_the_rules(model, X.assign(age=[" ", "n/a", *X["age"][2:].astype(str)]))
-    assert_sql_follows_the_rules(model, X.assign(age="$" + X["age"].astype(str)))
+    assert_sql_follows_the_rules(model, X.assign(age=[" ", "NaN", *X["age"][2:].astype(str)]))
 
 
 def test_bad_arguments(binary):

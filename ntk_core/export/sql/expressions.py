@@ -1,61 +1,138 @@
-"""Write one expression of a program in SQL."""
+"""Write the expressions of a program in SQL."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-from ntk_core.export.program import Among, Cell, Choice, Expression, Formula, Part, Step, Sum
+from ntk_core.export.program import (
+    Among,
+    Cell,
+    Choice,
+    Constant,
+    Expression,
+    Formula,
+    Part,
+    Place,
+    Ranking,
+    Step,
+    Stored,
+    Sum,
+    formula,
+)
 from ntk_core.export.sql.dialects import Dialect
 
 # SQLite refuses expressions over 1,000 deep, and a flat sum is as deep as it is long.
 _LONGEST_SUM = 100
+_WIDTH = 96
 _PARTS = {
-    "weekday": "(WEEKDAY_AT(ROUND({days} * 86400)) + 6) % 7",
-    "month": "MONTH_AT(ROUND({days} * 86400)) - 1",
-    "hour": "HOUR_AT(ROUND({days} * 86400))",
+    "weekday": "(WEEKDAY_AT({seconds}) + 6) % 7",
+    "month": "MONTH_AT({seconds}) - 1",
+    "hour": "HOUR_AT({seconds})",
 }
-_CALL = re.compile(r"\w+\([^()]*\)|\{\w+\}")
+_CALL = re.compile(r"\w+\([^()]*\)|-?\{\w+\}")
 
 
-def write_expression(expression: Expression, dialect: Dialect, depth: int = 2) -> str:
-    line = "\n" + "  " * depth
+@dataclass(frozen=True)
+class Writer:
+    """Writes one query's expressions.
 
-    def inner(part: Expression) -> str:
-        return write_expression(part, dialect, depth + 1)
+    Attributes:
+        keys: For each step that reads a label, what it gives for each level.
+        breaks_lines: Each branch of a long choice has a line of its own.
+    """
 
-    def operand(part: Expression) -> str:
+    dialect: Dialect
+    names: Mapping[Step, str]
+    keys: Mapping[Step, Mapping[str, str]]
+    breaks_lines: bool = True
+
+    def write(self, expression: Expression, depth: int = 2) -> str:
+        line = "\n" + "  " * depth
+        match expression:
+            case Step():
+                return self.names[expression]
+            case Stored(name):
+                # Unless it were qualified, SQLite would take a missing column's name for text.
+                return f"t.{self.dialect.identifier(name)}"
+            case Part(days, part):
+                seconds = formula("ROUND({days} * 86400)", days=days)
+                return self.write(formula(_PARTS[part], seconds=seconds))
+            case Among(subject, members):
+                return self._among(subject, members)
+            case Formula(text, arguments):
+                operands = {name: self._operand(x, depth) for name, x in arguments.items()}
+                return self.dialect.translate(text).format(**operands)
+            case Sum():
+                return self._sum(expression, depth)
+            case Choice(branches, otherwise):
+                cases = [
+                    f"WHEN {self.write(test, depth + 1)} THEN {self.write(value, depth + 1)}"
+                    for test, value in branches
+                ]
+                if otherwise is not None:
+                    cases.append(f"ELSE {self._typed(otherwise, depth)}")
+                is_long = sum(map(len, cases)) > _WIDTH
+                space = f"{line}   " if is_long and self.breaks_lines else " "
+                return f"CASE {space.join(cases)} END"
+            case Ranking(losses):
+                rows = [
+                    f"({place}, {self.dialect.constant(code)}, {self.write(loss, depth + 1)})"
+                    for place, (code, loss) in enumerate(losses.items(), 1)
+                ]
+                return self.dialect.ranking.format(rows=line + f",{line}".join(rows) + line[:-2])
+            case Place(ranking, place):
+                fields = {"ranking": self.names[ranking], "place": place, "index": place - 1}
+                return f"COALESCE({self.dialect.place.format(**fields)}, '')"
+        assert not isinstance(expression, Cell)
+        return self.dialect.constant(expression)
+
+    def _among(self, subject: Step, members: tuple[Constant, ...]) -> str:
+        name, keys = self.names[subject], self.keys.get(subject)
+        values = [keys[str(x)] if keys else x for x in members if x is not None]
+        listed = ", ".join(map(self.dialect.constant, values))
+        tests = []
+        if values:
+            tests.append(f"{name} = {listed}" if len(values) == 1 else f"{name} IN ({listed})")
+        if None in members:
+            tests.append(f"{name} IS NULL")
+        return " OR ".join(tests) or "1 = 0"
+
+    def _sum(self, total: Sum, depth: int) -> str:
+        parts = []
+        if total.constant or not total.terms or total.terms[0][0] < 0:
+            parts.append(f"+ {self._typed(total.constant, depth)}")
+        for weight, term in total.terms:
+            sign = "-" if weight < 0 else "+"
+            times = "" if abs(weight) == 1 else f"{self.dialect.constant(abs(weight))} * "
+            parts.append(f"{sign} {times}{self._operand(term, depth)}")
+        while len(parts) > _LONGEST_SUM:
+            starts = range(0, len(parts), _LONGEST_SUM)
+            parts = [f"+ ({_filled(parts[i : i + _LONGEST_SUM], depth)})" for i in starts]
+        return _filled(parts, depth)
+
+    def _operand(self, part: Expression, depth: int) -> str:
         is_whole = isinstance(part, Formula) and _CALL.fullmatch(part.text)
         is_loose = isinstance(part, Formula | Among | Sum) and not is_whole
-        return f"({inner(part)})" if is_loose else inner(part)
+        text = self.write(part, depth + 1)
+        return f"({text})" if is_loose else text
 
-    def typed(part: Expression) -> str:
+    def _typed(self, part: Expression, depth: int) -> str:
         """One double in a sum or a choice makes PostgreSQL take its other constants for doubles."""
-        text = inner(part)
-        return dialect.functions["TYPED"].format(text) if isinstance(part, float) else text
-
-    match expression:
-        case Step(name):
-            return name
-        case Part(days, part):
-            return dialect.translate(_PARTS[part]).format(days=days.name)
-        case Among(subject, members):
-            listed = ", ".join(dialect.constant(x) for x in members if x is not None)
-            tests = [f"{subject.name} IN ({listed})"] * bool(listed)
-            return " OR ".join(tests + [f"{subject.name} IS NULL"] * (None in members)) or "1 = 0"
-        case Formula(text, arguments):
-            return dialect.translate(text).format(**{k: operand(x) for k, x in arguments.items()})
-        case Sum(constant, terms):
-            products = (f"{inner(weight)} * " * (weight != 1) + operand(x) for weight, x in terms)
-            return _added([typed(constant), *products], f"{line}+ ")
-        case Choice(branches, otherwise):
-            cases = "".join(f"{line}WHEN {inner(test)} THEN {inner(x)}" for test, x in branches)
-            return f"CASE{cases}{line}ELSE {typed(otherwise)} END"
-    assert not isinstance(expression, Cell)
-    return dialect.constant(expression)
+        is_log = isinstance(part, Formula) and part.text.startswith("ln(")
+        text = self.write(part, depth + 1)
+        if isinstance(part, float) or is_log:
+            return self.dialect.functions["TYPED"].replace("@", text)
+        return text
 
 
-def _added(parts: list[str], plus: str) -> str:
-    if len(parts) <= _LONGEST_SUM:
-        return plus.join(parts)
-    starts = range(0, len(parts), _LONGEST_SUM)
-    return _added([f"({plus.join(parts[i : i + _LONGEST_SUM])})" for i in starts], plus)
+def _filled(parts: list[str], depth: int) -> str:
+    """Join the signed parts of a sum, with as many on a line as fit."""
+    lines = [parts[0].removeprefix("+ ")]
+    for part in parts[1:]:
+        if len(lines[-1]) + len(part.partition("\n")[0]) < _WIDTH:
+            lines[-1] += f" {part}"
+        else:
+            lines.append(part)
+    return ("\n" + "  " * depth).join(lines)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ntk_core.errors import InputError
 from ntk_core.tables.formats.raw import RawTable
-from ntk_core.tables.levels import is_common, usual_spellings
+from ntk_core.tables.levels import is_common, label_text, usual_spellings
 from ntk_core.tables.limits import MAX_LEVELS
 from ntk_core.tables.options import DATE_ORDERS, AmbiguityError
 from ntk_core.tables.parsing.cells import (
@@ -84,6 +84,10 @@ class TypeInference:
         unit = self._trained[name].unit if name in self._trained else ""
         if typed := self._as_stored(name, column, kind, unit):
             return typed
+        if kind in ("level", "text") and pa.types.is_decimal(column.type):
+            # A decimal prints its whole scale, which is no part of the label.
+            labels = [None if x is None else label_text(x) for x in column.to_pylist()]
+            column = pa.chunked_array([labels], pa.string())
         column = as_text(column)
         if kind in (None, "number") and (plain := plain_numbers(name, column)):
             values, has_point = plain

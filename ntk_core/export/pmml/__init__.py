@@ -1,0 +1,1 @@
+"""A scaled scorecard as a PMML 4.4 Scorecard."""
