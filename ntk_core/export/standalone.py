@@ -125,6 +125,8 @@ class Dates(NamedTuple):
         day, seconds = text, 0.0
         if found := re.fullmatch(rf"(.+?)(?:t|,? +|,? at |:)(?=\d\d?:){_CLOCK}{_ZONE}", text):
             day, hour, minute, second, half, sign, *zone = found.groups("")
+            if int(hour) > 24:
+                raise _unreadable(self, value)
             ahead = int(zone[0] or 0) * 60 + int(zone[1] or 0)
             minutes = _hour(hour, half) * 60 + int(minute) + (ahead if sign == "-" else -ahead)
             seconds = minutes * 60 + float(second.replace(",", ".") or 0)
@@ -169,7 +171,8 @@ class Labels(NamedTuple):
         if value is None or (isinstance(value, Number) and value != value):
             return None
         if isinstance(value, Decimal):
-            value = f"{value:f}".rstrip("0").rstrip(".") if "." in f"{value:f}" else f"{value:f}"
+            digits = f"{value:f}"
+            value = digits.rstrip("0").removesuffix(".") if "." in digits else digits
         is_whole = isinstance(value, float) and value.is_integer()
         text = str(int(value) if is_whole else value).strip(SPACES)
         if text in self.exact:

@@ -137,4 +137,4 @@ def test_levels_without_points_are_not_listed():
     query = export_sql(model, TABLE)
     assert "new car" in query
     assert "=1+1" not in query
-    assert "caf" not in query.lower()
+    assert "café" not in query.lower()

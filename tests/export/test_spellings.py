@@ -180,6 +180,8 @@ def test_proper_types_for_what_was_text_in_training(engine):
     )
     types = {"european": "DATE", "offsets": "TIMESTAMPTZ", "clock": "TIME", "python": "INTERVAL"}
     types["euros"] = "NUMERIC(12, 2)"
+    if getattr(engine, "dialect", "") == "sqlite":  # It has no intervals.
+        stored["python"] = X["python"]
     model = sensitive_model(X)
     assert_is_the_model(engine.predict(model, stored, types), model, X)
     if hasattr(engine, "dialect"):
@@ -256,7 +258,7 @@ def test_names_that_a_database_takes_for_one_are_refused(database, names, refuse
             assert_is_the_model(database.predict(model, rows), model, rows)
 
 
-@pytest.mark.parametrize("text", ["Ｉｓｔａｎｂｕｌ", "Istanbul\r", "\xa0Istanbul", "Straße\u200b"])
+@pytest.mark.parametrize("text", ["Ｉｓｔａｎｂｕｌ", "Istanbul\r", "Île\xa0de", "Straße\u200b"])
 def test_sql_stops_at_a_label_that_it_cannot_fold(database, text):
     model = sensitive_model(read_table(as_csv({"city": LABELS["city"]})).frame)
     with pytest.raises(QueryError, match='The column "city" holds'):

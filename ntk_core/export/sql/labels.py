@@ -163,8 +163,9 @@ class LabelReading:
 
 
 def _in_any_case(words: Iterable[str]) -> tuple[Constant, ...]:
-    """Return what LOWER_ASCII can leave of lower-case words, however they were cased."""
-    cased = (form for word in words for form in (word, word.upper(), word.capitalize()))
+    """Return what LOWER_ASCII can leave of lower-case words, however they were typed."""
+    cased = {form for word in words for form in (word, word.upper(), word.capitalize())}
+    cased |= {unicodedata.normalize("NFD", form) for form in cased}
     return tuple(sorted(set(map(lower_ascii, cased))))
 
 
