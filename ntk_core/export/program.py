@@ -136,7 +136,8 @@ def short(number: float) -> float:
 
 def plain_name(text: str, otherwise: str) -> str:
     """Return a user's name as a part of a step's: small letters, digits and underscores."""
-    words = re.findall("[a-z0-9]+", without_accents(text).lower())
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", without_accents(text))
+    words = re.findall("[a-z0-9]+", spaced.lower())
     return "_".join(words)[:_LONGEST_NAME] or otherwise
 
 

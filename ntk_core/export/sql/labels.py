@@ -71,8 +71,8 @@ class LabelReading:
         is_odd = formula(self._dialect.matching(self._odd), text=key)
         branches.append((is_odd, stop(self._labels.name, key, remedy, "STOP_TEXT")))
 
-        endings = {_one_sigma(key[-1:]) for key in self._spellings}
-        letters = sorted(c for c in endings if c.isalpha() and not c.isascii())
+        words = _in_any_case(key for key in self._spellings if key[-1:].isalpha())
+        letters = sorted({_one_sigma(word[-1]) for word in words if not word[-1].isascii()})
         has_stop = self._dialect.matching(f"[a-z{''.join(letters)}][.]", at_end=True)
         without_stop = formula("SUBSTR({key}, 1, LENGTH({key}) - 1)", key=key)
         branches.append((formula(has_stop, text=key), without_stop))
@@ -162,7 +162,7 @@ class LabelReading:
         return choice(((Among(word, _in_any_case(x)), key) for key, x in others.items()), word)
 
 
-def _in_any_case(words: Iterable[str]) -> tuple[Constant, ...]:
+def _in_any_case(words: Iterable[str]) -> tuple[str, ...]:
     """Return what LOWER_ASCII can leave of lower-case words, however they were typed."""
     cased = {form for word in words for form in (word, word.upper(), word.capitalize())}
     cased |= {unicodedata.normalize("NFD", form) for form in cased}

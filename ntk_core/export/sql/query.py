@@ -24,7 +24,6 @@ from ntk_core.export.program import (
     Step,
     Stored,
     ordered_steps,
-    steps_in,
     unique_names,
     walk,
 )
@@ -167,9 +166,8 @@ class _Query:
                 value = self._read(step, step.value.column, asked[step])
                 values |= {inner: inner.value for inner in ordered_steps([value])}
                 values[step] = value
-            elif (
-                isinstance(step.value, Stored | Part) and set(steps_in(step.value)) <= values.keys()
-            ):
+            is_part_of_a_cell = isinstance(step.value, Part) and step.value.days in values
+            if is_part_of_a_cell or isinstance(step.value, Stored):
                 values[step] = step.value
         return values
 
