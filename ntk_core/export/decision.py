@@ -31,6 +31,7 @@ from ntk_core.export.program import (
     short,
     weighted,
 )
+from ntk_core.gp.links import EVEN
 from ntk_core.gp.term import Term
 from ntk_core.tables.levels import label_text
 
@@ -91,7 +92,8 @@ def reason_outputs(model: Model, prediction: Expression, points: Mapping[Term, S
 
 
 def _logistic(model: Model, score: Step) -> list[Expression]:
-    odds = score
+    is_even = formula("{score} > -{even} and {score} < {even}", score=score, even=EVEN)
+    odds = Step("log_odds", choice([(is_even, 0.0)], score))
     if scale := model.gp_.scale:
         text = "({score} - {even}) * {slope}"
         odds = Step(
@@ -175,7 +177,7 @@ def _reaches(chance: Step, line: float) -> Formula:
 
 
 def _tie(line: float) -> float:
-    """Printed points can add up to even odds exactly. There the model's own rounding decides."""
+    """Printed points can add up to even odds exactly. `EVEN` has made that exact already."""
     return 0.0 if line == 0.5 else float(f"{_TIE * min(line, 1 - line):.0e}")
 
 

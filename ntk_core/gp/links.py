@@ -17,6 +17,9 @@ from ntk_core._typing import Floats
 _SURE = 25
 _LEAST_CHANCE = 1e-6
 
+EVEN = 1e-12
+"""Log-odds this near to 0 are 0, as printed points that cancel out are by pencil."""
+
 
 class Link(ABC):
     has_noise = False
@@ -82,6 +85,7 @@ class Logit(Link):
     """The latent is the log-odds of the second of two classes."""
 
     def response(self, latent: Floats) -> Floats:
+        latent = np.where(np.abs(latent) < EVEN, 0.0, latent)
         return expit(np.concatenate([-latent, latent], axis=-1))
 
     def mean(self, latent: Floats) -> Floats:

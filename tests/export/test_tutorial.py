@@ -31,7 +31,10 @@ def test_the_tutorial(postgresql, tmp_path, monkeypatch):
         else:
             subprocess.run(command, shell=True, check=True, env=os.environ | postgresql.environment)
 
-    in_database, by_ntk = pd.read_csv("from_postgresql.csv"), pd.read_csv("from_ntk.csv")
+    in_database, by_ntk = (
+        pd.read_csv(name, index_col="id").sort_index()
+        for name in ("from_postgresql.csv", "from_ntk.csv")
+    )
     assert {"verdict", "score", "adverse_code_4"} < set(in_database)
     pd.testing.assert_frame_equal(in_database, by_ntk[list(in_database)], rtol=0, atol=1e-9)
     assert 0.08 < by_ntk["verdict"].eq(REFER).mean() < 0.12
