@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 from ntk_core.cli.cluster import add_scheduler_option
 from ntk_core.cli.reading import add_reading_flags, by_column
-from ntk_core.cli.rows import add_rows_flags, count_refits, read_report, stability_of
+from ntk_core.cli.rows import (
+    add_rows_flags,
+    add_validation_flags,
+    count_refits,
+    incumbent_choice,
+    later_rows,
+    read_report,
+    stability_of,
+)
 from ntk_core.errors import InputError
 from ntk_core.files import MODEL, check_destination
 
@@ -22,6 +30,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ntk_core.estimators.fitted import Model
+    from ntk_core.evaluation.incumbent import Incumbent
+    from ntk_core.evaluation.later_rows import LaterRows
     from ntk_core.evaluation.model_report import ModelReport
     from ntk_core.metrics.rows import Rows
 
@@ -44,6 +54,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--jobs", type=int, metavar="N", help="processes for the refits; -1 takes every core")
     add("--json", action="store_true", help="print the result as JSON")
     add_scheduler_option(parser)
+    add_validation_flags(parser)
     cutoff = parser.add_argument_group("the cut-off", "The model's own, if left out.")
     cutoff.add_argument("--class", dest="label", metavar="LABEL", help="the class to flag")
     add = cutoff.add_mutually_exclusive_group().add_argument
@@ -90,11 +101,12 @@ class Printout:
 
 def run(args: argparse.Namespace) -> None:
     if args.out:
-        check_destination(args.out, MODEL, args.data, args.against)
+        check_destination(args.out, MODEL, args.data, args.against, args.later)
 
     import ntk_core
     from ntk_core.evaluation.folds import cross_validate
     from ntk_core.evaluation.remembered import with_reference
+    from ntk_core.evaluation.sides import has_two_classes
     from ntk_core.tables.conform import require_columns
 
     model = ntk_core.load(args.model)
@@ -105,7 +117,11 @@ def run(args: argparse.Namespace) -> None:
     model = _with_reasons(_with_cutoff(model, report.training, args), args)
     model = _with_referrals(model, report, args)
     report = on_held_out = report.with_model(model)
-    report.position(args.label)  # A misspelt class must fail before the refits, not after.
+    # A misspelt class, column or file must fail before the refits, not after.
+    report.position(args.label)
+    later, choice = later_rows(model, args), incumbent_choice(args)
+    if choice is not None:
+        report.incumbent(choice)
     stability = None if args.stability is None else stability_of(report, args)
     if args.folds is not None:
         folds = cross_validate(
@@ -117,6 +133,10 @@ def run(args: argparse.Namespace) -> None:
 
     out = Printout()
     _add_scores(out, report, args.label)
+    if has_two_classes(model):
+        _add_bands(out, report, later)
+    if choice is not None:
+        _add_incumbent(out, report.incumbent(choice))
     if periods := report.periods(args.label):
         out.say("Period by period:", periods.frame(), [periods.sentence])
         out.data["periods"] = periods.to_dict()
@@ -216,6 +236,21 @@ def _add_scores(out: Printout, report: ModelReport, label: str | None) -> None:
         out.data["confusion"] = found.confusion.frame().to_dict("index")
         out.data["referred"] = found.referral.share
     out.data |= {"sensitive": sensitive.used, "findings": findings, "notes": notes}
+
+
+def _add_bands(out: Printout, report: ModelReport, later: LaterRows | None) -> None:
+    bands, found = report.score_bands, report.side_by_side(later)
+    out.say(f"Score bands, on {bands.basis}:", bands.frame(), [bands.legend])
+    if len(found.samples) > 1:
+        out.say("Side by side:", found.frame(), [found.legend, *found.notes])
+    out.data |= {"score_bands": bands.to_dict(), "side_by_side": found.to_dict()}
+
+
+def _add_incumbent(out: Printout, found: Incumbent) -> None:
+    title = f"Against the incumbent, on {found.scores.ours.basis}:"
+    out.say(title, found.scores.frame(), [*found.scores.sentences, *found.notes])
+    out.say("The swap set:", found.swaps.frame(), [found.swaps.sentence, found.swaps.legend])
+    out.data["incumbent"] = found.to_dict()
 
 
 def _add_comparison(out: Printout, report: ModelReport, other: Model) -> None:

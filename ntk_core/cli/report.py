@@ -7,7 +7,14 @@ from pathlib import Path
 
 from ntk_core.cli.cluster import add_scheduler_option
 from ntk_core.cli.reading import add_reading_flags
-from ntk_core.cli.rows import add_rows_flags, read_report, stability_of
+from ntk_core.cli.rows import (
+    add_rows_flags,
+    add_validation_flags,
+    incumbent_choice,
+    later_rows,
+    read_report,
+    stability_of,
+)
 from ntk_core.files import PDF, check_destination
 from ntk_core.report.brief import SECTIONS, Brief
 
@@ -50,11 +57,12 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--stability", type=int, metavar="N", help="refit N times, and report what holds")
     add("--jobs", type=int, metavar="N", help="processes for the refits; -1 takes every core")
     add_scheduler_option(parser)
+    add_validation_flags(parser)
     add_reading_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    check_destination(args.out, PDF, args.model, args.data)
+    check_destination(args.out, PDF, args.model, args.data, args.later)
     brief = Brief(
         title=args.title,
         purpose=args.purpose,
@@ -70,6 +78,7 @@ def run(args: argparse.Namespace) -> None:
     from ntk_core.report.writing import report_pdf
 
     report = read_report(ntk_core.load(args.model), args)
+    brief = replace(brief, later=later_rows(report.model, args), incumbent=incumbent_choice(args))
     if args.stability is not None:
         brief = replace(brief, stability=stability_of(report, args))
     pdf = report_pdf(report, brief)

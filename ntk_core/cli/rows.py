@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ntk_core.estimators.fitted import Model
+    from ntk_core.evaluation.incumbent import IncumbentChoice
+    from ntk_core.evaluation.later_rows import LaterRows
     from ntk_core.evaluation.model_report import ModelReport
     from ntk_core.evaluation.stability import Stability
 
@@ -29,6 +31,37 @@ def add_rows_flags(parser: argparse.ArgumentParser) -> None:
         metavar="all|none|COL",
         help="state which rows training never saw; a column holds true for each of them",
     )
+
+
+def add_validation_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("later rows and the incumbent", "For two classes.").add_argument
+    add("--later", type=Path, metavar="FILE", help="later rows, with or without their outcomes")
+    add("--incumbent", metavar="COL", help="compare with the score in this column of DATA")
+    add(
+        "--incumbent-high",
+        metavar="CLASS",
+        help="the class that its high scores favour (default: as the training rows show)",
+    )
+    add(
+        "--incumbent-cutoff",
+        type=float,
+        metavar="N",
+        help="the worst score that it passes (default: it passes as many rows as the model)",
+    )
+
+
+def incumbent_choice(args: argparse.Namespace) -> IncumbentChoice | None:
+    from ntk_core.evaluation.incumbent import IncumbentChoice
+
+    return IncumbentChoice.given(args.incumbent, args.incumbent_high, args.incumbent_cutoff)
+
+
+def later_rows(model: Model, args: argparse.Namespace) -> LaterRows | None:
+    from ntk_core.evaluation.later_rows import read_later
+
+    if args.later is None:
+        return None
+    return read_later(model, args.later, reading_options(args), target=args.target)
 
 
 def read_report(model: Model, args: argparse.Namespace) -> ModelReport:

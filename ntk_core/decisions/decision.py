@@ -13,6 +13,7 @@ from ntk_core._typing import Floats
 from ntk_core.decisions.adverse import AdverseReason, adverse_class, find_adverse, reasons_basis
 from ntk_core.decisions.recourse import Aim, Recourse, find_recourse
 from ntk_core.decisions.verdicts import REFER, cutoff_in_force, give_verdicts
+from ntk_core.decisions.worksheet import Worksheet, work_out
 from ntk_core.errors import InputError
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
@@ -57,6 +58,7 @@ class Decision:
         is_close: The interval leaves room for another decision.
         by_interval: Referrals follow the intervals, and not a band around the cut-off.
         score, pass_mark: Where the model has a scale, the row's and the lowest that passes.
+        worksheet: Where the model is a scorecard, the sum that decides.
         exposure: The column to which the prediction and ``base`` are in proportion, if any.
         precedents: Empty without the training rows.
     """
@@ -87,6 +89,7 @@ class Decision:
     exposure: str | None = None
     score: float | None = None
     pass_mark: float | None = None
+    worksheet: Worksheet | None = None
 
     @property
     def value(self) -> float:
@@ -181,6 +184,14 @@ class Decision:
     def adverse_title(self) -> str:
         when = "if the person decides on" if self.referred else "for"
         return f"Reasons to give {when} {quoted(self.label)}"
+
+    def adverse_table(self) -> pd.DataFrame:
+        """Return the adverse reasons as text, on a scorecard with the points that each loses."""
+        rows = [(reason.code, reason.text) for reason in self.adverse]
+        table = pd.DataFrame(rows, columns=["Code", "Reason"])
+        if (sheet := self.worksheet) is not None:
+            table.insert(1, "Points lost", [sheet.number(reason.effect) for reason in self.adverse])
+        return table
 
     def outcome_text(self, outcome: Any) -> str:
         return label_text(outcome) if self.classes else self.scale.value(float(outcome))
@@ -309,6 +320,7 @@ def decide(
         exposure=model.exposure_column,
         score=float(model.latent_mean(cells)[0, 0]) if model.gp_.scale else None,
         pass_mark=pass_mark(model) if model.gp_.scale else None,
+        worksheet=work_out(model, cells[0], bool(adverse)) if model.is_scorecard else None,
     )
 
 

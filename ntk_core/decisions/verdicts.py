@@ -102,6 +102,15 @@ def telling_rows(model: Model, cells: Floats) -> dict[str, int]:
     return {what: int(rows[len(rows) // 2]) for what, rows in groups.items() if len(rows)}
 
 
+def sample_row(model: Model, cells: Floats) -> tuple[str, int]:
+    """Return one of `telling_rows` to explain: of the `bad_class`, where any row gets that."""
+    picks = list(telling_rows(model, cells).items())
+    chosen = give_verdicts(model, cells[[at for _, at in picks]]).chosen
+    if chosen is None:
+        return picks[len(picks) // 2]
+    return picks[int((chosen == bad_class(model)).argmax())]
+
+
 def class_names(model: Model) -> tuple[str, ...]:
     return tuple(label_text(label) for label in model.classes_)
 
@@ -111,6 +120,15 @@ def positive_class(model: Model) -> int:
     if model.cutoff_ is not None:
         return model.cutoff_.positive
     return class_to_watch(class_names(model), class_sizes(model), _class_shares(model))
+
+
+def bad_class(model: Model) -> int:
+    """Return the position of the adverse class, else of a low score's, else of the one to watch."""
+    if model.adverse_ is not None:
+        return model.adverse_.position
+    if model.gp_.scale is not None:
+        return 1 - model.gp_.favoured
+    return positive_class(model)
 
 
 def class_sizes(model: Model) -> Floats:

@@ -32,6 +32,7 @@ class Tradeoff:
         precision: (P,) the share of flagged rows that are of the class.
         in_force: Those three, in that order, for the decisions as the model now takes them.
         base_rate: The class's share of the rows.
+        scores: (P,) on a scale, the last score that each threshold flags.
     """
 
     label: str
@@ -43,6 +44,7 @@ class Tradeoff:
     auc: float
     average_precision: float
     base_rate: float
+    scores: Floats | None = None
 
     @property
     def roc_sentence(self) -> str:
@@ -141,6 +143,10 @@ def tradeoff(predictions: Predictions, positive: int) -> Tradeoff | None:
     travelled = (recall + false_alarms) / 2
     kept = np.unique(np.searchsorted(travelled, np.linspace(0, 1, _MOST_POINTS)))
     flagged = predictions.chosen == positive
+    points = None
+    if (line := predictions.line) is not None:
+        rows = np.unique(scores, return_index=True)[1][::-1]
+        points = line.scores(predictions.values[rows[kept]])
     return Tradeoff(
         label=predictions.classes[positive],
         thresholds=thresholds[kept],
@@ -157,6 +163,7 @@ def tradeoff(predictions: Predictions, positive: int) -> Tradeoff | None:
             average_precision_score(members, scores, sample_weight=weights.values)
         ),
         base_rate=weights.mean(members),
+        scores=points,
     )
 
 

@@ -24,6 +24,7 @@ from ntk_core.estimators.validation import (
 )
 from ntk_core.evaluation.predictions import Predictions, predict_rows
 from ntk_core.evaluation.refits import require_weights
+from ntk_core.evaluation.score_line import ScoreLine
 from ntk_core.metrics.bootstrap import FEW_ROWS, wilson
 from ntk_core.metrics.rows import TRAINING
 from ntk_core.metrics.scores import LEVEL
@@ -32,6 +33,7 @@ from ntk_core.wording import brief_number, number_text, quoted, threshold_text
 
 # Standard errors by which the probabilities must miss the training rate before it counts.
 _CLEAR_DRIFT = 3.0
+_CURVE_POINTS = 201
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,8 @@ class CutoffCurve:
         missed: (P,) the share of the class that is not flagged.
         false_alarms: (P,) the share of the other rows that is flagged.
         cost: (P,) per row, where the cut-off has costs.
+        at: The position of the cut-off in force.
+        marks: (P,) on a scale, each threshold as the lowest score that gets the ``favoured`` class.
     """
 
     label: str
@@ -51,11 +55,9 @@ class CutoffCurve:
     missed: Floats
     false_alarms: Floats
     cost: Floats | None
-
-    @property
-    def at(self) -> int:
-        """The position of the cut-off in force."""
-        return int(np.searchsorted(self.thresholds, self.cutoff.threshold))
+    at: int
+    marks: Floats | None = None
+    favoured: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +179,14 @@ def cutoff_curve(predictions: Predictions) -> CutoffCurve | None:
     members, scores = predictions.truth == cutoff.positive, predictions.values[:, cutoff.positive]
     if members.all() or not members.any():
         return None
-    thresholds = np.union1d(np.linspace(0, 1, 201), [cutoff.threshold])
+    line, marks, favoured = predictions.line, None, ""
+    thresholds: Floats
+    if line is None or np.isinf(line.pass_mark):
+        thresholds = np.union1d(np.linspace(0, 1, _CURVE_POINTS), [cutoff.threshold])
+        at = np.searchsorted(thresholds, cutoff.threshold)
+    else:
+        marks, thresholds = _marks(line, predictions.values, cutoff.positive)
+        at, favoured = np.argmax(marks == line.pass_mark), predictions.classes[line.scale.favoured]
     inside, outside = predictions.weights[members], predictions.weights[~members]
     misses = _weight_under(thresholds, scores[members], inside)
     alarms = outside.total - _weight_under(thresholds, scores[~members], outside)
@@ -192,7 +201,20 @@ def cutoff_curve(predictions: Predictions) -> CutoffCurve | None:
         cost=None
         if costs is None
         else (costs[0] * misses + costs[1] * alarms) / predictions.weights.total,
+        at=int(at),
+        marks=marks,
+        favoured=favoured,
     )
+
+
+def _marks(line: ScoreLine, chances: Floats, positive: int) -> tuple[Floats, Floats]:
+    """Return whole cut-offs, from flagging every row to none, and the probability of each."""
+    scores = line.scores(chances)
+    spread = np.linspace(scores.min(), scores.max() + 1, _CURVE_POINTS).round()
+    marks = np.union1d(spread, [line.pass_mark])
+    if positive != line.scale.favoured:
+        marks = marks[::-1]
+    return marks, line.scale.response(marks[:, None] - 0.5)[:, positive]
 
 
 def referral(predictions: Predictions) -> Referral:

@@ -15,7 +15,7 @@ from ntk_core.decisions.verdicts import class_names
 from ntk_core.errors import InputError
 from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model
-from ntk_core.evaluation.predictions import class_positions
+from ntk_core.evaluation.predictions import MOST_ROWS, class_positions
 from ntk_core.metrics.rows import Rows
 from ntk_core.tables.conform import as_numbers, near_names, require_columns
 from ntk_core.tables.levels import FEWEST_ROWS_OF_A_TEXT
@@ -24,6 +24,29 @@ from ntk_core.tables.streaming import read_chunks
 from ntk_core.wording import counted, listed, quoted
 
 _MOST_STRANGERS = 1000
+_CHUNK_CELLS = 2_000_000
+
+
+def part_size(model: Model) -> int:
+    """Return the rows to hold at a time."""
+    return int(np.clip(_CHUNK_CELLS // len(model.encoder_.columns), 1000, MOST_ROWS))
+
+
+class Reservoir:
+    """A random sample of all the rows added: those that drew the smallest numbers."""
+
+    def __init__(self, size: int) -> None:
+        self.rows: Rows | None = None
+        self.seen = 0
+        self._size, self._draws, self._rng = size, np.zeros(0), np.random.default_rng(0)
+
+    def add(self, rows: Rows) -> None:
+        if not len(rows):
+            return
+        draws = np.append(self._draws, self._rng.random(len(rows)))
+        kept = np.sort(np.argsort(draws)[: self._size])
+        both = rows if self.rows is None else self.rows.followed_by(rows)
+        self.seen, self.rows, self._draws = self.seen + len(rows), both.take(kept), draws[kept]
 
 
 class LaterTable:
@@ -42,11 +65,13 @@ class LaterTable:
         sample_weight: Any,
         options: ReadOptions | None,
         size: int,
+        target: str | None = None,
     ) -> None:
+        """Without ``y``, the outcomes are in any column named ``target``, or as in training."""
         self.reading: list[str] = []
         self.notes: list[str] = []
         self._model, self._size, self._strangers = model, size, Counter[str]()
-        self._target = y if isinstance(y, str) else model.target_name_
+        self._target = y if isinstance(y, str) else target or model.target_name_
         self._is_required = isinstance(y, str)
         is_named = y is None or isinstance(y, str)
         if not (isinstance(X, str | bytes | os.PathLike) or hasattr(X, "read")):

@@ -25,9 +25,14 @@ from ntk_core.evaluation.experience import Experience, by_column
 from ntk_core.evaluation.fairness import Fairness, measure_fairness
 from ntk_core.evaluation.folds import CrossValidation
 from ntk_core.evaluation.groups import GroupRates, group_rates
+from ntk_core.evaluation.incumbent import Incumbent, IncumbentChoice, compare_incumbent
+from ntk_core.evaluation.later_rows import LaterRows, read_later
 from ntk_core.evaluation.performance import Performance, measure_performance
 from ntk_core.evaluation.predictions import MOST_ROWS, Predictions, predict_rows
+from ntk_core.evaluation.score_bands import ScoreBands, score_bands
 from ntk_core.evaluation.scores import Scores, score_predictions
+from ntk_core.evaluation.side_by_side import SideBySide, side_by_side
+from ntk_core.evaluation.sides import Sides
 from ntk_core.evaluation.summary import Summary
 from ntk_core.evaluation.validation import Periods, describe_split, score_periods
 from ntk_core.explanations.effects import Influence, measure_influence
@@ -127,6 +132,8 @@ class ModelReport:
         self._before: Self | None = None
         self.notes = ()
         self._performances: dict[int, Performance] = {}
+        self._incumbents: dict[IncumbentChoice, Incumbent] = {}
+        self._side_by_side: tuple[LaterRows | None, SideBySide] | None = None
 
     def __repr__(self) -> str:
         return f"ModelReport(training={len(self.training)}, held_out={len(self.held_out)})"
@@ -185,6 +192,10 @@ class ModelReport:
             note = "The model was trained on all these rows, so it will do worse on new ones."
             found = self.training_predictions
             return replace(found, notes=(note, *found.notes))
+        return self._held_out_predictions
+
+    @cached_property
+    def _held_out_predictions(self) -> Predictions:
         found = predict_rows(self.model, self.held_out, self.split.kind)
         return replace(found, rows=np.flatnonzero(self.split.held)[found.rows])
 
@@ -216,6 +227,37 @@ class ModelReport:
             ours = replace(ours, notes=(*self.notes, *ours.notes))
             self._performances[positive] = measure_performance(ours, rivals, positive)
         return self._performances[positive]
+
+    @cached_property
+    def score_bands(self) -> ScoreBands:
+        """Of two classes, the scored rows in bands of the score."""
+        return score_bands(self.predictions, Sides.of(self.model))
+
+    def side_by_side(self, later: Any = None) -> SideBySide:
+        """Of two classes, return the training and held-out rows beside any ``later`` ones.
+
+        Args:
+            later: A table or a file, with the outcomes under the target's name as far as known.
+        """
+        rows = None if later is None else read_later(self.model, later)
+        if (last := self._side_by_side) is None or last[0] is not rows:
+            found = [self.training_predictions] if self.training else []
+            if self.held_out:
+                found.append(self._held_out_predictions)
+            table = side_by_side(self.model, found, rows, self.has_training_table)
+            self._side_by_side = last = rows, table
+        return last[1]
+
+    def incumbent(
+        self, column: str | IncumbentChoice, high: object = None, cutoff: float | None = None
+    ) -> Incumbent:
+        """Of two classes, compare with the score in a column of ``X``, as in `IncumbentChoice`."""
+        if isinstance(choice := column, str):
+            choice = IncumbentChoice(choice, high, cutoff)
+        if choice not in self._incumbents:
+            found = compare_incumbent(self.model, self.predictions, self.split, choice)
+            self._incumbents[choice] = found
+        return self._incumbents[choice]
 
     def groups(self, column: str, label: object = None) -> GroupRates:
         """Return the rates by any column of ``X``, whether or not the model reads it."""

@@ -28,13 +28,12 @@ from ntk_core.evaluation.drift import (
     range_labels,
 )
 from ntk_core.evaluation.harm import find_harm, lasting_score
-from ntk_core.evaluation.later_table import LaterTable
+from ntk_core.evaluation.later_table import LaterTable, Reservoir, part_size
 from ntk_core.evaluation.model_report import CANNOT_TELL, ModelReport
 from ntk_core.evaluation.monitoring import Monitoring
 from ntk_core.evaluation.performance import Performance, measure_performance
-from ntk_core.evaluation.predictions import MOST_ROWS
 from ntk_core.explanations.scale import Scale
-from ntk_core.metrics.rows import UNTOLD, Rows
+from ntk_core.metrics.rows import LATER, UNTOLD, Rows
 from ntk_core.tables.options import ReadOptions
 from ntk_core.wording import counted
 
@@ -42,7 +41,6 @@ from ntk_core.wording import counted
 _LEAST_INDEX_OF_SPREAD = 0.1
 
 _FEW_ROWS = 100
-_CHUNK_CELLS = 2_000_000
 _SET_BY_CUTOFF = ("accuracy", "balanced_accuracy", "cost")
 
 
@@ -68,10 +66,10 @@ def monitor(
     require_model(model)
     reference = model.reference_ or Reference.from_format_1(model)
     columns, notes = model.encoder_.columns, list(_missing(model, reference))
-    size = int(np.clip(_CHUNK_CELLS // len(columns), 1000, MOST_ROWS))
+    size = part_size(model)
     tallies = [ColumnTally(*pair) for pair in zip(columns, reference.columns, strict=True)]
     counts: list[Floats] = [np.zeros(len(saved.counts)) for saved in reference.predictions]
-    later, labelled = _Reservoir(min(size, column_effects.MOST_ROWS)), _Reservoir(size)
+    later, labelled = Reservoir(min(size, column_effects.MOST_ROWS)), Reservoir(size)
     table = LaterTable(model, X, y, sample_weight, options, size)
     total, mass, squares = np.zeros(1), 0.0, 0.0
     for part in table:
@@ -119,23 +117,6 @@ def monitor(
     )
 
 
-class _Reservoir:
-    """A random sample of all the rows added: those that drew the smallest numbers."""
-
-    def __init__(self, size: int) -> None:
-        self.rows: Rows | None = None
-        self.seen = 0
-        self._size, self._draws, self._rng = size, np.zeros(0), np.random.default_rng(0)
-
-    def add(self, rows: Rows) -> None:
-        if not len(rows):
-            return
-        draws = np.append(self._draws, self._rng.random(len(rows)))
-        kept = np.sort(np.argsort(draws)[: self._size])
-        both = rows if self.rows is None else self.rows.followed_by(rows)
-        self.seen, self.rows, self._draws = self.seen + len(rows), both.take(kept), draws[kept]
-
-
 def _missing(model: Model, reference: Reference) -> Iterator[str]:
     if model.reference_ is None:
         yield (
@@ -177,7 +158,7 @@ def _predictions(
 
 
 def _performance(
-    model: Model, labelled: _Reservoir, rows: int, held_out: bool | None, notes: list[str]
+    model: Model, labelled: Reservoir, rows: int, held_out: bool | None, notes: list[str]
 ) -> Performance | None:
     if (sample := labelled.rows) is None:
         return None
@@ -193,7 +174,7 @@ def _performance(
     if report.split.kind == UNTOLD:
         notes.append(CANNOT_TELL)
     elif report.held_out:
-        found = replace(found, kind="later")
+        found = replace(found, kind=LATER)
         if seen := len(report.training):
             notes.append(f"The scores leave out {counted(seen, 'row')} that training saw.")
     performance = measure_performance(found)

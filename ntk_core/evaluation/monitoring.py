@@ -152,7 +152,7 @@ class Monitoring:
 
     def frame(self) -> pd.DataFrame:
         """Return a row per column, as text for display."""
-        unit = ", points" if self.scale.is_probability else ""
+        unit = f", {self.scale.points}" if self.scale.is_probability else ""
         return pd.DataFrame(
             {
                 "Column": column.name,

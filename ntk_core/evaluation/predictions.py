@@ -19,6 +19,7 @@ from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.referrals import Band, Referrals
 from ntk_core.estimators.regressor import NeuralTreeRegressor
+from ntk_core.evaluation.score_line import ScoreLine
 from ntk_core.gp.families import Family
 from ntk_core.metrics.rates import rate_scores
 from ntk_core.metrics.rows import HELD_OUT, Rows, rows_text
@@ -50,6 +51,7 @@ class Predictions:
         exposures: (N,). Each is 1 where the model has none.
         notes: Sentences on rows that were left out.
         family: The model's, where its effects multiply.
+        line: The model's, where it has a scale.
     """
 
     target: str
@@ -67,6 +69,7 @@ class Predictions:
     notes: tuple[str, ...] = ()
     family: Family | None = None
     referrals: Referrals = field(default_factory=Band)
+    line: ScoreLine | None = None
 
     @classmethod
     def of(
@@ -99,6 +102,7 @@ class Predictions:
             notes=notes,
             family=model.family,
             referrals=model.referrals_ if classifies else Band(),
+            line=ScoreLine.of(model),
         )
 
     def __len__(self) -> int:
@@ -121,6 +125,11 @@ class Predictions:
     def referred(self) -> Flags:
         """Flag the rows that go to a person, (N,)."""
         return self.referrals.refers(self.values, self.bounds, self.cutoff)
+
+    @property
+    def referred_chances(self) -> tuple[float, ...]:
+        """The two ends of the band of referrals, as `Band` states them. Empty without one."""
+        return (self.referrals.ends or ()) if isinstance(self.referrals, Band) else ()
 
     @property
     def costs(self) -> Floats | None:

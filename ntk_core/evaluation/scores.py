@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from ntk_core._typing import Floats
 from ntk_core.evaluation.predictions import Predictions
 from ntk_core.metrics.bootstrap import (
     FEW_ROWS,
@@ -18,7 +19,7 @@ from ntk_core.metrics.bootstrap import (
     percentile_interval,
     wilson,
 )
-from ntk_core.metrics.scores import METRICS, Metric
+from ntk_core.metrics.scores import Metric, metric_of, ranking_scores
 from ntk_core.wording import alternatives, counted, listed
 
 OURS = "This model"
@@ -26,7 +27,7 @@ OURS = "This model"
 Standing = Literal["better", "worse", "unclear"]
 
 _SHARES = ("accuracy", "coverage")
-_CLASS_BY_CLASS = ("auc", "balanced_accuracy")
+_CLASS_BY_CLASS = ("auc", "gini", "ks", "balanced_accuracy")
 
 
 @dataclass(frozen=True)
@@ -181,8 +182,17 @@ class ScoreTable:
 
 
 def score_predictions(predictions: Predictions) -> Scores:
+    return _with_intervals(predictions, predictions.measure(predictions.weights.resampled()))
+
+
+def score_ranking(predictions: Predictions, risks: Floats, position: int) -> Scores:
+    """Return AUC, Gini and KS of any (N,) numbers that should be high for one of two classes."""
+    members, weights = predictions.truth == position, predictions.weights.resampled()
+    return _with_intervals(predictions, ranking_scores(members, risks, weights))
+
+
+def _with_intervals(predictions: Predictions, measured: dict[str, Floats]) -> Scores:
     weights = predictions.weights
-    measured = predictions.measure(weights.resampled())
     # Resampling a handful of rows of a class only repeats them, and would feign certainty.
     thin = bool(predictions.classes) and np.sort(predictions.counts)[-2] < FEW_ROWS // 2
     scores = []
@@ -193,7 +203,7 @@ def score_predictions(predictions: Predictions) -> Scores:
         low, high = percentile_interval(draws)
         if key in _SHARES and np.isnan(low):
             low, high = map(float, wilson(value * weights.size, weights.size))
-        scores.append(Score(METRICS[key], value, low, high, draws))
+        scores.append(Score(metric_of(key, bool(predictions.classes)), value, low, high, draws))
     return Scores(
         tuple(scores),
         len(predictions),

@@ -11,7 +11,8 @@ from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.score_lines import scale_text
 from ntk_core.evaluation.directions import contradiction, describe_directions
 from ntk_core.evaluation.scores import Scores
-from ntk_core.metrics.bootstrap import INTERVAL
+from ntk_core.metrics.bootstrap import INTERVAL, Score
+from ntk_core.metrics.scores import RESTATE_RANKING
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merge_wording import changes_sentence
 from ntk_core.wording import counted, listed
@@ -26,6 +27,11 @@ class Headline:
     text: str
     interval: str
     meaning: str
+
+    @classmethod
+    def of(cls, score: Score) -> Self:
+        metric, interval = score.metric, score.interval and f"{INTERVAL} {score.interval}"
+        return cls(metric.key, metric.name, score.text, interval, metric.meaning)
 
 
 @dataclass(frozen=True)
@@ -98,16 +104,11 @@ class Summary:
 
     @property
     def headlines(self) -> tuple[Headline, ...]:
-        """Every score, then any rule agreement."""
+        """The scores, then any rule agreement. Of classes, AUC speaks for Gini and KS."""
         scores = (
-            Headline(
-                score.metric.key,
-                score.metric.name,
-                score.text,
-                score.interval and f"{INTERVAL} {score.interval}",
-                score.metric.meaning,
-            )
+            Headline.of(score)
             for score in self.scores
+            if not (self.classifies and score.metric.key in RESTATE_RANKING)
         )
         return (*scores, self.agreement) if self.agreement else tuple(scores)
 

@@ -9,13 +9,16 @@ from ntk_core.figures.experience import experience_chart
 from ntk_core.figures.residuals import band_chart, level_chart
 from ntk_core.figures.shares import diagonal, in_force, share_axis
 from ntk_core.metrics.bootstrap import INTERVAL
-from ntk_core.wording import brief_number, quoted, threshold_text
+from ntk_core.wording import brief_number, number_text, quoted, threshold_text
 
 
 def calibration_charts(performance: Performance) -> list[Chart]:
-    """Return the two figures on whether the model's doubt can be trusted."""
+    """Return the figures on whether the model's doubt can be trusted."""
     if isinstance(performance, ClassPerformance):
-        return [calibration_chart(performance.calibration), referral_chart(performance.referral)]
+        charts = [calibration_chart(performance.calibration)]
+        if performance.referral.share:
+            charts.append(referral_chart(performance.referral))
+        return charts
     if performance.predictions.family:
         experience = experience_chart(by_prediction(performance.predictions))
         return [experience, band_chart(performance.by_prediction)]
@@ -72,26 +75,30 @@ def referral_chart(referral: Referral) -> Chart:
 def cutoff_charts(curve: CutoffCurve) -> list[Chart]:
     """Return the two errors at each cut-off and, where it has costs, the cost."""
     label, at = quoted(curve.label), curve.at
-    x = share_axis(f"Cut-off on the probability of {label}")
-    now = Reference(
-        x=curve.cutoff.threshold, label=threshold_text(curve.cutoff.threshold), colour="ink"
-    )
+    fewer = "lower"
+    if curve.marks is None:
+        x, places = share_axis(f"Cut-off on the probability of {label}"), curve.thresholds
+        texts = [threshold_text(place) for place in places]
+    else:
+        x, places = Axis(f"Lowest score for {quoted(curve.favoured)}", format="d"), curve.marks
+        texts = [number_text(place) for place in places]
+        if curve.favoured != curve.label:
+            fewer = "higher"
+    now = Reference(x=float(places[at]), label=texts[at], colour="ink")
     hover = [
-        f"Cut-off {threshold:.1%}\nMissed: {missed:.0%}\nFalse alarms: {alarms:.0%}"
-        for threshold, missed, alarms in zip(
-            curve.thresholds, curve.missed, curve.false_alarms, strict=True
-        )
+        f"Cut-off {text}\nMissed: {missed:.0%}\nFalse alarms: {alarms:.0%}"
+        for text, missed, alarms in zip(texts, curve.missed, curve.false_alarms, strict=True)
     ]
     errors = Chart(
         "The two errors at each cut-off",
         [
-            Line(curve.thresholds, curve.missed, colour="positive", name="Missed", hover=hover),
-            Line(curve.thresholds, curve.false_alarms, name="False alarms", hover=hover),
+            Line(places, curve.missed, colour="positive", name="Missed", hover=hover),
+            Line(places, curve.false_alarms, name="False alarms", hover=hover),
             now,
         ],
         x=x,
         y=share_axis("Share"),
-        caption=f"A lower cut-off misses fewer {label} rows and flags more of the others.",
+        caption=f"A {fewer} cut-off misses fewer {label} rows and flags more of the others.",
         finding=f"On {curve.basis}, this cut-off misses {curve.missed[at]:.0%} of the {label} "
         f"rows and flags {curve.false_alarms[at]:.0%} of the others.",
     )
@@ -100,7 +107,7 @@ def cutoff_charts(curve: CutoffCurve) -> list[Chart]:
     here, every, none = map(brief_number, curve.cost[[at, 0, -1]])
     cost = Chart(
         "The cost at each cut-off",
-        [Line(curve.thresholds, curve.cost), now],
+        [Line(places, curve.cost), now],
         x=x,
         y=Axis("Cost per row", limits=(0, 1.05 * float(curve.cost.max()))),
         caption="Lower is better. The cut-off follows from the two costs and not from the curve's "

@@ -49,7 +49,8 @@ def verdict_chart(decision: Decision, before: Decision | None = None) -> Chart:
             caption=caption,
         )
     if cutoff is not None and cutoff.positive in outputs:
-        label = f"{decision.cutoff_title}: {decision.cutoff_text}"
+        unit = "a score of " if np.isfinite(decision.pass_mark or np.nan) else ""
+        label = f"{decision.cutoff_title}: {unit}{decision.cutoff_text}"
         marks.append(Reference(x=cutoff.threshold, label=label))
     return Chart(
         "",

@@ -67,7 +67,7 @@ def _index_chart(found: Monitoring) -> Chart:
 def _effect_chart(found: Monitoring) -> Chart:
     columns, scale = found.movers[:_MOST_BARS], found.scale
     effects = [column.effect or 0.0 for column in columns]
-    unit, factor = (", in points", 100) if scale.is_probability else ("", 1)
+    unit, factor = (f", in {scale.points}", 100) if scale.is_probability else ("", 1)
     return Chart(
         "Which shifts moved the predictions?",
         _flagged_bars(columns, np.multiply(effects, factor), [*map(scale.signed, effects)]),

@@ -29,7 +29,7 @@ def importance_chart(influence: Influence, scale: Scale, most: int = 12) -> Char
     what = "the probabilities, in percentage points" if scale.is_probability else "the prediction"
     cut = f" These are the top {most} of {len(ranking)}." if len(ranking) > most else ""
     # Beside a card, a bare "points" would be taken for the card's.
-    sizes = [scale.size(importance[i]).removesuffix(" points") for i in top]
+    sizes = [scale.size(importance[i]).removesuffix(f" {scale.points}") for i in top]
     return Chart(
         "Which columns matter",
         [Bars(importance[top] * _per_unit(scale), text=sizes, hover=sizes, ids=top)],
@@ -88,7 +88,9 @@ def beeswarm_chart(influence: Influence, scale: Scale, most: int = 12) -> Chart:
     return Chart(
         "How they push each row",
         marks,
-        x=Axis(f"Effect on the {scale.subject}{', in points' if scale.is_probability else ''}"),
+        x=Axis(
+            f"Effect on the {scale.subject}{f', in {scale.points}' if scale.is_probability else ''}"
+        ),
         y=Axis(categories=[influence.columns[i].name for i in top]),
         caption=f"One dot for each of {influence.basis}, at its SHAP value. Colour shows whether "
         "the row's number is low or high; labels, codes and gaps are grey.",

@@ -13,7 +13,7 @@ from ntk_core.figures.experience import lorenz_chart
 from ntk_core.figures.residuals import fit_chart, residual_chart
 from ntk_core.figures.shares import SHARE, diagonal, in_force, share_axis
 from ntk_core.metrics.bootstrap import INTERVAL
-from ntk_core.wording import quoted
+from ntk_core.wording import number_text, quoted
 
 MODEL_COLOURS: tuple[Colour, ...] = ("accent", "positive", "muted")
 
@@ -165,9 +165,13 @@ def confusion_chart(confusion: Confusion) -> Chart:
 
 
 def _hovers(curve: Tradeoff) -> list[str]:
-    points = zip(curve.thresholds, curve.recall, curve.false_alarms, curve.precision, strict=True)
+    if curve.scores is None:
+        cutoffs = [f"Cut-off {threshold:.1%}" for threshold in curve.thresholds]
+    else:
+        cutoffs = [f"Flagged as far as a score of {number_text(score)}" for score in curve.scores]
+    points = zip(cutoffs, curve.recall, curve.false_alarms, curve.precision, strict=True)
     return [
-        f"Cut-off {threshold:.1%}\nFound: {recall:.0%}\nFalse alarms: {alarms:.0%}\n"
+        f"{cutoff}\nFound: {recall:.0%}\nFalse alarms: {alarms:.0%}\n"
         f"Flags that are right: {precision:.0%}"
-        for threshold, recall, alarms, precision in points
+        for cutoff, recall, alarms, precision in points
     ]

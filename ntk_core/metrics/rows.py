@@ -14,7 +14,7 @@ import pandas as pd
 from ntk_core._typing import Flags, Floats, Positions
 from ntk_core.metrics.weights import Weights
 
-TRAINING, HELD_OUT = "training", "held-out"
+TRAINING, HELD_OUT, LATER = "training", "held-out", "later"
 UNTOLD = "untold"
 """The kind of rows of which the model cannot tell whether it was trained on them."""
 

@@ -8,7 +8,7 @@ Shapes: N rows, B resamples, K classes.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -51,6 +51,13 @@ METRICS = {
             "AUC",
             "How often a row of a class is ranked above a row outside it. 0.5 is chance, 1 is "
             "perfect, and the cut-off plays no part. With many classes, it is their mean.",
+            1,
+        ),
+        Metric(
+            "ks",
+            "KS",
+            "The widest gap, at any cut-off, between the shares of the two classes that it would "
+            "flag (Kolmogorov–Smirnov). 0 is no gap, and 1 is perfect.",
             1,
         ),
         Metric("accuracy", "Accuracy", "The share of rows that get the right class.", 1, ".1%"),
@@ -120,6 +127,18 @@ METRICS = {
     )
 }
 
+_GINI_OF_CLASSES = replace(
+    METRICS["gini"], meaning="Twice the AUC, less 1. 0 is chance, and 1 ranks the rows perfectly."
+)
+
+RESTATE_RANKING = ("gini", "ks")
+"""Of two classes, the scores that stand beside AUC in tables, but are no headlines."""
+
+
+def metric_of(key: str, of_classes: bool) -> Metric:
+    """Gini means one thing for classes, and another for rates."""
+    return _GINI_OF_CLASSES if of_classes and key == "gini" else METRICS[key]
+
 
 def class_scores(
     truth: Positions, probabilities: Floats, chosen: Positions, weights: Floats
@@ -127,18 +146,36 @@ def class_scores(
     """Score (N, K) probabilities and the (N,) classes chosen. Each is (B,), NaN if not defined."""
     total, right = weights.sum(0), (chosen == truth).astype(float)
     present = np.unique(truth)
-    ranked = present[int(probabilities.shape[1] == 2) :]
     areas = recalls = np.full((1, len(total)), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
         if len(present) > 1:
-            areas = np.array([_auc(probabilities[:, k], truth == k, weights) for k in ranked])
             recalls = sum_by(truth, right, weights) / sum_by(truth, np.ones(len(truth)), weights)
+        if probabilities.shape[1] == 2:
+            ranking = ranking_scores(truth == 1, probabilities[:, 1], weights)
+        else:
+            if len(present) > 1:
+                areas = np.array([_auc(probabilities[:, k], truth == k, weights) for k in present])
+            ranking = {"auc": _mean_of_defined(areas)}
         return {
-            "auc": _mean_of_defined(areas),
+            **ranking,
             "accuracy": right @ weights / total,
             "balanced_accuracy": _mean_of_defined(recalls),
             "log_loss": log_losses(truth, probabilities) @ weights / total,
         }
+
+
+def ranking_scores(members: Flags, scores: Floats, weights: Floats) -> dict[str, Floats]:
+    """Say how well (N,) scores put the members on top. Each is (B,), NaN if not defined."""
+    if members.all() or not members.any():
+        return dict.fromkeys(("auc", *RESTATE_RANKING), np.full(weights.shape[1], np.nan))
+    inside, outside = _steps(scores, members, weights)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        area = _area(inside, outside)
+        reached, passed = inside.cumsum(0) / inside.sum(0), outside.cumsum(0) / outside.sum(0)
+        # The gap is widest at a member's score, or just under one.
+        at = reached - passed[1::2]
+        under = passed[:-1:2] - (reached - inside / inside.sum(0))
+    return {"auc": area, "gini": 2 * area - 1, "ks": np.maximum(at, under).max(0)}
 
 
 def value_scores(
@@ -195,12 +232,21 @@ def _one_column(weights: Floats | None, rows: int) -> Floats:
 
 
 def _auc(scores: Floats, members: np.ndarray, weights: Floats) -> Floats:
-    """Count the pairs of a member and an outsider that are in order, ties as one half."""
+    return _area(*_steps(scores, members, weights))
+
+
+def _steps(scores: Floats, members: np.ndarray, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the members' weight at each of their S scores, (S, B), and the others', (2S+1, B)."""
     steps = np.unique(scores[members])
     # Even slots hold the rows between two members' scores, odd slots those tied with one.
     slots = np.searchsorted(steps, scores, "left") + np.searchsorted(steps, scores, "right")
     outside = sum_by(slots, ~members + 0.0, weights, 2 * len(steps) + 1)
     inside = sum_by(slots // 2, members + 0.0, weights, len(steps) + 1)[:-1]
+    return inside, outside
+
+
+def _area(inside: Floats, outside: Floats) -> Floats:
+    """Count the pairs of a member and an outsider that are in order, ties as one half."""
     beaten = outside.cumsum(0)[1::2] - outside[1::2] / 2
     return (inside * beaten).sum(0) / (inside.sum(0) * outside.sum(0))
 

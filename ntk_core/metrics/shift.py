@@ -14,15 +14,21 @@ _LEAST_EXPECTED = 5
 
 
 def stability_index(before: Floats, after: Floats) -> float:
-    """Return the population stability index of two (B,) counts.
+    """Return the population stability index of two (B,) counts."""
+    has_rows = before + after > 0
+    old, new = bin_shares(before[has_rows], after[has_rows])
+    return float(((new - old) * np.log(new / old)).sum())
+
+
+def bin_shares(before: Floats, after: Floats) -> Floats:
+    """Return two (B,) counts as shares of their own sides, (2, B).
 
     A bin that only one side lacks gets half a row there, or the other side's share if that is less.
     """
-    counts = np.array([before, after], dtype=float)[:, before + after > 0]
+    counts = np.array([before, after], dtype=float)
     totals = counts.sum(1, keepdims=True)
     shares = counts / totals
-    old, new = np.where(counts > 0, shares, np.minimum(0.5 / totals, shares[::-1]))
-    return float(((new - old) * np.log(new / old)).sum())
+    return np.where(counts > 0, shares, np.minimum(0.5 / totals, shares[::-1]))
 
 
 def homogeneity_p(before: Floats, after: Floats) -> float:

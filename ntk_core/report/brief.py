@@ -11,6 +11,8 @@ from ntk_core.wording import listed
 
 if TYPE_CHECKING:
     from ntk_core.estimators.fitted import Model
+    from ntk_core.evaluation.incumbent import IncumbentChoice
+    from ntk_core.evaluation.later_rows import LaterRows
     from ntk_core.evaluation.stability import Stability
 
 SECTIONS = {
@@ -44,6 +46,8 @@ class Brief:
     fixed: Collection[str] | None = None
     stability: Stability | None = None
     label: object = None
+    later: LaterRows | None = None
+    incumbent: IncumbentChoice | None = None
 
     def __post_init__(self) -> None:
         if unknown := [key for key in self.sections if key not in SECTIONS]:

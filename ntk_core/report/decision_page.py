@@ -7,7 +7,7 @@ from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.model_file import model_hash
 from ntk_core.metrics.scores import LEVEL
 from ntk_core.report.document import Caution, Document, Element, Facts, Paragraph, Tile, Tiles
-from ntk_core.report.sections.decisions import grounds
+from ntk_core.report.sections.decisions import alternatives, grounds
 from ntk_core.report.sections.record import names_of
 from ntk_core.report.typesetting import Pdf, typeset
 from ntk_core.wording import joined, number_text, quoted
@@ -38,8 +38,10 @@ def decision_pdf(
         Tiles(tiles),
         Paragraph(decision.summary),
         *grounds(decision),
-        _values(decision, changes),
+        *alternatives(decision),
     ]
+    if decision.worksheet is None or changes:
+        blocks.append(_values(decision, changes))
     facts = (decision.identity, source, f"model {model_hash(model)[:12]}", date.today().isoformat())
     kind, subtitle = "Decision" if before is None else "What-if", " · ".join(filter(None, facts))
     return typeset(Document(kind, decision.name, subtitle, blocks), names_of(model))

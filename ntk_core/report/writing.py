@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -10,6 +11,8 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.scaling import Scaling
 from ntk_core.estimators.score_lines import require_scale
+from ntk_core.evaluation.incumbent import IncumbentChoice
+from ntk_core.evaluation.later_rows import read_later
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.stability import Stability
 from ntk_core.files import write_atomically
@@ -17,6 +20,7 @@ from ntk_core.report.brief import LONGEST_TITLE, SECTIONS, Brief, section_title
 from ntk_core.report.document import Document, Element, Section
 from ntk_core.report.fonts import MissingFontWarning
 from ntk_core.report.sections import data, decisions, performance, record, summary, trees
+from ntk_core.report.sections.validation import incumbent_of
 from ntk_core.report.typesetting import Pdf, typeset
 from ntk_core.tables.reading import Table
 from ntk_core.wording import shortened
@@ -55,6 +59,10 @@ def write_report(
     scaling: Scaling | None = None,
     sample_weight: Any = None,
     held_out: Any = None,
+    later: Any = None,
+    incumbent: str | None = None,
+    incumbent_high: object = None,
+    incumbent_cutoff: float | None = None,
 ) -> None:
     """Write a PDF: ``write_report(report, path)``, or ``write_report(model, X, y, path)``.
 
@@ -65,19 +73,24 @@ def write_report(
         purpose: What the model is for. It is printed as typed.
         sections: Keys of `SECTIONS`. The report keeps its own order.
         groups: The columns to compare groups by. None takes those that look sensitive.
-        rows: Index labels of rows to explain, beside those that the report picks.
+        rows: Index labels of rows to explain, beside the one that the report picks.
         fixed: The columns that no suggested change may touch. None fixes the sensitive ones.
         stability: A result of ``measure_stability``, for the section of that name.
         table: What ``read_table`` returned, for its notes on how the file was read.
         label: The class that curves, rates and effects are about. None takes the one to watch.
         scaling: The card is refused unless its model was trained on this scale.
         sample_weight, held_out: As for `ModelReport`.
+        later: For two classes, a table or a file of later rows, with or without their outcomes.
+        incumbent: For two classes, the column that holds the score in use today.
+        incumbent_high, incumbent_cutoff: The class that its high scores favour, and the worst
+            score that it passes. By default both are found from the rows.
 
     Warns:
         MissingFontWarning: No installed font covers some of the text.
     """
     sections, groups, fixed = map(_several, (sections, groups, fixed))
-    brief = Brief(title, purpose, sections, groups, rows, fixed, stability, label)
+    choice = IncumbentChoice.given(incumbent, incumbent_high, incumbent_cutoff)
+    brief = Brief(title, purpose, sections, groups, rows, fixed, stability, label, incumbent=choice)
     if isinstance(model, ModelReport):
         report, path = model, path or X
     else:
@@ -87,6 +100,8 @@ def write_report(
     require_scale(report.model, scaling)
     if not isinstance(path, str | os.PathLike):
         raise InputError('There is no path to write the report to. Pass one, such as "report.pdf".')
+    if later is not None:
+        brief = replace(brief, later=read_later(report.model, later))
     pdf = report_pdf(report, brief)
     write_atomically(path, pdf.content)
     if pdf.font_advice:
@@ -97,7 +112,9 @@ def report_pdf(
     report: ModelReport, brief: Brief, progress: Callable[[float, str], object] | None = None
 ) -> Pdf:
     """Return the report. ``progress`` hears the share that is done and what comes next."""
-    report.position(brief.label)  # An unknown class is refused whichever sections are picked.
+    # An unknown class or incumbent is refused whichever sections are picked.
+    report.position(brief.label)
+    incumbent_of(report, brief)
     keys = [key for key in SECTIONS if key in brief.sections]
     sections = []
     for done, key in enumerate(keys):

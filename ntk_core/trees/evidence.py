@@ -7,7 +7,7 @@ Shapes: N rows, C columns, K latents, S slots, E entries, W numbers in an entry.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,19 +15,19 @@ import numpy as np
 import pandas as pd
 
 from ntk_core._typing import Floats
-from ntk_core.estimators.classifier import NeuralTreeClassifier
+from ntk_core.trees.information import class_rows, weigh_evidence
 from ntk_core.trees.outcomes import Outcomes
 from ntk_core.trees.routing import routings, row_chunks
 from ntk_core.trees.rules.book import Rulebook
 from ntk_core.trees.rules.listing import score_names
 from ntk_core.trees.rules.placed import placed_tables
 from ntk_core.trees.standard_errors import leaf_errors, table_spread, term_spread
-from ntk_core.wording import amount_text, brief_number, number_text, percent, quoted
 
 _COLUMNS = {
     **{"tree": "Int64", "column": "str", "entry": "str", "label": "str", "points": float},
     **dict.fromkeys(("standard_error", "rows", "observed", "predicted"), float),
     "nearest_rows": int,
+    **dict.fromkeys(("weight_of_evidence", "information_value"), float),
 }
 _MOST_VALUES_NAMED = 6
 
@@ -50,13 +50,14 @@ class Evidence:
 
     @cached_property
     def _measures(self) -> Floats:
-        """What is summed over the rows: 1, the weight, and K weighted outcomes and predictions."""
+        """What is summed: 1, the weight, K weighted outcomes and predictions, and `class_rows`."""
         model, latents = self.rules.model, self.latent.shape[1]
         predicted = model.response(self.latent)
         observed = self.outcomes.as_predicted(predicted.shape[1])
         scored = [0] if model.gp_.favoured == 0 else slice(-latents, None)
         both = np.hstack([observed[:, scored], predicted[:, scored]]) * self.weights[:, None]
-        return np.column_stack([np.ones(len(both)), self.weights, both])
+        sides = class_rows(model, self.outcomes, self.weights)
+        return np.column_stack([np.ones(len(both)), self.weights, both, sides])
 
     def _of_tables(self) -> Iterator[tuple[object, ...]]:
         gp = self.rules.model.gp_
@@ -75,12 +76,14 @@ class Evidence:
             nearest = np.bincount(slot + (onward > 0.5), minlength=len(totals))
             totals = np.column_stack([nearest, totals])
             name = placed.printed.name + "".join(f" at node {n}" for n in placed.nodes[:1])
-            for case, slots in placed.printed.entries(totals[:, 1]):
+            entries = list(placed.printed.entries(totals[:, 1]))
+            sums = _with_evidence(np.array([totals[slots].sum(0) for _, slots in entries]))
+            for (case, slots), own in zip(entries, sums, strict=True):
                 entry = case.condition(_MOST_VALUES_NAMED).removeprefix("if ")
                 errors = np.linalg.norm(
                     np.average(spread[:, slots], 1, totals[slots, 1] + 1e-9), axis=1
                 )
-                points, own = table.points[slots[0]], totals[slots].sum(0)
+                points = table.points[slots[0]]
                 yield from self._rows(placed.tree, name, entry, points, errors, own)
 
     def _of_leaves(self) -> Iterator[tuple[object, ...]]:
@@ -94,15 +97,13 @@ class Evidence:
                 found = np.column_stack([nearest, routing.paths @ self._measures[rows]])
                 totals[number] = totals[number] + found
         for tree in rules.drawn.trees:
-            errors = leaf_errors(model.gp_, tree)
+            errors, sums = leaf_errors(model.gp_, tree), _with_evidence(totals[tree.number])
             for at, leaf in enumerate(tree.shape.leaves):
                 points, entry = (
                     rules.effects[rules.drawn.shape.leaf_index[tree.number, leaf]],
                     f"leaf {leaf}",
                 )
-                yield from self._rows(
-                    tree.number, None, entry, points, errors[at], totals[tree.number][at]
-                )
+                yield from self._rows(tree.number, None, entry, points, errors[at], sums[at])
 
     def _rows(
         self,
@@ -115,7 +116,7 @@ class Evidence:
     ) -> Iterator[tuple[object, ...]]:
         """A tree's table has one number for all classes."""
         names = score_names(self.rules.model)
-        nearest, rows, weight, *sums = totals.tolist()
+        nearest, rows, weight, *sums, evidence, information = totals.tolist()
         observed, predicted = np.reshape(sums, (2, -1)) / (weight if weight > 1e-9 else np.nan)
         points, errors = (np.broadcast_to(own, len(names)) for own in (points, errors))
         if self.rules.model.family and None in (tree, column):  # A question's table has no factors.
@@ -123,63 +124,10 @@ class Evidence:
             errors = errors * points
         for k, name in enumerate(names):
             number = points[k], errors[k]
-            yield tree, column, entry, name, *number, rows, observed[k], predicted[k], nearest
+            counts = rows, observed[k], predicted[k], nearest
+            yield tree, column, entry, name, *number, *counts, evidence, information
 
 
-def evidence_table(rules: Rulebook, evidence: pd.DataFrame, label: str) -> pd.DataFrame:
-    """Return some rows of ``.evidence`` under headings, for one of the `score_names`."""
-    model, own = rules.model, evidence[evidence["label"] == label]
-    # The leaves that restate terms hold one class's points alone.
-    own = own[own["column"].notna() | (own["points"] != 0) | (own["standard_error"] != 0)]
-    if isinstance(model, NeuralTreeClassifier):
-        means, subject = own[["observed", "predicted"]].map(_or_blank(percent)), quoted(label)
-    else:
-        unit = model.typical_error
-        means = own[["observed", "predicted"]].map(_or_blank(lambda x: amount_text(x, unit)))
-        subject = "mean"
-    return pd.DataFrame(
-        {
-            "Part": list(map(_part_name, own["tree"], own["column"])),
-            "Entry": own["entry"],
-            "Factor or share" if model.family else "Number": [
-                number_text(float(f"{x:.5g}") if model.family else x).replace("-", "−")
-                for x in own["points"]
-            ],
-            "Standard error": own["standard_error"].map(_or_blank(_error_text)),
-            "Nearest rows": [f"{count:,}" for count in own["nearest_rows"]],
-            "Rows, by parts": [f"{x:,.0f}" if x >= 0.5 or not x else "<1" for x in own["rows"]],
-            f"Observed {subject}": means["observed"],
-            "Predicted": means["predicted"],
-        }
-    )
-
-
-def evidence_note(rules: Rulebook, evidence: pd.DataFrame) -> str:
-    gp, note = rules.model.gp_, ""
-    if gp.trees or any(len(term.slots.knots) > 1 and not term.slots.is_banded for term in gp.terms):
-        note = (
-            "A row between two listed values is nearest to one, and counts towards both by parts, "
-            "as it does towards a tree's leaves. Outcomes follow those parts. "
-        )
-    what, none = ("A factor", 1) if rules.model.family else ("Points or a leaf", 0)
-    note += f"{what} within two standard errors of {none} may be chance."
-    if evidence[["tree", "column"]].notna().all(axis=1).any():
-        note += " A tree's table only answers a question; where it lists shares, 1 is yes."
-    if evidence["label"].nunique() > 1 and evidence["column"].isna().any():
-        note += " A leaf's number is its amount times this class's factor."
-    if evidence["standard_error"].isna().any():
-        note += " A number with no standard error was set after training, or stored without one."
-    return note
-
-
-def _part_name(tree: object, column: object) -> str:
-    names = [] if tree is pd.NA else [f"Tree {tree}"]
-    return ": ".join([*names, column] if isinstance(column, str) else names)
-
-
-def _error_text(error: float) -> str:
-    return brief_number(float(f"{error:.2g}"))
-
-
-def _or_blank(text: Callable[[float], str]) -> Callable[[float], str]:
-    return lambda value: "" if np.isnan(value) else text(value)
+def _with_evidence(totals: Floats) -> Floats:
+    """In the E totals of one table or tree, put `weigh_evidence` in place of the classes' rows."""
+    return np.column_stack([totals[:, :-2], *weigh_evidence(totals[:, -2:])])

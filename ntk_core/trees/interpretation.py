@@ -29,6 +29,7 @@ from ntk_core.trees import frames
 from ntk_core.trees.evidence import Evidence
 from ntk_core.trees.findings import finding_sentence
 from ntk_core.trees.gains import tree_gain
+from ntk_core.trees.information import class_rows, information_frame
 from ntk_core.trees.merge_wording import merge_sentence
 from ntk_core.trees.merging import merged
 from ntk_core.trees.outcomes import Outcomes
@@ -194,10 +195,17 @@ class Interpretation:
         """``tree, column, entry, label, points, standard_error, rows, observed, predicted``.
 
         It has a row for each entry of a table and each leaf, and of three or more classes for each.
-        ``rows`` counts the parts of rows, and ``nearest_rows`` whole ones.
+        ``rows`` counts the parts of rows, and ``nearest_rows`` whole ones. Of two classes, an
+        entry has a ``weight_of_evidence``, and its part of its table's ``information_value``.
         """
         weights = self.row_weights.values
         return Evidence(self.rules, self.cells, self.latent, self.outcomes, weights).frame()
+
+    @cached_property
+    def information(self) -> pd.DataFrame:
+        """``column, information_value, groups, by_entries``, highest first. For two classes."""
+        sides = class_rows(self.model, self.outcomes, self.row_weights.values)
+        return information_frame(self.model, self.evidence, self.cells, sides)
 
     @cached_property
     def unused(self) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from app import state
 from app.kept import kept_with
 from app.reports import report_of
 from app.sections.decisions.form import Form, form_for, pick_row, show_form
-from app.sections.performance.rows import performance_link
+from app.sections.performance.rows import performance_link, show_table
 from app.widgets import literal, show_chart
 from ntk_core.decisions.decision import Decision, row_name
 from ntk_core.decisions.recourse import Aim
@@ -44,6 +44,8 @@ def one_row(run: Run) -> None:
             st.info("The model has no trees or terms, so every row gets this same prediction.")
             return
         path = "Route through the trees" if decision.ledger.routes else "Term by term"
+        if decision.worksheet is not None:
+            path = "In charts"
         tabs = ("Reasons", "What would change it", path, "Precedents")
         why, change, route, precedents = st.tabs(tabs, key="decision-tab")
         with why:
@@ -52,6 +54,8 @@ def one_row(run: Run) -> None:
             _counterfactuals(run, decision, form, start)
         with route:
             _route(run, decision)
+            if decision.worksheet is not None:
+                _shapley_reasons(decision)
         with precedents:
             _precedents(run, decision)
 
@@ -129,6 +133,14 @@ def _reasons(decision: Decision) -> None:
             lines = (f"1. **{literal(r.code)}** {literal(r.text)}" for r in decision.adverse)
             st.markdown("\n".join([f"**{literal(decision.adverse_title)}**", "", *lines]))
             st.caption(literal(decision.adverse_basis))
+    if (sheet := decision.worksheet) is None:
+        _shapley_reasons(decision)
+        return
+    show_table(sheet.frame())
+    st.caption(literal(sheet.note))
+
+
+def _shapley_reasons(decision: Decision) -> None:
     for heading, reasons in decision.main_reasons.items():
         lines = (f"- {literal(reason.sentence)}" for reason in reasons)
         st.markdown("\n".join([f"**{literal(heading)}**", "", *lines]))

@@ -4,9 +4,16 @@ import json
 
 import streamlit as st
 
-from app.sections.performance.rows import show_notes, show_pairs, show_sentences, show_table
+from app.sections.performance.rows import (
+    performance_link,
+    show_notes,
+    show_pairs,
+    show_sentences,
+    show_table,
+)
 from app.widgets import literal, show_chart
 from ntk_core.evaluation.monitoring import Monitoring
+from ntk_core.evaluation.sides import has_two_classes
 from ntk_core.figures.drift import distribution_chart, overview_charts
 from ntk_core.report.monitoring import monitoring_pdf
 from ntk_core.runs.exchange import download_name
@@ -21,6 +28,8 @@ def show_monitoring(run: Run, found: Monitoring, source: str) -> None:
     show_sentences(found.findings)
     show_notes(found.notes)
     _downloads(run, found, source)
+    if has_two_classes(run.model):
+        performance_link("Score bands", "See these rows beside the others, as the report will")
     show_pairs(overview_charts(found))
     if found.performance is not None:
         st.subheader("Scores", anchor=False)

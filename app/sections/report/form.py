@@ -9,9 +9,13 @@ import streamlit as st
 from app import state
 from app.kept import kept_key, kept_with
 from app.reports import report_of
+from app.sections.monitoring.later_table import later_rows
+from app.sections.performance.incumbent import chosen_incumbent
 from app.sections.performance.rows import performance_link
-from app.widgets import literal
+from app.widgets import input_errors, literal
 from ntk_core.decisions.decision import row_name
+from ntk_core.evaluation.later_rows import LaterRows
+from ntk_core.evaluation.sides import has_two_classes
 from ntk_core.evaluation.stability import Stability
 from ntk_core.report.brief import LONGEST_TITLE, SECTIONS, Brief, section_title
 from ntk_core.report.sections.performance import MOST_GROUP_COLUMNS, default_groups
@@ -19,6 +23,7 @@ from ntk_core.report.typesetting import Pdf
 from ntk_core.report.writing import report_pdf
 from ntk_core.runs.refit_results import STABILITY
 from ntk_core.runs.run import Run
+from ntk_core.wording import quoted
 
 _LONGEST_PURPOSE = 10_000
 
@@ -36,24 +41,26 @@ def report_form(run: Run) -> None:
     once, before the server has heard of the new text.
     """
     made = st.session_state.get(kept_key(run, "pdf"))
-    if made is not None and made.inputs == _inputs(run):
+    upload, later = later_rows(run)
+    if made is not None and made.inputs == _inputs(run, upload):
         _download(run, made.brief, made.pdf)
-    elif (brief := _choices(run)) is None:
+    elif (brief := _choices(run, later)) is None:
         st.info("Pick at least one section.")
     elif (slot := st.empty()).button(
         "Make the report", type="primary", icon=":material/description:"
     ):
-        pdf = report_pdf(report_of(run), brief, slot.progress)
-        st.session_state[kept_key(run, "pdf")] = _Made(_inputs(run), brief, pdf)
-        st.rerun()
+        with input_errors():
+            pdf = report_pdf(report_of(run), brief, slot.progress)
+            st.session_state[kept_key(run, "pdf")] = _Made(_inputs(run, upload), brief, pdf)
+            st.rerun()
 
 
-def _inputs(run: Run) -> Hashable:
+def _inputs(run: Run, upload: str) -> Hashable:
     """Return all that a report can depend on, so that no other page or tab leaves it stale."""
-    return run.version, run.name, state.selection().row, repr(run.edits.kept)
+    return run.version, run.name, state.selection().row, repr(run.edits.kept), upload
 
 
-def _choices(run: Run) -> Brief | None:
+def _choices(run: Run, later: LaterRows | None) -> Brief | None:
     def kept(name: str, default: Any) -> dict[str, Any]:
         return kept_with(run, f"report-{name}", default)
 
@@ -85,6 +92,8 @@ def _choices(run: Run) -> Brief | None:
                 **kept("class", classes[report.position()]),
             )
         rows = _chosen_rows(run)
+        if has_two_classes(run.model):
+            _say_what_joins(run, later)
     with contents, st.container(border=True, gap="xsmall"):
         st.markdown("**Sections**")
         sections = []
@@ -100,7 +109,17 @@ def _choices(run: Run) -> Brief | None:
             performance_link("Stability", "Stability is out of date: check it again")
     if not sections:
         return None
-    return Brief(title, purpose, sections, groups, rows, run.kept("fixed"), stability, label)
+    fixed, incumbent = run.kept("fixed"), chosen_incumbent(run)
+    return Brief(title, purpose, sections, groups, rows, fixed, stability, label, later, incumbent)
+
+
+def _say_what_joins(run: Run, later: LaterRows | None) -> None:
+    rows, rival = "none. Upload some on the Monitoring page", "none. Choose one on Performance"
+    if later is not None:
+        rows = quoted(later.source)
+    if (incumbent := chosen_incumbent(run)) is not None:
+        rival = quoted(incumbent.column)
+    st.caption(literal(f"Later rows: {rows}.\nIncumbent score: {rival}."))
 
 
 def _download(run: Run, brief: Brief, pdf: Pdf) -> None:

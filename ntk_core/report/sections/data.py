@@ -27,7 +27,8 @@ def data(report: ModelReport, brief: Brief) -> Iterator[Element]:
             f"{len(profile.notes) - _MOST_NOTES:,} more notes: ntk inspect lists them all."
         )
     yield Bullets(notes, title="How it was read")
-    yield Bullets(profile.warnings, title="Warnings")
+    if "summary" not in brief.sections:  # They are among its limitations.
+        yield Bullets(profile.warnings, title="Warnings")
     yield Figures.wide(distribution_chart(profile.column(model.target_name_)))
     yield _columns(report)
 

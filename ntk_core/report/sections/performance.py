@@ -4,15 +4,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ntk_core.decisions.sensitive import sensitive_columns, sensitive_use
+from ntk_core.evaluation.banding_cost import banding_cost
 from ntk_core.evaluation.cutoffs import cutoff_curve, describe_cutoff, describe_referrals
 from ntk_core.evaluation.fairness import suggested_columns
 from ntk_core.evaluation.groups import GroupRates
 from ntk_core.evaluation.model_report import ModelReport
+from ntk_core.evaluation.performance import ClassPerformance
+from ntk_core.evaluation.sides import has_two_classes
 from ntk_core.evaluation.stability import TOP_REASONS
 from ntk_core.figures.calibration import calibration_charts, cutoff_charts
 from ntk_core.figures.experience import experience_chart
 from ntk_core.figures.groups import group_charts
-from ntk_core.figures.performance import performance_charts, period_chart
+from ntk_core.figures.performance import (
+    confusion_chart,
+    performance_charts,
+    period_chart,
+    roc_chart,
+)
 from ntk_core.figures.stability import stability_charts
 from ntk_core.metrics.bootstrap import INTERVAL
 from ntk_core.report.brief import Brief
@@ -27,6 +35,7 @@ from ntk_core.report.document import (
     Together,
     in_pairs,
 )
+from ntk_core.report.sections.validation import validation
 from ntk_core.wording import listed
 
 MOST_GROUP_COLUMNS = 8
@@ -34,7 +43,8 @@ _EXPERIENCE_COLUMNS = 4
 
 
 def performance(report: ModelReport, brief: Brief) -> Iterator[Element]:
-    scores = report.performance(brief.label).scores
+    found = report.performance(brief.label)
+    scores = found.scores
     if not report.held_out:
         yield Caution("These scores are from training rows, where baselines cannot be compared.")
     elif not scores.comparisons:
@@ -42,21 +52,30 @@ def performance(report: ModelReport, brief: Brief) -> Iterator[Element]:
             "There are no baselines, because they are fitted on the model's training rows and "
             "this table does not hold those."
         )
-    yield Bullets(scores.sentences)
+    if "summary" not in brief.sections:
+        yield Bullets(scores.sentences)
     key = "\n".join(f"{score.metric.name}: {score.metric.meaning}" for score in scores.ours)
     title = f"Scores on {scores.ours.basis}, with {INTERVAL}s"
     yield Grid.of(scores.frame(), title, note=key)
-    yield Bullets(list(filter(None, (report.split_sentence, *scores.notes))))
+    notes = (note for note in scores.notes if note not in report.notes)  # As on the first page.
+    yield Bullets(list(filter(None, (banding_cost(report), report.split_sentence, *notes))))
     if periods := report.periods(brief.label):
         yield Figures.wide(period_chart(periods))
         yield Grid.of(periods.frame())
-    yield from in_pairs(performance_charts(report.performance(brief.label)))
+    if not (isinstance(found, ClassPerformance) and has_two_classes(report.model)):
+        yield from in_pairs(performance_charts(found))
+        return
+    # The scores' own chart would repeat their table, and the precision curve the score bands.
+    curves = [roc_chart(found.tradeoffs)] if found.tradeoffs else []
+    yield from in_pairs([confusion_chart(found.confusion), *curves])
+    yield from validation(report, brief)
 
 
 def calibration(report: ModelReport, brief: Brief) -> Iterator[Element]:
     charts = calibration_charts(report.performance(brief.label))
     if report.classifies:
-        yield Paragraph(f"{describe_cutoff(report.model)} {describe_referrals(report.model)}")
+        if "summary" not in brief.sections:
+            yield Paragraph(f"{describe_cutoff(report.model)} {describe_referrals(report.model)}")
         if curve := cutoff_curve(report.predictions):
             charts += cutoff_charts(curve)
     if report.model.family:

@@ -54,7 +54,7 @@ def record(report: ModelReport, brief: Brief) -> Iterator[Element]:
     pairs = [
         ("Settings", ", ".join([f"preset = {model.preset}", *changed])),
         ("Seed", seed),
-        *_choices(model),
+        *_choices(model, brief),
         ("Model hash", model_hash(model)),
         *(
             (f"Data hash, {rows_text(report.kind_of(rows))}", data_hash(model, rows))
@@ -72,7 +72,7 @@ def record(report: ModelReport, brief: Brief) -> Iterator[Element]:
     )
 
 
-def _choices(model: Model) -> Iterator[tuple[str, str]]:
+def _choices(model: Model, brief: Brief) -> Iterator[tuple[str, str]]:
     validation = model.validation
     plain = "No time or group column was named"
     yield (
@@ -81,7 +81,9 @@ def _choices(model: Model) -> Iterator[tuple[str, str]]:
     )
     yield "Weights", _weights(model)
     yield "Protected columns", listed(model.protected_columns, 50) or "No column was named"
-    directions = [*describe_directions(model), contradiction(model)]
+    directions = describe_directions(model)
+    if "summary" not in brief.sections:  # It is among its limitations.
+        directions.append(contradiction(model))
     yield "Directions", "\n".join(filter(None, directions)) or "No direction was set"
     corrections = (f"{step.text} Reason: {step.reason}" for step in model.corrections)
     yield "Corrections", "\n".join(corrections) or "No correction was made"

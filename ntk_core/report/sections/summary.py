@@ -5,10 +5,13 @@ from dataclasses import replace
 from itertools import compress
 
 from ntk_core.decisions.verdicts import class_names
-from ntk_core.evaluation.cutoffs import describe_cutoff
+from ntk_core.evaluation.cutoffs import describe_cutoff, describe_referrals
 from ntk_core.evaluation.directions import find_turns
 from ntk_core.evaluation.model_report import CANNOT_TELL, ModelReport
+from ntk_core.evaluation.sides import has_two_classes
+from ntk_core.evaluation.summary import Headline
 from ntk_core.metrics.rows import UNTOLD
+from ntk_core.metrics.scores import RESTATE_RANKING
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
     Bullets,
@@ -21,6 +24,7 @@ from ntk_core.report.document import (
     Tiles,
 )
 from ntk_core.report.sections.performance import compare_groups
+from ntk_core.report.sections.validation import incumbent_of
 from ntk_core.trees.rules.sheet import lay_out, why_no_sheet
 from ntk_core.wording import counted, joined, listed, quoted
 
@@ -42,6 +46,9 @@ def opening(report: ModelReport) -> Iterator[Element]:
     """Yield what every report shows, whichever sections are picked."""
     figures, agreement = report.summary.headlines, report.summary.agreement
     scores = [score for key in _HEADLINES for score in figures if score.key == key][:3]
+    if has_two_classes(report.model):
+        by_cutoff = "cost" if "cost" in report.scores else "accuracy"
+        scores = [Headline.of(report.scores[key]) for key in ("auc", *RESTATE_RANKING, by_cutoff)]
     tiles = [Tile(score.name, score.text, score.interval) for score in scores]
     if agreement:
         tiles.append(Tile(agreement.name, agreement.text, "printed rules against the model"))
@@ -54,23 +61,23 @@ def opening(report: ModelReport) -> Iterator[Element]:
 
 def provenance(report: ModelReport) -> str:
     """Say what the scored rows are to the model."""
-    basis = report.summary.scores.basis
+    start = f"Unless other rows are named, every score is from {report.summary.scores.basis}"
     if not report.held_out:
         return (
-            f"Every score in this report is from {basis}. The model has seen them, so it will do "
-            "worse on new rows. For a fair score, make the report from rows that it never saw."
+            f"{start}. The model has seen them, so it will do worse on new rows. For a fair score, "
+            "make the report from rows that it never saw."
         )
     if report.split.kind == UNTOLD:
-        return f"Every score in this report is from {basis}. {CANNOT_TELL}"
+        return f"{start}. {CANNOT_TELL}"
     sentences = [
-        f"Every score in this report is from {basis}, which the model never saw in training.",
+        f"{start}, which the model never saw in training.",
         report.held_out.weights.sentence,
         report.split_sentence,
     ]
     if count := report.training.weights.cases:
         noun = "training case" if report.split.weights.are_counts else "training row"
         verb = "is" if count == 1 else "are"
-        sentences.append(f"The table's {counted(count, noun)} {verb} kept out of the scores.")
+        sentences.append(f"The table's {counted(count, noun)} {verb} kept out of those scores.")
     return " ".join(filter(None, sentences))
 
 
@@ -82,7 +89,7 @@ def summary(report: ModelReport, brief: Brief) -> Iterator[Element]:
     does = "gives a prediction one factor" if model.family else "adds its part to a prediction"
     how = f" Each {parts} {does}, and a Gaussian process says how sure it is."
     yield Paragraph(f"The model predicts {target}{outcomes}. {found.size}{how * bool(parts)}")
-    yield Bullets(list(_findings(report, brief)))
+    yield Bullets(list(filter(None, _findings(report, brief))))
     yield Heading("Limitations")
     yield Bullets(list(dict.fromkeys(filter(None, _limitations(report, brief)))))
 
@@ -91,10 +98,10 @@ def card(report: ModelReport, brief: Brief) -> Iterator[Element]:
     printed = report.interpretation.model_card()
     if (sheet := lay_out(printed)) is None:
         yield Paragraph(why_no_sheet(printed.rules))
-    elif report.summary.agreement:
-        yield Card(replace(sheet, notes=(*sheet.notes, agreement_sentence(report))))
-    else:
-        yield Card(sheet)
+        return
+    on_record = printed.directions if "record" in brief.sections else []
+    notes = [note for note in sheet.notes if note not in on_record]
+    yield Card(replace(sheet, notes=tuple(filter(None, [*notes, agreement_sentence(report)]))))
 
 
 def purpose(report: ModelReport, brief: Brief) -> Iterator[Element]:
@@ -117,13 +124,25 @@ def _findings(report: ModelReport, brief: Brief) -> Iterator[str]:
     meaning = uncapitalised(found.scores.headline.metric.meaning)
     yield f"{found.scores.sentence} That is {meaning}"
     yield from report.performance(brief.label).scores.sentences
+    if incumbent := incumbent_of(report, brief):
+        yield from incumbent.sentences
+    if has_two_classes(report.model):
+        yield report.side_by_side(brief.later).sentence
     if report.classifies:
-        yield describe_cutoff(report.model)
-    if ranking := report.influence.ranking[:3]:
-        names = listed(report.influence.columns[i].name for i in ranking)
-        yield f"The predictions rest most on {names}."
-    yield from found.directions
-    yield from filter(None, [agreement_sentence(report), found.changes])
+        yield f"{describe_cutoff(report.model)} {describe_referrals(report.model)}"
+    if names := _leading_columns(report)[:3]:
+        yield f"The predictions rest most on {listed(names)}."
+    if not {"record", "card", "trees"} & set(brief.sections):
+        yield from found.directions
+    yield agreement_sentence(report)
+    yield found.changes
+
+
+def _leading_columns(report: ModelReport) -> list[str]:
+    """A card of terms alone ranks its own columns."""
+    if report.model.gp_.trees:
+        return [report.influence.columns[at].name for at in report.influence.ranking]
+    return list(dict.fromkeys(report.interpretation.terms["column"]))
 
 
 def _limitations(report: ModelReport, brief: Brief) -> Iterator[str]:

@@ -94,8 +94,10 @@ def _merges(report: ModelReport) -> Iterator[Element]:
 
 def _without_trees(report: ModelReport, brief: Brief) -> Iterator[Element]:
     found = report.summary
-    yield Paragraph(found.size) if found.terms else Caution(found.emptiness)
-    yield from _columns(report, brief)
+    if not found.terms:
+        yield Caution(found.emptiness)
+    elif "summary" not in brief.sections:
+        yield Paragraph(found.size)
     yield from terms(report, brief)
     yield from evidence(report, brief)
     yield from _rules_unless_printed(report, brief)
@@ -128,6 +130,8 @@ def _introduction(report: ModelReport, drawn: int) -> str:
 
 
 def _columns(report: ModelReport, brief: Brief) -> Iterator[Element]:
+    if not report.model.gp_.trees:
+        return  # The card gives each term's share, and the terms are drawn as they are.
     influence, scale = report.influence, report.scale(brief.label)
     if not influence.ranking:
         return
