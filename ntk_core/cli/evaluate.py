@@ -248,7 +248,7 @@ def _add_bands(out: Printout, report: ModelReport, later: LaterRows | None) -> N
 
 def _add_incumbent(out: Printout, found: Incumbent) -> None:
     title = f"Against the incumbent, on {found.scores.ours.basis}:"
-    out.say(title, found.scores.frame(), [*found.scores.sentences, *found.notes])
+    out.say(title, found.frame(), [*found.scores.sentences, *found.notes])
     out.say("The swap set:", found.swaps.frame(), [found.swaps.sentence, found.swaps.legend])
     out.data["incumbent"] = found.to_dict()
 

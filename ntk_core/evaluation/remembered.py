@@ -11,7 +11,7 @@ from ntk_core.estimators.reference import HeldOutScores, rounded
 from ntk_core.estimators.validation import remembering
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.predictions import MOST_ROWS
-from ntk_core.metrics.scores import RESTATE_RANKING
+from ntk_core.metrics.scores import BESIDE_AUC
 from ntk_core.metrics.splits import sample_positions
 
 
@@ -37,7 +37,7 @@ def with_reference(report: ModelReport) -> Model:
     except InputError:  # The latest rows may all be of a class that training never saw.
         return report.model
     # A model of format 2 must keep the file, and so the hash, that it was signed with.
-    unsaved = RESTATE_RANKING if model.format_ < 3 else ()
+    unsaved = BESIDE_AUC if model.format_ < 3 else ()
     scores = {
         score.metric.key: tuple(
             rounded([score.value, score.low, score.high][: 3 if score.interval else 1]).tolist()

@@ -170,7 +170,7 @@ def _predict_later(model: Model, later: LaterRows) -> Predictions:
     rows = later.rows
     found = give_verdicts(model, model.read_cells(rows.X))
     positions, truth = np.arange(len(rows)), class_positions(model, rows.y)
-    source = f"They are from {quoted(later.source)}." if later.source else ""
+    source = f"From {quoted(later.source)}." if later.source else ""
     notes = tuple(filter(None, [" ".join([source, *later.notes]).strip(), rows.weights.sentence]))
     return Predictions.of(
         model, positions, truth, rows.weights, found.values, found.bounds, later.kind, notes

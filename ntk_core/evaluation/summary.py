@@ -12,7 +12,7 @@ from ntk_core.estimators.score_lines import scale_text
 from ntk_core.evaluation.directions import contradiction, describe_directions
 from ntk_core.evaluation.scores import Scores
 from ntk_core.metrics.bootstrap import INTERVAL, Score
-from ntk_core.metrics.scores import RESTATE_RANKING
+from ntk_core.metrics.scores import BESIDE_AUC
 from ntk_core.trees.interpretation import Interpretation
 from ntk_core.trees.merge_wording import changes_sentence
 from ntk_core.wording import counted, listed
@@ -108,7 +108,7 @@ class Summary:
         scores = (
             Headline.of(score)
             for score in self.scores
-            if not (self.classifies and score.metric.key in RESTATE_RANKING)
+            if not (self.classifies and score.metric.key in BESIDE_AUC)
         )
         return (*scores, self.agreement) if self.agreement else tuple(scores)
 

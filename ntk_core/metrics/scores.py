@@ -131,7 +131,7 @@ _GINI_OF_CLASSES = replace(
     METRICS["gini"], meaning="Twice the AUC, less 1. 0 is chance, and 1 ranks the rows perfectly."
 )
 
-RESTATE_RANKING = ("gini", "ks")
+BESIDE_AUC = ("gini", "ks")
 """Of two classes, the scores that stand beside AUC in tables, but are no headlines."""
 
 
@@ -167,7 +167,7 @@ def class_scores(
 def ranking_scores(members: Flags, scores: Floats, weights: Floats) -> dict[str, Floats]:
     """Say how well (N,) scores put the members on top. Each is (B,), NaN if not defined."""
     if members.all() or not members.any():
-        return dict.fromkeys(("auc", *RESTATE_RANKING), np.full(weights.shape[1], np.nan))
+        return dict.fromkeys(("auc", *BESIDE_AUC), np.full(weights.shape[1], np.nan))
     inside, outside = _steps(scores, members, weights)
     with np.errstate(divide="ignore", invalid="ignore"):
         area = _area(inside, outside)

@@ -40,8 +40,8 @@ def decision_pdf(
         *grounds(decision),
         *alternatives(decision),
     ]
-    if decision.worksheet is None or changes:
-        blocks.append(_values(decision, changes))
+    if (values := _values(decision, changes)).pairs:
+        blocks.append(values)
     facts = (decision.identity, source, f"model {model_hash(model)[:12]}", date.today().isoformat())
     kind, subtitle = "Decision" if before is None else "What-if", " · ".join(filter(None, facts))
     return typeset(Document(kind, decision.name, subtitle, blocks), names_of(model))
@@ -60,10 +60,14 @@ def _what_if(decision: Decision, before: Decision) -> Caution:
 def _values(decision: Decision, changes: dict[str, str]) -> Facts:
     """List the row's values; of a wide row, the changed ones and its reasons come first."""
     names, title = list(decision.values), "The row"
+    if decision.worksheet is not None and not changes:
+        worked = {term.term for term in decision.worksheet.terms}
+        names, title = [name for name in names if name not in worked], "The rest of the row"
     if len(names) > _MOST_VALUES:
-        title = f"The row: {_MOST_VALUES} of its {len(names):,} values"
+        title += f": {_MOST_VALUES} of its {len(names):,} values"
         strongest = sorted(decision.reasons, key=lambda reason: -abs(reason.effect))
-        names = list(dict.fromkeys([*changes, *(r.column for r in strongest), *names]))
+        leading = [reason.column for reason in strongest if reason.column in names]
+        names = list(dict.fromkeys([*changes, *leading, *names]))
     marks = {name: f" (changed from {old})" for name, old in changes.items()}
     pairs = [(name, decision.values[name] + marks.get(name, "")) for name in names[:_MOST_VALUES]]
     return Facts(pairs, columns=2, title=title)

@@ -132,6 +132,7 @@ def test_the_trees_page_has_the_finding_the_terms_and_the_evidence(store, loans,
     app = show("trees", run=add_run(store, fitted, loans).id)
     assert "simply add up" in words(app)
     assert len(app.get("plotly_chart")) == 5 + len(fitted.model.gp_.terms)
-    evidence, unused = (table.value for table in app.dataframe)
+    evidence, *information, unused = (table.value for table in app.dataframe)
+    assert bool(information) == ("WoE" in evidence) == (name == "binary")
     assert {"Standard error", "Nearest rows", "Predicted"} < set(evidence)
     assert "loan_id" in unused["column"].tolist()

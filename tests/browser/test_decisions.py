@@ -14,10 +14,10 @@ def percents(text):
 
 
 def shown(app):
-    """Return the verdict's numbers and the sentences of its reasons, as the page prints them."""
+    """Return the verdict's numbers and its sentence, as the page prints them."""
     numbers = [app.metric(name) for name in (CHANCE, "90% interval", "Cut-off")]
-    reasons = app.main.get_by_role("listitem").filter(has_text=", which ").all_text_contents()
-    return [*numbers, *(reason.strip() for reason in reasons)]
+    sentence = app.main.get_by_text(re.compile(f"^The {CHANCE} is", re.IGNORECASE)).first
+    return [*numbers, sentence.inner_text()]
 
 
 def missing_from(pdf, texts):
@@ -33,8 +33,8 @@ def test_from_a_declined_row_through_a_what_if_and_a_new_cutoff_to_the_pdf(app):
     assert f"{name}: bad" in app.text()
     declined = shown(app)
     assert app.main.get_by_text("Cut-off: 50.0%").is_visible()
-    assert min(percents(declined[1])) > 50 == percents(declined[2])[0]
-    assert 'raises the chance of "bad"' in declined[3]
+    assert percents(declined[0])[0] > 50 == percents(declined[2])[0]
+    assert 'the verdict is "bad"' in declined[3] and "log-odds" in app.text()
 
     app.main.get_by_role("tab", name="What would change it").click()
     promise = app.main.get_by_text(re.compile("^If .* would be")).first.inner_text()
@@ -58,7 +58,7 @@ def test_from_a_declined_row_through_a_what_if_and_a_new_cutoff_to_the_pdf(app):
 
     app.click("Undo my changes")
     as_it_is = shown(app)
-    assert as_it_is == [*declined[:2], "2.0%", *declined[3:]]
+    assert as_it_is[:3] == [*declined[:2], "2.0%"]
     app.go("Report")
     app.click("Make the report")
     assert missing_from(app.download("Download the PDF"), [name, *as_it_is]) == []
@@ -68,7 +68,10 @@ def test_an_uploaded_file_comes_back_with_the_reasons_of_the_page(app, tmp_path)
     rows = pd.read_csv(ROOT / "sample_data" / "german_credit.csv", nrows=5)
     rows.to_csv(tmp_path / "june.csv", index=False)
     app.open("Decisions", row=4)
-    first_reason = shown(app)[3]
+    app.main.get_by_role("tab", name="In charts").click()
+    app.settle()
+    reasons = app.main.get_by_role("listitem").filter(has_text=", which ")
+    first_reason = reasons.first.text_content().strip()
     app.main.get_by_role("radio", name="Score a file").click()
     app.settle()
     app.upload(tmp_path / "june.csv")

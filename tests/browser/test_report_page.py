@@ -1,6 +1,10 @@
 """The Report page, in a real browser."""
 
-from tests.browser.driver import pdf_text
+from io import BytesIO
+
+import pandas as pd
+
+from tests.browser.driver import ROOT, pdf_text
 
 PURPOSE = "Screen **new** loans, $5 <b>each</b>."
 
@@ -28,3 +32,20 @@ def test_the_choices_survive_a_reload_and_reach_the_pdf(app):
     app.click("Edit the report")
     assert purpose.input_value().endswith("Typed last.")
     assert not app.button("Download the PDF").count()
+
+
+def test_the_incumbent_survives_a_reload_and_its_rows_come_as_a_file(app):
+    def open_view():
+        app.main.get_by_role("radio", name="Incumbent").click()
+        app.settle()
+
+    app.open("Performance")
+    open_view()
+    app.choose("The incumbent score", "duration_months")
+    app.reload()
+    open_view()
+    assert 'A high "duration_months" favours "bad"' in app.text()
+    swapped = pd.read_csv(BytesIO(app.download("Download the swapped rows")))
+    assert f"The two decide {len(swapped)} rows differently" in app.text()
+    table = pd.read_csv(ROOT / "sample_data" / "german_credit.csv")
+    assert swapped["amount"].tolist() == table["amount"][swapped["row"] - 1].tolist()

@@ -5,6 +5,7 @@ import pytest
 import ntk_core
 from ntk_core.cli.main import main
 from ntk_core.estimators.cutoff import Cutoff
+from tests.evaluation.lender import lender
 
 
 @pytest.fixture
@@ -61,3 +62,18 @@ def test_mistakes_get_a_remedy(evaluate, binary, loans, flags, message):
     status, printed, errors = evaluate(binary, *flags, table=loans[600:])
     assert (status, printed) == (2, "")
     assert message in errors
+
+
+def test_later_rows_and_an_incumbent_are_in_the_json(evaluate, tmp_path):
+    case, later = lender(), tmp_path / "later.csv"
+    case.later.drop(columns="outcome").to_csv(later, index=False)
+    flags = ["--incumbent", "bureau", "--incumbent-cutoff", 680, "--later", later]
+    status, printed, _ = evaluate(case, *flags, "--json", table=case.table)
+    found = json.loads(printed)
+    assert status == 0 and {"gini", "ks"} < set(found["scores"]["This model"])
+    assert sum(band["rows"] for band in found["score_bands"]["bands"]) == 400
+    assert [own["with_outcome"] for own in found["side_by_side"]["samples"]] == [900, 400, 0]
+    assert found["incumbent"]["swap_set"]["incumbent"]["rows"] == (case.held["bureau"] >= 680).sum()
+    assert "The swap set:" in evaluate(case, *flags, table=case.table)[1]
+    status, _, errors = evaluate(case, "--incumbent-cutoff", 680, table=case.table)
+    assert status and "no column" in errors

@@ -147,7 +147,7 @@ def test_known_outcomes_are_scored_beside_the_held_out_scores(scored, binary):
 
 def test_what_an_edit_outdates_is_not_compared(scored, binary, treeless, loans):
     found = monitor(scored.with_cutoff(Cutoff(0, 0.2)), binary.X_new, binary.y_new)
-    assert set(found.held_out.scores) == {"auc", "log_loss"}
+    assert set(found.held_out.scores) == {"auc", "gini", "ks", "log_loss"}
     edited = scored.with_gp(treeless.model.gp_)
     found = monitor(edited, binary.X_new, binary.y_new)
     assert (found.predictions, found.held_out) == (None, None)
@@ -170,7 +170,7 @@ def test_format_1_gets_its_columns_and_is_told_what_is_missing(binary):
 def test_a_file_in_parts_gives_what_its_frame_gives(scored, loans, monkeypatch):
     later = pd.concat([loans[600:]] * 12, ignore_index=True)
     whole = monitor(scored, later).to_dict()
-    monkeypatch.setattr("ntk_core.evaluation.monitor._CHUNK_CELLS", 1)
+    monkeypatch.setattr("ntk_core.evaluation.later_table._CHUNK_CELLS", 1)
     parts = monitor(scored, io.BytesIO(later.to_csv(index=False).encode())).to_dict()
     assert (parts["rows"], parts["scored_rows"]) == (2400, 1000)
     assert parts["predictions"]["bins"] == whole["predictions"]["bins"]

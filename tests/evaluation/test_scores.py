@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest, bootstrap
+from scipy.stats import binomtest, bootstrap, ks_2samp
 from sklearn import metrics
 
 from ntk_core import ModelReport
@@ -32,6 +32,9 @@ def test_a_resample_scores_as_scikit_learn_scores_its_rows(classes):
             "balanced_accuracy": metrics.balanced_accuracy_score(y, p.argmax(1)),
             "log_loss": metrics.log_loss(y, p),
         }
+        if classes == 2:
+            expected["gini"] = 2 * expected["auc"] - 1
+            expected["ks"] = ks_2samp(p[y == 1, 1], p[y == 0, 1]).statistic
         assert {key: score[b] for key, score in found.items()} == pytest.approx(expected)
 
 

@@ -19,7 +19,7 @@ from ntk_core import (
 )
 from ntk_core.cli.main import main
 from ntk_core.estimators.model_file import from_bytes, to_bytes
-from ntk_core.evaluation import monitor as monitoring
+from ntk_core.evaluation import later_table
 from ntk_core.evaluation.cutoffs import cutoff_curve
 from ntk_core.metrics.bootstrap import wilson
 from ntk_core.metrics.weights import Weights
@@ -212,7 +212,7 @@ def test_a_long_files_small_weights_keep_one_scale(sampled, monkeypatch, tmp_pat
     model, X, y, held = sampled
     later = X[held].assign(w=X["w"] / 100, y=y).sort_values("y")
     later.to_csv(tmp_path / "later.csv", index=False)
-    monkeypatch.setattr(monitoring, "MOST_ROWS", 200)
+    monkeypatch.setattr(later_table, "MOST_ROWS", 200)
     found = ntk_core.monitor(model, tmp_path / "later.csv")
     chances = model.predict_proba(later)[:, 0]
     assert found.mean == pytest.approx(np.average(chances, weights=later["w"]))

@@ -52,15 +52,16 @@ def test_german_credit_has_a_card_of_one_page(german, tmp_path):
 def test_a_scorecards_scale_and_directions_are_printed(german, tmp_path, pdf_text):
     scaling, path = ntk_core.Scaling(700, 20, 40, "bad"), tmp_path / "report.pdf"
     report = german("scorecard", monotonic_cst={"duration_months": 1}, scaling=scaling)
-    ntk_core.write_report(report, path, sections=["summary", "card", "record"])
+    ntk_core.write_report(report, path, sections=["summary", "card"])
     require_one_page(path, lay_out(report.interpretation.model_card()))
     text = pdf_text(path)
     assert 'A score of 700 means odds of 20 to 1 on "bad", and every 40 points' in text
     # It may not lower the chance of "good", and this score runs the other way.
     assert "A higher duration_months never raises the score." in text
-    assert (
-        'Directions A higher duration_months never raises the chance that credit_risk is "bad"'
-        in text
-    )
-    assert text.count('go against the direction set for "duration_months"') == 2
+    assert text.count('go against the direction set for "duration_months"') == 1
     assert "tree" not in text
+    ntk_core.write_report(report, path, sections="record")
+    on_record = (
+        'Directions A higher duration_months never raises the chance that credit_risk is "bad"'
+    )
+    assert on_record in pdf_text(path) and "go against the direction" in pdf_text(path)

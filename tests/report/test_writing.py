@@ -211,7 +211,7 @@ def test_a_wide_row_still_fits_one_page(binary, pdf_pages):
     decision = decide(binary.model, binary.X_new[:1])
     values = {f"column {n}": "a long value " * 3 for n in range(2000)} | decision.values
     (page,) = pdf_pages(decision_pdf(binary.model, replace(decision, values=values)).content)
-    assert "24 of its 2,006 values" in page
+    assert f"24 of its {2006 - len(decision.worksheet.terms):,} values" in page
 
 
 def test_a_what_if_marks_its_changes_and_gives_the_real_verdict(binary, pdf_text):

@@ -79,7 +79,7 @@ def _choose(run: Run) -> None:
 def _show(run: Run, found: Incumbent) -> None:
     for comparison in found.scores.comparisons:
         show_comparison(comparison)
-    show_table(found.scores.frame())
+    show_table(found.frame())
     st.caption(f"On {found.scores.ours.basis}, with {INTERVAL}s in brackets.")
     show_notes(found.notes)
 

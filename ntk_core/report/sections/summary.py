@@ -11,7 +11,7 @@ from ntk_core.evaluation.model_report import CANNOT_TELL, ModelReport
 from ntk_core.evaluation.sides import has_two_classes
 from ntk_core.evaluation.summary import Headline
 from ntk_core.metrics.rows import UNTOLD
-from ntk_core.metrics.scores import RESTATE_RANKING
+from ntk_core.metrics.scores import BESIDE_AUC
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import (
     Bullets,
@@ -48,7 +48,7 @@ def opening(report: ModelReport) -> Iterator[Element]:
     scores = [score for key in _HEADLINES for score in figures if score.key == key][:3]
     if has_two_classes(report.model):
         by_cutoff = "cost" if "cost" in report.scores else "accuracy"
-        scores = [Headline.of(report.scores[key]) for key in ("auc", *RESTATE_RANKING, by_cutoff)]
+        scores = [Headline.of(report.scores[key]) for key in ("auc", *BESIDE_AUC, by_cutoff)]
     tiles = [Tile(score.name, score.text, score.interval) for score in scores]
     if agreement:
         tiles.append(Tile(agreement.name, agreement.text, "printed rules against the model"))

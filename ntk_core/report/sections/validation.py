@@ -28,5 +28,5 @@ def incumbent_of(report: ModelReport, brief: Brief) -> Incumbent | None:
 def _incumbent(found: Incumbent, is_summed_up: bool) -> Iterator[Element]:
     yield Heading(f"Against the incumbent, {found.column}")
     yield Bullets(found.notes if is_summed_up else (*found.sentences, *found.notes))
-    yield Grid.of(found.scores.frame(), f"On {found.scores.ours.basis}, with {INTERVAL}s")
+    yield Grid.of(found.frame(), f"On {found.scores.ours.basis}, with {INTERVAL}s")
     yield Grid.of(found.swaps.frame(), "The swap set", found.swaps.legend)
