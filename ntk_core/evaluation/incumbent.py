@@ -22,7 +22,6 @@ from ntk_core.evaluation.scores import OURS, ScoreTable, pair_scores, score_rank
 from ntk_core.evaluation.sides import Sides, json_ready, rate_text
 from ntk_core.evaluation.swap_set import SwapSet, matching_cutoff, swap_set
 from ntk_core.features.columns import NumberColumn
-from ntk_core.metrics.bootstrap import Score
 from ntk_core.metrics.rows import Split
 from ntk_core.metrics.scores import auc
 from ntk_core.tables.conform import as_values, kind_of, reading_of, require_columns, with_codes
@@ -91,10 +90,7 @@ class Incumbent:
         """Return both models' scores and ours less the incumbent's, as text with intervals."""
         table = self.scores.frame()
         for paired in self.scores.comparisons:
-            gaps = (
-                Score(d.metric, d.value, d.low, d.high, np.zeros(0)) for d in paired.differences
-            )
-            table["Difference"] = list(map(str, gaps))
+            table["Difference"] = [gap.with_interval for gap in paired.differences]
         return table
 
     def to_dict(self) -> dict[str, Any]:

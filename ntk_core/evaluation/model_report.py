@@ -252,7 +252,7 @@ class ModelReport:
         self, column: str | IncumbentChoice, high: object = None, cutoff: float | None = None
     ) -> Incumbent:
         """Of two classes, compare with the score in a column of ``X``, as in `IncumbentChoice`."""
-        if isinstance(choice := column, str):
+        if not isinstance(choice := column, IncumbentChoice):
             choice = IncumbentChoice(choice, high, cutoff)
         if choice not in self._incumbents:
             found = compare_incumbent(self.model, self.predictions, self.split, choice)

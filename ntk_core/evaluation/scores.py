@@ -98,6 +98,12 @@ class Difference:
         return self.ours.value - self.theirs.value
 
     @property
+    def with_interval(self) -> str:
+        """Such as "0.034 (0.018 to 0.049)"."""
+        draws = self.ours.draws - self.theirs.draws
+        return str(Score(self.metric, self.value, self.low, self.high, draws))
+
+    @property
     def outcome(self) -> Standing:
         if not (self.metric.better and (self.low > 0 or self.high < 0)):
             return "unclear"
