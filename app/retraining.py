@@ -38,7 +38,7 @@ def retrain(run: Run, recipe: Recipe, name: str) -> Run:
 def show_inheritance(recipe: Recipe, run: Run | None) -> None:
     """Say what a new model takes over, and which of an earlier run's changes it cannot."""
     kept = []
-    if policy := describe_policy(recipe.policy):
+    if policy := describe_policy(recipe.policy, "scaling" in recipe.settings):
         kept.append(f"The new model keeps {policy}.")
     if recipe.dropped:
         verb = "stays" if len(recipe.dropped) == 1 else "stay"

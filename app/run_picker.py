@@ -62,7 +62,7 @@ def _summary(run: Run) -> None:
         lines.append(f"Cut-off set to a score of {number_text(pass_mark(run.model))}")
     elif policy.cutoff is not None:
         lines.append(f"Cut-off set to {threshold_text(policy.cutoff.threshold)}")
-    if (share := policy.referral_share) is not None:
+    if share := policy.referral_share:
         lines.append(f"Refers {percent(share)} of the rows")
     st.caption("  \n".join(lines))
     if run.has_private_edits:

@@ -32,10 +32,7 @@ class Borderline:
     @classmethod
     def of(cls, model: Model) -> Self:
         """Choose among made-up rows, so that the model's file alone gives the same reasons."""
-        k, random = adverse_of(model).position, np.random.default_rng(0)
-        pool = np.vstack(
-            [random.permuted(model.background_cells_, axis=0) for _ in range(_SHUFFLES)]
-        )
+        k, pool = adverse_of(model).position, model.shuffled_background(_SHUFFLES)
         chances = model.response(model.latent_mean(pool))
         order = np.argsort(chances[:, k], kind="stable")
         escape = order[model.decide(chances)[order] != k]

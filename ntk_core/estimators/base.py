@@ -87,6 +87,11 @@ class NeuralTreeModel(NeuralTreeParameters):
         """Made-up rows that follow each training column's distribution."""
         return self.encoder_.write(self.background_cells_)
 
+    def shuffled_background(self, times: int) -> Floats:
+        """Return more made-up cells: the background's columns, shuffled apart so many times."""
+        rng = np.random.default_rng(0)
+        return np.vstack([rng.permuted(self.background_cells_, axis=0) for _ in range(times)])
+
     def seen(self, X: Any) -> NDArray[np.bool_]:
         """Flag the rows of ``X`` that equal a training row."""
         frame = self.as_table(X)

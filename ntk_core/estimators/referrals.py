@@ -1,6 +1,6 @@
 """Which rows go to a person: none, or those in a stated band around the cut-off.
 
-Shapes: N rows, P classes, K latents, M sampled rows, B background rows.
+Shapes: N rows, P classes, M sampled rows, B made-up rows.
 """
 
 from __future__ import annotations
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from ntk_core.estimators.classifier import NeuralTreeClassifier
 
 _SAMPLED_ROWS = 1000
+_SHUFFLES = 10
+# A made-up row is near the cut-off within about this many log-odds.
+_NEAR = 0.5
+_MOST_CROWDING = 3.0
 _WIDEST_MARGIN = 1e12
 # An end of a band is rounded by at most this many log-odds, and this share of the band.
 _END_SLACK, _BAND_SLACK = 0.004, 0.01
@@ -36,42 +40,44 @@ class Band:
             other. Two classes without a cut-off have one of a half.
         lead: Where three or more classes vie, so is a row whose likeliest is less than this many
             times as likely as the next.
-        sample: (M, K) latents of evenly spaced rows, less the mean of the background's and over
-            their standard deviation. So the band can be drawn again with no rows at hand: as
-            measured under another cut-off, and as estimated after a correction.
+        sample: (M, P) probabilities of evenly spaced rows, and ``made_up`` (B, P) those of made-up
+            ones, when it was measured. The first draw the band under any other cut-off. The others
+            tell how far a correction has crowded the cut-off, with no rows at hand.
+        is_estimate: It rests on those made-up rows.
     """
 
     share: float | None = None
     ends: tuple[float, float] | None = None
     lead: float = 1.0
     sample: Floats = field(default_factory=lambda: np.zeros((0, 0)), repr=False)
+    made_up: Floats = field(default_factory=lambda: np.zeros((0, 0)), repr=False)
+    is_estimate: bool = False
 
     @classmethod
     def measured(
         cls, share: float, model: NeuralTreeClassifier, cells: Floats, weights: Floats
     ) -> Self:
         """Draw the band that comes nearest to this share of some rows, with (N,) weights."""
-        latent = model.latent_mean(cells)
-        chances = model.response(latent)
+        chances = model.response(model.latent_mean(cells))
         order = np.lexsort((distances(chances, model.cutoff_), model.decide(chances)))
         steps = (np.arange(_SAMPLED_ROWS) + 0.5) / _SAMPLED_ROWS
         rows = order[(weights[order].cumsum() / weights.sum()).searchsorted(steps)]
-        centre, spread = _background_moments(model)
-        return cls(share, sample=(latent[rows] - centre) / spread).following(model)
+        return cls(share, sample=chances[rows], made_up=_made_up_chances(model)).following(model)
 
     def following(self, model: NeuralTreeClassifier) -> Self:
         """Draw it again, for the model as it now stands."""
         if not self.share:
             return self
-        centre, spread = _background_moments(model)
-        chances = model.response(self.sample * spread + centre)
-        width = _width_for(self.share, distances(chances, model.cutoff_))
+        chances, now = self.sample, _made_up_chances(model)
+        crowding = round(_near(now, model.cutoff_) / _near(self.made_up, model.cutoff_), 6)
+        share = self.share / np.clip(crowding, 1 / _MOST_CROWDING, _MOST_CROWDING)
+        width = _width_for(share, distances(chances, model.cutoff_))
         cutoff = _in_force(model.cutoff_, chances)
         ends = _ends(cutoff.threshold, width) if cutoff and width else None
         lead = 1.0
         if chances.shape[1] > 2:
             lead = round_within(np.exp(width), np.exp(width) * min(_END_SLACK, _BAND_SLACK * width))
-        return replace(self, ends=ends, lead=lead)
+        return replace(self, ends=ends, lead=lead, is_estimate=crowding != 1)
 
     @property
     def refers_any(self) -> bool:
@@ -172,6 +178,10 @@ def _ends(threshold: float, width: float) -> tuple[float, float]:
     return low, high
 
 
-def _background_moments(model: NeuralTreeClassifier) -> tuple[Floats, Floats]:
-    latent = model.latent_mean(model.background_cells_)
-    return latent.mean(0), latent.std(0) + 1e-9
+def _made_up_chances(model: NeuralTreeClassifier) -> Floats:
+    return model.response(model.latent_mean(model.shuffled_background(_SHUFFLES)))
+
+
+def _near(chances: Floats, cutoff: Cutoff | None) -> float:
+    """Count the rows near another decision. Where they are few, the added ten keep it steady."""
+    return float(np.exp(-np.square(distances(chances, cutoff) / _NEAR) / 2).sum()) + 10

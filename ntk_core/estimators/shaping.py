@@ -30,6 +30,11 @@ def check_shaping(params: Mapping[str, Any]) -> None:
             raise InputError(f"{name} is {value!r}. Choose a whole number of 1 or more.")
     if not isinstance(params["bands"], Mapping | None):
         raise InputError('bands must map columns to their edges, as {"age": [25, 40]} does.')
+    if params["max_terms"] and (banded := len(params["bands"] or ())) > params["max_terms"]:
+        raise InputError(
+            f"{banded} columns have bands, and the card may have only "
+            f"{params['max_terms']} of their terms. Allow more terms, or take some bands off."
+        )
     given = [name for name in SHAPING if params[name]]
     if given and not resolve_settings(dict(params)).is_readable:
         raise InputError(

@@ -14,7 +14,7 @@ def banding_cost(report: ModelReport) -> str:
     has_rows = report.held_out and report.has_training_table
     if model.gp_.scale is None or not has_rows or report.training.weights.kind == "missing":
         return ""
-    plain = refit(model, rows_to_refit(model, report.training)[0], 0, scaling=None)
+    plain = refit(model, rows_to_refit(model, report.training)[0], 0, scaling=None, bands=None)
     ours, theirs = (
         score_predictions(predict_rows(own, report.held_out, report.split.kind))
         for own in (model, plain)

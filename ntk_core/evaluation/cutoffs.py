@@ -164,7 +164,9 @@ def describe_referrals(model: Model) -> str:
         return "No row is referred to a person: each gets its verdict."
     if isinstance(rule, ByInterval):
         return f"Referrals were set to take the least sure {share}, by their intervals."
-    if band := band_text(model, positive_class(model)):
+    if (band := band_text(model, positive_class(model))) and rule.is_estimate:
+        return f"{band} Since the model was changed, that is estimated to take {share}."
+    if band:
         return f"{band} That is the band which comes nearest to {share}."
     return f"No row is referred. So many rows tie that no band comes nearer to {share}."
 

@@ -41,13 +41,13 @@ def with_inherited_policy(model: Model, policy: Policy, training: Rows) -> Model
     return with_policy(model, replace(policy, cutoff=cutoff, adverse=adverse), training)
 
 
-def describe_policy(policy: Policy) -> str:
+def describe_policy(policy: Policy, is_scaled: bool) -> str:
     """Name the parts that are set, as in "the cut-off from costs and the share to refer (10%)"."""
     parts = []
     if (cutoff := policy.cutoff) is not None:
-        by_hand = f"of {threshold_text(cutoff.threshold)}"
+        by_hand = "at the same odds" if is_scaled else f"of {threshold_text(cutoff.threshold)}"
         parts.append(f"the cut-off {by_hand if cutoff.costs is None else 'from costs'}")
-    if policy.referral_share is not None:
+    if policy.referral_share:
         parts.append(f"the share to refer ({percent(policy.referral_share)})")
     if policy.adverse is not None:
         parts.append(f"the reason codes for {quoted(policy.classes[policy.adverse.position])}")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import is_classifier
@@ -77,11 +78,27 @@ def refit(model: Model, rows: Rows, seed: int, **changes: Any) -> Model:
     """Train the model's recipe, with any changes to its settings, on some of `rows_to_refit`."""
     columns = [*rows.X.columns, *filter(None, [model.weighted_by])]
     recipe = Recipe.of(model).for_columns(columns)
-    recipe = recipe.with_settings(random_state=seed, n_jobs=1, **changes)
+    recipe = recipe.with_settings(random_state=seed, n_jobs=1, min_rows=_min_rows(model, rows))
+    recipe = recipe.with_settings(**changes)
     if isinstance(model, NeuralTreeRegressor):  # Every fold's answers are scored under one loss.
         meets_zero = model.loss == "auto" and model.loss_ == "gamma" and not rows.y.all()
         recipe = recipe.with_settings(loss="tweedie" if meets_zero else model.loss_)
     return fit_quietly(recipe.estimator(), rows)
+
+
+def _min_rows(model: Model, rows: Rows) -> int | None:
+    """Ask no more rows of an entry than the analyst's thinnest band has left among these."""
+    if not (model.min_rows and model.bands):
+        return model.min_rows
+    cases = rows.weights.values if rows.weights.are_counts else np.ones(len(rows))
+    trained, counts = model.as_trained, []
+    for term in trained.gp_.terms:
+        column, slots = trained.encoder_.columns[term.at], term.slots
+        if column.name in map(str, model.bands):
+            counts += slots.totals(column.read(rows.X[column.name]), cases)[
+                : len(slots.knots)
+            ].tolist()
+    return int(min([model.min_rows, *counts])) or None
 
 
 def fit_quietly(estimator: Model, rows: Rows, progress: Listener | None = None) -> Model:

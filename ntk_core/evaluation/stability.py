@@ -19,6 +19,7 @@ from ntk_core._typing import Floats
 from ntk_core.decisions.verdicts import class_names, cutoff_in_force
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model, require_model
+from ntk_core.estimators.score_lines import pass_mark
 from ntk_core.estimators.validation import (
     labelled_rows,
     sample_of,
@@ -29,7 +30,7 @@ from ntk_core.metrics.rows import Rows
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.conform import require_columns
 from ntk_core.trees.history import edits_text
-from ntk_core.wording import brief_number, counted, listed, quoted, threshold_text
+from ntk_core.wording import brief_number, counted, listed, number_text, quoted, threshold_text
 
 REFITS = 10
 MOST_REFITS = 100
@@ -210,6 +211,8 @@ def model_state(model: Model) -> str:
     cutoff = cutoff_in_force(model) if is_classifier(model) else None
     if cutoff is None:
         return merges
+    if model.gp_.scale is not None:
+        return f"{merges} and a cut-off at a score of {number_text(pass_mark(model))}"
     # One half between two classes is the same line from either side.
     label = f" on {quoted(class_names(model)[cutoff.positive])}" if model.cutoff_ else ""
     return f"{merges} and a cut-off of {threshold_text(cutoff.threshold)}{label}"

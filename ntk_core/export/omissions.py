@@ -34,7 +34,7 @@ def omissions(model: Model, form: Format) -> list[str]:
     if model.adverse_ is not None and not model.is_scorecard:
         parts.append(
             "the adverse reasons and their codes, which on this model are SHAP values. Use ntk "
-            "predict, or train a scorecard."
+            "predict, or train a new scorecard."
         )
     elif model.adverse_ is not None and form != "table":
         parts.append("the wordings of the adverse codes. The card as a table lists them.")

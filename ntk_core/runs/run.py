@@ -270,6 +270,8 @@ class Run:
 
     def set_policy(self, **parts: Any) -> None:
         """Set some `PolicyPart`s at once. None takes one off, also where the file has it."""
+        if parts.get("referral_share", 0) is None and self.original_model.policy.by_interval:
+            parts["referral_share"] = 0.0  # With none, an older model would refer every close call.
 
         def change(current: Edits) -> Edits:
             cleared = [other for other in current.cleared if other not in parts]

@@ -46,6 +46,13 @@ class Sample:
     classifies: bool
     find_clusters: Callable[[], Positions | None]
 
+    @property
+    def classes(self) -> Positions:
+        """A number for each row's class, (N,). The rows of an amount all have 0."""
+        if not self.classifies:
+            return np.zeros(len(self.target), np.intp)
+        return (self.target @ np.arange(1, self.target.shape[1] + 1)).astype(np.intp)
+
 
 @dataclass(frozen=True)
 class Shaping:

@@ -13,6 +13,7 @@ from ntk_core.estimators.close_calls import margins
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.model_file import from_bytes, to_bytes
 from ntk_core.evaluation.cutoffs import describe_referrals
+from tests.estimators.test_whole_points import applicants, scaled
 
 
 @pytest.mark.parametrize("cutoff", [None, Cutoff(0, 1 / 6), Cutoff(1, 0.7), Cutoff(0, 0.0)])
@@ -88,7 +89,16 @@ def test_the_band_follows_a_correction_with_no_rows_at_hand():
     cells = changed.read_cells(X)
     stale = model.referrals_.refers(changed.predict_proba(X), None, None).mean()
     assert abs(give_verdicts(changed, cells).referred.mean() - 0.2) < 0.04 < abs(stale - 0.2)
-    assert to_bytes(undo(changed)) == to_bytes(model)
+    assert to_bytes(undo(changed)) == to_bytes(model) and "estimated" in describe_referrals(changed)
+    refitted = correct(changed, "Why").refit(X, y)
+    assert give_verdicts(refitted, cells).referred.mean() == pytest.approx(0.2, abs=0.003)
+
+
+def test_a_knockout_on_a_few_rows_leaves_the_band_about_as_it_was():
+    X = applicants()[0]
+    changed = correct(scaled().with_referrals(0.1, X), "Why").set_points("age", {74: -999})
+    referred = give_verdicts(changed, changed.read_cells(X)).referred
+    assert referred.mean() == pytest.approx(0.1, abs=0.02)
 
 
 def test_a_close_call_gets_its_verdict_and_is_called_one(binary):

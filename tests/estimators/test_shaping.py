@@ -9,6 +9,7 @@ import pytest
 import ntk_core
 from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor, Scaling, interpret
 from ntk_core.estimators.model_file import from_bytes, to_bytes
+from ntk_core.evaluation.banding_cost import banding_cost
 
 KINDS = {
     "scaled": lambda **own: NeuralTreeClassifier("scorecard", scaling=Scaling(), **own),
@@ -83,8 +84,19 @@ def test_the_analysts_bands_stay_as_they_are_given(kind):
     assert all(result.reading(tree).routes for tree in result.ranking)
 
 
+def test_bands_that_a_direction_makes_level_are_still_printed():
+    result = fit("scaled", bands={"second": [0]}, monotonic_cst={"second": -1})
+    assert "second: 0 if under 0, 0 if 0 or more" in result.rules_text()
+
+
+def test_the_cost_of_bands_counts_the_analysts_own():
+    X, risk = table()
+    model = KINDS["scaled"](bands={"strong": [2]}).fit(X[["strong"]][:2000], risk[:2000] > 0)
+    assert "cost something" in banding_cost(ntk_core.ModelReport(model, X[["strong"]], risk > 0))
+
+
 def test_refits_keep_the_shape_without_a_dropped_column():
-    result = fit("scaled", bands={"second": [0], "weak": [0]}, max_terms=4, min_rows=50)
+    result = fit("scaled", bands={"second": [0], "weak": [0]}, max_terms=4, min_rows=1400)
     model = ntk_core.correct(result.model, "Why").drop_column("weak")
     X, risk = table()
     folds = ntk_core.cross_validate(model, X, risk > 0, 2)
@@ -105,6 +117,8 @@ def test_refits_keep_the_shape_without_a_dropped_column():
         ({"bands": {"weak": [0]}, "protected": ["weak"]}, "does not read"),
         ({"bands": {"weak": [0]}, "special_values": {"weak": [0]}}, "special code"),
         ({"bands": {"weak": [3]}, "min_rows": 50}, '"3 or more" of "weak" has'),
+        ({"min_rows": 2000}, "at least 2,000 of the 3,000 training rows"),
+        ({"bands": {"weak": [0], "noise": [0]}, "max_terms": 1}, "2 columns have bands"),
         ({"preset": "paper", "max_terms": 3}, "Only the presets"),
     ],
 )

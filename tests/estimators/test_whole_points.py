@@ -139,6 +139,21 @@ def test_no_edit_breaks_the_scale_or_a_direction(label):
             edit()
 
 
+@pytest.mark.parametrize("scaling", [None, Scaling(), Scaling(label="bad")])
+def test_weights_that_undo_a_sample_of_the_goods_move_only_the_start(scaling):
+    X, y = applicants(600)
+    weights = np.where(y == "good", 30, 1)
+    plain, model = (
+        NeuralTreeClassifier("scorecard", scaling=scaling).fit(X, y, own) for own in (None, weights)
+    )
+    moves = model.latent_mean(model.read_cells(X)) - plain.latent_mean(plain.read_cells(X))
+    assert model.found_signal_ and np.ptp(moves) < 1e-9
+    refitted = correct(correct(model, "Why").drop_column("home"), "Why").refit(X, y, weights)
+    for own in (model, refitted):
+        stated = weights @ own.predict_proba(X)[:, 0]
+        assert stated == pytest.approx(weights @ (y == "bad"), rel=0.025)
+
+
 def test_a_high_score_means_good_or_else_the_commoner_class():
     X, y = applicants()
     for names, favoured in [(("Good", "Bad"), "Good"), (("repaid", "defaulted"), "defaulted")]:

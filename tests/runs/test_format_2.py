@@ -47,3 +47,5 @@ def test_its_share_keeps_its_rule_until_another_is_set(tmp_path):
     assert model_hash(run.model)[:16] == "3e887f8e3c2e71f3"
     run.set_policy(referral_share=0.1)
     assert isinstance(run.model.referrals_, Band) and run.model.referrals_.refers_any
+    run.set_policy(referral_share=None)
+    assert not run.model.referrals_.refers_any

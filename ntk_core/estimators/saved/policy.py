@@ -11,7 +11,7 @@ from ntk_core.estimators.policy import Adverse
 from ntk_core.estimators.referrals import Band, ByInterval
 from ntk_core.estimators.saved.dense import Arrays
 
-_SAMPLE = "referral_sample"
+_SAMPLE, _MADE_UP = "referral_sample", "referral_made_up"
 
 
 def least_format(model: NeuralTreeClassifier) -> int:
@@ -27,7 +27,8 @@ def write_policy(model: NeuralTreeClassifier, version: int) -> tuple[dict[str, A
     arrays: Arrays = {}
     if isinstance(rule := model.referrals_, Band):
         saved["band"] = {"share": rule.share, "ends": rule.ends, "lead": rule.lead}
-        arrays = {_SAMPLE: rule.sample} if rule.share else {}
+        saved["band"]["is_estimate"] = rule.is_estimate
+        arrays = {_SAMPLE: rule.sample, _MADE_UP: rule.made_up} if rule.share else {}
     elif rule.share is not None:
         saved["referrals"] = {"margin": rule.margin, "share": rule.share}
     if (adverse := model.adverse_) is not None:
@@ -41,8 +42,11 @@ def read_policy(model: NeuralTreeClassifier, saved: dict[str, Any], arrays: Arra
     model.referrals_, model.adverse_ = ByInterval(), None
     if band := saved.get("band"):
         ends = band["ends"] and (float(band["ends"][0]), float(band["ends"][1]))
-        sample = arrays[_SAMPLE] if band["share"] else np.zeros((0, 0))
-        model.referrals_ = Band(band["share"], ends, float(band["lead"]), sample)
+        samples = [
+            arrays[key] if band["share"] else np.zeros((0, 0)) for key in (_SAMPLE, _MADE_UP)
+        ]
+        lead, is_estimate = float(band["lead"]), band["is_estimate"]
+        model.referrals_ = Band(band["share"], ends, lead, samples[0], samples[1], is_estimate)
     elif rule := saved.get("referrals"):
         model.referrals_ = ByInterval(float(rule["margin"]), float(rule["share"]))
     if adverse := saved.get("adverse"):

@@ -21,7 +21,7 @@ from ntk_core.metrics.rows import Rows, rows_text
 from ntk_core.report.brief import Brief
 from ntk_core.report.document import Element, Facts, Paragraph, Signatures
 from ntk_core.tables.conform import as_levels
-from ntk_core.wording import listed, quoted
+from ntk_core.wording import joined, listed, quoted
 
 _LIBRARIES = ("torch", "gpytorch", "scikit-learn", "pandas", "numpy")
 _LISTED_APART = (
@@ -36,6 +36,7 @@ _LISTED_APART = (
     "count_column",
     "n_jobs",
     "scaling",
+    "bands",
 )
 _HASHED_AT_ONCE = 50_000
 
@@ -87,6 +88,12 @@ def _choices(model: Model, brief: Brief) -> Iterator[tuple[str, str]]:
     yield "Directions", "\n".join(filter(None, directions)) or "No direction was set"
     corrections = (f"{step.text} Reason: {step.reason}" for step in model.corrections)
     yield "Corrections", "\n".join(corrections) or "No correction was made"
+    if bands := model.bands or {}:
+        edges = ((name, np.atleast_1d(own)) for name, own in bands.items())
+        yield (
+            "Bands set",
+            "\n".join(f"{name}: edges at {joined(own, len(own))}" for name, own in edges),
+        )
     if model.gp_.scale is not None:
         yield "Scale", scale_text(model)
     if is_classifier(model):

@@ -26,6 +26,7 @@ from ntk_core.gp.table_tree import Ramp, TableTree
 from ntk_core.gp.term import Term
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.training.readable.candidate import Candidate
+from ntk_core.training.readable.class_weights import shift_for
 from ntk_core.training.readable.glm import Likelihood
 from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.ramps import as_ramp
@@ -108,6 +109,8 @@ class Finishing:
         )
         if self.multiplies:
             return replace(gp, intercept=self._base_factor(gp.mean(inputs)[:, 0]))
+        if problem.class_weights is not None:
+            latent = latent + shift_for(likelihood, latent, problem.class_weights)
         # What rounding has lost, on average, goes into the intercept.
         lost = latent.astype(np.float64) * self.unit + problem.centre - gp.mean(inputs).T
         intercept = np.average(lost, 1, np.broadcast_to(curvature + 1e-30, lost.shape))
@@ -140,7 +143,7 @@ class Finishing:
     def _terms(self, tables: Sequence[Table]) -> Iterator[tuple[Term, Floats]]:
         """Yield each term with a root of its prior."""
         for table in tables:
-            if (points := self.rounded(table)).any():
+            if (points := self.rounded(table)).any() or table.is_stated:
                 yield Term(table.at, table.slots, points), table.root * self.unit
 
     def _trees(self, trees: Sequence[SoftTree], number: int) -> Iterator[tuple[TableTree, Floats]]:

@@ -20,6 +20,7 @@ from ntk_core.gp.links import Link
 from ntk_core.gp.points_scale import PointsScale
 from ntk_core.training.readable import constants
 from ntk_core.training.readable.bases import Basis, basis_on, first_slots
+from ntk_core.training.readable.class_weights import class_weights
 from ntk_core.training.readable.clusters import design_effect
 from ntk_core.training.readable.glm import Likelihood, single
 from ntk_core.training.readable.support import Support
@@ -42,6 +43,7 @@ class Problem:
         clusters: (N,). Copies of a row, or the rows of a declared group, share a number.
         repeats: (C,). Each column's design effect, beyond what the likelihood allows for.
         base_repeats: The same for the intercept.
+        class_weights: (N,). What the likelihood leaves out of the rows' weights.
     """
 
     columns: Sequence[Column]
@@ -55,9 +57,12 @@ class Problem:
     shaping: Shaping
     support: Support
     base_repeats: float = 1.0
+    class_weights: Floats | None = None
 
     @classmethod
     def of(cls, task: Sample, link: Link, shaping: Shaping) -> Problem:
+        if (of_classes := class_weights(task)) is not None:
+            task = replace(task, weights=task.weights / of_classes)
         rows, count = _drawn(task)
         columns, cells = task.encoder.inputs, np.asfortranarray(task.cells[rows])
         likelihood = Likelihood(
@@ -85,6 +90,8 @@ class Problem:
         problem = cls(
             columns, cells, likelihood, centre, unit, directions, None, repeats, shaping, support
         )
+        if of_classes is not None:
+            problem = replace(problem, class_weights=of_classes[rows])
         clusters = task.find_clusters()
         if clusters is None:
             return problem
@@ -152,9 +159,7 @@ def _drawn(task: Sample) -> tuple[Positions, Floats]:
     most = int(np.clip(_MOST_NUMBERS // width, _FEWEST_ROWS, MOST_ROWS))
     rows, chances = np.arange(size), np.ones(size)
     if size > most:
-        classes = np.zeros(size, np.intp)
-        if task.classifies:
-            classes = (task.target @ np.arange(1, task.target.shape[1] + 1)).astype(np.intp)
+        classes = task.classes
         # Rare classes keep all their rows, and the common ones share what is left.
         counts, cap = np.bincount(classes), float(most)
         while np.minimum(counts, cap).sum() > most:

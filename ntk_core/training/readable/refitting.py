@@ -69,7 +69,8 @@ def refit_card(
         trees=tuple(tree for tree in gp.trees if tree not in free),
     )
     offset = single((held.mean(inputs).T - problem.centre) / unit)
-    model = Candidate(len(inputs), np.zeros(gp.n_latents), tuple(free.values()), (), offset)
+    start = problem.likelihood.baseline() - offset.mean(1)
+    model = Candidate(len(inputs), start, tuple(free.values()), (), offset)
     likelihood, freedom = problem.likelihood, 0.0
     design = np.vstack([np.ones(len(inputs), np.float32), *(table.design for table in model.terms)])
     for _ in range(2):  # A number's noise and its fit depend on each other.

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ntk_core._typing import Floats
+from ntk_core.errors import InputError
 from ntk_core.features.columns import NumberColumn
 from ntk_core.features.points import CALENDAR_SIZES, Slots, calendar_part
 from ntk_core.training.readable import constants
@@ -34,9 +35,15 @@ def fit_terms(problem: Problem) -> tuple[AdditiveFit, Candidate]:
     knots = int(np.clip(min(1.2 * len(cells) ** (1 / 3), budget), 3, constants.MOST_KNOTS))
     bases = (problem.first_basis(at, knots) for at in range(len(problem.columns)))
     kept = _screened([basis for basis in bases if basis.shapes.any()], problem)
+    if problem.support.least and not kept:
+        raise InputError(
+            f"An entry is to have at least {problem.support.least:,} of the "
+            f"{problem.support.rows.sum():,.0f} training rows, and no column has two such entries. "
+            "Ask for fewer rows."
+        )
     fit = fit_additive(kept, cells, likelihood)
     reread = [basis for basis in _reread(fit, problem) if basis.shapes.any()]
-    if reread != kept:
+    if reread and reread != kept:
         first, fit = fit, fit_additive(_screened(reread, problem), cells, likelihood)
         # Each new reading was picked for its fit, so it pays what chance could have given it.
         picked = constants.STEP_STATISTIC / 2 * len(set(reread) - set(kept))

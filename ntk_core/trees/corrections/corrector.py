@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ntk_core.errors import InputError
+from ntk_core.estimators.classifier import NeuralTreeClassifier
 from ntk_core.estimators.fitted import Model, require_model
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.step import Action, Step
@@ -112,7 +113,12 @@ class Corrector(Generic[M]):
 
         Every question stays as it is, and so does each table or tree with a typed number.
         """
-        return self._apply("refit", **refitting.refitted_numbers(self.model, X, y, sample_weight))
+        other = self._apply("refit", **refitting.refitted_numbers(self.model, X, y, sample_weight))
+        if isinstance(other, NeuralTreeClassifier) and other.referrals_.share:
+            other.referrals_ = other.with_referrals(
+                other.referrals_.share, X, sample_weight
+            ).referrals_
+        return other
 
     def _apply(self, action: Action, **arguments: Any) -> M:
         plain = {name: _plain(value) for name, value in arguments.items()}

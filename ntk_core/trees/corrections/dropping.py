@@ -31,7 +31,7 @@ def drop_term(model: Model, name: str) -> Change:
     if name not in terms:
         remedy = f"Its terms are {listed(terms, 12)}." if terms else "Drop the column instead."
         raise InputError(f"The model has no term {quoted(name)}. {remedy}")
-    gp, inputs = model.gp_, _made_up_rows(model)
+    gp, inputs = model.gp_, model.inputs(model.shuffled_background(_SHUFFLES))
     kept = tuple(term for term in gp.terms if term is not terms[name].printed.table)
     smaller = _made_up_for(model, inputs, replace(gp, terms=kept), inputs.without_column(None))
     return Change(smaller, model.encoder_, f"The term {name} was dropped.")
@@ -41,20 +41,13 @@ def drop_column(model: Model, name: str) -> Change:
     at = find_column(model, name)
     if len(model.encoder_.inputs) == 1:
         raise InputError(f"{quoted(name)} is the model's only column, so it cannot be dropped.")
-    inputs = _made_up_rows(model)
+    inputs = model.inputs(model.shuffled_background(_SHUFFLES))
     rest, gp = inputs.without_column(at), model.gp_.without_column(at, inputs)
     idle = [row for tree in gp.trees for row in _idle(model, tree, inputs, rest)]
     gp, encoder = _made_up_for(model, inputs, pruned_by(gp, idle), rest), rest.encoder
     lost = len(model.gp_.shape.node_index) - len(gp.shape.node_index)
     nodes = f", with {counted(lost, 'node')} that rested on it" if lost else ""
     return Change(gp, encoder, f"The column {name} was dropped{nodes}.")
-
-
-def _made_up_rows(model: Model) -> Inputs:
-    """Return the background's columns shuffled apart several times."""
-    rng = np.random.default_rng(0)
-    shuffles = [rng.permuted(model.background_cells_, axis=0) for _ in range(_SHUFFLES)]
-    return model.inputs(np.vstack(shuffles))
 
 
 def _idle(model: Model, new: Tree, inputs: Inputs, rest: Inputs) -> Iterator[dict[str, Any]]:
