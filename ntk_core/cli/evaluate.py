@@ -173,7 +173,7 @@ def _with_cutoff(model: Model, rows: Rows, args: argparse.Namespace) -> Model:
         raise InputError("A cut-off belongs to a class.\nName the one to flag with --class.")
     if args.costs is None:
         positive = model.class_position(args.label)
-        return model.with_cutoff(Cutoff.typed(args.cutoff, positive, model.gp_.scale))
+        return model.with_cutoff(Cutoff.typed(args.cutoff, positive, model.gp_))
     miss, alarm = args.costs
     return model.with_cutoff(
         cutoff_from_costs(model, args.label, miss, alarm, rows.X, rows.y, rows.weights)

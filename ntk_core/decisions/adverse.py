@@ -110,7 +110,7 @@ def reasons_basis(model: Model) -> str:
     return (
         f"A row loses the points by which it is {side} a column's reference points. Its reasons "
         f"are the {MOST_REASONS} codes that lose most, and of two that tie, the one listed first. "
-        f"The reference is the mean of {rows}, rounded to the better side."
+        f"The reference points, rounded to the better side, are the mean of {rows}."
     )
 
 

@@ -14,6 +14,7 @@ from ntk_core.decisions.sensitive import sensitive_columns, used_columns
 from ntk_core.decisions.verdicts import give_verdicts
 from ntk_core.errors import InputError
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.referrals import Band
 from ntk_core.explanations.cell_text import cell_text
 from ntk_core.explanations.counterfactuals import MOST_CHANGES, Goal, find_flips
 from ntk_core.explanations.scale import Scale
@@ -129,6 +130,8 @@ def _class_goal(model: Model, row: Floats, aim: Aim) -> Goal:
         probabilities = model.response(model.latent_mean(cells))
         chosen = model.decide(probabilities)
         reached = chosen != now if wanted is None else chosen == wanted
+        if isinstance(model.referrals_, Band):
+            reached &= ~model.referrals_.refers(probabilities, None, model.cutoff_)
         if aim.firm:
             found = give_verdicts(model, cells[reached])
             reached[reached] = ~(found.referred | found.close)

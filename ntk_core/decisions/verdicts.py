@@ -116,9 +116,11 @@ def class_names(model: Model) -> tuple[str, ...]:
 
 
 def positive_class(model: Model) -> int:
-    """Return the position of the class to watch: the cut-off's, else "yes", else the rarest."""
+    """Return the position of the class to watch: the cut-off's, a low score's, or the usual."""
     if model.cutoff_ is not None:
         return model.cutoff_.positive
+    if model.gp_.scale is not None:
+        return 1 - model.gp_.favoured
     return class_to_watch(class_names(model), class_sizes(model), _class_shares(model))
 
 
@@ -148,13 +150,15 @@ def real_classes(sizes: np.ndarray) -> Positions:
 
 
 def class_to_watch(names: Sequence[str], sizes: np.ndarray, shares: Floats | None = None) -> int:
-    """Return the position of the real class that means "yes", else of the rarest.
+    """Return the position of the real class that means "yes" or "bad", else of the rarest.
 
     Args:
         shares: The classes' shares of the population, where weights set them apart from ``sizes``.
     """
     real = real_classes(sizes)
     answers = [names[at].lower() for at in real]
+    if set(answers) == {"bad", "good"}:
+        return int(real[answers.index("bad")])
     if set(answers) in _ANSWERS:
         return int(real[answers.index(max(answers))])
     return int(real[(sizes if shares is None else shares)[real].argmin()])

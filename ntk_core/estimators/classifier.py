@@ -237,7 +237,7 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         if not isinstance(cutoff, Cutoff | None):
             if isinstance(cutoff, bool) or not isinstance(cutoff, Real):
                 raise InputError(f"The cut-off is {cutoff!r}. Give a number or a Cutoff.")
-            cutoff = Cutoff.typed(float(cutoff), 1, self.gp_.scale)
+            cutoff = Cutoff.typed(float(cutoff), 1, self.gp_)
         if cutoff is not None and not 0 <= cutoff.positive < len(self.classes_):
             raise InputError("The cut-off is for a class that this model lacks. Set a new one.")
         other = copy(self)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ntk_core.errors import InputError
-from ntk_core.gp.points_scale import PointsScale
+from ntk_core.gp.model import ForestGP
 
 
 @dataclass(frozen=True)
@@ -30,21 +32,24 @@ class Cutoff:
             raise InputError(f"The cut-off is {self.threshold}. Choose one between 0 and 1.")
 
     @classmethod
-    def typed(cls, number: float, positive: int, scale: PointsScale | None) -> Cutoff:
+    def typed(cls, number: float, positive: int, gp: ForestGP) -> Cutoff:
         """Read a probability of a class or, on a scale, the lowest score that passes."""
-        if scale is None or 0 < number < 1:
+        if gp.scale is None or 0 < number < 1:
             return cls(positive, number)
-        return cls.at_score(number, scale)
+        return cls.at_score(number, gp)
 
     @classmethod
-    def at_score(cls, number: float, scale: PointsScale) -> Cutoff:
-        flagged = 1 - scale.favoured
-        # Off the score, so that no rounding can move it. Off the middle too, so that a band of
-        # referrals can grow by one score at a time.
-        threshold = float(scale.chances(number - 0.25)[flagged])
-        if not number.is_integer() or not 1e-12 < threshold < 1 - 1e-12:
+    def at_score(cls, score: float, gp: ForestGP) -> Cutoff:
+        assert gp.scale is not None
+        low, high = (
+            int(gp.intercept[0] + sum(end(term.points) for term in gp.terms))
+            for end in (np.min, np.max)
+        )
+        flagged = 1 - gp.scale.favoured
+        threshold = gp.scale.chance_just_under(score, flagged)
+        if not (score.is_integer() and low <= score <= high and 0 < threshold < 1 - 1e-12):
             raise InputError(
-                f"The cut-off is {number:g}. Give a whole score within the card's range, such as "
-                f"{round(scale.even_score)}."
+                f"The cut-off is {score:g}, and the card's scores run from {low} to {high}. Give a "
+                "whole score between those."
             )
         return cls(flagged, threshold)

@@ -68,11 +68,11 @@ class Band:
         """Draw it again, for the model as it now stands."""
         if not self.share:
             return self
-        chances, now = self.sample, _made_up_chances(model)
-        crowding = round(_near(now, model.cutoff_) / _near(self.made_up, model.cutoff_), 6)
+        chances, now, centre = self.sample, _made_up_chances(model), _centre(model)
+        crowding = round(_near(now, centre) / _near(self.made_up, centre), 6)
         share = self.share / np.clip(crowding, 1 / _MOST_CROWDING, _MOST_CROWDING)
-        width = _width_for(share, distances(chances, model.cutoff_))
-        cutoff = _in_force(model.cutoff_, chances)
+        width = _width_for(share, distances(chances, centre))
+        cutoff = _in_force(centre, chances)
         ends = _ends(cutoff.threshold, width) if cutoff and width else None
         lead = 1.0
         if chances.shape[1] > 2:
@@ -145,6 +145,16 @@ def distances(chances: Floats, cutoff: Cutoff | None) -> Floats:
         to_cutoff = log_odds(chances[:, own.positive]) - log_odds(np.array(own.threshold))
         found = np.minimum(found, np.abs(to_cutoff))
     return found
+
+
+def _centre(model: NeuralTreeClassifier) -> Cutoff | None:
+    """On a scale, all cut-offs that pass the same scores have one band."""
+    cutoff, scale = model.cutoff_, model.gp_.scale
+    if scale is None:
+        return cutoff
+    mark = scale.lowest_score(lambda chances: model.decide(chances) == scale.favoured)
+    positive = 1 if cutoff is None else cutoff.positive
+    return Cutoff(positive, scale.chance_just_under(mark, positive))
 
 
 def _in_force(cutoff: Cutoff | None, chances: Floats) -> Cutoff | None:

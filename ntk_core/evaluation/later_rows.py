@@ -71,6 +71,7 @@ def read_later(
             f"Left out: {counted(seen, noun)} that the model was trained on. Any held-out rows "
             "in that table cannot be told from later ones."
         )
+    notes.append("Drift in their columns is for the monitoring report to show.")
     return LaterRows(rows, kind, source, tuple(dict.fromkeys(notes)))
 
 

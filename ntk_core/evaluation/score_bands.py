@@ -61,6 +61,18 @@ class ScoreBands:
     sides: Sides
     in_points: bool
     basis: str
+    approved: float
+    bad_among_approved: float
+    referred: float
+
+    @property
+    def sentence(self) -> str:
+        """What the policy comes to."""
+        good, bad = quoted(self.sides.good), quoted(self.sides.bad)
+        text = f"Of {self.basis}, {rate_text(self.approved)} get the verdict {good}"
+        if self.approved:
+            text += f", and {rate_text(self.bad_among_approved)} of those are {bad}"
+        return f"{text}. {rate_text(self.referred)} are referred." if self.referred else f"{text}."
 
     @property
     def legend(self) -> str:
@@ -137,7 +149,15 @@ def score_bands(predictions: Predictions, sides: Sides) -> ScoreBands:
             cumulative_bad_rate=weights[passed].mean(is_bad[passed]),
         )
         bands.append(band)
-    return ScoreBands(tuple(bands), sides, line is not None, predictions.basis)
+    return ScoreBands(
+        tuple(bands),
+        sides,
+        line is not None,
+        predictions.basis,
+        approved=weights.mean(approved),
+        bad_among_approved=weights[approved].mean(is_bad[approved]),
+        referred=weights.mean(referred),
+    )
 
 
 def _edges(scores: Floats, weights: Weights, fixed: list[float], is_whole: bool) -> list[float]:

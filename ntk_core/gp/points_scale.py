@@ -57,6 +57,13 @@ class PointsScale(Logit):
         """Return both classes' probabilities at one score, (2,)."""
         return self.response(np.array([float(score)]))
 
+    def chance_just_under(self, score: float, position: int) -> float:
+        """Return a class's probability on a line that parts a whole score from the next one down.
+
+        It is off the middle, so that a band around it can grow by one score at a time.
+        """
+        return float(self.chances(score - 0.25)[position])
+
     def lowest_score(self, holds: Callable[[Floats], object]) -> float:
         """Return the whole score from which a test of `chances` holds. Infinite for all or none."""
         reach = math.ceil(_FURTHEST * self.unit)

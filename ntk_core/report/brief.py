@@ -26,7 +26,7 @@ SECTIONS = {
     "trees": "Trees and merges",
     "decisions": "Sample decisions",
     "stability": "Stability",
-    "record": "Versions, seed and data hash",
+    "record": "Choices, versions and hashes",
     "sign-off": "Sign-off",
 }
 """Each section's key and title, in the order of the report."""

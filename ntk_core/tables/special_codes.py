@@ -103,10 +103,12 @@ def _standing_apart(values: Floats, counts: np.ndarray, looks: Callable[[float],
 def _negative_codes(values: Floats, counts: np.ndarray) -> int:
     """Count the negative values, if they are codes beside amounts that are never negative."""
     count = int(np.searchsorted(values, 0))
-    if not 0 < count <= _MOST_AT_AN_END or len(values) - count < _SCALE_STEPS:
+    if not 0 < count <= _MOST_AT_AN_END or len(values) - count < 3:
         return 0
     if not all(map(_is_code_number, values[:count])) or counts[:count].sum() < _LEAST_ROWS:
         return 0
+    if len(values) - count < _SCALE_STEPS:  # A scale may start below zero, but by its own steps.
+        return count if -values[count - 1] > 2.5 * np.diff(values[count:]).max() else 0
     beside = slice(count, count + _SCALE_STEPS)
     is_apart = -values[count - 1] > 2.5 * np.median(np.diff(values[beside]))
     # The cold end of a range of temperatures thins out, and a code is piled up.

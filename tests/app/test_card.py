@@ -59,10 +59,11 @@ def test_train_shapes_the_card_and_another_preset_takes_the_shape_off(store, loa
     field(app.number_input, "Most terms").set_value(3)
     field(app.multiselect, "own bands").set_value(["age"]).run()
     assert '"age" has 0 band edges' in press(app, "Start training").error[0].value
-    field(app.multiselect, "own bands").set_value([]).run()
+    field(app.text_input, "each band of age").set_value("30,45, 60").run()
     press(app, "Start training")
     (run,) = store.own_runs()
     assert (run.recipe.parameters.max_terms, run.recipe.parameters.scaling.label) == (3, "good")
+    assert run.recipe.settings["bands"] == {"age": ["30", "45", "60"]}
     app = show("train")
     field(app.radio, "matters most").set_value("accurate").run()
     assert not press(app, "Start training").error

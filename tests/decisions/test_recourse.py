@@ -94,3 +94,10 @@ def test_a_pair_of_values_that_training_never_shows_is_implausible(binary):
     for purpose, plausible in (("education", False), ("repairs", True)):
         new = model.read_cells(row.assign(purpose=purpose))[0]
         assert is_plausible(columns, rows, old, new) == plausible
+
+
+def test_a_suggested_change_goes_past_the_band_of_referrals(binary):
+    model = binary.model.with_referrals(0.3, binary.X)
+    row = binary.X.iloc[[np.abs(model.predict_proba(binary.X)[:, 0] - 0.8).argmin()]]
+    flips = decide(model, row, fixed=()).recourse.counterfactuals
+    assert {(flip.label, flip.referred) for flip in flips} == {("good", False)}

@@ -12,6 +12,7 @@ from ntk_core.decisions.verdicts import REFER, class_to_watch, give_verdicts, po
 from ntk_core.estimators.close_calls import margins
 from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.model_file import from_bytes, to_bytes
+from ntk_core.estimators.score_lines import pass_mark, referred_scores
 from ntk_core.evaluation.cutoffs import describe_referrals
 from tests.estimators.test_whole_points import applicants, scaled
 
@@ -57,6 +58,7 @@ def test_a_mistyped_label_is_not_the_class_to_watch():
     assert class_to_watch(["no", "ye", "yes"], np.array([400, 1, 2100])) == 2
     assert class_to_watch(["bad", "god", "good"], np.array([300, 2, 700])) == 0
     assert class_to_watch(["bad", "good"], np.array([3, 700])) == 0
+    assert class_to_watch(["Bad", "Good"], np.array([520, 480])) == 0
 
 
 @pytest.mark.parametrize("name", ["binary", "multiclass"])
@@ -92,6 +94,14 @@ def test_the_band_follows_a_correction_with_no_rows_at_hand():
     assert to_bytes(undo(changed)) == to_bytes(model) and "estimated" in describe_referrals(changed)
     refitted = correct(changed, "Why").refit(X, y)
     assert give_verdicts(refitted, cells).referred.mean() == pytest.approx(0.2, abs=0.003)
+
+
+def test_one_pass_mark_gives_one_band_however_it_was_set():
+    model = scaled().with_referrals(0.1, applicants()[0])
+    for chance in np.linspace(0.3, 0.31, 6):
+        by_chance = model.with_cutoff(Cutoff(0, chance))
+        by_score = model.with_cutoff(pass_mark(by_chance))
+        assert referred_scores(by_chance) == referred_scores(by_score)
 
 
 def test_a_knockout_on_a_few_rows_leaves_the_band_about_as_it_was():

@@ -134,6 +134,7 @@ def test_no_edit_breaks_the_scale_or_a_direction(label):
         (lambda: fix.set_points("age", {44: 0.5}), "whole numbers"),
         (lambda: fix.set_points("debt", {1e8: 1, 1e9: 2}), "one band"),
         (lambda: model.with_cutoff(570.5), "a whole score"),
+        (lambda: model.with_cutoff(900), "scores run from"),
     ]:
         with pytest.raises(InputError, match=message):
             edit()

@@ -21,6 +21,7 @@ MONTHS = RNG.integers(0, 61, 900)
         (MONTHS, [-99, 998, 999, 9_999_999]),
         (MONTHS, [365_243]),
         (MONTHS % 5 + 1, [-9, 99]),
+        (MONTHS % 8, [-9]),
         (MONTHS + 1950, [0]),
         (RNG.lognormal(10, 1, 900), [-2, -1]),
         (RNG.normal(0, 20, 900), [-999.9]),

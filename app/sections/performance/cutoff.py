@@ -44,13 +44,14 @@ def _form(run: Run) -> None:
     """One form holds both, so that either button keeps all that was typed."""
     model, names = run.model, class_names(run.model)
     with st.container(horizontal=True, gap="large"):
-        label = st.selectbox(
-            "Class to flag", names, positive_class(model), key=f"flag-{run.version}", width=240
-        )
         by_hand = model.cutoff_ is not None and model.cutoff_.costs is None
         way = st.radio(
             "Set the cut-off", [_COSTS, _HAND], int(by_hand), horizontal=True, key=f"way-{run.id}"
         )
+        label = names[positive_class(model)]
+        if way == _COSTS or model.gp_.scale is None:  # A score belongs to neither class.
+            start, key = names.index(label), f"flag-{run.version}"
+            label = st.selectbox("Class to flag", names, start, key=key, width=240)
     positive, share = names.index(label), model.referrals_.share
     with st.form(f"policy-{run.version}-{positive}-{way}", border=False):
         with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -104,7 +105,7 @@ def _cutoff(run: Run, label: str, numbers: list[float]) -> Cutoff:
         return cutoff_from_costs(model, label, miss, alarm, rows.X, rows.y, rows.weights)
     if model.gp_.scale is None:
         return Cutoff(model.class_position(label), numbers[0] / 100)
-    return Cutoff.at_score(numbers[0], model.gp_.scale)
+    return Cutoff.at_score(numbers[0], model.gp_)
 
 
 def _own(run: Run, label: str) -> Cutoff | None:

@@ -12,6 +12,7 @@ from ntk_core.estimators.scaling import LARGEST, Scaling, usual_favourite
 from ntk_core.estimators.shaping import SHAPING
 from ntk_core.tables.conform import as_levels, kind_of
 from ntk_core.training.settings import CARDS
+from ntk_core.wording import joined
 
 CARD_SETTINGS = ("scaling", *SHAPING)
 
@@ -73,22 +74,14 @@ def _ask_bands(
     usual = [name for name in before if name in amounts]
     bands = {}
     for name in st.multiselect("Columns with your own bands", amounts, usual, key=f"banded-{key}"):
-        known = [str(edge) for edge in before.get(name, ())]
-        edges = st.multiselect(
+        typed = st.text_input(
             literal(f"Where each band of {name} starts"),
-            known,
-            known,
-            placeholder="Type an edge and press Enter. 25 parts under 25 from 25 or more.",
-            accept_new_options=True,
+            ", ".join(map(str, before.get(name, ()))),
+            placeholder="Lowest first, with no thousands separators, such as 25, 40, 1500",
             key=f"edges-{key}-{name}",
         )
-        bands[name] = sorted(edges, key=_in_order)
+        if edges := [edge.strip() for edge in typed.split(",") if edge.strip()]:
+            starts = joined(edges, len(edges))
+            st.caption(literal(f"That makes {len(edges) + 1} bands, which part at {starts}."))
+        bands[name] = edges
     return bands
-
-
-def _in_order(edge: str) -> tuple[float, str]:
-    """Numbers go by their size, and ISO dates by their text."""
-    try:
-        return float(edge), ""
-    except ValueError:
-        return 0.0, edge

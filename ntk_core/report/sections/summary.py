@@ -130,6 +130,8 @@ def _findings(report: ModelReport, brief: Brief) -> Iterator[str]:
         yield report.side_by_side(brief.later).sentence
     if report.classifies:
         yield f"{describe_cutoff(report.model)} {describe_referrals(report.model)}"
+    if has_two_classes(report.model):
+        yield report.score_bands.sentence
     if names := _leading_columns(report)[:3]:
         yield f"The predictions rest most on {listed(names)}."
     if not {"record", "card", "trees"} & set(brief.sections):
