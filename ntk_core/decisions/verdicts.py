@@ -116,11 +116,9 @@ def class_names(model: Model) -> tuple[str, ...]:
 
 
 def positive_class(model: Model) -> int:
-    """Return the position of the class to watch: the cut-off's, a low score's, or the usual."""
+    """Return the position of the class to watch: the cut-off's, else `class_to_watch`."""
     if model.cutoff_ is not None:
         return model.cutoff_.positive
-    if model.gp_.scale is not None:
-        return 1 - model.gp_.favoured
     return class_to_watch(class_names(model), class_sizes(model), _class_shares(model))
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,7 +74,9 @@ def test_codes_are_saved_and_reach_the_file_and_the_pdf(binary, tmp_path, monkey
     assert (scored["adverse"][list(expected)].to_numpy() == expected.to_numpy()).all()
     row = np.flatnonzero(expected["adverse_code_1"] == "A7")[0]
     page = pdf_text(decision_pdf(model, decide(model, X.iloc[[row]])).content)
-    assert "A7 A loan of 29,000 is too large" in page and "only just escape" in page
+    assert (
+        re.search(r"A7 [\d.]+ A loan of 29,000 is too large", page) and "only just escape" in page
+    )
 
 
 @pytest.mark.parametrize(
