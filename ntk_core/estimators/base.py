@@ -39,6 +39,7 @@ from ntk_core.tables.conform import require_columns
 from ntk_core.training.progress import Listener
 from ntk_core.training.settings import ModelSettings
 from ntk_core.training.task import FitResult, FitTask, Sample
+from ntk_core.wording import counted
 
 FORMAT = 3
 """Of the model file. A model from an older one stays in it, for as long as that can hold it."""
@@ -66,6 +67,7 @@ class NeuralTreeModel(NeuralTreeParameters):
     is_weighted_: bool
     leaks_: tuple[str, ...]
     weight_cautions_: tuple[str, ...]
+    sampled_rows_: int | None = None
     reference_: Reference | None = None
     history_: tuple[Step, ...] = ()
     origin_: Self | None = None
@@ -129,6 +131,14 @@ class NeuralTreeModel(NeuralTreeParameters):
         leaks = [name for name in self.leaks_ if name in self.encoder_.names]
         found = [leak_sentence(leaks, self.target_name_)] if leaks else []
         return [*found, *self.weight_cautions_]
+
+    @property
+    def rows_learned(self) -> str:
+        """Such as "800 rows", with the size of any sample that training took."""
+        rows = counted(self.n_rows_, "row")
+        return (
+            rows if self.sampled_rows_ is None else f"a sample of {self.sampled_rows_:,} of {rows}"
+        )
 
     @property
     def has_dropped_columns(self) -> bool:
@@ -293,6 +303,7 @@ class NeuralTreeModel(NeuralTreeParameters):
         self.seed_, self.target_name_ = task.seed, str(rows.y.name)
         self.directions_, self.contradicted_ = prepared.signs, fit.contradicted
         self.twins_ = dict(fit.twins)
+        self.sampled_rows_ = fit.rows if fit.rows < min(len(task.cells), len(cells)) else None
         self.fingerprints_, self.set_aside_ = prepared.fingerprints, prepared.set_aside
         self.leaks_, self.weight_cautions_ = prepared.leaks, prepared.weight_cautions
         self.reading_ = {"columns": [reading.to_dict() for reading in prepared.readings]}

@@ -79,7 +79,7 @@ class Summary:
             _numbers_as_categories(model),
             model.interval_caution,
         )
-        size = f"Learned from {counted(model.n_rows_, 'row')}, the model {_make(model)}."
+        size = f"Learned from {model.rows_learned}, the model {_make(model)}."
         agreement = rules.agreement_text, "", rules.agreement_sentence
         return cls(
             scores=scores,

@@ -87,6 +87,7 @@ class FitResult:
 
     Attributes:
         noise_variance: 1 for classes. Under a ``family``, its dispersion.
+        rows: How many of the task's rows it was fitted on.
         contradicted: The columns whose direction the rows go against.
         twins: For each of those that follows it when taken alone, the column that is nearly it.
     """
@@ -94,6 +95,7 @@ class FitResult:
     gp: ForestGP
     encoder: Encoder
     noise_variance: float
+    rows: int
     contradicted: tuple[str, ...] = ()
     twins: Mapping[str, str] = field(default_factory=dict)
     family: Family | None = None

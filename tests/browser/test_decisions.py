@@ -34,7 +34,7 @@ def test_from_a_declined_row_through_a_what_if_and_a_new_cutoff_to_the_pdf(app):
     declined = shown(app)
     assert app.main.get_by_text("Cut-off: 50.0%").is_visible()
     assert percents(declined[0])[0] > 50 == percents(declined[2])[0]
-    assert 'the verdict is "bad"' in declined[3] and "log-odds" in app.text()
+    assert 'the verdict is "bad"' in declined[3] and 'raises the chance of "bad"' in app.text()
 
     app.main.get_by_role("tab", name="What would change it").click()
     promise = app.main.get_by_text(re.compile("^If .* would be")).first.inner_text()
@@ -68,8 +68,6 @@ def test_an_uploaded_file_comes_back_with_the_reasons_of_the_page(app, tmp_path)
     rows = pd.read_csv(ROOT / "sample_data" / "german_credit.csv", nrows=5)
     rows.to_csv(tmp_path / "june.csv", index=False)
     app.open("Decisions", row=4)
-    app.main.get_by_role("tab", name="In charts").click()
-    app.settle()
     reasons = app.main.get_by_role("listitem").filter(has_text=", which ")
     first_reason = reasons.first.text_content().strip()
     app.main.get_by_role("radio", name="Score a file").click()

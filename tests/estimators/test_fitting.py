@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,10 +7,19 @@ import torch
 from scipy.special import expit
 from sklearn.base import clone
 
-from ntk_core import InputError, NeuralTreeClassifier, NeuralTreeRegressor, interpret, read_table
+from ntk_core import (
+    InputError,
+    ModelReport,
+    NeuralTreeClassifier,
+    NeuralTreeRegressor,
+    interpret,
+    read_table,
+)
+from ntk_core.estimators.model_file import from_bytes, to_bytes
 from ntk_core.runs.samples import DEFAULT_SAMPLE
 from ntk_core.training.dense import variational
 from ntk_core.training.dense.paper import fitting as paper
+from ntk_core.training.readable import problem
 
 
 def columns_per_node(model):
@@ -194,3 +205,13 @@ def test_bad_targets_are_refused(y, message):
 def test_a_missing_column_is_named_with_its_near_match(binary):
     with pytest.raises(InputError, match=r"income.*Income"):
         binary.model.predict(binary.X.rename(columns={"income": "Income"}))
+
+
+def test_the_summary_gives_the_size_of_a_sample(monkeypatch):
+    monkeypatch.setattr(problem, "MOST_ROWS", 500)
+    X = pd.DataFrame({"x": np.random.default_rng(0).normal(size=2000)})
+    model = from_bytes(to_bytes(NeuralTreeRegressor("scorecard").fit(X, X["x"])))
+    said = re.match(
+        r"Learned from a sample of (\d+) of 2,000 rows", ModelReport(model, X, X["x"]).summary.size
+    )
+    assert 430 < int(said[1]) < 570

@@ -44,7 +44,7 @@ def one_row(run: Run) -> None:
             st.info("The model has no trees or terms, so every row gets this same prediction.")
             return
         path = "Route through the trees" if decision.ledger.routes else "Term by term"
-        if decision.worksheet is not None:
+        if _leads_with_points(decision):
             path = "In charts"
         tabs = ("Reasons", "What would change it", path, "Precedents")
         why, change, route, precedents = st.tabs(tabs, key="decision-tab")
@@ -54,8 +54,10 @@ def one_row(run: Run) -> None:
             _counterfactuals(run, decision, form, start)
         with route:
             _route(run, decision)
-            if decision.worksheet is not None:
+            if _leads_with_points(decision):
                 _shapley_reasons(decision)
+            else:
+                _worksheet(decision)
         with precedents:
             _precedents(run, decision)
 
@@ -133,11 +135,21 @@ def _reasons(decision: Decision) -> None:
             lines = (f"1. **{literal(r.code)}** {literal(r.text)}" for r in decision.adverse)
             st.markdown("\n".join([f"**{literal(decision.adverse_title)}**", "", *lines]))
             st.caption(literal(decision.adverse_basis))
-    if (sheet := decision.worksheet) is None:
+    if _leads_with_points(decision):
+        _worksheet(decision)
+    else:
         _shapley_reasons(decision)
-        return
-    show_table(sheet.frame())
-    st.caption(literal(sheet.note))
+
+
+def _leads_with_points(decision: Decision) -> bool:
+    """Whole points, or points lost, are reasons as they stand. Bare log-odds need sentences."""
+    return decision.worksheet is not None and (decision.score is not None or bool(decision.adverse))
+
+
+def _worksheet(decision: Decision) -> None:
+    if (sheet := decision.worksheet) is not None:
+        show_table(sheet.frame())
+        st.caption(literal(sheet.note))
 
 
 def _shapley_reasons(decision: Decision) -> None:

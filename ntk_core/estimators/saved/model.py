@@ -70,6 +70,7 @@ def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
             "fingerprints": write_fingerprints(model.fingerprints_),
             "is_weighted": model.is_weighted_,
             "twins": model.twins_,
+            "sampled_rows": model.sampled_rows_,
             "leaks": model.leaks_,
             "weight_cautions": model.weight_cautions_,
         }
@@ -114,6 +115,7 @@ def put_together(description: dict[str, Any], arrays: Arrays, version: int) -> M
     model.device_, model.device = model.device, "cpu" if model.device == "cpu" else "auto"
     model.format_ = version
     model.is_weighted_ = description.get("is_weighted", False)
+    model.sampled_rows_ = description.get("sampled_rows")
     model.leaks_ = tuple(description.get("leaks", ()))
     model.weight_cautions_ = tuple(description.get("weight_cautions", ()))
     model.set_aside_ = description["set_aside_"]

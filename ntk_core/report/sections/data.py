@@ -19,7 +19,7 @@ def data(report: ModelReport, brief: Brief) -> Iterator[Element]:
     name = f"The file {quoted(report.source)}" if report.source else "The table"
     yield Paragraph(
         f"{name} has {counted(profile.rows, 'row')} and {counted(len(profile.columns), 'column')}. "
-        f"The model was trained on {counted(model.n_rows_, 'row')}. {_sides(report)}"
+        f"The model was trained on {model.rows_learned}. {_sides(report)}"
     )
     notes = _without_rare_text(profile.notes[:_MOST_NOTES], report)
     if len(profile.notes) > _MOST_NOTES:

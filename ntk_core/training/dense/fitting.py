@@ -68,12 +68,12 @@ def fit_preset(task: FitTask, listener: Listener | None) -> FitResult:
         trained = with_retries(train)
         sample = rows.head(max(2500, _LAPLACE_ROWS // len(rows.target)))
         if task.classifies:
-            return FitResult(_finish(trained, sample, 1.0, trained.misfit), encoder, 1.0)
+            return FitResult(_finish(trained, sample, 1.0, trained.misfit), encoder, 1.0, len(kept))
         gp = _finish(trained, sample, trained.error, 0 * trained.misfit)
         # The held-out error already holds the doubt about the latent, so that is taken out.
         doubt = float(gp.variance(Inputs.of_features(sample.x[:2000].double().numpy())).mean())
         noise = max(trained.error - doubt, trained.error / 4) * task.unit**2
-        return FitResult(rescaled(gp, task.unit, task.centre), encoder, noise)
+        return FitResult(rescaled(gp, task.unit, task.centre), encoder, noise, len(kept))
 
 
 def _finish(trained: Trained, rows: Examples, noise_variance: float, misfit: Tensor) -> ForestGP:

@@ -60,7 +60,7 @@ def fit_readable(task: FitTask, listener: Listener | None) -> FitResult:
     }
     contradicted = tuple(names[at] for at in search.contradicted)
     family = link if isinstance(link := search.likelihood.link, Family) else None
-    return FitResult(gp, task.encoder, noise, contradicted, twins, family)
+    return FitResult(gp, task.encoder, noise, len(problem.cells), contradicted, twins, family)
 
 
 def _card(search: Search, task: FitTask) -> ForestGP:
