@@ -122,9 +122,20 @@ def ramped(X, *, classes=("no", "yes"), first="age"):
     values = np.array([1.5, 0, -0.5, 0.5])
     trees = (TableTree(TreeShape.complete(2, 2), values, Line(np.ones(1)), gates),)
     inputs, priors = Inputs(encoder.read(X), encoder), list(map(np.eye, (1, 3, 3, 4)))
-    posterior = CardPosterior.of(terms, trees, priors, inputs, np.ones((1, len(X))))
+    posterior = posterior_on(terms, trees, priors, inputs, np.ones(len(X)))
     leading = Leading(((1, None), (2, None)), 0)
     return _holding(X, ForestGP(trees, np.array([0.1]), posterior, terms, leading), classes)
+
+
+def slot_rows(table, inputs):
+    return table.slots.shares(inputs.cells[:, table.at]).sum(1)
+
+
+def posterior_on(terms, trees, priors, inputs, curvature):
+    """Return the posterior of one latent, from the whole design of some rows."""
+    design = CardPosterior(terms, trees, priors, None, None).design(inputs)
+    rows = {table: slot_rows(table, inputs) for tree in trees for table in tree.tables}
+    return CardPosterior.of(terms, trees, priors, ((design * curvature) @ design.T)[None], rows)
 
 
 def _holding(X, gp, classes):

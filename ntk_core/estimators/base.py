@@ -38,7 +38,7 @@ from ntk_core.tables.cautions import leak_sentence
 from ntk_core.tables.conform import require_columns
 from ntk_core.training.progress import Listener
 from ntk_core.training.settings import ModelSettings
-from ntk_core.training.task import FitResult, FitTask, Sample
+from ntk_core.training.task import FitResult, FitTask, TrainingRows
 from ntk_core.wording import counted
 
 FORMAT = 3
@@ -260,7 +260,7 @@ class NeuralTreeModel(NeuralTreeParameters):
         threads = Parallel(self.n_jobs, backend="threading")
         return np.concatenate(threads(delayed(of_chunk)(chunk) for chunk in chunks))
 
-    def training_sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
+    def training_sample(self, X: Any, y: Any, sample_weight: Any = None) -> TrainingRows:
         """Return this fitted model's own training rows as a trainer takes them."""
         frame = self.as_table(X)
         if self.weights_of(frame, sample_weight).kind == "missing":
@@ -303,7 +303,8 @@ class NeuralTreeModel(NeuralTreeParameters):
         self.seed_, self.target_name_ = task.seed, str(rows.y.name)
         self.directions_, self.contradicted_ = prepared.signs, fit.contradicted
         self.twins_ = dict(fit.twins)
-        self.sampled_rows_ = fit.rows if fit.rows < min(len(task.cells), len(cells)) else None
+        is_sampled = fit.sampled_rows is not None and fit.sampled_rows < len(cells)
+        self.sampled_rows_ = fit.sampled_rows if is_sampled else None
         self.fingerprints_, self.set_aside_ = prepared.fingerprints, prepared.set_aside
         self.leaks_, self.weight_cautions_ = prepared.leaks, prepared.weight_cautions
         self.reading_ = {"columns": [reading.to_dict() for reading in prepared.readings]}

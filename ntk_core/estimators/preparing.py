@@ -5,17 +5,20 @@ Shapes: N rows, C columns, K latents.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
 from ntk_core._typing import Floats, Positions
+from ntk_core.chunks.base import Chunks
+from ntk_core.chunks.local import InMemory
 from ntk_core.errors import InputError
 from ntk_core.estimators.fingerprints import Fingerprints
 from ntk_core.estimators.hashing import hash_cells
@@ -35,7 +38,7 @@ from ntk_core.tables.schema import ColumnReading
 from ntk_core.tables.screening import set_aside
 from ntk_core.tables.target import Labelled
 from ntk_core.training.settings import ModelSettings, resolve_settings
-from ntk_core.training.task import FitTask, Sample
+from ntk_core.training.task import Batch, FitTask, TrainingRows
 
 _MOST_SINGLE_CASES = 50_000
 
@@ -70,7 +73,7 @@ class Prepared:
 
 
 class Target(NamedTuple):
-    """(N, K) outcomes for a trainer. See `Sample` for ``centre``, ``unit`` and ``amounts``.
+    """(N, K) outcomes for a trainer. `TrainingRows` and `Batch` explain the other fields.
 
     Attributes:
         emphasis: (N,) factors on the weights that only the fit follows. Zero leaves a row out.
@@ -148,7 +151,7 @@ def sample_again(
     signs: dict[str, int],
     given: Rows,
     target: Target,
-) -> Sample:
+) -> TrainingRows:
     """Return rows as a trainer takes them, for a fitted model's columns and directions."""
     rows, target = _used(given, target)
     settings = resolve_settings(model.get_params(), encoder.width)
@@ -174,7 +177,7 @@ def _sample(
     cells: Floats,
     target: Target,
     signs: dict[str, int],
-) -> tuple[Sample, slice | Positions, bool]:
+) -> tuple[TrainingRows, slice | Positions, bool]:
     """Also return which of the rows it holds, and whether any weight was capped."""
     classifies, labels, are_counts = is_classifier(model), target.labels, rows.weights.are_counts
     trained, given = _training_rows(rows.weights, settings)
@@ -182,33 +185,31 @@ def _sample(
     weights: Floats = given
     if not are_counts:
         weights = capped(given, labels if classifies else np.zeros(len(labels)))
-    sample = Sample(
+    amounts = None if target.amounts is None else target.amounts[trained]
+    batch = Batch(np.asfortranarray(cells[trained]), target.values[trained], weights, amounts)
+    sample = TrainingRows(
         encoder=encoder,
-        cells=cells[trained],
-        target=target.values[trained],
+        batches=batch.in_chunks(effective_n_jobs(model.n_jobs)),
         centre=target.centre,
         unit=target.unit,
-        amounts=None if target.amounts is None else target.amounts[trained],
-        weights=weights,
         cases=rows.weights.cases if are_counts else None,
         directions=directions_of(encoder, signs),
         classifies=classifies,
-        find_clusters=partial(
-            _clusters, model, rows.X.iloc[trained], cells[trained], labels[trained]
-        ),
+        make_sample=partial(_clustered, model, rows.X.iloc[trained], batch, labels[trained]),
     )
     return sample, trained, not np.array_equal(weights, given)
 
 
-def _clusters(
-    model: NeuralTreeParameters, frame: pd.DataFrame, cells: Floats, labels: np.ndarray
-) -> Positions | None:
-    """Number the rows of each declared group, or else the copies of each row. None for neither."""
+def _clustered(
+    model: NeuralTreeParameters, frame: pd.DataFrame, batch: Batch, labels: np.ndarray
+) -> Chunks[Batch]:
+    """Number the rows of each declared group, or else any copies of each row."""
+    clusters = None
     if model.validation.group is not None:
-        return model.validation.groups(frame)
-    if model.count_column is not None or len(pd.unique(hash_cells(cells))) == len(cells):
-        return None
-    return number_copies(pd.DataFrame(cells), labels, is_classifier(model))
+        clusters = model.validation.groups(frame)
+    elif model.count_column is None and len(pd.unique(hash_cells(batch.cells))) < len(batch):
+        clusters = number_copies(pd.DataFrame(batch.cells), labels, is_classifier(model))
+    return InMemory([replace(batch, clusters=clusters)])
 
 
 def _training_rows(weights: Weights, settings: ModelSettings) -> tuple[slice | Positions, Floats]:

@@ -111,13 +111,13 @@ class Slots:
         return np.transpose(totals).reshape(len(self), *values.shape[1:])
 
     def _look_up(self, cells: Floats) -> Positions:
-        members, slots = self._index
+        members, slots = self.index
         nearest = members.searchsorted(cells)
         same = (members[nearest] == cells) | np.isnan(cells)
         return np.where(same, slots[nearest], len(self) - 1)
 
     @cached_property
-    def _index(self) -> tuple[Floats, Positions]:
+    def index(self) -> tuple[Floats, Positions]:
         """Every listed cell, in order, with its slot. A gap sorts last and is always there."""
         members = [cell for group in self.groups for cell in group]
         slots = [slot for slot, group in enumerate(self.groups, len(self.knots)) for _ in group]

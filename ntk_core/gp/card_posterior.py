@@ -18,7 +18,6 @@ from scipy.linalg import block_diag, solve_triangular
 
 from ntk_core._typing import Flags, Floats
 from ntk_core.features.points import PointsTable
-from ntk_core.gp.dense_tree import chunks
 from ntk_core.gp.inputs import Inputs
 from ntk_core.gp.table_tree import TableTree
 from ntk_core.gp.term import Term
@@ -52,19 +51,16 @@ class CardPosterior:
         terms: Sequence[Term],
         trees: Sequence[TableTree],
         priors: Sequence[Floats],
-        inputs: Inputs,
-        curvature: Floats,
+        grams: Floats,
+        slot_rows: Mapping[PointsTable, Floats],
     ) -> CardPosterior:
-        """``curvature`` (K, N) is that of each row's negative log-likelihood in each latent."""
-        latents = len(curvature)
-        prior = cls(tuple(terms), tuple(trees), tuple(priors), np.zeros(0), np.zeros(latents))
-        grams = np.zeros((latents, *[prior.ends[-1]] * 2))
-        for rows in chunks(len(inputs), prior.ends[-1]):
-            design = prior.design(inputs[rows])
-            for gram, weights in zip(grams, curvature[:, rows], strict=True):
-                scaled = design * np.sqrt(weights)
-                gram += scaled @ scaled.T
-        of_tables = {t: gate_prior(tree, t, inputs) for tree in trees for t in tree.tables}
+        """``grams`` (K, S, S) sums the square of each row's `design`, times its curvature.
+
+        Args:
+            slot_rows: For each table of a tree, the training rows in each slot.
+        """
+        prior = cls(tuple(terms), tuple(trees), tuple(priors), np.zeros(0), np.zeros(len(grams)))
+        of_tables = {t: gate_prior(tree, t, slot_rows[t]) for tree in trees for t in tree.tables}
         spread = []
         for latent, gram in enumerate(grams):
             root = block_diag(*prior._roots(latent, of_tables))
@@ -87,7 +83,7 @@ class CardPosterior:
         """Return how far a latent moves with each number, (S, N), before any loading."""
         rows = [np.ones((1, len(inputs))), *(_shares(term, inputs) for term in self.terms)]
         for tree in self.trees:
-            rows += _tree_design(tree, inputs)
+            rows += tree_design(tree, inputs)
         return np.vstack(rows)
 
     def variance(self, inputs: Inputs, outputs: Callable[[Inputs], Floats]) -> Floats:
@@ -153,10 +149,9 @@ class CardPosterior:
             yield from (loading * of_tables[table] for table in tree.tables)
 
 
-def gate_prior(tree: TableTree, table: PointsTable, inputs: Inputs) -> Floats:
+def gate_prior(tree: TableTree, table: PointsTable, rows: Floats) -> Floats:
     """Return a root of a table's prior. To shift or stretch it is the leaves' affair."""
     slope = next(gate.line[0] for gate in tree.questions if table in gate.tables)
-    rows = table.slots.totals(inputs.cells[:, table.at], np.ones(len(inputs)))
     line = np.column_stack([np.ones(len(rows)), table.points * slope])
     along = line @ np.linalg.pinv((line.T * rows) @ line) @ (line.T * rows)
     return _GATE_PRIOR / slope * (np.eye(len(rows)) - along)
@@ -166,7 +161,8 @@ def _shares(table: PointsTable, inputs: Inputs) -> Floats:
     return table.slots.shares(inputs.cells[:, table.at])
 
 
-def _tree_design(tree: TableTree, inputs: Inputs) -> list[Floats]:
+def tree_design(tree: TableTree, inputs: Inputs) -> list[Floats]:
+    """Return a tree's rows of `CardPosterior.design`: its leaves', and then each table's."""
     sums = tree.sums(inputs)
     is_on_ramp = dict(zip(tree.questions, np.abs(sums - 0.5) <= 0.5 + 1e-9, strict=True))
     routing = tree.route_by(tree.gates_of(sums))

@@ -51,12 +51,14 @@ class Family(Link):
     def accepts(self, target: Floats) -> bool:
         return bool(self.holds(target).all() and target.any())
 
-    def dispersion(self, target: Floats, mean: Floats, exposure: Floats, count: Floats) -> float:
-        """Return the one for intervals, from (N,) rates that each stand for so many rows."""
-        sureness = exposure * mean**2 / self.variance(mean)
-        if target.min() > 0:
-            return _covering(target / mean, sureness, count)
-        return float(np.average(sureness * np.square(target / mean - 1), weights=count))
+    def dispersion(self, ratios: Floats, sureness: Floats, count: Floats) -> float:
+        """Return the one for intervals, from (N,) rates over their means.
+
+        Each stands for so many rows, and has a variance of the dispersion over its ``sureness``.
+        """
+        if ratios.min() > 0:
+            return _covering(ratios, sureness, count)
+        return float(np.average(sureness * np.square(ratios - 1), weights=count))
 
     def variance(self, mean: Floats) -> Floats:
         return mean**self.power
@@ -87,9 +89,9 @@ class Poisson(Family):
     def deviance(self, target: Floats, mean: Floats) -> Floats:
         return 2 * (xlogy(target, target / mean) - target + mean)
 
-    def dispersion(self, target: Floats, mean: Floats, exposure: Floats, count: Floats) -> float:
+    def dispersion(self, ratios: Floats, sureness: Floats, count: Floats) -> float:
         """One a little under 1 is so by chance."""
-        found = super().dispersion(target, mean, exposure, count)
+        found = super().dispersion(ratios, sureness, count)
         return max(found, 1.0) if found > LEAST_OF_COUNTS else found
 
     def quantiles(self, mean: Floats, variance: Floats, shares: Floats) -> Floats:

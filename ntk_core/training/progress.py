@@ -36,3 +36,14 @@ class Stage:
     def report(self, done: float, loss: float) -> None:
         if self.listener is not None:
             self.listener(Progress(self.name, self.start + done * (self.end - self.start), loss))
+
+
+class Creep:
+    """Reports on work of unknown length. Each report goes a part of the way that is left."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage, self._done = stage, 0.0
+
+    def towards(self, end: float, loss: float, share: float = 0.15) -> None:
+        self._done += max(end - self._done, 0) * share
+        self._stage.report(self._done, loss)

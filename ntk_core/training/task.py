@@ -6,13 +6,17 @@ Shapes: N rows, C columns, K latents.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ntk_core._typing import Floats, Positions
+from ntk_core.chunks.base import Chunks, spans
+from ntk_core.chunks.local import InMemory
 from ntk_core.features.directions import Direction
 from ntk_core.features.encoder import Encoder
 from ntk_core.gp.families import Family
@@ -21,37 +25,72 @@ from ntk_core.gp.model import ForestGP
 from ntk_core.metrics.splits import Splitter
 from ntk_core.training.settings import ModelSettings
 
+_MOST_NOTED_CELLS = 3_000_000
 
-@dataclass(frozen=True)
-class Sample:
-    """Rows to learn from. ``cells`` is (N, C), ``target`` (N, K) and ``weights`` (N,).
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """A chunk of training rows. ``cells`` is (N, C), ``target`` (N, K) and ``weights`` (N,).
 
     Attributes:
-        centre, unit: A number comes standardised, and these undo that.
-        amounts: (N,). That number as it was given.
-        cases: The observations that the weights add up to, where they are counts.
-        directions: By column position.
-        find_clusters: Gives copies, or the rows of a declared group, one number. None for neither.
+        amounts: (N,). A number as it was given, before it was standardised.
+        clusters: (N,). Copies of a row, or the rows of a declared group, share a number.
+        notes: Where a trainer may keep what it has worked out. A long table's batches have none.
     """
 
-    encoder: Encoder
     cells: Floats
     target: NDArray[np.floating]
-    centre: float
-    unit: float
-    amounts: Floats | None
     weights: Floats
-    cases: int | None
-    directions: Mapping[int, Direction]
-    classifies: bool
-    find_clusters: Callable[[], Positions | None]
+    amounts: Floats | None = None
+    clusters: Positions | None = None
+    notes: dict[Any, Any] | None = None
+
+    def __len__(self) -> int:
+        return len(self.weights)
 
     @property
     def classes(self) -> Positions:
-        """A number for each row's class, (N,). The rows of an amount all have 0."""
-        if not self.classifies:
-            return np.zeros(len(self.target), np.intp)
-        return (self.target @ np.arange(1, self.target.shape[1] + 1)).astype(np.intp)
+        """Each row's class, (N,). The rows of an amount all have 0."""
+        if self.amounts is not None:
+            return np.zeros(len(self), np.intp)
+        return self.target.argmax(1) if self.target.shape[1] > 1 else self.target[:, 0].astype(int)
+
+    def take(self, rows: slice) -> Batch:
+        amounts = None if self.amounts is None else self.amounts[rows]
+        return Batch(self.cells[rows], self.target[rows], self.weights[rows], amounts)
+
+    def in_chunks(self, threads: int) -> Chunks[Batch]:
+        batches = [self.take(rows) for rows in spans(*self.cells.shape)]
+        if self.cells.size <= _MOST_NOTED_CELLS:
+            batches = [replace(batch, notes={}) for batch in batches]
+        return InMemory(batches, threads)
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """The rows to learn from.
+
+    Attributes:
+        centre, unit: A number comes standardised, and these undo that.
+        cases: The observations that the weights add up to, where they are counts.
+        directions: By column position.
+        make_sample: Gives one batch with its clusters, each whole. Of rows in memory, it has all.
+    """
+
+    encoder: Encoder
+    batches: Chunks[Batch]
+    centre: float
+    unit: float
+    cases: int | None
+    directions: Mapping[int, Direction]
+    classifies: bool
+    make_sample: Callable[[], Chunks[Batch]]
+
+    def in_memory(self) -> Batch:
+        """Return all the rows at once, for a trainer that cannot do with sums."""
+        parts = self.batches.each(attrgetter("cells", "target", "weights"))
+        cells, target, weights = map(np.concatenate, zip(*parts, strict=True))
+        return Batch(cells, target, weights)
 
 
 @dataclass(frozen=True)
@@ -64,7 +103,7 @@ class Shaping:
 
 
 @dataclass(frozen=True)
-class FitTask(Sample):
+class FitTask(TrainingRows):
     """Everything that decides a fit. A card takes the one of ``links`` that fits best."""
 
     settings: ModelSettings
@@ -87,7 +126,7 @@ class FitResult:
 
     Attributes:
         noise_variance: 1 for classes. Under a ``family``, its dispersion.
-        rows: How many of the task's rows it was fitted on.
+        sampled_rows: How many of the task's rows it was fitted on, where that is not all.
         contradicted: The columns whose direction the rows go against.
         twins: For each of those that follows it when taken alone, the column that is nearly it.
     """
@@ -95,7 +134,7 @@ class FitResult:
     gp: ForestGP
     encoder: Encoder
     noise_variance: float
-    rows: int
+    sampled_rows: int | None = None
     contradicted: tuple[str, ...] = ()
     twins: Mapping[str, str] = field(default_factory=dict)
     family: Family | None = None

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,9 +15,8 @@ from ntk_core import (
 )
 from ntk_core.estimators.model_file import from_bytes, to_bytes
 from ntk_core.runs.samples import DEFAULT_SAMPLE
-from ntk_core.training.dense import variational
+from ntk_core.training.dense import fitting, variational
 from ntk_core.training.dense.paper import fitting as paper
-from ntk_core.training.readable import problem
 
 
 def columns_per_node(model):
@@ -208,10 +205,8 @@ def test_a_missing_column_is_named_with_its_near_match(binary):
 
 
 def test_the_summary_gives_the_size_of_a_sample(monkeypatch):
-    monkeypatch.setattr(problem, "MOST_ROWS", 500)
+    monkeypatch.setattr(fitting, "MOST_ROWS", 500)
     X = pd.DataFrame({"x": np.random.default_rng(0).normal(size=2000)})
-    model = from_bytes(to_bytes(NeuralTreeRegressor("scorecard").fit(X, X["x"])))
-    said = re.match(
-        r"Learned from a sample of (\d+) of 2,000 rows", ModelReport(model, X, X["x"]).summary.size
-    )
-    assert 430 < int(said[1]) < 570
+    model = from_bytes(to_bytes(NeuralTreeRegressor("paper", n_trees=1).fit(X, X["x"])))
+    said = ModelReport(model, X, X["x"]).summary.size
+    assert said.startswith("Learned from a sample of 500 of 2,000 rows")

@@ -10,7 +10,8 @@ from scipy.special import expit
 
 from ntk_core import NeuralTreeClassifier, NeuralTreeRegressor
 from ntk_core.features.points import PointsTable
-from ntk_core.gp.card_posterior import CardPosterior, gate_prior
+from ntk_core.gp.card_posterior import gate_prior
+from tests.handmade import posterior_on, slot_rows
 
 ROWS = 500
 rng = np.random.default_rng(0)
@@ -47,7 +48,7 @@ def kernel_features(model, cells):
                 moved = tree.with_tables({table: PointsTable(table.at, table.slots, inside)})
                 return moved.route(inputs).contribution[:, 0]
 
-            root = gate_prior(tree, table, model.inputs(cells[:ROWS]))
+            root = gate_prior(tree, table, slot_rows(table, model.inputs(cells[:ROWS])))
             features.append(approx_fprime(table.points[:, 0], output, 1e-6) @ root)
     return torch.from_numpy(np.hstack(features))
 
@@ -74,7 +75,7 @@ def test_a_regressions_variance_is_the_exact_gps():
     model = NeuralTreeRegressor().fit(X[:ROWS], y[:ROWS])
     gp, cells, noise = model.gp_, model.read_cells(X), np.full(ROWS, model.noise_variance_)
     inputs = model.inputs(cells[:ROWS])
-    posterior = CardPosterior.of(gp.terms, gp.trees, gp.posterior.priors, inputs, 1 / noise[None])
+    posterior = posterior_on(gp.terms, gp.trees, gp.posterior.priors, inputs, 1 / noise)
     found = posterior.variance(model.inputs(cells[ROWS:]), gp.outputs)[:, 0]
     np.testing.assert_allclose(found, dense_variance(model, cells, noise), rtol=1e-3)
     np.testing.assert_allclose(model.latent_variance(cells[ROWS:])[:, 0], found, rtol=0.35)

@@ -22,7 +22,7 @@ from ntk_core.training.dense.laplace import attach_uncertainty, rescaled
 from ntk_core.training.dense.likelihoods import Bernoulli, Gaussian, Likelihood, Softmax
 from ntk_core.training.dense.presets import TRAINERS, Trained, TrainingContext
 from ntk_core.training.progress import Listener
-from ntk_core.training.task import FitResult, FitTask
+from ntk_core.training.task import Batch, FitResult, FitTask
 
 # Training takes a random sample past either limit, which bounds its time and memory.
 MOST_ROWS = 200_000
@@ -42,14 +42,15 @@ def choose_device(name: str) -> torch.device:
 
 
 def fit_preset(task: FitTask, listener: Listener | None) -> FitResult:
-    device = choose_device(task.device)
-    encoder = with_categories(task.encoder, task.cells, task.target)
+    device, given = choose_device(task.device), task.in_memory()
+    encoder = with_categories(task.encoder, given.cells, given.target)
     if task.settings.preset == "accurate":
-        encoder = with_ramps(encoder, task.cells, 16 if len(task.cells) > 10_000 else 8)
+        encoder = with_ramps(encoder, given.cells, 16 if len(given) > 10_000 else 8)
     with torch_training():
-        most = min(MOST_ROWS, _MOST_NUMBERS // max(encoder.width, task.target.shape[1]))
-        kept = np.random.default_rng(task.seed).permutation(len(task.cells))[:most]
-        rows, splitter = _examples(task, encoder, kept), task.splitter.take(kept)
+        most = min(MOST_ROWS, _MOST_NUMBERS // max(encoder.width, given.target.shape[1]))
+        kept = np.random.default_rng(task.seed).permutation(len(given))[:most]
+        sampled = len(kept) if len(kept) < len(given) else None
+        rows, splitter = _examples(given, task.classifies, encoder, kept), task.splitter.take(kept)
         plain = torch.from_numpy(~encoder.ramps).nonzero()[:, 0]
 
         def train(pace: float) -> Trained:
@@ -68,12 +69,12 @@ def fit_preset(task: FitTask, listener: Listener | None) -> FitResult:
         trained = with_retries(train)
         sample = rows.head(max(2500, _LAPLACE_ROWS // len(rows.target)))
         if task.classifies:
-            return FitResult(_finish(trained, sample, 1.0, trained.misfit), encoder, 1.0, len(kept))
+            return FitResult(_finish(trained, sample, 1.0, trained.misfit), encoder, 1.0, sampled)
         gp = _finish(trained, sample, trained.error, 0 * trained.misfit)
         # The held-out error already holds the doubt about the latent, so that is taken out.
         doubt = float(gp.variance(Inputs.of_features(sample.x[:2000].double().numpy())).mean())
         noise = max(trained.error - doubt, trained.error / 4) * task.unit**2
-        return FitResult(rescaled(gp, task.unit, task.centre), encoder, noise, len(kept))
+        return FitResult(rescaled(gp, task.unit, task.centre), encoder, noise, sampled)
 
 
 def _finish(trained: Trained, rows: Examples, noise_variance: float, misfit: Tensor) -> ForestGP:
@@ -87,21 +88,21 @@ def _finish(trained: Trained, rows: Examples, noise_variance: float, misfit: Ten
     )
 
 
-def _likelihood(task: FitTask) -> Likelihood:
-    if not task.classifies:
+def _likelihood(classifies: bool, latents: int) -> Likelihood:
+    if not classifies:
         return Gaussian()
-    return Bernoulli() if task.target.shape[1] == 1 else Softmax()
+    return Bernoulli() if latents == 1 else Softmax()
 
 
-def _examples(task: FitTask, encoder: Encoder, kept: Positions) -> Examples:
-    weights = task.weights[kept] / task.weights.max()
+def _examples(given: Batch, classifies: bool, encoder: Encoder, kept: Positions) -> Examples:
+    weights = given.weights[kept] / given.weights.max()
     weights = weights / weights.mean()
     dtype = torch.get_default_dtype()
     return Examples(
-        x=torch.from_numpy(encoder.expand(task.cells[kept], np.float32)).to(dtype),
-        target=torch.tensor(task.target[kept].T, dtype=dtype).contiguous(),
+        x=torch.from_numpy(encoder.expand(given.cells[kept], np.float32)).to(dtype),
+        target=torch.tensor(given.target[kept].T, dtype=dtype).contiguous(),
         weight=torch.tensor(weights, dtype=dtype).clamp(min=1e-12),
         owners=torch.from_numpy(encoder.owners),
-        likelihood=_likelihood(task),
+        likelihood=_likelihood(classifies, given.target.shape[1]),
         count=float(len(kept) / np.square(weights).mean()),  # Kish's effective sample size.
     )

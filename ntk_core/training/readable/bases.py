@@ -3,7 +3,7 @@
 An amount's prior is a straight line plus a random walk over its knots. Every other slot has
 an independent effect. Each shape averages zero over the rows, and so does any sum of them.
 
-Shapes: N rows, K latents, S slots, R shapes.
+Shapes: V bins, K latents, S slots, R shapes.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from ntk_core.features.columns import Column, LevelColumn, NumberColumn
 from ntk_core.features.points import Slots
 from ntk_core.features.printing import round_cell
 from ntk_core.training.readable import constants
+from ntk_core.training.readable.tally import Tally
 
 # A knot may move this share of the way to its neighbour, to become a rounder number.
 _KNOT_SLACK = 0.3
@@ -48,36 +49,33 @@ class Basis:
     repeats: float = 1.0
 
 
-def first_slots(
-    column: Column, cells: Floats, count: Floats, knots: int, is_ordered: bool, end_rows: int
-) -> Slots:
+def first_slots(column: Column, tally: Tally, knots: int, is_ordered: bool, end_rows: int) -> Slots:
     """Give an amount at most so many knots. Rare levels share the last slot, unless ordered.
 
     ``end_rows`` amounts lie at or beyond the first knot, and as many the last.
     """
-    has_gaps = bool(np.isnan(cells).any())
     if isinstance(column, LevelColumn):
-        known = cells >= 0
-        counts = np.bincount(cells[known].astype(np.intp), count[known].clip(1), len(column.levels))
-        least = min(constants.LEAST_LEVEL_ROWS, len(cells) // 100)
-        common = np.flatnonzero((counts >= least) | is_ordered)[
+        known = tally.take(tally.values >= 0)
+        sizes = np.zeros(len(column.levels))
+        sizes[known.values.astype(np.intp)] = np.maximum(known.rows, known.count)
+        least = min(constants.LEAST_LEVEL_ROWS, tally.rows.sum() // 100)
+        common = np.flatnonzero((sizes >= least) | is_ordered)[
             : None if is_ordered else constants.MOST_LEVELS
         ]
         own = [(cell,) for cell in common.astype(float).tolist()]
-        return Slots(groups=(*own, *[(np.nan,)] * has_gaps))
-    amounts = cells[np.isfinite(cells) & ~column.is_code(cells)]
-    if 1 < end_rows < len(amounts) / 2:
-        low, high = np.partition(amounts, [end_rows - 1, -end_rows])[[end_rows - 1, -end_rows]]
-        amounts = amounts.clip(low, high)
+        return Slots(groups=(*own, *[(np.nan,)] * tally.has_gaps))
+    values, counts = tally.values[tally.is_amount], tally.rows[tally.is_amount]
+    if 1 < end_rows < counts.sum() / 2:
+        low, high = values[counts.cumsum().searchsorted([end_rows, counts.sum() - end_rows + 1])]
+        values, places = np.unique(values.clip(low, high), return_inverse=True)
+        counts = np.bincount(places, counts).astype(float)
     seen, unseen = column.codes[: len(column.code_shares)], column.codes[len(column.code_shares) :]
-    groups = (*((code,) for code in seen), *[(np.nan, *unseen)] * has_gaps)
-    return Slots(round_quantiles(column, amounts, knots), groups, codes=column.codes)
+    groups = (*((code,) for code in seen), *[(np.nan, *unseen)] * tally.has_gaps)
+    return Slots(round_quantiles(column, values, counts, knots), groups, codes=column.codes)
 
 
-def basis_on(
-    slots: Slots, at: int, column: Column, cells: Floats, count: Floats, fits_rest: bool
-) -> Basis:
-    mass = slots.totals(cells, count)
+def basis_on(slots: Slots, at: int, column: Column, tally: Tally, fits_rest: bool) -> Basis:
+    mass = slots.totals(tally.values, tally.count)
     mass[-1] *= fits_rest
     mass /= mass.sum() or 1
     knots, unit = len(slots.knots), np.eye(len(slots))
@@ -102,7 +100,8 @@ def step_knots(
     """Return the knots with a pair more around each step that they blur, or none if there is none.
 
     Between two knots, a step differs from their straight line by a sawtooth. Each place for one
-    gets a score test, in each latent, from the (K, N) residuals and their variances.
+    gets a score test, in each latent, from the (K, V) residuals of the bins with these ``cells``,
+    and their variances.
     """
     slot, onward = slots.locate(cells)
     inside = np.flatnonzero(onward)
@@ -130,17 +129,18 @@ def _standardised(shapes: Floats, share: Floats) -> Floats:
     return centred / np.sqrt(unit)
 
 
-def round_quantiles(column: NumberColumn, amounts: Floats, most: int) -> tuple[float, ...]:
+def round_quantiles(
+    column: NumberColumn, values: Floats, counts: Floats, most: int
+) -> tuple[float, ...]:
     """Return round numbers near even quantiles. A value that many rows share stays exact."""
-    values, counts = np.unique(amounts, return_counts=True)
     if len(values) < 2:
         return tuple(values.tolist())
     picks = np.arange(len(values))
     if len(values) > most:
         # Such a value takes only one knot's worth of the rows.
-        mass = np.cumsum(np.minimum(counts, max(1, np.quantile(counts, 0.9))))
+        mass = np.cumsum(np.minimum(counts, np.quantile(counts, 0.9)))
         picks = np.unique(mass.searchsorted(np.linspace(0, mass[-1], most)))
     gaps = np.diff(values[picks], prepend=-np.inf, append=np.inf)
     slack = np.minimum(gaps[:-1], gaps[1:]) * _KNOT_SLACK
-    slack[counts[picks] > max(2, len(amounts) / (2 * most))] = 1e-4 * slack.min()
+    slack[counts[picks] > max(2, counts.sum() / (2 * most))] = 1e-4 * slack.min()
     return tuple(round_cell(column, *knot) for knot in zip(values[picks], slack, strict=True))

@@ -35,9 +35,9 @@ class Coarsenings:
     numbers: Floats
 
     @classmethod
-    def of(cls, table: Table, curvature: Floats) -> Coarsenings:
-        """``curvature`` (N,) is that of the loss in each row's points."""
-        values, metric = table.values, table.metric(curvature / table.repeats)
+    def of(cls, table: Table, metric: Floats) -> Coarsenings:
+        """``metric`` (S, S) is the loss's curvature in the table's points."""
+        values, metric = table.values, definite(metric) / table.repeats
         if table.is_stated:
             return cls(table, metric, (table.slots,), np.array([0, np.inf]), np.zeros(2))
         coarser = _without_knots if table.slots.knots else _joined_groups
@@ -70,6 +70,11 @@ class Coarsenings:
         """Return the table on the best slots, even where it does not pay."""
         best = np.argmin((self.nats + price * self.numbers)[:-1])
         return self.table.projected(self.slots[best], self.metric)
+
+
+def definite(metric: Floats) -> Floats:
+    """Give a little weight to the slots that no row falls in."""
+    return metric + (1e-9 * metric.trace() + 1e-12) * np.eye(len(metric))
 
 
 def _without_knots(table: Table, values: Floats, metric: Floats) -> Iterator[tuple[Slots, float]]:

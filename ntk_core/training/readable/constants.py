@@ -5,6 +5,8 @@ docs/method.md says what each stage gains.
 
 # The additive GP
 
+MOST_BINS = 4096
+"""All rows of a column are counted in about so many bins, or value by value if those are fewer."""
 KNOT_BUDGET = 260
 """Knots for all amounts together. One column gets 3 to `MOST_KNOTS`, more with more rows."""
 MOST_KNOTS = 24
@@ -61,6 +63,10 @@ TREE_PRIORS = (0.5, 0.7, 0.6)
 """The prior standard deviation of a tree's table, by `Shape`."""
 FIRST_RAMP = 3.3
 """A new ramp's width, in standard deviations of its points."""
+POOLED_ROWS = 20_000
+"""A tree is tried on about so many sums of rows that lie close together in its columns."""
+MOST_POOLED_ROWS = 1_000_000
+"""No level is added that would need more, as a third column of hundreds of labels would."""
 LEAF_PRIOR = 3.0
 """The leaves' prior, as a multiple of the first estimate of their interaction."""
 LEAST_LEAF_ROWS = 10
@@ -72,5 +78,7 @@ PLACE_PRICE = 0.15
 """A column's fifth table must gain this share of the loss that is left, its sixth twice that."""
 CHOICE_PRICE = 0.5
 """A tree or a column pays this share of the log of the number that it was chosen from."""
+FEWEST_TREE_NUMBERS = 8
+"""A pair is not tried unless its evidence would pay for so many numbers."""
 FAILURES = 4
 """The search ends when so many pairs have failed to pay."""

@@ -1,6 +1,6 @@
 """Turn the outcome of a search into the parts that are printed, with their posterior.
 
-Shapes: K latents, N rows, L leaves.
+Shapes: K latents, S printed numbers.
 """
 
 from __future__ import annotations
@@ -13,8 +13,9 @@ import numpy as np
 
 from ntk_core._typing import Floats
 from ntk_core.features.encoder import Encoder
+from ntk_core.features.points import PointsTable
 from ntk_core.gp import leading
-from ntk_core.gp.card_posterior import CardPosterior
+from ntk_core.gp.card_posterior import CardPosterior, tree_design
 from ntk_core.gp.curves import Line
 from ntk_core.gp.factors import with_short_factors
 from ntk_core.gp.families import Family
@@ -26,12 +27,14 @@ from ntk_core.gp.table_tree import Ramp, TableTree
 from ntk_core.gp.term import Term
 from ntk_core.kernel.shape import TreeShape
 from ntk_core.training.readable.candidate import Candidate
-from ntk_core.training.readable.class_weights import shift_for
-from ntk_core.training.readable.glm import Likelihood
+from ntk_core.training.readable.design import Block, Design, Lookup
+from ntk_core.training.readable.fit import Fit
+from ntk_core.training.readable.likelihood import Likelihood
 from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.ramps import as_ramp
 from ntk_core.training.readable.soft_tree import SoftTree
 from ntk_core.training.readable.table import Table
+from ntk_core.training.readable.weighting import shift_for
 
 # A step of the points is at most this share of the noise, or of one log-odds.
 _STEP = 0.05
@@ -39,7 +42,15 @@ _STEP = 0.05
 _TOTAL_SLACK = 1e-3
 _LEAST_DIGITS = 3
 _INTERCEPT_PRIOR = 10.0
-_POSTERIOR_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """A card, with the (K,) total ``curvature`` of the rows, and their mean ``doubt`` under it."""
+
+    gp: ForestGP
+    curvature: Floats
+    doubt: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +59,10 @@ class Finishing:
 
     problem: Problem
     likelihood: Likelihood
-    encoder: Encoder
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.problem.census.task.encoder
 
     @property
     def unit(self) -> float:
@@ -73,55 +87,62 @@ class Finishing:
             return 0
         return -math.floor(math.log10(_STEP * self.unit * math.sqrt(self.likelihood.noise)))
 
-    def parts(self, model: Candidate, leading_terms: Sequence[Table]) -> ForestGP:
+    def parts(self, model: Candidate, leading_terms: Sequence[Table]) -> Finished:
         terms = dict(self._terms(model.terms))
-        ranked = (
-            model.trees if not leading_terms else sorted(model.trees, key=lambda t: -t.importance)
-        )
+        ranked = self._ranked(model) if leading_terms else model.trees
         trees = dict(self._trees(ranked, leading.NUMBER + bool(leading_terms)))
-        gp = self.fitted(
-            tuple(terms), tuple(trees), [*terms.values(), *trees.values()], model.latent
-        )
+        card = self.fitted(tuple(terms), tuple(trees), [*terms.values(), *trees.values()], model)
         if not leading_terms:
-            return gp
-        sizes = sum(np.abs(term.points).mean(1) for term in leading_terms)
-        keys = tuple(term.key for term in leading_terms)
-        return replace(gp, leading=leading.Leading(keys, int(np.argmax(sizes))))
+            return card
+        pairs = zip(leading_terms, map(self.problem.tally, leading_terms), strict=True)
+        sizes = sum(tally.mean(np.abs(term.points(tally))) for term, tally in pairs)
+        drawn = leading.Leading(tuple(term.key for term in leading_terms), int(np.argmax(sizes)))
+        return replace(card, gp=replace(card.gp, leading=drawn))
 
     def fitted(
         self,
         terms: tuple[Term, ...],
         trees: tuple[TableTree, ...],
         priors: Sequence[Floats],
-        latent: Floats,
-    ) -> ForestGP:
-        """Give rounded parts an intercept and a posterior. ``latent`` is the unrounded fit."""
+        model: Candidate,
+    ) -> Finished:
+        """Give rounded parts an intercept and a posterior. ``model`` is the unrounded fit."""
         problem, likelihood = self.problem, self.likelihood
-        inputs = Inputs(problem.cells, self.encoder)
-        curvature = likelihood.curvature(likelihood.link.mean(latent)).astype(np.float64)
-        step = 1 + len(inputs) // _POSTERIOR_ROWS
-        sampled = curvature[:, ::step] * step / self.unit**2
+        grams, latent = likelihood.total(_printed_grams, model, terms, trees, self.encoder)
         of_base = np.full((1, 1), _INTERCEPT_PRIOR * self.unit)
-        posterior = CardPosterior.of(terms, trees, [of_base, *priors], inputs[::step], sampled)
-        posterior = posterior.repeated(problem.base_repeats, problem.repeats)
+        slot_rows = {table: self._slot_rows(table) for tree in trees for table in tree.tables}
+        posterior = CardPosterior.of(
+            terms, trees, [of_base, *priors], grams / self.unit**2, slot_rows
+        ).repeated(problem.base_repeats, problem.repeats)
         gp = ForestGP(
             trees, np.zeros(len(latent)), posterior, terms, None, self.multiplies, self.scale
         )
+        curvature = grams[:, 0, 0]
+        doubt = np.sum(posterior.spread * (grams @ posterior.spread), axis=(1, 2)) / curvature
         if self.multiplies:
-            return replace(gp, intercept=self._base_factor(gp.mean(inputs)[:, 0]))
-        if problem.class_weights is not None:
-            latent = latent + shift_for(likelihood, latent, problem.class_weights)
+            return Finished(replace(gp, intercept=self._base_factor(gp)), curvature, doubt)
         # What rounding has lost, on average, goes into the intercept.
-        lost = latent.astype(np.float64) * self.unit + problem.centre - gp.mean(inputs).T
-        intercept = np.average(lost, 1, np.broadcast_to(curvature + 1e-30, lost.shape))
-        return replace(
-            gp, intercept=intercept.round(self._base_decimals(bool(terms or trees))) + 0.0
-        )
+        mean = (latent / curvature + shift_for(likelihood, model)) * self.unit + problem.centre
+        intercept = mean - np.vecdot(grams[:, 0], _printed_numbers(gp).T) / curvature
+        intercept = intercept.round(self._base_decimals(bool(terms or trees))) + 0.0
+        return Finished(replace(gp, intercept=intercept), curvature, doubt)
 
-    def _base_factor(self, latent: Floats) -> Floats:
-        """Return the intercept with which the other parts' (N,) latents meet the rows' total."""
-        usual = np.average(np.exp(latent), weights=self.likelihood.weight)
-        return with_short_factors([self.problem.centre - math.log(usual)], self.digits + 1)
+    def _slot_rows(self, table: PointsTable) -> Floats:
+        tally = self.problem.tally(table)
+        return table.slots.totals(tally.values, tally.rows)
+
+    def _base_factor(self, gp: ForestGP) -> Floats:
+        """Return the intercept with which a card that has none meets the rows' total."""
+        total, weight = self.likelihood.total(_rates, self.likelihood.null, gp, self.encoder)
+        return with_short_factors([self.problem.centre - math.log(total / weight)], self.digits + 1)
+
+    def _ranked(self, model: Candidate) -> Sequence[SoftTree]:
+        """Put first the trees whose output strays furthest from its mean."""
+        if len(model.trees) < 2:
+            return model.trees
+        means = self.likelihood.total(_outputs, model) / self.likelihood.rows
+        order = np.argsort(-self.likelihood.total(_strays, model, means), kind="stable")
+        return [model.trees[at] for at in order]
 
     def _base_decimals(self, has_parts: bool) -> int:
         decimals = self.decimals if has_parts or self.scale else self.decimals + 4
@@ -148,16 +169,17 @@ class Finishing:
 
     def _trees(self, trees: Sequence[SoftTree], number: int) -> Iterator[tuple[TableTree, Floats]]:
         """Likewise for each tree, but for any that no longer asks anything."""
-        for tree in map(_simplest_first, trees):
+        for tree in map(self._simplest_first, trees):
             gates: list[Ramp] = []
             ends: Floats = np.ones((1, 1))
             directed = []
             for level in tree.levels:
-                if found := as_ramp(level, self.encoder.columns[level.table.at]):
+                tally = self.problem.tally(level.table)
+                if found := as_ramp(level, self.encoder.columns[level.table.at], tally):
                     ramp, no, yes = found
                     gates += [ramp] * len(ends)
                     directed.append(level.table.direction is not None)
-                shares = np.array([yes, no] if found else [level.share.mean()])
+                shares = np.array([yes, no] if found else [tally.mean(level.shares(tally))])
                 ends = np.kron(ends, np.column_stack([shares, 1 - shares]))
             largest = tree.loading[np.abs(tree.loading).argmax()]
             root = ends @ tree.root * largest * self.unit
@@ -168,11 +190,11 @@ class Finishing:
                 yield TableTree(shape, leaves, line, tuple(gates), False, self.multiplies), root
                 number += 1
 
-
-def _simplest_first(tree: SoftTree) -> SoftTree:
-    """Put first the question that parts the most rows with the fewest entries."""
-    worths = [level.share.std() / len(level.table.slots) for level in tree.levels]
-    return tree.reordered(np.argsort(worths)[::-1].tolist())
+    def _simplest_first(self, tree: SoftTree) -> SoftTree:
+        """Put first the question that parts the most rows with the fewest entries."""
+        pairs = zip(tree.levels, map(self.problem.tally, tree.tables), strict=True)
+        worths = [own.deviation(level.shares(own)) / len(level.table.slots) for level, own in pairs]
+        return tree.reordered(np.argsort(worths)[::-1].tolist())
 
 
 def _in_order(leaves: Floats, directed: Sequence[bool]) -> Floats:
@@ -181,3 +203,40 @@ def _in_order(leaves: Floats, directed: Sequence[bool]) -> Floats:
     for axis in np.flatnonzero(directed):
         cube = np.minimum.accumulate(cube, axis)
     return cube.ravel() + 0.0
+
+
+def _printed_numbers(gp: ForestGP) -> Floats:
+    """Return the (S, K) amounts whose product with a row's design is its latents."""
+    parts = [gp.intercept[None], *(term.points for term in gp.terms)]
+    for tree in gp.trees:
+        slots = sum(len(table.slots) for table in tree.tables)
+        parts += [tree.effect(tree.values), np.zeros((slots, gp.n_latents))]
+    return np.vstack(parts)
+
+
+def _printed_grams(
+    fit: Fit, terms: Sequence[Term], trees: Sequence[TableTree], encoder: Encoder
+) -> tuple[Floats, Floats]:
+    """Return the (K, S, S) Gram matrices, and the (K,) sums of the latents by their curvature."""
+    rows, curvature = fit.rows, fit.curvature.astype(np.float64) + 1e-30
+    blocks: list[Block] = [np.ones((1, len(rows)), np.float32)]
+    blocks += [Lookup(rows.position(term), np.eye(len(term.slots))) for term in terms]
+    blocks += [
+        own for tree in trees for own in tree_design(tree, Inputs(rows.batch.cells, encoder))
+    ]
+    design = Design(blocks, len(rows))
+    return np.stack(list(map(design.gram, curvature))), np.vecdot(curvature, fit.latent)
+
+
+def _rates(fit: Fit, gp: ForestGP, encoder: Encoder) -> Floats:
+    rates = np.exp(gp.mean(Inputs(fit.rows.batch.cells, encoder))[:, 0])
+    return np.array([rates @ fit.weight, fit.weight.sum(dtype=np.float64)])
+
+
+def _outputs(fit: Fit) -> Floats:
+    return np.array([route.output.sum() for route in fit.model.routes(fit.rows)], np.float64)
+
+
+def _strays(fit: Fit, means: Floats) -> Floats:
+    outputs = np.stack([route.output for route in fit.model.routes(fit.rows)])
+    return np.abs(outputs - means[:, None]).sum(1)

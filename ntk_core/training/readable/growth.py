@@ -1,6 +1,6 @@
 """Add trees for what columns do together, for as long as they pay.
 
-Shapes: K latents, C tables searched, V prior variances, N rows.
+Shapes: K latents, C tables searched, V prior variances.
 """
 
 from __future__ import annotations
@@ -30,7 +30,8 @@ class Growth:
 
     def leading_terms(self) -> list[Table]:
         """Return the strongest terms, as many as one tree may ask about."""
-        ranked = sorted(self.search.model.terms, key=lambda term: -term.importance)
+        tally = self.search.problem.tally
+        ranked = sorted(self.search.model.terms, key=lambda term: -term.importance(tally(term)))
         return ranked[: min(constants.LEADING_TERMS, self.depth)]
 
     def free_leading_tree(self) -> bool:
@@ -39,9 +40,9 @@ class Growth:
         if self.search.latents > 1 or len(terms) < 2 or any(term.is_stated for term in terms):
             return False
         residuals = self._residuals(np.ones(1))
-        if (tree := leading_tree(residuals, terms)) is None:
+        if (proposal := leading_tree(residuals, terms)) is None:
             return False
-        trial = residuals.fit(tree, {term.key for term in terms})
+        trial = residuals.fit(*proposal, {term.key for term in terms})
         if trial.worth > 0:
             self._keep(residuals, trial)
         return trial.worth > 0
@@ -51,36 +52,37 @@ class Growth:
         search = self.search
         if min(len(search.additive.bases), self._room) < 2:
             return
-        count, failures, pairs = len(search.shapes.tables), 0, None
+        count, failures = len(search.shapes.tables), 0
         untried = np.triu(np.ones((search.latents, count, count), dtype=bool), 1)
         while failures < constants.FAILURES and len(search.model.trees) < most and self._room > 1:
-            pairs, charges = pairs or search.pairs(), self._charges(search.shapes.tables)
+            pairs, charges = search.pairs(), self._charges(search.shapes.tables)
             nats = np.where(untried[:, None], pairs.nats - charges - charges[:, None], -np.inf)
             choice = np.log(untried.sum() + 1)
             # The first tree must stand out among all the pairs that chance had to choose from.
-            if nats.max() < constants.SIGNAL_NATS + (0 if search.model.trees else choice):
+            needed = constants.SIGNAL_NATS + (0 if search.model.trees else choice)
+            if nats.max() < max(needed, constants.FEWEST_TREE_NUMBERS * search.price):
                 return
             latent, first, second, means = pairs.best(nats)
             untried[latent, first, second] = False
             residuals, shapes = self._residuals(self._loading(latent)), pairs.shapes[latent]
-            trial = residuals.fit(pair_tree(residuals, shapes, (first, second), means))
+            trial = residuals.fit(*pair_tree(residuals, shapes, (first, second), means))
             trial = self._grown(residuals, trial, shapes, charges)
             if (
                 trial.worth
                 > constants.CHOICE_PRICE * choice + self._charges(trial.tree.tables).sum()
             ):
                 self._keep(residuals, trial)
-                pairs = None
             else:
                 failures += 1
 
     def _grown(self, residuals: Residuals, trial: Trial, shapes: Shapes, charges: Floats) -> Trial:
         """Add one level after another."""
         while len(trial.tree.levels) < self._room:
-            if (tree := deeper_tree(residuals, trial, shapes, charges)) is None:
+            if (proposal := deeper_tree(residuals, trial, shapes, charges)) is None:
                 break
-            larger = residuals.fit(tree, start=trial)
-            charge = constants.CHOICE_PRICE * np.log(len(charges)) + self._charges(tree.tables)[-1]
+            larger = residuals.fit(*proposal, start=trial)
+            of_place = self._charges(larger.tree.tables)[-1]
+            charge = constants.CHOICE_PRICE * np.log(len(charges)) + of_place
             if larger.worth <= trial.worth + charge:
                 break
             trial = larger
@@ -90,8 +92,8 @@ class Growth:
         search = self.search
         search.freedom += trial.freedom
         search.model = search.refined(residuals.model_with(trial), 2)
-        search.likelihood = search.likelihood.with_noise_of(search.model.latent, search.freedom)
-        search.report(0.3 + 0.6 * search.model.nodes / MOST_READABLE_NODES)
+        search.likelihood = search.likelihood.with_noise_of(search.model, search.freedom)
+        search.report(0.9)
 
     @property
     def _room(self) -> int:
@@ -107,7 +109,7 @@ class Growth:
         model = self.search.model
         places = Counter(table.key for table in model.tables)
         beyond = np.array([places[table.key] + 1 - constants.FREE_PLACES for table in tables])
-        charges = beyond.clip(0) * constants.PLACE_PRICE * self.search.likelihood.nats(model.latent)
+        charges = beyond.clip(0) * constants.PLACE_PRICE * self.search.likelihood.nats(model)
         return np.where([table.is_stated for table in tables], np.inf, charges)
 
     def _loading(self, latent: int) -> Floats:
@@ -115,13 +117,10 @@ class Growth:
         loading = np.eye(self.search.latents)[latent]
         if self.search.latents == 1:
             return loading
-        mean = self.search.likelihood.link.mean(self.search.model.latent)
-        rivals = (mean @ mean[latent]) * (1 - loading)
+        rivals = self.search.likelihood.mean_hessian(self.search.model)[latent] * (1 - loading)
         loading -= rivals / rivals.sum()
         return loading / np.linalg.norm(loading)
 
     def _residuals(self, loading: Floats) -> Residuals:
         search = self.search
-        return Residuals(
-            search.model, search.likelihood, loading, search.price, search.problem.clusters
-        )
+        return Residuals(search.model, search.problem, search.likelihood, loading, search.price)

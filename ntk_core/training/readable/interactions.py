@@ -1,6 +1,6 @@
 """Find the columns that act together, by the evidence for a product of their kernels.
 
-Shapes: C tables searched, B shapes of all of them, V prior variances, N rows.
+Shapes: C tables searched, B shapes of all of them, V prior variances, S slots, N rows.
 """
 
 from __future__ import annotations
@@ -8,13 +8,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ntk_core._typing import Floats
-from ntk_core.training.readable import constants
-from ntk_core.training.readable.glm import rows_that_count, single
+from ntk_core._typing import Floats, Positions
+from ntk_core.features.points import Slots
+from ntk_core.training.readable import constants, loops
+from ntk_core.training.readable.located import Located
 from ntk_core.training.readable.table import Table
+from ntk_core.training.readable.tally import Tally
 
 _PRIOR_VARIANCES = 10.0 ** np.arange(-4, 1.1, 0.7)
 _NEGLIGIBLE = 1e-3
@@ -47,66 +50,83 @@ class Scores:
         return Scores(self.totals / repeats, self.variances / repeats, self.prior)
 
 
+class ShapeTable(NamedTuple):
+    at: int
+    slots: Slots
+    values: Floats
+
+
+def read_shapes(tables: Sequence[ShapeTable], rows: Located, order: Positions | slice) -> Floats:
+    """Return the shapes at some of the rows, (B, N)."""
+    positions = [rows.position(table)[order] for table in tables]
+    sizes = [table.values.shape[1] for table in tables]
+    found = np.zeros((sum(sizes), len(positions[0])), np.float32)
+    parts = np.split(found, np.cumsum(sizes)[:-1])
+    for table, position, part in zip(tables, positions, parts, strict=True):
+        loops.add_read(position, np.ascontiguousarray(table.values), part)
+    return found
+
+
 @dataclass(frozen=True, eq=False)
 class Shapes:
     """Each table's likeliest shapes under its prior. Each has a variance of 1 over the rows.
 
     Attributes:
-        values: (B, N).
+        values: For each table, its shapes by slot, (S, some of B).
         prior: (B,). Each one's share of its table's prior variance.
         owners: (C, B). Ones at each table's shapes.
         coefficients: For each table, the coefficients that give its shapes.
     """
 
     tables: Sequence[Table]
-    values: Floats
+    values: Sequence[Floats]
     prior: Floats
     owners: Floats
     coefficients: Sequence[Floats]
 
     @classmethod
-    def of(cls, tables: Sequence[Table]) -> Shapes:
+    def of(cls, tables: Sequence[Table], tallies: Sequence[Tally]) -> Shapes:
         each = int(np.clip(constants.SEARCHED_SHAPES // len(tables), 2, constants.SHAPES_A_COLUMN))
         values, priors, coefficients = [], [], []
-        for table in tables:
-            sizes, axes = np.linalg.eigh(table.design @ table.design.T / len(table.cells))
+        for table, tally in zip(tables, tallies, strict=True):
+            metric = tally.metric(table.slots, tally.rows / tally.rows.sum())
+            sizes, axes = np.linalg.eigh(table.root.T @ metric @ table.root)
             most = each if table.slots.knots else 2 * each
             kept = np.flatnonzero(sizes > _NEGLIGIBLE * sizes[-1])[-most:]
             own = axes[:, kept] / np.sqrt(sizes[kept])
-            coefficients.append(own.astype(np.float64))
-            values.append(single(own.T) @ table.design)
+            coefficients.append(own)
+            values.append(table.root @ own)
             priors.append(sizes[kept] / sizes[kept].sum())
         owners = np.repeat(np.eye(len(tables)), list(map(len, priors)), axis=1)
-        return cls(tables, np.vstack(values), np.concatenate(priors), owners, coefficients)
+        return cls(tables, values, np.concatenate(priors), owners, coefficients)
 
-    def centred(self, weights: Floats) -> Shapes:
-        """Centre the shapes, so that a product of two holds little that a term could."""
-        means = self.values @ weights / weights.sum()
-        return replace(self, values=self.values - means[:, None])
+    def centred(self, weights: Sequence[Floats]) -> Shapes:
+        """Centre the shapes, so that a product of two holds little that a term could.
 
-    def of_pairs(self, residual: Floats, variance: Floats) -> Scores:
-        """Score the product of each two shapes, (B, B)."""
-        rows = rows_that_count(variance)
-        values, squares = self.values[:, rows], self._squares[:, rows] * np.sqrt(variance[rows])
-        totals = (values * residual[rows]) @ values.T
-        scores = Scores(totals, squares @ squares.T, np.outer(self.prior, self.prior))
+        Args:
+            weights: For each table, the rows' by slot, (S,).
+        """
+        pairs = zip(self.values, weights, strict=True)
+        return replace(self, values=[own - weight @ own / weight.sum() for own, weight in pairs])
+
+    @property
+    def lookups(self) -> list[ShapeTable]:
+        """All that a pass over the rows needs."""
+        pairs = zip(self.tables, self.values, strict=True)
+        return [ShapeTable(table.at, table.slots, own) for table, own in pairs]
+
+    def of_pairs(self, totals: Floats, variances: Floats) -> Scores:
+        """Score the product of each two shapes, from (B, B) sums."""
+        scores = Scores(totals, variances, np.outer(self.prior, self.prior))
         return scores.repeated(np.minimum.outer(self._repeats, self._repeats))
 
-    def along(self, factor: Floats, residual: Floats, variance: Floats) -> Scores:
-        """Score each shape times an (N,) factor, (B,)."""
-        totals, variances = (
-            self.values @ (factor * residual),
-            self._squares @ (factor**2 * variance),
-        )
+    def along(self, totals: Floats, variances: Floats) -> Scores:
+        """Score each shape times some factor, from (B,) sums."""
         return Scores(totals, variances, self.prior).repeated(self._repeats)
 
     def table(self, which: int, weights: Floats) -> Table:
         """Return one of the tables as a blend of its shapes."""
         return replace(self.tables[which], coefficients=(self.coefficients[which] @ weights)[None])
-
-    @cached_property
-    def _squares(self) -> Floats:
-        return np.square(self.values)
 
     @cached_property
     def _repeats(self) -> Floats:

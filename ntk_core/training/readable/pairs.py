@@ -1,6 +1,6 @@
 """The evidence for each pair of columns in what a model leaves unexplained.
 
-Shapes: K latents, C tables searched, V prior variances.
+Shapes: K latents, C tables searched, B shapes of all of them, V prior variances.
 """
 
 from __future__ import annotations
@@ -12,9 +12,12 @@ import numpy as np
 from scipy.special import softmax
 
 from ntk_core._typing import Floats
-from ntk_core.training.readable.candidate import floored
-from ntk_core.training.readable.glm import Likelihood
-from ntk_core.training.readable.interactions import Scores, Shapes
+from ntk_core.training.readable.candidate import Candidate
+from ntk_core.training.readable.design import rows_that_count
+from ntk_core.training.readable.fit import Fit, floored
+from ntk_core.training.readable.interactions import Scores, Shapes, ShapeTable, read_shapes
+from ntk_core.training.readable.likelihood import Likelihood
+from ntk_core.training.readable.located import single
 
 _TOTAL_VARIANCES = np.geomspace(1e-3, 1, 10)
 
@@ -27,12 +30,12 @@ class Pairs:
     scores: list[Scores]
 
     @classmethod
-    def of(cls, shapes: Shapes, likelihood: Likelihood, latent: Floats) -> Pairs:
-        mean = likelihood.link.mean(latent)
-        curvatures, residuals = likelihood.curvature(mean), likelihood.residual(mean)
-        centred = [shapes.centred(floored(own)) for own in curvatures]
-        variances = likelihood.score_variance(curvatures, residuals)
-        return cls(centred, list(map(Shapes.of_pairs, centred, residuals, variances)))
+    def of(cls, shapes: Shapes, likelihood: Likelihood, model: Candidate) -> Pairs:
+        means = likelihood.mean_hessian(model).diagonal()
+        weights = likelihood.total(_by_slot, model, shapes.lookups, means)
+        centred = [shapes.centred([own[:, k] for own in weights]) for k in range(len(means))]
+        sums = likelihood.total(_products, model, [own.lookups for own in centred])
+        return cls(centred, [own.of_pairs(*pair) for own, pair in zip(centred, sums, strict=True)])
 
     @cached_property
     def nats(self) -> Floats:
@@ -59,3 +62,25 @@ class Pairs:
         latent, prior, first, second = map(int, np.unravel_index(nats.argmax(), nats.shape))
         block = np.ix_(*self.shapes[0].owners[[first, second]] > 0)
         return latent, first, second, self.scores[latent].means(prior)[block]
+
+
+def _by_slot(fit: Fit, tables: list[ShapeTable], means: Floats) -> list[Floats]:
+    curvature = single(floored(fit.curvature, means[:, None]))
+    return [fit.rows.totals(table, curvature) for table in tables]
+
+
+def _products(fit: Fit, of_latents: list[list[ShapeTable]]) -> list[Floats]:
+    """Return each latent's (2, B, B) sums of the residuals and variances along two shapes."""
+    found: list[Floats] = []
+    for tables, residual, variance in zip(of_latents, fit.residual, fit.variance, strict=True):
+        counted = np.arange(len(residual))[rows_that_count(variance)]
+        # With each sign apart, every sum is a matrix times itself, which takes half the time.
+        is_rising = residual[counted] > 0
+        order, rising = np.append(counted[is_rising], counted[~is_rising]), is_rising.sum()
+        values = read_shapes(tables, fit.rows, order)
+        scaled = values * np.sqrt(np.abs(residual[order]))
+        up, down = scaled[:, :rising], scaled[:, rising:]
+        squares = np.square(values, out=values)
+        squares *= np.sqrt(variance[order])
+        found.append(np.array([up @ up.T - down @ down.T, squares @ squares.T], np.float64))
+    return found

@@ -17,7 +17,7 @@ from ntk_core.training.settings import ForestSize
 def scorecard(search: Search) -> None:
     if search.has_additive_signal:
         most = constants.SCORECARD_NUMBERS if search.latents == 1 else np.inf
-        coarser = search.model.coarsened(search.likelihood, search.price, most)
+        coarser = search.coarsened(search.model, search.price, most)
         search.model = search.refined(coarser, 2)
     else:
         search.give_up()
@@ -29,11 +29,12 @@ def banded_scorecard(search: Search) -> None:
         search.give_up()
         return
     problem, likelihood = search.problem, search.likelihood
-    narrow = search.model.with_parts((in_narrow_bands(t, problem) for t in search.model.terms), ())
-    coarser = narrow.coarsened(likelihood, search.price, constants.SCORECARD_NUMBERS)
+    bands = tuple(in_narrow_bands(term, problem) for term in search.model.terms)
+    narrow = likelihood.shifted_like(replace(search.model, terms=bands), search.model)
+    coarser = search.coarsened(narrow, search.price, constants.SCORECARD_NUMBERS)
     model = search.refined(coarser, 2)
     terms = (
-        without_idle_edges(term, (term.values * problem.unit).round(), likelihood.count)
+        without_idle_edges(term, (term.values * problem.unit).round(), problem.tally(term))
         for term in model.terms
     )
     search.model = replace(model, terms=tuple(terms))
@@ -42,12 +43,12 @@ def banded_scorecard(search: Search) -> None:
 def readable(search: Search, size: ForestSize) -> list[Table]:
     """Return the leading terms, where they only add up. Without a tree, it is the scorecard."""
     additive, growth = search.model, Growth(search, size)
-    search.model = additive.coarsened(search.likelihood, constants.EARLY_PRICE * search.price)
+    search.model = search.coarsened(additive, constants.EARLY_PRICE * search.price)
     is_freed = search.has_additive_signal and growth.free_leading_tree()
     # The leading terms count as a tree, unless the only one allowed is needed for an interaction.
     growth.add_trees(size.trees if is_freed else max(size.trees - 1, 1))
     if search.model.trees:
-        search.model = search.refined(search.model.coarsened(search.likelihood, search.price), 6)
+        search.model = search.refined(search.coarsened(search.model, search.price), 6)
     else:
         search.model = additive
         scorecard(search)

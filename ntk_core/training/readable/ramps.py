@@ -1,6 +1,6 @@
 """Turn a trained level into a ramp whose numbers are short enough to work with a pencil.
 
-Shapes: S slots, N rows.
+Shapes: S slots.
 """
 
 from __future__ import annotations
@@ -18,27 +18,28 @@ from ntk_core.features.printing import round_cell
 from ntk_core.gp.table_tree import Ramp
 from ntk_core.training.readable.soft_tree import Level
 from ntk_core.training.readable.table import Table
+from ntk_core.training.readable.tally import Tally
 
 _DECIMALS = 2
 # A ramp's end may move to a rounder value, if that changes no share by more than this.
 _SLACK = 0.04
 
 
-def as_ramp(level: Level, column: Column) -> tuple[Ramp, float, float] | None:
+def as_ramp(level: Level, column: Column, tally: Tally) -> tuple[Ramp, float, float] | None:
     """Return the ramp, with the level's shares at its no and at its yes. None if it is level.
 
     The ramp is stretched over the shares that the table gives, so some value is a full yes.
     """
-    table = level.table
+    table, shares = level.table, level.shares(tally)
     leads = 0.5 + level.slope * (table.in_direction(table.values)[:, 0] - level.cut)
-    has_rest = bool((table.slots.locate(table.cells)[0] == len(leads) - 1).any())
+    has_rest = bool((table.slots.locate(tally.values)[0] == len(leads) - 1).any())
     listed = leads if has_rest else leads[:-1]
     low, high = np.clip([listed.min(), listed.max()], 0, 1).tolist()
-    if high - low < 10**-_DECIMALS or not np.ptp(level.share):
+    if high - low < 10**-_DECIMALS or not np.ptp(shares):
         return None
     leads = (leads - low) / (high - low)
     if not has_rest:  # What training never saw counts as the average row.
-        leads[-1] = (level.share.mean() - low) / (high - low)
+        leads[-1] = (tally.mean(shares) - low) / (high - low)
     return Ramp((_shares(table, column, leads),)), low, high
 
 

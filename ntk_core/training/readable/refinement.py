@@ -1,12 +1,11 @@
 """Fit the terms and trees of a model together, by damped Gauss-Newton steps.
 
-Shapes: K latents, N rows, R linear coefficients of each latent, P parameters of a tree.
+Shapes: K latents, R linear coefficients of each latent, P parameters of a tree.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,15 +13,16 @@ from scipy.linalg import block_diag
 
 from ntk_core._typing import Floats
 from ntk_core.training.readable.candidate import Candidate
-from ntk_core.training.readable.glm import (
-    Likelihood,
+from ntk_core.training.readable.design import Design
+from ntk_core.training.readable.fit import Fit
+from ntk_core.training.readable.likelihood import Likelihood
+from ntk_core.training.readable.located import single
+from ntk_core.training.readable.newton import (
     conjugate_gradients,
     constrained_step,
-    gram,
     inverse,
-    single,
+    steadied,
 )
-from ntk_core.training.readable.soft_tree import SoftTree
 
 _FIRST_DAMPING = 0.3
 # Damping follows the prior, and this much of the data's curvature.
@@ -34,12 +34,12 @@ def refine(model: Candidate, likelihood: Likelihood, steps: int, tolerance: floa
     damping = _FIRST_DAMPING
     for _ in range(steps):
         system = _System(model, likelihood)
-        before = model.cost(likelihood) if system.is_feasible else np.inf
+        before = likelihood.cost(model) if system.is_feasible else np.inf
         for _ in range(4):
             step = system.step(damping)
             for length in (1.0, 0.4):
                 moved = system.moved(length * step)
-                if (after := moved.cost(likelihood)) < before:
+                if (after := likelihood.cost(moved)) < before:
                     break
             damping *= 0.4 if length == 1 else 2.5
             if after < before:
@@ -49,28 +49,6 @@ def refine(model: Candidate, likelihood: Likelihood, steps: int, tolerance: floa
         if before - after < tolerance:
             break
     return model
-
-
-@dataclass(frozen=True, eq=False)
-class _TreeBlock:
-    """One tree's part of the objective's quadratic model.
-
-    Attributes:
-        jacobian: (P, N), of its output.
-        curvature: (N,), of the likelihood in its output.
-        gradient: (P,), pointing downhill.
-    """
-
-    tree: SoftTree
-    jacobian: Floats
-    curvature: Floats
-    gradient: Floats
-
-    @classmethod
-    def of(cls, tree: SoftTree, residual: Floats, curvature: Floats) -> _TreeBlock:
-        jacobian = tree.jacobian()
-        gradient = jacobian @ residual - (tree.parameters - tree.prior_mean)
-        return cls(tree, jacobian, curvature, gradient)
 
 
 def _damped_prior(damping: float, of_data: Floats) -> Floats:
@@ -88,30 +66,19 @@ class _System:
 
     def __init__(self, model: Candidate, likelihood: Likelihood) -> None:
         self.model, self.likelihood = model, likelihood
-        self.mean = likelihood.link.mean(model.latent)
-        self.is_single = len(self.mean) == 1
+        self.is_single = likelihood.latents == 1
         terms, trees = model.terms, model.trees
         loaded = () if self.is_single else trees
-        ones = np.ones(model.rows, np.float32)
-        self.design = np.vstack([ones, *(t.design for t in terms), *(t.output for t in loaded)])
-        coefficients = [*(term.coefficients for term in terms), *(tree.loading for tree in loaded)]
-        self.linear = np.column_stack([model.intercept, *coefficients])
+        self.linear = np.column_stack([model.coefficients, *(tree.loading for tree in loaded)])
         self.ends = np.cumsum([self.linear.size, *(len(tree.parameters) for tree in trees)])
 
         # Only the terms have a prior. The ridge on the others just steadies the step.
-        self.ridge, prior = np.ones(len(self.design)), np.zeros(len(self.design))
+        self.ridge, prior = np.ones(self.linear.shape[1]), np.zeros(self.linear.shape[1])
         self.ridge[0], prior[1 : len(prior) - len(loaded)] = 1e-3, 1
-        residual = likelihood.residual(self.mean)
-        self.blocks = [
-            _TreeBlock.of(
-                tree,
-                single(tree.loading) @ residual,
-                likelihood.curvature_along(self.mean, tree.loading),
-            )
-            for tree in trees
-        ]
-        of_linear = residual @ self.design.T - prior * self.linear
-        self.gradient = np.concatenate([of_linear.ravel(), *(b.gradient for b in self.blocks)])
+        gradient, grams = likelihood.total(_joint if self.is_single else _in_blocks, model)
+        of_trees = (tree.parameters - tree.prior_mean for tree in trees)
+        self.gradient = gradient - np.concatenate([(prior * self.linear).ravel(), *of_trees])
+        self.grams = list(map(steadied, grams))
 
         self.constraints = np.zeros((0, len(self.gradient)))
         if any(table.direction for table in model.tables):
@@ -140,30 +107,19 @@ class _System:
         """``damping`` holds back the trees' parameters, in proportion to their curvature."""
         return self._exact_step(damping) if self.is_single else self._truncated_step(damping)
 
-    @cached_property
-    def _joint_gram(self) -> Floats:
-        design = np.vstack([self.design, *(block.jacobian for block in self.blocks)])
-        return gram(design, self.likelihood.curvature(self.mean)[0])
-
     def _exact_step(self, damping: float) -> Floats:
-        joint = self._joint_gram
+        (joint,) = self.grams
         penalties = (_damped_prior(damping, joint[a:b, a:b]) for a, b in pairwise(self.ends))
         hessian = joint + block_diag(np.diag(self.ridge), *penalties)
         return constrained_step(hessian, self.gradient, self.constraints, self.slack)
 
-    @cached_property
-    def _diagonal_blocks(self) -> tuple[Floats, list[Floats]]:
-        """The inverse Hessian of each latent's linear coefficients, and each tree's Gram matrix."""
-        rows = self.likelihood.curvature(self.mean)
-        linear = np.stack([inverse(gram(self.design, row) + np.diag(self.ridge)) for row in rows])
-        return linear, [gram(block.jacobian, block.curvature) for block in self.blocks]
-
     def _truncated_step(self, damping: float) -> Floats:
         """With several latents the Hessian is too large to form, so its blocks precondition."""
-        covariances, grams = self._diagonal_blocks
+        of_latents, grams = self.grams[: len(self.linear)], self.grams[len(self.linear) :]
+        covariances = np.stack([inverse(own + np.diag(self.ridge)) for own in of_latents])
         penalties = [_damped_prior(damping, own) for own in grams]
         inverses = list(map(inverse, map(np.add, grams, penalties)))
-        jacobians, first = [block.jacobian for block in self.blocks], len(self.design) - len(grams)
+        first = len(self.ridge) - len(grams)
         loadings = self.linear[:, first:]
 
         def split(vector: Floats) -> tuple[Floats, list[Floats]]:
@@ -183,12 +139,54 @@ class _System:
 
         def times(vector: Floats) -> Floats:
             linear, trees = split(vector)
-            change = single(linear) @ self.design
-            if outputs := list(map(np.matmul, map(single, trees), jacobians)):
-                change += single(loadings) @ np.stack(outputs)
-            bent = self.likelihood.hessian_times(self.mean, change)
-            parts = zip(jacobians, single(loadings.T) @ bent, penalties, trees, strict=True)
-            own = (jacobian @ row + penalty @ part for jacobian, row, penalty, part in parts)
-            return np.concatenate([(bent @ self.design.T + self.ridge * linear).ravel(), *own])
+            of_data = self.likelihood.total(_hessian_times, self.model, linear, trees)
+            of_trees = map(np.matmul, penalties, trees)
+            return of_data + np.concatenate([(self.ridge * linear).ravel(), *of_trees])
 
         return conjugate_gradients(times, precondition, self.gradient)
+
+
+def _joint(fit: Fit) -> tuple[Floats, list[Floats]]:
+    """Of one latent, return the gradient and the Gram matrix of all the parameters."""
+    model, rows = fit.model, fit.rows
+    of_trees = [block for route in model.routes(rows) for block in route.jacobian()]
+    design = Design([*model.blocks(rows), *of_trees], len(rows)) if of_trees else model.design(rows)
+    gram = design.gram(fit.curvature[0])
+    return design.totals(fit.residual)[0], [gram]
+
+
+def _in_blocks(fit: Fit) -> tuple[Floats, list[Floats]]:
+    """Of several, return the gradient, and the Gram matrix of each latent and each tree."""
+    linear, jacobians = _designs(fit)
+    grams = list(map(linear.gram, fit.curvature))
+    for tree, jacobian in zip(fit.model.trees, jacobians, strict=True):
+        grams.append(jacobian.gram(fit.curvature_along(tree.loading)))
+    return _totals(fit, fit.residual), grams
+
+
+def _hessian_times(fit: Fit, of_linear: Floats, of_trees: list[Floats]) -> Floats:
+    linear, jacobians = _designs(fit)
+    change = linear.times(of_linear)
+    for tree, jacobian, own in zip(fit.model.trees, jacobians, of_trees, strict=True):
+        change += single(tree.loading)[:, None] * jacobian.times(own[None])
+    return _totals(fit, fit.hessian_times(change))
+
+
+def _totals(fit: Fit, values: Floats) -> Floats:
+    """Take (K, N) values in the latents back to the parameters."""
+    linear, jacobians = _designs(fit)
+    pairs = zip(fit.model.trees, jacobians, strict=True)
+    of_trees = (own.totals(single(tree.loading)[None] @ values)[0] for tree, own in pairs)
+    return np.concatenate([linear.totals(values).ravel(), *of_trees])
+
+
+def _designs(fit: Fit) -> tuple[Design, list[Design]]:
+    """Return the design of the linear coefficients and loadings, and each tree's Jacobian."""
+    model, rows = fit.model, fit.rows
+
+    def make() -> tuple[Design, list[Design]]:
+        routes = model.routes(rows)
+        linear = Design([*model.blocks(rows), *(own.output[None] for own in routes)], len(rows))
+        return linear, [Design(route.jacobian(), len(rows)) for route in routes]
+
+    return rows.remembered(_designs, [model], make, 1)

@@ -1,24 +1,28 @@
 """What a model leaves unexplained along one direction of its latents, and a tree's fit to that.
 
-Near the model the log-likelihood is quadratic, so each trial is a small weighted regression.
-
-Shapes: K latents, N rows.
+Shapes: K latents, N rows, P pooled rows.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from ntk_core._typing import Floats, Positions
+from ntk_core._typing import Floats
 from ntk_core.features.points import TableKey
-from ntk_core.gp.links import Identity
-from ntk_core.training.readable.candidate import Candidate, coarse_tree, floored
+from ntk_core.training.readable.candidate import Candidate
 from ntk_core.training.readable.clusters import design_effect
-from ntk_core.training.readable.glm import Likelihood, freedom_of, single
+from ntk_core.training.readable.design import Block, Design
+from ntk_core.training.readable.economy import coarse_tree, tree_metrics
+from ntk_core.training.readable.fit import Fit
+from ntk_core.training.readable.likelihood import Likelihood, of_fit
+from ntk_core.training.readable.located import Located, single
+from ntk_core.training.readable.newton import freedom_of
+from ntk_core.training.readable.pool import Along, Pool
+from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.refinement import refine
 from ntk_core.training.readable.soft_tree import SoftTree
 from ntk_core.training.readable.table import Table
@@ -29,25 +33,36 @@ _INTERCEPT_PRIOR = 30.0
 
 
 @dataclass(frozen=True, eq=False)
+class Change:
+    """A tree beside the terms of its columns, and those terms ``before``, along the loading."""
+
+    before: Candidate
+    after: Candidate
+
+    def at(self, rows: Located) -> Floats:
+        """Return what it does to the latents, (N,)."""
+        return (self.after.latent(rows) - self.before.latent(rows))[0]
+
+
+@dataclass(frozen=True, eq=False)
 class Trial:
-    """A tree, fitted beside the terms of its columns.
+    """A tree, fitted to a pool.
 
     Attributes:
         absorbed: The terms whose place it takes.
-        change: (N,). What it does to the latents, along the loading.
         freedom: The effective parameters that it adds.
         worth: The nats that it gains, less its freedom and the price of its printed numbers.
     """
 
-    local: Candidate
+    pool: Pool
+    change: Change
     absorbed: Collection[TableKey]
-    change: Floats
     freedom: float
     worth: float
 
     @property
     def tree(self) -> SoftTree:
-        return self.local.trees[0]
+        return self.change.after.trees[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,58 +70,46 @@ class Residuals:
     """``loading`` (K,) has length one, and ``price`` is that of a printed number."""
 
     model: Candidate
+    problem: Problem
     likelihood: Likelihood
     loading: Floats
     price: float
-    clusters: Positions | None
 
     @cached_property
-    def gradient(self) -> Floats:
-        """(N,)."""
-        return single(self.loading) @ self.likelihood.residual(self._mean)
+    def along(self) -> Along:
+        hessian = self.likelihood.mean_hessian(self.model)
+        return Along(self.loading, float(self.loading @ hessian @ self.loading))
 
-    @cached_property
-    def curvature(self) -> Floats:
-        """(N,)."""
-        return floored(self.likelihood.curvature_along(self._mean, self.loading))
-
-    @cached_property
-    def variance(self) -> Floats:
-        """(N,). The gradient's."""
-        return self.likelihood.score_variance(self.curvature, self.gradient)
-
-    def centred(self, values: Floats) -> Floats:
-        return values - values @ self.curvature / self.curvature.sum()
-
-    def after(self, change: Floats) -> Floats:
-        """Return the gradient that an (N,) change leaves."""
-        return self.gradient - self.curvature * change
+    def pool(self, gates: Sequence[Table]) -> Pool:
+        """Pass over the rows, for a tree with these tables."""
+        return Pool.of(self.likelihood, self.model, self.along, gates, self._beside(gates))
 
     def fit(
-        self, tree: SoftTree, absorbed: Collection[TableKey] = (), start: Trial | None = None
+        self,
+        pool: Pool,
+        tree: SoftTree,
+        absorbed: Collection[TableKey] = (),
+        start: Trial | None = None,
     ) -> Trial:
         """Fit a tree. The terms start from where an earlier trial left them."""
-        keys = {table.key for table in tree.tables}
-        own = tuple(term for key, term in self._terms.items() if key in keys)
-        before = Candidate(self.model.rows, np.zeros(1), own)
-        target = before.latent + self.gradient / self.curvature
-        working = Likelihood(Identity(), target, self.curvature)
-        earlier = start.local if start else before
+        before = Candidate(np.zeros(1), self._beside(tree.tables))
+        working, earlier = pool.regression(before), start.change.after if start else before
         moved = {term.key: term for term in earlier.terms}
-        terms = tuple(moved.get(term.key, term) for term in own if term.key not in absorbed)
-        local = replace(earlier, terms=terms, trees=(tree,))
-        local = refine(local, working, _STEPS, _TOLERANCE)
+        terms = tuple(moved.get(t.key, t) for t in before.terms if t.key not in absorbed)
+        after = refine(replace(earlier, terms=terms, trees=(tree,)), working, _STEPS, _TOLERANCE)
 
-        (tree,), change = local.trees, (local.latent - before.latent)[0]
-        gain = before.cost(working) - local.cost(working)
-        freedom = self._freedom(terms, tree.jacobian()) - self._freedom(own)
-        numbers = coarse_tree(tree, self.curvature, self.price).numbers
+        (route,), change = after.routes(pool.rows), Change(before, after)
+        gain = working.cost(before) - working.cost(after)
+        freedom = _freedom(pool, terms, route.jacobian()) - _freedom(pool, before.terms, [])
+        metrics = tree_metrics(route, pool.curvature)
+        numbers = coarse_tree(route.tree, metrics, self.problem, self.price).numbers
         numbers -= sum(self._terms[key].numbers for key in absorbed)
-        worth = gain - freedom * self._excess_noise(change) - self.price * numbers
-        return Trial(local, absorbed, change, freedom, worth)
+        worth = gain - freedom * self._excess_noise(pool, change) - self.price * numbers
+        return Trial(pool, change, absorbed, freedom, worth)
 
     def model_with(self, trial: Trial) -> Candidate:
-        moved, terms = {term.key: term for term in trial.local.terms}, []
+        local = trial.change.after
+        moved, terms = {term.key: term for term in local.terms}, []
         for term in self.model.terms:
             if term.key in moved:
                 step = moved[term.key].coefficients - self._terms[term.key].coefficients
@@ -115,13 +118,9 @@ class Residuals:
                 )
             elif term.key not in trial.absorbed:
                 terms.append(term)
-        intercept = self.model.intercept + self.loading * trial.local.intercept
+        intercept = self.model.intercept + self.loading * local.intercept
         trees = (*self.model.trees, replace(trial.tree, loading=self.loading))
-        return Candidate(self.model.rows, intercept, tuple(terms), trees)
-
-    @cached_property
-    def _mean(self) -> Floats:
-        return self.likelihood.link.mean(self.model.latent)
+        return Candidate(intercept, tuple(terms), trees)
 
     @cached_property
     def _terms(self) -> dict[TableKey, Table]:
@@ -131,20 +130,30 @@ class Residuals:
             for term in self.model.terms
         }
 
-    def _freedom(self, terms: Iterable[Table], *jacobian: Floats) -> float:
-        intercept = np.full(self.model.rows, _INTERCEPT_PRIOR, np.float32)
-        design = np.vstack([intercept, *(term.design for term in terms), *jacobian])
-        return freedom_of(design, self.curvature)
+    def _beside(self, gates: Sequence[Table]) -> tuple[Table, ...]:
+        keys = {table.key for table in gates}
+        return tuple(term for key, term in self._terms.items() if key in keys)
 
-    def _excess_noise(self, change: Floats) -> float:
+    def _excess_noise(self, pool: Pool, change: Change) -> float:
         """Return how much more chance can gain along a change than the likelihood supposes.
 
         That is so where its rows are the noisiest, or where they come in clusters.
         """
-        left, squares = self.after(change), np.square(change)
-        variance = self.likelihood.score_variance(self.curvature, left)
-        excess = float(squares @ variance / (squares @ self.curvature + 1e-30))
-        if self.clusters is not None:
-            effect = design_effect(change[None], left[None], self.clusters)
-            excess *= effect / self.likelihood.repeats
+        moves, census, loss = change.at(pool.rows), self.problem.census, self.likelihood.loss
+        excess = float(moves**2 @ pool.variance(moves) / (moves**2 @ pool.curvature + 1e-30))
+        if census.has_clusters:
+            of_sample = partial(of_fit, _design_effect, loss, self.model, [self.along, change])
+            excess *= census.sample.one(of_sample) / loss.repeats
         return max(excess, 1.0)
+
+
+def _freedom(pool: Pool, terms: Sequence[Table], jacobian: Sequence[Block]) -> float:
+    intercept = np.full((1, len(pool.rows)), _INTERCEPT_PRIOR, np.float32)
+    blocks = [intercept, *(term.block(pool.rows) for term in terms), *jacobian]
+    return freedom_of(Design(blocks, len(pool.rows)).gram(single(pool.curvature)))
+
+
+def _design_effect(fit: Fit, along: Along, change: Change) -> float:
+    moves, clusters = change.at(fit.rows), fit.rows.batch.clusters
+    assert clusters is not None
+    return design_effect([moves * (along.gradient(fit) - along.curvature(fit) * moves)], clusters)

@@ -1,12 +1,12 @@
 """A soft tree in training. Each level asks about one column, and its share of yes is a ramp.
 
-Shapes: D levels, L = 2**D leaves from all yes to all no, P parameters, K latents, N rows,
-M constraints.
+Shapes: D levels, L = 2**D leaves from all yes to all no, P parameters, K latents, S slots,
+V bins, M constraints.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,8 +14,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from ntk_core._typing import Floats
-from ntk_core.training.readable.glm import single
 from ntk_core.training.readable.table import Table
+from ntk_core.training.readable.tally import Tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +50,14 @@ class Level:
         cut, log_slope = parameters[-2:].tolist()
         return Level(table, cut, log_slope, self.anchor)
 
-    @cached_property
-    def lead(self) -> Floats:
-        """(N,). The share less one half, before it is held to between 0 and 1."""
-        return (self.table.points[0] - self.cut) * self.slope
+    @property
+    def leads(self) -> Floats:
+        """(S, 1). The share less one half, before it is held to between 0 and 1."""
+        return (self.table.values - self.cut) * self.slope
 
-    @cached_property
-    def share(self) -> Floats:
-        """(N,)."""
-        return np.clip(self.lead + 0.5, 0, 1)
+    def shares(self, tally: Tally) -> Floats:
+        """(V,)."""
+        return np.clip(self.table.slots.read(self.leads, tally.values)[0] + 0.5, 0, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,35 +114,6 @@ class SoftTree:
         # A table's two ends print as yes and no.
         return sum(table.numbers - 2 for table in self.tables) + len(self.root) + of_loading
 
-    @cached_property
-    def paths(self) -> Floats:
-        """(L, N). Each row's share in each leaf."""
-        return _paths([level.share for level in self.levels])
-
-    @cached_property
-    def output(self) -> Floats:
-        """(N,)."""
-        return single(self.leaves) @ self.paths
-
-    @property
-    def importance(self) -> float:
-        return float(np.abs(self.output - self.output.mean()).mean())
-
-    def by_points(self) -> Iterator[Floats]:
-        """Yield the output's (N,) gradient in each level's points."""
-        leaves = single(self.leaves).reshape((2,) * len(self.levels))
-        for d, level in enumerate(self.levels):
-            others = [other.share for other in self.levels if other is not level]
-            gaps = (leaves.take(0, d) - leaves.take(1, d)).ravel()
-            yield (gaps @ _paths(others)) * (np.abs(level.lead) <= 0.5) * np.float32(level.slope)
-
-    def jacobian(self) -> Floats:
-        """Return the output's gradient in the parameters, (P, N)."""
-        rows: list[Floats] = []
-        for level, slope in zip(self.levels, self.by_points(), strict=True):
-            rows += [level.table.design * slope, -slope, slope * level.lead / level.slope]
-        return np.vstack([*rows, single(self.root.T) @ self.paths])
-
     def constraints(self) -> Floats:
         """Return (M, P) rows whose product with the parameters must not be negative.
 
@@ -159,11 +129,3 @@ class SoftTree:
         of_leaves = np.concatenate([self.root[:0], *gaps])
         of_levels = (np.pad(table.constraints(), ((0, 0), (0, 2))) for table in self.tables)
         return block_diag(*of_levels, of_leaves)
-
-
-def _paths(shares: Sequence[Floats]) -> Floats:
-    paths: Floats = np.ones((1, 1), np.float32)
-    for share in reversed(shares):
-        yes = paths * share
-        paths = np.vstack([yes, paths - yes])
-    return paths

@@ -1,10 +1,11 @@
 """Keep only the slots that enough training rows stand behind.
 
-Shapes: N rows, C columns, S slots.
+Shapes: S slots.
 """
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,24 +13,37 @@ import numpy as np
 from ntk_core._typing import Floats
 from ntk_core.errors import InputError
 from ntk_core.features.columns import NumberColumn
-from ntk_core.features.points import Slots
+from ntk_core.features.points import Slots, TableKey
 from ntk_core.features.printing import band_texts
+from ntk_core.training.readable.tally import Tally
 from ntk_core.wording import counted, quoted
 
 
 @dataclass(frozen=True, eq=False)
 class Support:
-    """All (N, C) training ``cells``, each standing for so many (N,) ``rows``."""
+    """Each entry needs ``least`` rows or, where the weights ``are_counts``, so many cases."""
 
     least: int
-    cells: Floats
-    rows: Floats
+    tallies: Mapping[TableKey, Tally]
+    are_counts: bool = False
+
+    @property
+    def total(self) -> float:
+        return float(self._rows(self.tallies[0, None]).sum())
 
     def counts(self, at: int, slots: Slots) -> Floats:
-        """Return each slot's rows, (S,): those nearest to it or their parts, whichever is less."""
-        slot, onward = slots.locate(self.cells[:, at])
-        nearest = np.bincount(slot + (onward > 0.5), self.rows, len(slots))
-        return np.minimum(nearest, slots.totals(self.cells[:, at], self.rows)).round(6)
+        """Return each slot's rows, (S,): those nearest to it or their parts, whichever is less.
+
+        Where a bin holds several values, each row is taken to have the one that counts least.
+        """
+        tally = self.tallies[at, slots.part]
+        (first, least), (slot, most) = map(slots.locate, (tally.lowest, tally.values))
+        rows, size = self._rows(tally), len(slots)
+        nearest = slot + (most > 0.5)
+        near = np.bincount(nearest, rows * (nearest == first + (least > 0.5)), size)
+        inside = rows * (first == slot)
+        onward = np.roll(np.bincount(slot, inside * least, size), 1)
+        return np.minimum(near, np.bincount(slot, inside * (1 - most), size) + onward).round(3)
 
     def leaves_rest_out(self, at: int, slots: Slots) -> bool:
         """Whether the last slot has too few rows for points of its own."""
@@ -54,6 +68,9 @@ class Support:
                 f"{counted(round(counts.min()), 'training row')}, and an entry is to have at least "
                 f"{self.least:,}. Move its edge, or ask for fewer rows."
             )
+
+    def _rows(self, tally: Tally) -> Floats:
+        return tally.count if self.are_counts else tally.rows
 
     def _amounts(self, at: int, slots: Slots) -> Slots:
         while slots.knots:

@@ -1,19 +1,21 @@
-"""A points table in training: its slots, its GP prior and its rows.
+"""A points table in training: its slots and its GP prior.
 
-Shapes: N rows, S slots, R coefficients, W numbers in a slot, M constraints.
+Shapes: S slots, R coefficients, W numbers in a slot, V bins, M constraints.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from ntk_core._typing import Floats, Positions
 from ntk_core.features.directions import Direction
 from ntk_core.features.points import Slots, TableKey
-from ntk_core.training.readable.glm import constrained_step, gram, single
+from ntk_core.training.readable.design import Block, Lookup
+from ntk_core.training.readable.located import Located
+from ntk_core.training.readable.newton import constrained_step
+from ntk_core.training.readable.tally import Tally
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,21 +23,18 @@ class Table:
     """The points are ``root @ coefficients.T``, and the coefficients' prior is standard normal.
 
     Attributes:
-        at: The column's position, and ``cells`` (N,) its cells.
+        at: The column's position.
         root: (S, R).
         coefficients: (W, R).
-        design: (R, N). What each coefficient adds to each row's points.
         repeats: So many rows make one piece of evidence about it.
         is_stated: Its bands are the analyst's, so they stay as they are.
     """
 
     at: int
-    cells: Floats
     slots: Slots
     direction: Direction | None
     root: Floats
     coefficients: Floats
-    design: Floats
     repeats: float = 1.0
     is_stated: bool = False
 
@@ -43,7 +42,6 @@ class Table:
     def of(
         cls,
         at: int,
-        cells: Floats,
         slots: Slots,
         direction: Direction | None,
         root: Floats,
@@ -53,8 +51,7 @@ class Table:
         shapes, sizes, turn = np.linalg.svd(root, full_matrices=False)
         kept = sizes > 1e-6 * sizes.max(initial=0)
         root = shapes[:, kept] * sizes[kept] * root.any(1, keepdims=True)
-        design = slots.read(single(root), cells)
-        return cls(at, cells, slots, direction, root, coefficients @ turn[kept].T, design)
+        return cls(at, slots, direction, root, coefficients @ turn[kept].T)
 
     @property
     def key(self) -> TableKey:
@@ -65,10 +62,6 @@ class Table:
     def numbers(self) -> int:
         """About how many numbers the table prints."""
         return printed_numbers(self.slots, len(self.coefficients))
-
-    @property
-    def importance(self) -> float:
-        return float(np.abs(self.points - self.points.mean(1, keepdims=True)).mean())
 
     def ordered(self, slots: Slots) -> Positions:
         """Return the slots, of this table or a coarser one, along which its direction runs."""
@@ -89,13 +82,20 @@ class Table:
         """(S, W)."""
         return self.root @ self.coefficients.T
 
-    @cached_property
-    def points(self) -> Floats:
-        """(W, N)."""
-        return single(self.coefficients) @ self.design
+    def points(self, tally: Tally) -> Floats:
+        """(W, V)."""
+        return self.slots.read(self.values, tally.values)
+
+    def importance(self, tally: Tally) -> float:
+        points = self.points(tally)
+        return float(tally.mean(np.abs(points - tally.mean(points)[:, None])).mean())
+
+    def block(self, rows: Located) -> Block:
+        """Return what each coefficient adds to each row's points."""
+        return Lookup(rows.position(self), self.root)
 
     def scaled(self, factor: float) -> Table:
-        return replace(self, root=self.root * factor, design=self.design * np.float32(factor))
+        return replace(self, root=self.root * factor)
 
     def constraints(self) -> Floats:
         """Return (M, R) rows whose product with the coefficients must not be negative."""
@@ -104,20 +104,13 @@ class Table:
         rises = np.diff(self.root[self.ordered(self.slots)], axis=0)
         return self.direction.sign * rises[np.abs(rises).max(1, initial=0) > 1e-12]
 
-    def cost_of_direction(self, curvature: Floats) -> float:
+    def cost_of_direction(self, metric: Floats) -> float:
         """Return the nats that these points would lose by keeping to their direction."""
         if not len(rows := self.constraints()):
             return 0.0
-        hessian = gram(self.design, curvature) + np.eye(len(self.design))
+        hessian = self.root.T @ metric @ self.root + np.eye(self.root.shape[1])
         step = constrained_step(hessian, np.zeros(len(hessian)), rows, rows @ self.coefficients[0])
         return float(step @ hessian @ step) / 2
-
-    def metric(self, weights: Floats) -> Floats:
-        """Return the (S, S) matrix that turns a change of points into its weighted square sum."""
-        slot, onward = self.slots.locate(self.cells)
-        shared = np.bincount(slot, weights * onward * (1 - onward), len(self.slots))
-        own = self.slots.totals(self.cells, weights) - shared - np.roll(shared, 1)
-        return np.diag(own + 1e-9 * own.sum()) + np.diag(shared[:-1], 1) + np.diag(shared[:-1], -1)
 
     def projected(self, slots: Slots, metric: Floats) -> Table:
         """Return the nearest table on coarser slots. The prior is projected along with it."""
@@ -125,7 +118,7 @@ class Table:
             return self
         shares = slots.shares_of(self.slots)
         root = np.linalg.solve(shares @ metric @ shares.T, shares @ metric @ self.root)
-        table = Table.of(self.at, self.cells, slots, self.direction, root, self.coefficients)
+        table = Table.of(self.at, slots, self.direction, root, self.coefficients)
         return replace(table, repeats=self.repeats)
 
 

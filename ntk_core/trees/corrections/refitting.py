@@ -45,7 +45,7 @@ def refitted_numbers(model: Model, X: Any, y: Any, sample_weight: Any) -> dict[s
     assert isinstance(gp.posterior, CardPosterior)
     short = np.vectorize(lambda value: float(f"{value:.{_DIGITS}g}"), otypes=[float])
     return {
-        "rows": len(sample.cells) if sample.cases is None else sample.cases,
+        "rows": model.n_rows_ if sample.cases is None else sample.cases,
         "intercept": gp.intercept,
         "points": [term.points for term in gp.terms],
         "leaves": [tree.values for tree in gp.trees],

@@ -7,7 +7,6 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from ntk_core import ModelReport, NeuralTreeClassifier, NeuralTreeRegressor, explain, interpret
-from ntk_core.training.readable import problem
 
 PRESETS = ["readable", "scorecard"]
 
@@ -156,8 +155,7 @@ def test_a_part_of_a_date_is_used_only_where_it_helps(part, values, words):
     assert " of when" not in interpret(directed, X, y).rules_text()
 
 
-def test_a_sample_of_a_large_table_keeps_the_rare_class_and_the_base_rate(monkeypatch):
-    monkeypatch.setattr(problem, "MOST_ROWS", 1500)
+def test_a_rare_class_keeps_its_base_rate():
     X, rng = normal(20_000, 2)
     y = drawn(1.5 * X["x0"] - 5.5, rng)
     chances = NeuralTreeClassifier("scorecard").fit(X, y).predict_proba(X)[:, 1]
