@@ -1,12 +1,13 @@
-"""Chunks on this machine: in memory, or in scratch files."""
+"""Chunks on this machine: in memory, or in a scratch file."""
 
 from __future__ import annotations
 
 import pickle
 import tempfile
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from contextlib import suppress
 from itertools import islice
 from threading import Lock
 from typing import IO, Any
@@ -14,51 +15,46 @@ from typing import IO, Any
 from ntk_core.chunks.base import Chunk, Chunks, Result
 from ntk_core.errors import InputError
 
-# Threads run this many chunks each ahead of the one whose result is awaited.
-_AHEAD = 4
+# Each thread runs up to this many chunks ahead of the one whose result is awaited.
+_AHEAD = 2
 
 
 class InMemory(Chunks[Chunk]):
-    """Results add up in the chunks' order, so the ``threads`` change no sum."""
+    """Results come in the chunks' order, so the ``threads`` change no sum."""
 
     def __init__(self, chunks: Iterable[Chunk], threads: int = 1) -> None:
-        self._chunks, self._threads = list(chunks), threads
+        self._threads, self._stored = threads, [self._store(chunk) for chunk in chunks]
 
-    def each(self, function: Callable[[Chunk], Result]) -> Iterator[Result]:
-        return _in_order(function, self._chunks, self._threads)
+    def each(self, function: Callable[[Chunk], Result | None]) -> Iterator[Result]:
+        results = _in_order(lambda own: function(self._load(own)), self._stored, self._threads)
+        return (result for result in results if result is not None)
 
     def map(self, function: Callable[[Chunk], Result | None]) -> Chunks[Result]:
-        return InMemory((own for own in self.each(function) if own is not None), self._threads)
+        kind: Callable[..., Chunks[Any]] = type(self)
+        return kind(self.each(function), self._threads)
 
     def gathered(
         self, draw: Callable[[Chunk], Any], join: Callable[[list[Any]], Result]
     ) -> Chunks[Result]:
         return InMemory([join(list(self.each(draw)))])
 
+    def _store(self, chunk: Chunk) -> Any:
+        return chunk
 
-class OnDisk(Chunks[Chunk]):
-    """The scratch file has no name, so it goes with this object, however the process ends."""
+    def _load(self, stored: Any) -> Chunk:
+        return stored
+
+
+class OnDisk(InMemory[Chunk]):
+    """Only each chunk's place is in memory. The file has no name, so no way of ending leaves it."""
 
     def __init__(self, chunks: Iterable[Chunk], threads: int = 1) -> None:
-        self._threads, self._lock = threads, Lock()
         self._file: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
-        self._places = [self._write(chunk) for chunk in chunks]
+        self._lock = Lock()
+        weakref.finalize(self, _discard, self._file)
+        super().__init__(chunks, threads)
 
-    def __del__(self) -> None:
-        self._file.raw.close()  # type: ignore[attr-defined]
-
-    def each(self, function: Callable[[Chunk], Result]) -> Iterator[Result]:
-        return _in_order(partial(self._of_stored, function), self._places, self._threads)
-
-    def map(self, function: Callable[[Chunk], Result | None]) -> Chunks[Result]:
-        return OnDisk((own for own in self.each(function) if own is not None), self._threads)
-
-    def gathered(
-        self, draw: Callable[[Chunk], Any], join: Callable[[list[Any]], Result]
-    ) -> Chunks[Result]:
-        return InMemory([join(list(self.each(draw)))])
-
-    def _write(self, chunk: Chunk) -> int:
+    def _store(self, chunk: Chunk) -> int:
         place = self._file.tell()
         try:
             pickle.dump(chunk, self._file, pickle.HIGHEST_PROTOCOL)
@@ -71,11 +67,15 @@ class OnDisk(Chunks[Chunk]):
             ) from error
         return place
 
-    def _of_stored(self, function: Callable[[Chunk], Result], place: int) -> Result:
+    def _load(self, stored: int) -> Chunk:
         with self._lock:
-            self._file.seek(place)
-            chunk = pickle.load(self._file)
-        return function(chunk)
+            self._file.seek(stored)
+            return pickle.load(self._file)
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # Closing tries once more to write to a full disk.
+        file.close()
 
 
 def _in_order(

@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 import csv
 import json
-import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ntk_core.cli.cluster import add_scheduler_option
+from ntk_core.cli.progress_line import ProgressLine
 from ntk_core.cli.reading import add_reading_flags, by_column, reading_options
 from ntk_core.errors import InputError
 from ntk_core.files import MODEL, check_destination
@@ -19,7 +19,6 @@ from ntk_core.wording import listed, quoted
 
 if TYPE_CHECKING:
     from ntk_core.evaluation.summary import Summary
-    from ntk_core.training.progress import Progress
 
 
 def add_parser(subparsers: argparse._SubParsersAction) -> None:
@@ -29,7 +28,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
         description="Train on four fifths of a table, score on the rest, and save the model.",
     )
     add = parser.add_argument
-    add("data", metavar="DATA", help="a CSV, Excel or Parquet file")
+    add("data", metavar="DATA", help="a CSV, Excel or Parquet file, or a folder of such files")
     add("--target", required=True, metavar="COL", help="the column to predict")
     add("--out", required=True, type=Path, metavar="M.ntk", help="the model file to write")
     presets = ("readable", "scorecard", "accurate", "paper")
@@ -55,7 +54,12 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     add("--loss", choices=losses, help="squared_error adds effects up, and the next three multiply")
     add("--exposure", metavar="COL", help="what the prediction is in proportion to, such as years")
     add("--json", action="store_true", help="print the result as JSON")
-    add("--jobs", type=int, metavar="N", help="processes for `accurate`; -1 takes every core")
+    add(
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="cores for a long table or for `accurate`; -1 takes every one",
+    )
     add("--device", default="cpu", help="cpu (the default), cuda, or auto")
     add_scheduler_option(parser)
     _add_card_flags(parser)
@@ -110,38 +114,18 @@ def run(args: argparse.Namespace) -> None:
     import ntk_core
     from ntk_core.estimators.recipe import Recipe
     from ntk_core.estimators.shaping import SHAPING
-    from ntk_core.evaluation.banding_cost import banding_cost
-    from ntk_core.evaluation.model_report import ModelReport
-    from ntk_core.runs import training
-    from ntk_core.tables.target import split_target
+    from ntk_core.runs.from_files import fit_files
 
-    table = ntk_core.read_table(args.data, reading_options(args))
-    recipe = Recipe(table.options, args.target, args.task, tuple(args.without))
-    recipe, test = recipe.with_settings(**_settings(args)), None
-    labelled = split_target(table.frame, args.target, recipe.chosen_task)
-    if labelled.task == "classification" and (args.loss or args.exposure):
-        raise InputError("--loss and --exposure are for amounts. Give --task regression with them.")
-    if labelled.task == "regression" and args.scale:
-        raise InputError("--scale is for two classes, and the target is an amount. Leave it out.")
-    recipe = replace(recipe, task=labelled.task)
-    if args.test is not None:
-        # Another file may have other columns and sheets, but is written the same way.
-        options = replace(table.options.for_columns(()), sheet=None)
-        test = ntk_core.read_table(args.test, options, like=table.trained_on(recipe.left_out))
-        table, test = training.with_test_file(recipe, table, test, Path(args.test).name)
-    notes = [*table.notes, *labelled.notes]
-    for note in notes:
-        print(note, file=sys.stderr)
-    held = training.choose_held(recipe, table, test)
-    split = training.split_by(recipe, training.whole_frame(table, test), held)
-    with ProgressLine() as progress:
-        model = training.fit_model(recipe, table, split, progress)
-    ntk_core.save(model, args.out)
+    recipe = Recipe(reading_options(args), args.target, args.task, tuple(args.without))
+    recipe = recipe.with_settings(**_settings(args))
+    with ProgressLine() as line:
+        fitted = fit_files(recipe, args.data, args.test, line, line.say)
+    ntk_core.save(fitted.model, args.out)
 
-    report = ModelReport.of_split(model, split)
-    summary = report.summary
+    model, summary, notes = fitted.model, fitted.summary, line.said
+    task = "classification" if summary.classifies else "regression"
     if args.json:
-        result = {"model": str(args.out), "target": args.target, "task": labelled.task}
+        result = {"model": str(args.out), "target": args.target, "task": task}
         result |= {"preset": args.preset, "seed": args.seed, **summary.to_dict()}
         result |= {"split_by": asdict(model.validation), "protected": model.protected_columns}
         result |= {"directions": model.directions_, "contradicted": model.contradicted_}
@@ -150,8 +134,7 @@ def run(args: argparse.Namespace) -> None:
         result |= {"loss": getattr(model, "loss_", None), "exposure": args.exposure}
         print(json.dumps(result | {"notes": [*notes, *summary.notes]}, indent=2))
     else:
-        remarks = [report.split_sentence, banding_cost(report)]
-        print(_describe(summary, remarks), f"Saved {args.out}", sep="\n\n")
+        print(_describe(summary, fitted.remarks()), f"Saved {args.out}", sep="\n\n")
 
 
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
@@ -217,27 +200,3 @@ def _describe(summary: Summary, remarks: list[str]) -> str:
         interval = f"  ({figure.interval})" if figure.interval else ""
         lines.append(f"  {figure.name:<{width}}  {figure.text}{interval}")
     return "\n".join([*lines, *filter(None, remarks), *summary.notes])
-
-
-class ProgressLine:
-    """Report to stderr: one line that rewrites itself on a terminal, else a line a stage."""
-
-    def __init__(self) -> None:
-        self._live = sys.stderr.isatty()
-        self._shown = ""
-
-    def __enter__(self) -> ProgressLine:
-        return self
-
-    def __call__(self, moment: Progress) -> None:
-        if self._live:
-            line = f"{moment.fraction:4.0%}  {moment.stage}, loss {moment.loss:.3f}"
-            print(f"\r{line:<{len(self._shown)}}", end="", file=sys.stderr, flush=True)
-            self._shown = line
-        elif moment.stage != self._shown:
-            print(f"{moment.stage}...", file=sys.stderr)
-            self._shown = moment.stage
-
-    def __exit__(self, *_: object) -> None:
-        if self._live:
-            print(f"\r{'':<{len(self._shown)}}\r", end="", file=sys.stderr)

@@ -14,10 +14,9 @@ _BACKGROUND_ROWS = 100
 _SAMPLE_ROWS = 20_000
 
 
-def synthetic_cells(
-    encoder: Encoder, cells: Floats, weights: Weights, rng: np.random.Generator
-) -> Floats:
+def synthetic_cells(encoder: Encoder, cells: Floats, weights: Weights, seed: int) -> Floats:
     """Make rows that follow each column of (N, C) cells, with the columns shuffled apart."""
+    rng = np.random.default_rng(seed)
     levels = (np.arange(_BACKGROUND_ROWS) + 0.5) / _BACKGROUND_ROWS
     if weights.are_equal:
         sample = cells[rng.permutation(len(cells))[:_SAMPLE_ROWS]]

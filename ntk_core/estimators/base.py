@@ -19,12 +19,25 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from ntk_core._typing import Floats
+from ntk_core.chunks.base import Chunks
+from ntk_core.chunks.local import InMemory
 from ntk_core.errors import InputError, InputWarning
 from ntk_core.estimators.background import synthetic_cells
 from ntk_core.estimators.fingerprints import Fingerprints
-from ntk_core.estimators.inputs import as_frame, as_target, has_names, match_numbered
+from ntk_core.estimators.inputs import (
+    as_frame,
+    as_target,
+    has_names,
+    is_dask_frame,
+    match_numbered,
+    target_name,
+)
+from ntk_core.estimators.long.dask_frames import from_dask
+from ntk_core.estimators.long.preparing import prepare_long
+from ntk_core.estimators.long.rows import LongRows
+from ntk_core.estimators.outcomes import Outcomes
 from ntk_core.estimators.parameters import NeuralTreeParameters
-from ntk_core.estimators.preparing import Prepared, Target, sample_again
+from ntk_core.estimators.preparing import Prepared, prepare, sample_again
 from ntk_core.estimators.reference import Reference
 from ntk_core.estimators.step import Action, Step
 from ntk_core.features.encoder import Encoder
@@ -95,7 +108,7 @@ class NeuralTreeModel(NeuralTreeParameters):
         return np.vstack([rng.permuted(self.background_cells_, axis=0) for _ in range(times)])
 
     def seen(self, X: Any) -> NDArray[np.bool_]:
-        """Flag the rows of ``X`` that equal a training row."""
+        """Flag the rows of ``X`` that equal a training row. Of very many, only some are known."""
         frame = self.as_table(X)
         if not self.can_recognise(frame):
             return np.zeros(len(self.encoder_.read(frame)), dtype=bool)
@@ -227,27 +240,23 @@ class NeuralTreeModel(NeuralTreeParameters):
             f"with the corrected predictions{widened}, but may be too narrow for changed rows."
         )
 
-    def adopt(
-        self,
-        gp: ForestGP,
-        encoder: Encoder,
-        cells: Floats,
-        seed: int = 0,
-        weights: Weights | None = None,
-    ) -> None:
+    def adopt(self, gp: ForestGP, encoder: Encoder, cells: Floats) -> None:
         """Become the model ``gp``, as trained on (N, C) cells of just the encoder's columns."""
-        weights = weights or Weights.equal(len(cells))
-        self.gp_, self.encoder_, self.seed_ = gp, encoder, seed
-        self.found_signal_ = bool(gp.trees or gp.terms)
-        background = synthetic_cells(encoder, cells, weights, np.random.default_rng(seed))
-        self.background_cells_ = encoder.per_unit(background)
-        self.n_rows_, self.n_features_in_ = cells.shape
+        self._become(gp, encoder, synthetic_cells(encoder, cells, Weights.equal(len(cells)), 0))
+        self.n_rows_, self.seed_ = len(cells), 0
+
+    def _become(self, gp: ForestGP, encoder: Encoder, background: Floats) -> None:
+        self.gp_, self.encoder_, self.found_signal_ = gp, encoder, bool(gp.trees or gp.terms)
+        self.background_cells_, self.n_features_in_ = (
+            encoder.per_unit(background),
+            len(encoder.names),
+        )
         self.feature_names_in_ = np.array(encoder.names, dtype=object)
         self.fingerprints_ = Fingerprints({"cells": np.zeros(0, np.uint64)}, rows=0)
         self.set_aside_, self.reading_, self.merges_ = {}, {}, ()
         self.directions_, self.contradicted_, self.twins_ = {}, (), {}
         self.history_, self.origin_ = (), None
-        self.is_weighted_, self.leaks_, self.weight_cautions_ = weights.kind == "sampling", (), ()
+        self.is_weighted_, self.leaks_, self.weight_cautions_ = False, (), ()
         self.device_, self.format_ = str(self.device), FORMAT
 
     def _over_rows(self, function: Callable[[Inputs], Floats], cells: Floats) -> Floats:
@@ -265,59 +274,75 @@ class NeuralTreeModel(NeuralTreeParameters):
         frame = self.as_table(X)
         if self.weights_of(frame, sample_weight).kind == "missing":
             raise InputError("The model was trained with weights. Pass them as sample_weight.")
-        rows = self._rows_to_fit(frame, as_target(y, len(frame)), self.target_name_, sample_weight)
-        target = self._target_again(rows)
+        given = self._given_rows(frame, y, self.target_name_, sample_weight)
+        outcomes, rows = self._outcomes_again(given), given.weighted
         # A row's hash covers its count, of which some cases may have been held out.
         can_tell = self.count_column is None and self.can_recognise(rows.X)
-        if np.count_nonzero(target.emphasis) != self.n_rows_ or (
-            can_tell and not self.seen(rows.X).all()
+        if np.count_nonzero(outcomes.target(rows).emphasis) != self.n_rows_ or (
+            can_tell
+            and not self.fingerprints_.has_all(self.hashed_cells(rows.X, rows.weights), rows.X)
         ):
             raise InputError(
                 f"These are not the {self.n_rows_:,} rows that the model was trained on. Pass just "
                 "those, or train a new model."
             )
-        return sample_again(self, self.encoder_, self.directions_, rows, target)
+        return sample_again(self, self.encoder_, self.directions_, rows, outcomes)
 
-    def _target_again(self, rows: Rows) -> Target:
+    def _outcomes(self, rows: Chunks[Rows], name: str) -> Outcomes:
         raise NotImplementedError
 
-    def _rows_to_fit(
-        self, frame: pd.DataFrame, y: np.ndarray, name: str, sample_weight: Any
-    ) -> Rows:
-        """Accept the arguments of ``fit``. A row of no weight is as good as absent."""
+    def _outcomes_again(self, rows: Rows) -> Outcomes:
+        raise NotImplementedError
+
+    def _keep_outcomes(self, outcomes: Outcomes, fit: FitResult) -> None:
+        raise NotImplementedError
+
+    def _given_rows(self, frame: pd.DataFrame, y: Any, name: str, sample_weight: Any) -> Rows:
+        """Accept the arguments of ``fit``."""
+        target = pd.Series(self.as_outcomes(as_target(y, len(frame))), frame.index, name=name)
         self.check_settings()
         given = [] if sample_weight is None else [self.weighted_by]
         require_columns(frame, [name for name in self.unread_columns if name not in given])
-        target = pd.Series(y, frame.index, name=name)
-        rows = Rows(frame, target, super().weights_of(frame, sample_weight))
-        return rows if rows.weights.values.all() else rows.take(rows.weights.values > 0)
+        return Rows(frame, target, super().weights_of(frame, sample_weight))
 
-    def _train(self, prepared: Prepared, progress: Listener | None, *, named: bool) -> FitResult:
-        """Learn from prepared rows. A failure changes nothing."""
-        task, rows, cells = prepared.task, prepared.rows, prepared.cells
-        fit = _trainer(task.settings)(task, progress)
-        # Where no seed moves the model, none moves its background, and so its reasons.
-        self.adopt(
-            fit.gp, fit.encoder, cells, 0 if task.settings.is_readable else task.seed, rows.weights
-        )
-        self.seed_, self.target_name_ = task.seed, str(rows.y.name)
-        self.directions_, self.contradicted_ = prepared.signs, fit.contradicted
-        self.twins_ = dict(fit.twins)
-        is_sampled = fit.sampled_rows is not None and fit.sampled_rows < len(cells)
-        self.sampled_rows_ = fit.sampled_rows if is_sampled else None
-        self.fingerprints_, self.set_aside_ = prepared.fingerprints, prepared.set_aside
-        self.leaks_, self.weight_cautions_ = prepared.leaks, prepared.weight_cautions
-        self.reading_ = {"columns": [reading.to_dict() for reading in prepared.readings]}
-        self.n_features_in_ = rows.X.shape[1]
-        if named:
-            self.feature_names_in_ = np.asarray(rows.X.columns, dtype=object)
+    def _fit(self, X: Any, y: Any, sample_weight: Any, progress: Listener | None) -> Self:
+        """A failure changes nothing."""
+        if is_dask_frame(X) and self.is_card:
+            self.check_settings()
+            X = from_dask(self, X, y, sample_weight)
+        if isinstance(X, LongRows):
+            outcomes = self._outcomes(X.chunks, X.target_name)
+            prepared = prepare_long(self, X, outcomes)
         else:
-            del self.feature_names_in_
-        return fit
-
-    def _warn(self) -> None:
+            frame = as_frame(X)
+            rows = self._given_rows(frame, y, target_name(y, frame), sample_weight)
+            outcomes = self._outcomes(InMemory([rows]), str(rows.y.name))
+            prepared = prepare(self, rows.weighted, outcomes, named=has_names(X))
+        fit = _trainer(prepared.task.settings)(prepared.task, progress)
+        self._keep(prepared, fit)
+        self._keep_outcomes(outcomes, fit)
+        self.reference_ = replace(prepared.describe(self), tilts=outcomes.tilts)
         for caution in self.cautions:
             warnings.warn(caution, InputWarning, stacklevel=3)
+        return self
+
+    def _keep(self, prepared: Prepared, fit: FitResult) -> None:
+        columns = prepared.columns
+        self._become(fit.gp, fit.encoder, prepared.background)
+        self.n_rows_, self.seed_ = prepared.rows, prepared.task.seed
+        self.target_name_, self.is_weighted_ = columns.target, prepared.is_weighted
+        self.directions_, self.contradicted_ = columns.signs, fit.contradicted
+        self.twins_ = dict(fit.twins)
+        is_sampled = fit.sampled_rows is not None and fit.sampled_rows < prepared.rows
+        self.sampled_rows_ = fit.sampled_rows if is_sampled else None
+        self.fingerprints_, self.set_aside_ = prepared.fingerprints, columns.set_aside
+        self.leaks_, self.weight_cautions_ = columns.leaks, prepared.weight_cautions
+        self.reading_ = {"columns": [reading.to_dict() for reading in columns.readings]}
+        self.n_features_in_ = len(columns.given)
+        if columns.are_named:
+            self.feature_names_in_ = np.asarray(columns.given, dtype=object)
+        else:
+            del self.feature_names_in_
 
 
 def check_level(level: float) -> None:

@@ -16,19 +16,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit, logsumexp, ndtri, softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from ntk_core._typing import Floats
+from ntk_core.chunks.base import Chunks
+from ntk_core.chunks.local import InMemory
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level
 from ntk_core.estimators.close_calls import margins
 from ntk_core.estimators.cutoff import Cutoff
-from ntk_core.estimators.inputs import as_frame, as_input_errors, as_target, has_names, target_name
+from ntk_core.estimators.outcomes import Classes, Outcomes
 from ntk_core.estimators.policy import Adverse, Policy
-from ntk_core.estimators.preparing import Target, prepare
-from ntk_core.estimators.reference import Reference, rounded
 from ntk_core.estimators.referrals import Band, ByInterval, Referrals, check_share
 from ntk_core.estimators.scaling import Scaling
 from ntk_core.gp.card_posterior import CardPosterior
@@ -38,9 +36,8 @@ from ntk_core.metrics.scores import LEVEL
 from ntk_core.metrics.splits import sample_positions
 from ntk_core.tables.levels import known_spellings, label_text
 from ntk_core.training.progress import Listener
+from ntk_core.training.task import FitResult
 from ntk_core.wording import listed, quoted
-
-MOST_CLASSES = 100
 
 _MOST_MEASURED = 20_000
 
@@ -81,7 +78,8 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
             wherever a table has it, and the model never reads it.
         count_column: Likewise, a column that says how many cases each row stands for.
         random_state: The same seed gives the same model.
-        n_jobs: Processes for an ensemble's members, as in joblib. The model does not depend on it.
+        n_jobs: Threads for a card's passes over a long table, or processes for an ensemble's
+            members, as in joblib. The model does not depend on it.
         device: Where to train: "cpu", a PyTorch device such as "cuda", or "auto" for a GPU
             where there is one. Prediction runs on the CPU.
 
@@ -170,33 +168,11 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, progress: Listener | None = None
     ) -> Self:
-        """Learn from a frame or array. ``progress`` is called with a `Progress` now and then."""
-        frame = as_frame(X)
-        labels = as_target(y, len(frame))
-        classes = _find_classes(labels)
-        rows = self._rows_to_fit(frame, labels, target_name(y, frame), sample_weight)
-        codes = pd.Index(classes).get_indexer(pd.Index(rows.y))
-        if len(np.unique(codes)) < 2:
-            raise InputError(
-                "The target has only one class, so there is nothing to tell apart. "
-                "Add rows of a second class, or choose another target."
-            )
-        target = self._target(classes, codes)
-        if self.scaling is not None:
-            sizes = np.bincount(codes, rows.weights.values, len(classes))
-            target = target._replace(links=(self.scaling.link([*map(label_text, classes)], sizes),))
-        prepared = prepare(self, rows, target, named=has_names(X))
-        self._train(prepared, progress, named=has_names(X))
-        self.classes_ = classes
-        self.cutoff_, self.referrals_, self.adverse_ = None, Band(), None
-        self.class_rows_ = tuple(rows.weights[codes == k].cases for k in range(len(classes)))
-        self.reference_ = Reference.of(self, prepared.cells, prepared.rows.weights)
-        if self.class_weight is not None:
-            tilts = np.zeros(len(classes))
-            tilts[codes] = target.emphasis
-            self.reference_ = replace(self.reference_, tilts=tuple(rounded(tilts).tolist()))
-        self._warn()
-        return self
+        """Learn from a frame or array. ``progress`` is called with a `Progress` now and then.
+
+        For "readable" and "scorecard", the rows of a Dask frame stay on its workers.
+        """
+        return self._fit(X, y, sample_weight, progress)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest class, or follow the model's cut-off where it has one."""
@@ -362,35 +338,26 @@ class NeuralTreeClassifier(ClassifierMixin, NeuralTreeModel):
         low, high = np.minimum(expit(odds - reach), point), np.maximum(expit(odds + reach), point)
         return np.stack([low, high], axis=-1)
 
-    def _target(self, classes: np.ndarray, codes: NDArray[np.intp]) -> Target:
-        with as_input_errors():
-            emphasis = compute_sample_weight(self.class_weight, classes[codes])
-        values = np.eye(len(classes), dtype=np.float32)[codes]
-        return Target(values[:, 1:] if len(classes) == 2 else values, emphasis)
+    def _outcomes(self, rows: Chunks[Rows], name: str) -> Classes:
+        classes = Classes.of(rows, self.class_weight)
+        if self.scaling is None:
+            return classes
+        link = self.scaling.link([*map(label_text, classes.labels)], classes.weights)
+        return replace(classes, links=(link,))
 
-    def _target_again(self, rows: Rows) -> Target:
-        codes = pd.Index(self.classes_).get_indexer(pd.Index(rows.y))
-        if (codes < 0).any() or len(np.unique(codes)) < len(self.classes_):
+    def _outcomes_again(self, rows: Rows) -> Classes:
+        found = rows.y[rows.weights.values > 0].unique()
+        if (
+            len(found) != len(self.classes_)
+            or (pd.Index(self.classes_).get_indexer(found) < 0).any()
+        ):
             raise InputError(
-                f"The outcomes are {listed(rows.y.unique())}, where training had "
+                f"The outcomes are {listed(found)}, where training had "
                 f"{listed(self.classes_)}. Pass the training rows."
             )
-        return self._target(self.classes_, codes)
+        return Classes.of(InMemory([rows.weighted]), self.class_weight)
 
-
-def _find_classes(labels: np.ndarray) -> np.ndarray:
-    try:
-        classes = np.unique(labels)
-    except TypeError:
-        raise InputError("The target mixes text and numbers. Make it all text.") from None
-    if len(classes) > MOST_CLASSES:
-        kind = "continuous " if labels.dtype.kind == "f" else ""
-        raise InputError(
-            f"The target has {len(classes):,} different {kind}values, and the limit is "
-            f"{MOST_CLASSES} classes. Group them, or use NeuralTreeRegressor for a quantity."
-        )
-    if classes.dtype == object and all(isinstance(label, bool) for label in classes):
-        classes = classes.astype(bool)
-    with as_input_errors():
-        check_classification_targets(classes[:2] if classes.dtype.kind != "f" else labels)
-    return classes
+    def _keep_outcomes(self, outcomes: Outcomes, fit: FitResult) -> None:
+        assert isinstance(outcomes, Classes)
+        self.classes_, self.class_rows_ = outcomes.labels, outcomes.cases
+        self.cutoff_, self.referrals_, self.adverse_ = None, Band(), None

@@ -14,11 +14,13 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr, pdtrc
+from numpy.typing import NDArray
+from scipy.special import bdtr, bdtrc, pdtrc
 
 from ntk_core._typing import Flags, Floats
 from ntk_core.estimators import hashing
 from ntk_core.estimators.hashing import Hashes
+from ntk_core.tables.limits import MAX_ROWS
 
 Key = Literal["rest", "target", "ids", "places", "cells"]
 """What a hash covers. Each has the cells that the model reads. "ids" adds the id column, "places"
@@ -35,6 +37,10 @@ _NEARLY_ALL = 0.95
 _TRAINING_SHARE, _UNLIKELY = 0.75, 0.01
 _SHUFFLED_ROWS = 20_000
 
+MOST_HASHES = 500_000
+"""Under all keys together. Of more rows than this, only the `_PROBES` lowest hashes are kept."""
+_PROBES, _SURE_PROBES = 100_000, 50
+
 
 @dataclass(frozen=True)
 class Fingerprints:
@@ -50,6 +56,8 @@ class Fingerprints:
             row, in the order of the "target" hashes.
         is_lenient: Cells are hashed in single precision and ids with composed accents, since
             some files hold them so. Formats 1 and 2 took both as they came.
+        trained: A digest of the training rows, where they are too many for the usual hashes.
+        held_bits: Beside that, a bit for each row of the fitted table: whether it was held out.
     """
 
     hashes: dict[Key, Hashes]
@@ -61,23 +69,42 @@ class Fingerprints:
     held_out: str = ""
     held_cases: Floats = field(default_factory=lambda: np.zeros(0))
     is_lenient: bool = True
+    trained: str = ""
+    held_bits: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
 
     @classmethod
     def of(
-        cls, cells: Floats, unread: pd.DataFrame, y: pd.Series, id_columns: tuple[str, ...]
+        cls,
+        cells: Floats,
+        unread: pd.DataFrame,
+        y: pd.Series,
+        id_columns: tuple[str, ...],
+        is_saved: bool = True,
     ) -> Self:
-        """Remember (N, C) cells. ``unread`` holds the same rows' other columns."""
+        """Remember (N, C) cells. ``unread`` holds the same rows' other columns.
+
+        Args:
+            is_saved: With a model, whose file must stay small.
+        """
         found = cls({}, len(cells), id_columns)
-        of_cells, cells = found.of_cells(cells), _single(cells)
-        shuffled = hashing.hash_shuffled(cells[:: 1 + len(cells) // _SHUFFLED_ROWS])
-        found = replace(found, chance=float(np.isin(shuffled, of_cells).mean()))
-        keys: list[Key] = ["cells", "ids"]
+        of_cells = found.of_cells(cells)
+        ordered = np.sort(of_cells)
+        found = replace(found, chance=float(_among(shuffled_hashes(cells), ordered).mean()))
+        keys: list[Key] = ["cells", "ids"] if id_columns else ["cells"]
         # A hash of the outcome gives it away to whoever knows the cells, so it needs a reason.
-        if found.is_coarse or len(np.unique(of_cells)) < len(cells):
+        if found.is_coarse or (ordered[1:] == ordered[:-1]).any():
             keys += ["places", "target", "rest"]
             found = replace(found, other_columns=tuple(unread.columns))
-        hashes = found._hash(of_cells, unread, y, keys)
-        return replace(found, hashes={k: np.sort(v) for k, v in hashes.items()})
+        if is_saved and len(keys) * len(cells) > MOST_HASHES:
+            keys, ordered = keys[: MOST_HASHES // len(cells)], lowest_hashes(ordered, len(cells))
+            found = replace(found, trained=hashing.digest(of_cells))
+        hashes = {k: np.sort(v) for k, v in found._hash(of_cells, unread, y, keys).items()}
+        return replace(found, hashes=hashes | {"cells": ordered})
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether only some of the training rows have a hash here."""
+        return bool(self.trained) and len(self.hashes["cells"]) < self.rows
 
     @property
     def is_coarse(self) -> bool:
@@ -85,13 +112,20 @@ class Fingerprints:
         return self.chance > _RARE
 
     def of_cells(self, cells: Floats) -> Hashes:
-        return hashing.hash_cells(_single(cells) if self.is_lenient else cells)
+        return hashing.hash_singles(cells) if self.is_lenient else hashing.hash_cells(cells)
 
     def with_held_out(self, cells: Floats) -> Self:
         return replace(self, held_out=hashing.digest(self.of_cells(cells)))
 
+    def with_held_places(self, held: Flags) -> Self:
+        """Remember which rows of the fitted table those were, where the hashes could not tell."""
+        is_needed = self.trained and len(held) <= MAX_ROWS
+        return replace(self, held_bits=np.packbits(held)) if is_needed else self
+
     def with_held_cases(self, cells: Floats, y: pd.Series, held: Floats) -> Self:
         """Remember how many cases were held out of each of the rows that this was made of."""
+        if self.trained:
+            return self
         of_target = hashing.with_values(self.of_cells(cells), y.to_frame())
         order = np.argsort(of_target, kind="stable")
         hashes: dict[Key, Hashes] = {**self.hashes, "target": of_target[order]}
@@ -102,6 +136,12 @@ class Fingerprints:
         found = self._hash(self.of_cells(cells), frame, None, ["cells", "ids"])
         key: Key = "ids" if "ids" in found else "cells"
         return np.isin(found[key], self.hashes[key])
+
+    def has_all(self, cells: Floats, frame: pd.DataFrame) -> bool:
+        """Say whether each row equals a training row, as far as that can be told."""
+        if not self.is_partial:
+            return bool(self.equal(cells, frame).all())
+        return bool(self.probed(self.of_cells(cells)).all())
 
     def held(
         self, cells: Floats, frame: pd.DataFrame, y: pd.Series, presumed_new: bool = False
@@ -116,6 +156,10 @@ class Fingerprints:
         found = self._hash(self.of_cells(cells), frame, y, list(self.hashes))
         if hashing.digest(found["cells"]) == self.held_out:
             return np.ones(len(cells), dtype=bool)
+        if (held := self._by_digest(found["cells"])) is not None:
+            return held
+        if self.is_partial:
+            return self._by_probes(found["cells"], presumed_new)
         if len(self.held_cases) and np.array_equal(np.sort(found["target"]), self.hashes["target"]):
             return self.held_cases[np.argsort(np.argsort(found["target"], kind="stable"))]
         if "places" in found and not frame.index.equals(pd.RangeIndex(len(frame))):
@@ -125,6 +169,29 @@ class Fingerprints:
         if trained is None:
             trained = self._find_some(found, presumed_new)
         return None if trained is None else ~trained
+
+    def _by_digest(self, of_cells: Hashes) -> Flags | None:
+        """Flag the new rows, if these are just the training rows or the whole table in order."""
+        held = np.unpackbits(self.held_bits, count=len(of_cells) * bool(len(self.held_bits)))
+        for flags in (np.zeros(len(of_cells), dtype=bool), held.astype(bool)):
+            if len(flags) == len(of_cells) and hashing.digest(of_cells[~flags]) == self.trained:
+                return flags
+        return None
+
+    def probed(self, of_cells: Hashes) -> Flags:
+        """Say, of each row whose hash is low enough to have been kept, whether it was."""
+        kept = self.hashes["cells"]
+        return _among(of_cells[of_cells <= kept[-1]] if self.is_partial else of_cells, kept)
+
+    def _by_probes(self, of_cells: Hashes, presumed_new: bool) -> Flags | None:
+        """The rows that can be checked speak for all, where they agree."""
+        matches, counts = self.probed(of_cells), np.unique_counts(self.hashes["cells"]).counts
+        usual = max(self.chance, 1 - (counts == 1).sum() / counts.sum()) + 1 / len(counts)
+        found, probes, is_new = int(matches.sum()), len(matches), np.ones(len(of_cells), dtype=bool)
+        if usual <= _RARE and found and bdtrc(found - 1, probes, usual) < _NO_CHANCE:
+            return ~is_new if found == probes >= _SURE_PROBES else None
+        is_telling = usual <= _RARE and bdtr(found, probes, _TRAINING_SHARE) < _UNLIKELY
+        return is_new if presumed_new or is_telling else None
 
     def _hash(
         self, of_cells: Hashes, frame: pd.DataFrame, y: pd.Series | None, keys: list[Key]
@@ -233,6 +300,16 @@ class Fingerprints:
         return bool(bdtr(min(missing, len(counts)), len(counts), unfilled) < _NO_CHANCE)
 
 
-def _single(cells: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return cells.astype(np.float32).astype(np.float64)
+def shuffled_hashes(cells: Floats) -> Hashes:
+    """Hash made-up rows: some of these, with their columns shuffled apart."""
+    some = cells[:: 1 + len(cells) // _SHUFFLED_ROWS]
+    return hashing.hash_singles(np.random.default_rng(0).permuted(some, axis=0))
+
+
+def lowest_hashes(ordered: Hashes, rows: int) -> Hashes:
+    """Return the first of some sorted hashes: those that are kept of so many rows."""
+    return ordered if rows <= MOST_HASHES else ordered[:_PROBES].copy()
+
+
+def _among(hashes: Hashes, ordered: Hashes) -> Flags:
+    return ordered.take(ordered.searchsorted(hashes), mode="clip") == hashes

@@ -23,9 +23,13 @@ def hash_cells(cells: Floats) -> Hashes:
     return hashes
 
 
-def hash_shuffled(cells: Floats) -> Hashes:
-    """Hash made-up rows: the same columns, shuffled apart."""
-    return hash_cells(np.random.default_rng(0).permuted(cells, axis=0))
+def hash_singles(cells: Floats) -> Hashes:
+    """Likewise, as single precision would hold them."""
+    hashes = np.zeros(len(cells), dtype=np.uint64)
+    with np.errstate(over="ignore"):
+        for column in cells.T:
+            hashes = _with_numbers(hashes, column.astype(np.float32).astype(np.float64))
+    return hashes
 
 
 def with_labels(hashes: Hashes, columns: pd.DataFrame, composed: bool = True) -> Hashes:
@@ -56,12 +60,20 @@ def with_places(hashes: Hashes, index: pd.Index) -> Hashes:
 
 def digest(hashes: Hashes) -> str:
     """Name some rows, in whatever order they come."""
-    return f"{len(hashes)}:{int(hashes.sum()):x}"
+    return digest_of(len(hashes), int(hashes.sum()))
+
+
+def digest_of(rows: int, total: int) -> str:
+    """Likewise, from the sum of their hashes."""
+    return f"{rows}:{total % 2**64:x}"
 
 
 def _with_numbers(hashes: Hashes, values: Floats) -> Hashes:
     # Rounding away the last bits lets a number match itself after a trip through text.
-    bits = (np.nan_to_num(values, nan=np.inf, posinf=1e308) + 0.0).view(np.uint64)
+    values = values + 0.0
+    if not np.isfinite(values).all():
+        values = np.nan_to_num(values, nan=np.inf, posinf=1e308)
+    bits = values.view(np.uint64)
     return _mix(hashes ^ ((bits + np.uint64(0x80000)) >> np.uint64(20)))
 
 

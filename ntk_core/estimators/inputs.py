@@ -19,7 +19,11 @@ def has_names(X: Any) -> bool:
     """Say whether ``X`` is a frame whose columns are not just numbered 0, 1, 2 and so on."""
     if isinstance(X, pd.DataFrame):
         return X.columns.tolist() != list(range(X.shape[1]))
-    return hasattr(X, "collect_schema") or hasattr(X, "column_names")
+    return hasattr(X, "collect_schema") or hasattr(X, "column_names") or is_dask_frame(X)
+
+
+def is_dask_frame(X: Any) -> bool:
+    return hasattr(X, "npartitions") and hasattr(X, "columns")
 
 
 def match_numbered(X: Any, names: Sequence[str] | None, width: int) -> Any:
@@ -36,6 +40,8 @@ def match_numbered(X: Any, names: Sequence[str] | None, width: int) -> Any:
 
 def as_frame(X: Any, names: list[str] | None = None) -> pd.DataFrame:
     """Return ``X`` as a pandas frame. Unnamed columns take ``names``, or x0, x1 and so on."""
+    if is_dask_frame(X):
+        return as_frame(X.compute(), names)
     if has_names(X):
         frame = _named_in_text(X) if isinstance(X, pd.DataFrame) else _to_pandas(X)
         if frame.columns.has_duplicates:

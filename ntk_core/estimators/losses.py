@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ntk_core._typing import Floats
@@ -31,18 +33,53 @@ def check_loss(loss: object, exposure: str | None, is_card: bool) -> None:
         )
 
 
-def losses_to_try(loss: str, totals: Floats, has_exposure: bool, target: str) -> tuple[str, ...]:
+@dataclass(frozen=True)
+class Totals:
+    """All that the choice of a loss asks of the targets. Those of some chunks add up."""
+
+    low: float
+    high: float
+    ones: int
+    nonzero: int
+    are_whole: bool
+
+    @classmethod
+    def of(cls, totals: Floats) -> Totals:
+        ones, are_whole = int(np.sum(totals == 1)), np.array_equal(totals, totals.round())
+        low, high = float(totals.min(initial=np.inf)), float(totals.max(initial=-np.inf))
+        return cls(low, high, ones, int(np.count_nonzero(totals)), are_whole)
+
+    def __add__(self, other: Totals) -> Totals:
+        return Totals(
+            min(self.low, other.low),
+            max(self.high, other.high),
+            self.ones + other.ones,
+            self.nonzero + other.nonzero,
+            self.are_whole and other.are_whole,
+        )
+
+    @property
+    def are_counts(self) -> bool:
+        """Money in whole units is told from a count by hardly ever being just 1."""
+        return self.are_whole and self.ones > _LEAST_ONES * self.nonzero
+
+    def suit(self, loss: str) -> bool:
+        return FAMILIES[loss].accepts(np.array([self.low, self.high]))
+
+
+def losses_to_try(loss: str, totals: Totals, has_exposure: bool, target: str) -> tuple[str, ...]:
     """Return one loss, or those for the rows to choose from."""
+    for_amounts = "gamma" if totals.low > 0 else "tweedie"
     if loss == "auto" and not has_exposure:
-        if not FAMILIES["poisson"].accepts(totals):
+        if not totals.suit("poisson"):
             return (ADDING,)
-        if _are_counts(totals) and totals.max() > 1:
+        if totals.are_counts and totals.high > 1:
             return "poisson", ADDING
         # Poisson's loss attends more than the others to the large amounts.
-        return ADDING, _for_amounts(totals), "poisson"
+        return ADDING, for_amounts, "poisson"
     if loss == "auto":
-        loss = "poisson" if _are_counts(totals) else _for_amounts(totals)
-    if loss in FAMILIES and not FAMILIES[loss].accepts(totals):
+        loss = "poisson" if totals.are_counts else for_amounts
+    if loss in FAMILIES and not totals.suit(loss):
         raise InputError(_refusal(loss, totals, target))
     return (loss,)
 
@@ -57,23 +94,13 @@ def loss_sentence(loss: str, is_chosen: bool, target: str, exposure: str | None)
     return f"Its effects on {target} multiply, under the {family.title} loss, {why}.{scale}"
 
 
-def _are_counts(totals: Floats) -> bool:
-    """Money in whole units is told from a count by hardly ever being just 1."""
-    is_whole = np.array_equal(totals, totals.round())
-    return is_whole and bool(np.sum(totals == 1) > _LEAST_ONES * np.count_nonzero(totals))
-
-
-def _for_amounts(totals: Floats) -> str:
-    return "gamma" if totals.min() > 0 else "tweedie"
-
-
-def _refusal(loss: str, totals: Floats, target: str) -> str:
-    if not totals.any():
+def _refusal(loss: str, totals: Totals, target: str) -> str:
+    if not totals.nonzero:
         return f"{quoted(target)} is 0 in every row, so there is nothing to learn. Add other rows."
     remedy = 'Choose "tweedie", which allows zeros.'
-    if totals.min() < 0:
+    if totals.low < 0:
         remedy = f"Mend those rows, or choose {quoted(ADDING)} and no exposure."
     return (
         f"The {FAMILIES[loss].title} loss is for {FAMILIES[loss].suits}, and {quoted(target)} goes "
-        f"down to {number_text(totals.min())}. {remedy}"
+        f"down to {number_text(totals.low)}. {remedy}"
     )

@@ -109,6 +109,10 @@ class NeuralTreeParameters(BaseEstimator):
         return encoder, signs
 
     @property
+    def is_card(self) -> bool:
+        return resolve_settings(self.get_params()).is_readable
+
+    @property
     def validation(self) -> Validation:
         names = (self.split_by_time, self.split_by_group)
         return Validation(*(None if name is None else str(name) for name in names))
@@ -145,6 +149,10 @@ class NeuralTreeParameters(BaseEstimator):
         if (name := self.exposure_column) is not None:
             reasons[name] = EXPOSURE
         return reasons
+
+    def as_outcomes(self, y: np.ndarray) -> np.ndarray:
+        """Return targets as training takes them."""
+        return y
 
     def weights_of(self, frame: pd.DataFrame, sample_weight: Any = None) -> Weights:
         """Return the weights given, or else those in the column that the parameters name."""

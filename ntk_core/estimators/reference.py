@@ -55,9 +55,18 @@ class Histogram:
     def of_column(cls, column: Column, cells: Floats, weights: Weights) -> Self:
         if isinstance(column, NumberColumn):
             return cls.of_numbers(cells, weights, column.codes)
-        rows, known = _effective(weights), cells >= 0
-        levels = np.bincount(cells[known].astype(np.intp), rows[known]).astype(np.float64)
-        return cls.of_levels(levels, rows[cells == UNSEEN].sum(), rows[np.isnan(cells)].sum())
+        return cls((), (), ()).with_counts(column, _by_level(column, cells, _effective(weights)))
+
+    def recount(self, column: Column, cells: Floats, weights: Floats) -> Floats:
+        """Sum (N,) weights as `with_counts` takes them. Those of some chunks add up."""
+        if isinstance(column, NumberColumn):
+            return self.count(cells, weights)
+        return _by_level(column, cells, weights)
+
+    def with_counts(self, column: Column, counts: Floats) -> Self:
+        if isinstance(column, NumberColumn):
+            return replace(self, counts=_plain(counts))
+        return self.of_levels(np.trim_zeros(counts[:-2], "b"), *counts[-2:])
 
     @classmethod
     def of_numbers(cls, values: Floats, weights: Weights, codes: tuple[float, ...] = ()) -> Self:
@@ -97,7 +106,11 @@ class Histogram:
         """Return the (B,) totals of (N,) weights, by the bins of their values."""
         edges = np.array(self.edges, dtype=float)
         # A number that has been through text may differ from itself in its last bits.
-        bins = np.searchsorted(edges + 1e-12 * np.abs(edges), values)
+        bins = (
+            (values > (edges + 1e-12 * np.abs(edges))[:, None])
+            .sum(0, dtype=np.uint8)
+            .astype(np.intp)
+        )
         for place, code in enumerate(self.codes, start=len(edges) + 1):
             bins[values == code] = place
         bins[np.isnan(values)] = gaps = len(edges) + len(self.codes) + 1
@@ -197,6 +210,13 @@ def _quantiles(values: Floats, weights: Floats, count: int) -> Floats:
     totals = weights[order].cumsum()
     ends = totals.searchsorted(np.arange(1, count + 1) * totals[-1] / count * (1 + 1e-12), "right")
     return np.unique(values[order[(ends - 1).clip(0)]])
+
+
+def _by_level(column: LevelColumn, cells: Floats, weights: Floats) -> Floats:
+    """Sum (N,) weights by level, then for the unknown ones, and then for the gaps."""
+    size = len(column.levels)
+    bins = np.where(cells == UNSEEN, size, np.nan_to_num(cells, nan=size + 1)).astype(np.intp)
+    return np.bincount(bins, weights, size + 2).astype(np.float64)
 
 
 def _effective(weights: Weights) -> Floats:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,24 +12,29 @@ import pandas as pd
 from scipy.special import ndtri
 from sklearn.base import RegressorMixin
 
-from ntk_core._typing import Flags, Floats
+from ntk_core._typing import Floats
+from ntk_core.chunks.base import Chunks
+from ntk_core.chunks.local import InMemory
 from ntk_core.errors import InputError
 from ntk_core.estimators.base import NeuralTreeModel, check_level
-from ntk_core.estimators.inputs import as_frame, as_target, has_names, target_name
-from ntk_core.estimators.losses import ADDING, check_loss, loss_sentence, losses_to_try
-from ntk_core.estimators.preparing import Target, prepare
-from ntk_core.estimators.reference import Reference
+from ntk_core.estimators.inputs import as_target
+from ntk_core.estimators.losses import ADDING, Totals, check_loss, loss_sentence, losses_to_try
+from ntk_core.estimators.outcomes import Amounts, Outcomes, weighted_targets
 from ntk_core.estimators.spread import Spread
 from ntk_core.features.encoder import Encoder
 from ntk_core.gp.families import FAMILIES
 from ntk_core.gp.links import Identity, Link
 from ntk_core.gp.model import ForestGP
 from ntk_core.metrics.rows import Rows
-from ntk_core.metrics.weights import Weights
 from ntk_core.tables.precision import with_exact_codes
-from ntk_core.tables.special_codes import codes_text, looks_like_target_code, target_codes
+from ntk_core.tables.special_codes import (
+    codes_text,
+    looks_like_target_code,
+    outermost,
+    target_codes,
+)
 from ntk_core.training.progress import Listener
-from ntk_core.training.settings import resolve_settings
+from ntk_core.training.task import FitResult
 from ntk_core.wording import quoted
 
 
@@ -112,7 +119,7 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
 
     def check_settings(self, features: int = 1) -> None:
         super().check_settings(features)
-        check_loss(self.loss, self.exposure_column, self._is_card)
+        check_loss(self.loss, self.exposure_column, self.is_card)
         if self.exposure_column is not None and self.exposure_column == self.weighted_by:
             raise InputError(
                 f"{quoted(self.exposure)} cannot be both the exposure and a weight. The fit and "
@@ -125,38 +132,23 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
 
     def real_targets(self, y: pd.Series) -> Floats:
         """Return the targets that training would learn from, which are all but any codes."""
-        return y.to_numpy()[~y.isin(self._codes_in(y))]
+        values = y.to_numpy()
+        return values[~np.isin(values, self._codes_in(InMemory([values]), str(y.name)))]
 
-    def losses_for(self, totals: Floats, target: str) -> tuple[str, ...]:
+    def losses_for(self, totals: Totals, target: str) -> tuple[str, ...]:
         """Return the losses that training chooses from. One that cannot hold them is refused."""
-        if not (self._is_card and len(totals)):
+        if not (self.is_card and totals.low <= totals.high):
             return (ADDING,)
         return losses_to_try(self.loss, totals, self.exposure is not None, target)
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, progress: Listener | None = None
     ) -> Self:
-        """Learn from a frame or array. ``progress`` is called with a `Progress` now and then."""
-        frame = as_frame(X)
-        name = target_name(y, frame)
-        rows = self._rows_to_fit(frame, _as_quantity(as_target(y, len(frame))), name, sample_weight)
-        values, strays = rows.y.to_numpy(), self._codes_in(rows.y)
-        is_real = ~np.isin(values, strays)
-        if not is_real.any():
-            raise InputError("Every target is one of its special values. Declare fewer.")
-        kept, weights = values[is_real], rows.weights[is_real]
-        links = tuple(FAMILIES.get(loss, Identity()) for loss in self.losses_for(kept, name))
-        target = _target(values, rows.weights, is_real)._replace(links=links)
-        prepared = prepare(self, rows, target, named=has_names(X))
-        fit = self._train(prepared, progress, named=has_names(X))
-        self.noise_variance_ = fit.noise_variance
-        self.loss_ = fit.family.name if fit.family else ADDING
-        self.stray_targets_, self.target_range_ = strays, (float(kept.min()), float(kept.max()))
-        self.floor_ = 0.0 if kept.min() >= 0 and not self._is_card else -np.inf
-        self.spread_ = Spread()
-        self.reference_ = Reference.of(self, prepared.cells, weights)
-        self._warn()
-        return self
+        """Learn from a frame or array. ``progress`` is called with a `Progress` now and then.
+
+        For "readable" and "scorecard", the rows of a Dask frame stay on its workers.
+        """
+        return self._fit(X, y, sample_weight, progress)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R², by the weights given or else those in the model's column, less any codes."""
@@ -233,13 +225,26 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         reach = ndtri(shares[1]) * np.sqrt(variance)
         return self.response(np.hstack([mean - reach, mean + reach]))
 
-    @property
-    def _is_card(self) -> bool:
-        return resolve_settings(self.get_params()).is_readable
+    def as_outcomes(self, y: np.ndarray) -> Floats:
+        return _as_quantity(y)
 
-    def _target_again(self, rows: Rows) -> Target:
-        values = _as_quantity(rows.y.to_numpy())
-        return _target(values, rows.weights, ~np.isin(values, self.codes_among(values)))
+    def _outcomes(self, rows: Chunks[Rows], name: str) -> Amounts:
+        strays = self._codes_in(rows.view(weighted_targets), name)
+        amounts = Amounts.of(rows, strays)
+        losses = self.losses_for(amounts.totals, name)
+        return replace(amounts, links=tuple(FAMILIES.get(loss, Identity()) for loss in losses))
+
+    def _outcomes_again(self, rows: Rows) -> Amounts:
+        return Amounts.of(InMemory([rows]), self.codes_among(rows.y.to_numpy()))
+
+    def _keep_outcomes(self, outcomes: Outcomes, fit: FitResult) -> None:
+        assert isinstance(outcomes, Amounts)
+        totals = outcomes.totals
+        self.noise_variance_ = fit.noise_variance
+        self.loss_ = fit.family.name if fit.family else ADDING
+        self.stray_targets_, self.target_range_ = outcomes.strays, (totals.low, totals.high)
+        self.floor_ = 0.0 if totals.low >= 0 and not self.is_card else -np.inf
+        self.spread_ = Spread()
 
     def _variance(self, predictions: Floats, cells: Floats) -> Floats:
         """Return that of a new observation, (N,): the doubt about its mean, and its scatter."""
@@ -250,21 +255,14 @@ class NeuralTreeRegressor(RegressorMixin, NeuralTreeModel):
         scatter = self.noise_variance_ * exposures * self.family.variance(predictions / exposures)
         return scatter + predictions**2 * np.expm1(doubt)
 
-    def _codes_in(self, y: pd.Series) -> tuple[float, ...]:
-        values, declared = y.to_numpy(), self._declared_codes(str(y.name))
-        return target_codes(values) if declared is None else _found_in(values, declared)
+    def _codes_in(self, targets: Chunks[Floats], name: str) -> tuple[float, ...]:
+        if (declared := self._declared_codes(name)) is None:
+            return target_codes(np.concatenate([[], *targets.each(outermost)]))
+        return tuple(sorted(set().union(*targets.each(partial(_found_in, codes=declared)))))
 
     def _declared_codes(self, name: str) -> tuple[float, ...] | None:
         given = self.special_values if isinstance(self.special_values, Mapping) else {}
         return tuple(_as_quantity(np.ravel(given[name])).tolist()) if name in given else None
-
-
-def _target(values: Floats, weights: Weights, is_real: Flags) -> Target:
-    """Standardise the amounts, and leave the codes out."""
-    kept, weights = values[is_real], weights[is_real]
-    centre = weights.mean(kept)
-    unit = float(np.sqrt(weights.mean((kept - centre) ** 2))) or 1.0
-    return Target(((values - centre) / unit)[:, None], is_real + 0.0, centre, unit, values)
 
 
 def _found_in(values: Floats, codes: tuple[float, ...]) -> tuple[float, ...]:

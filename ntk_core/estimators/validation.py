@@ -93,6 +93,7 @@ def remembering(model: Model, split: Split) -> Model:
     else:
         held = split.held_out
         found = found.with_held_out(model.hashed_cells(held.X, held.weights, names))
+        found = found.with_held_places(split.held)
     other = copy(model)
     other.fingerprints_ = replace(found, columns=tuple(names))
     return other

@@ -36,7 +36,8 @@ def column_weights(frame: pd.DataFrame, column: str, are_counts: bool) -> Weight
     return _checked(pd.Series(as_numbers(frame[column]), frame.index), column, are_counts)
 
 
-def _checked(given: pd.Series, column: str | None, are_counts: bool) -> Weights:
+def require_weights(given: pd.Series, column: str | None, are_counts: bool) -> str:
+    """Refuse any that cannot be a weight. Return where they come from, in words."""
     values, noun = given.to_numpy(), "count" if are_counts else "weight"
     source = "sample_weight" if column is None else f"The {noun} column {quoted(column)}"
     wrong = ~np.isfinite(values) | (values < 0)
@@ -50,6 +51,12 @@ def _checked(given: pd.Series, column: str | None, are_counts: bool) -> Weights:
         raise InputError(
             f"{source} has {found} in row {row:,}. Give each row {number} of 0 or more."
         )
+    return source
+
+
+def _checked(given: pd.Series, column: str | None, are_counts: bool) -> Weights:
+    values, noun = given.to_numpy(), "count" if are_counts else "weight"
+    source = require_weights(given, column, are_counts)
     if len(values) and not values.any():
         raise InputError(f"{source} is zero in every row. Give some rows a {noun} above zero.")
     if are_counts:
@@ -73,11 +80,15 @@ def capped(weights: Floats, groups: np.ndarray) -> Floats:
     for group in np.unique(groups):
         rows = (groups == group) & (weights > 0)
         own = lower = weights[rows] / weights.max()
-        while lower.sum() ** 2 < min(len(own) / 10, _ENOUGH_ROWS) * np.square(lower).sum():
+        while are_too_uneven(len(own), lower.sum(), np.square(lower).sum()):
             lower = np.minimum(lower / lower.max(), 0.8)
         if lower is not own:
             result[rows] = lower * (weights[rows].sum() / lower.sum())
     return result
+
+
+def are_too_uneven(rows: float, total: float, squares: float) -> bool:
+    return total**2 < min(rows / 10, _ENOUGH_ROWS) * squares
 
 
 def look_like_counts(weights: Weights, classes: int) -> bool:

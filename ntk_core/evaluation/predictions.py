@@ -25,7 +25,7 @@ from ntk_core.metrics.rates import rate_scores
 from ntk_core.metrics.rows import HELD_OUT, Rows, rows_text
 from ntk_core.metrics.scores import class_scores, value_scores
 from ntk_core.metrics.splits import sample_positions
-from ntk_core.metrics.weights import Weights
+from ntk_core.metrics.weights import Kind, Weights
 from ntk_core.tables.conform import as_levels, as_numbers, without_rare_labels
 from ntk_core.tables.special_codes import codes_text
 from ntk_core.wording import counted, listed, quoted
@@ -111,9 +111,7 @@ class Predictions:
     @property
     def basis(self) -> str:
         """Such as "200 held-out rows"."""
-        cases, noun = self.weights.cases, "case" if self.weights.are_counts else "row"
-        weighting = {"sampling": "weighted ", "missing": "unweighted "}.get(self.weights.kind, "")
-        return f"{cases:,} {weighting}{rows_text(self.kind, noun if cases == 1 else f'{noun}s')}"
+        return basis_text(self.weights.cases, self.weights.kind, self.kind)
 
     @property
     def counts(self) -> Positions:
@@ -165,6 +163,12 @@ class Predictions:
             bounds=None if self.bounds is None else self.bounds[positions],
             chosen=self.chosen[positions] if self.classes else self.chosen,
         )
+
+
+def basis_text(cases: int, weights: Kind, kind: str) -> str:
+    noun = "case" if weights == "counts" else "row"
+    weighting = {"sampling": "weighted ", "missing": "unweighted "}.get(weights, "")
+    return f"{cases:,} {weighting}{rows_text(kind, noun if cases == 1 else f'{noun}s')}"
 
 
 def predict_rows(

@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ntk_core.errors import InputError
+from ntk_core.estimators.cutoff import Cutoff
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.reference import HeldOutScores, rounded
 from ntk_core.estimators.validation import remembering
 from ntk_core.evaluation.model_report import ModelReport
 from ntk_core.evaluation.predictions import MOST_ROWS
+from ntk_core.evaluation.scores import Scores
 from ntk_core.metrics.scores import BESIDE_AUC
 from ntk_core.metrics.splits import sample_positions
 
@@ -36,6 +38,13 @@ def with_reference(report: ModelReport) -> Model:
         measured = report.scores
     except InputError:  # The latest rows may all be of a class that training never saw.
         return report.model
+    model.reference_ = replace(
+        reference, held_out=held_out_scores(model, measured, report.predictions.cutoff)
+    )
+    return model
+
+
+def held_out_scores(model: Model, measured: Scores, cutoff: Cutoff | None) -> HeldOutScores:
     # A model of format 2 must keep the file, and so the hash, that it was signed with.
     unsaved = BESIDE_AUC if model.format_ < 3 else ()
     scores = {
@@ -45,6 +54,4 @@ def with_reference(report: ModelReport) -> Model:
         for score in measured
         if np.isfinite(score.value) and score.metric.key not in unsaved
     }
-    held_out = HeldOutScores(measured.basis, scores, report.predictions.cutoff)
-    model.reference_ = replace(reference, held_out=held_out)
-    return model
+    return HeldOutScores(measured.basis, scores, cutoff)

@@ -77,6 +77,34 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Scored:
+    """The rows behind some scores.
+
+    Attributes:
+        size: As `Weights.size` gives it.
+        counts: The observations of each true class. Empty for an amount.
+        called: The classes that some row was given.
+    """
+
+    rows: int
+    cases: int
+    size: float
+    basis: str
+    counts: dict[str, int]
+    called: set[str]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, found: Predictions) -> Scored:
+        weights, names = found.weights, found.classes
+        counts = dict(zip(names, found.counts, strict=True)) if names else {}
+        called = {names[at] for at in np.unique(found.chosen)}
+        return cls(
+            len(found), weights.cases, weights.size, found.basis, counts, called, found.notes
+        )
+
+
+@dataclass(frozen=True)
 class Difference:
     """Our score less a rival's, over the same resamples of the same rows."""
 
@@ -188,34 +216,31 @@ class ScoreTable:
 
 
 def score_predictions(predictions: Predictions) -> Scores:
-    return _with_intervals(predictions, predictions.measure(predictions.weights.resampled()))
+    return with_intervals(
+        Scored.of(predictions), predictions.measure(predictions.weights.resampled())
+    )
 
 
 def score_ranking(predictions: Predictions, risks: Floats, position: int) -> Scores:
     """Return AUC, Gini and KS of any (N,) numbers that should be high for one of two classes."""
     members, weights = predictions.truth == position, predictions.weights.resampled()
-    return _with_intervals(predictions, ranking_scores(members, risks, weights))
+    return with_intervals(Scored.of(predictions), ranking_scores(members, risks, weights))
 
 
-def _with_intervals(predictions: Predictions, measured: dict[str, Floats]) -> Scores:
-    weights = predictions.weights
+def with_intervals(scored: Scored, measured: dict[str, Floats]) -> Scores:
+    """``measured`` has each score, and then its value in each resample."""
     # Resampling a handful of rows of a class only repeats them, and would feign certainty.
-    thin = bool(predictions.classes) and np.sort(predictions.counts)[-2] < FEW_ROWS // 2
+    thin = bool(scored.counts) and sorted(scored.counts.values())[-2] < FEW_ROWS // 2
     scores = []
     for key, found in measured.items():
         value, draws = float(found[0]), found[1:]
-        if weights.cases < FEW_ROWS or (thin and key in _CLASS_BY_CLASS):
+        if scored.cases < FEW_ROWS or (thin and key in _CLASS_BY_CLASS):
             draws = np.full_like(draws, np.nan)
         low, high = percentile_interval(draws)
         if key in _SHARES and np.isnan(low):
-            low, high = map(float, wilson(value * weights.size, weights.size))
-        scores.append(Score(metric_of(key, bool(predictions.classes)), value, low, high, draws))
-    return Scores(
-        tuple(scores),
-        len(predictions),
-        predictions.basis,
-        (*predictions.notes, *_cautions(predictions)),
-    )
+            low, high = map(float, wilson(value * scored.size, scored.size))
+        scores.append(Score(metric_of(key, bool(scored.counts)), value, low, high, draws))
+    return Scores(tuple(scores), scored.rows, scored.basis, (*scored.notes, *_cautions(scored)))
 
 
 def score_against(ours: Predictions, baselines: Mapping[str, Predictions]) -> ScoreTable:
@@ -241,14 +266,11 @@ def pair_scores(ours: Scores, theirs: Scores, rival: str) -> PairedComparison:
     )
 
 
-def _cautions(predictions: Predictions) -> Iterator[str]:
-    if (cases := predictions.weights.cases) < 3 * FEW_ROWS:
-        yield f"With only {counted(cases, 'row')}, every score is a rough guess."
-    if not predictions.classes:
-        return
-    counts = dict(zip(predictions.classes, predictions.counts, strict=True))
-    called = np.bincount(predictions.chosen, minlength=len(counts))
-    if never := [name for name, n in zip(counts, called, strict=True) if counts[name] and not n]:
+def _cautions(scored: Scored) -> Iterator[str]:
+    if scored.cases < 3 * FEW_ROWS:
+        yield f"With only {counted(scored.cases, 'row')}, every score is a rough guess."
+    counts = scored.counts
+    if never := [name for name in counts if counts[name] and name not in scored.called]:
         missed = sum(counts[name] for name in never)
         yield (
             f"The model calls no row {alternatives(never, 4)}, so it misses every one of those "

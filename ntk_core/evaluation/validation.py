@@ -59,19 +59,23 @@ def describe_split(validation: Validation, split: Split) -> str:
     groups = validation.groups(split.X)
     trained, held = groups[split.trained & (split.weights.values > 0)], groups[split.held]
     if validation.time is None:
-        leaks, fair = (
-            np.isin(held, trained),
-            f"Split by group: no held-out {name} occurs in training.",
-        )
+        leaks = np.isin(held, trained)
         fault = f"have a {name} that training saw"
     else:
         leaks = held <= trained.max()
-        fair = f"Split by time: every held-out row is later than all training rows, by {name}."
         fault = f"are no later than the training rows, by {name}"
     if not leaks.any():
-        return fair
+        return fair_split(validation)
     count = f"{leaks.sum():,} of the {len(held):,} held-out rows"
     return f"{count} {fault}, so the scores flatter the model."
+
+
+def fair_split(validation: Validation) -> str:
+    """Say what holds where rows were split as asked. Empty where that was at random."""
+    name = quoted(validation.column)
+    if validation.time is not None:
+        return f"Split by time: every held-out row is later than all training rows, by {name}."
+    return f"Split by group: no held-out {name} occurs in training." if validation.group else ""
 
 
 @dataclass(frozen=True, eq=False)

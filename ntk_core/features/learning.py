@@ -12,8 +12,8 @@ import pandas as pd
 from ntk_core._typing import Floats
 from ntk_core.features.columns import Column, Curve, LevelColumn, NumberColumn
 from ntk_core.features.encoder import Encoder
+from ntk_core.features.survey import LevelSurvey, NumberSurvey, Survey, survey
 from ntk_core.tables.conform import (
-    as_levels,
     as_numbers,
     as_values,
     reading_of,
@@ -27,6 +27,7 @@ from ntk_core.tables.schema import ColumnReading, magnitude_of
 # A column is straight unless it reaches further from its mean, in standard deviations.
 _LONG_TAIL = 5.0
 _TAIL_QUANTILES = (0.0, 0.02, 0.25, 0.75, 0.93, 0.99, 1.0)
+_MOST_CURVE_ROWS = 100_000
 _MOST_LEVEL_FEATURES = 100
 # A row with a small count may still be one person, such as a customer with three loans.
 _CASES_OF_ONE_PERSON = 5
@@ -49,17 +50,17 @@ def decide_columns(
 
 
 def learn_encoder(
-    frame: pd.DataFrame, readings: Sequence[ColumnReading] = (), cases: Floats | None = None
+    frame: pd.DataFrame, readings: Sequence[ColumnReading] = (), surveys: Sequence[Survey] = ()
 ) -> Encoder:
     """Describe every column of ``frame``. ``readings`` are from `decide_columns`.
 
     Args:
-        cases: How many each row stands for, where that is more than one.
+        surveys: One for each reading, of all the rows, where ``frame`` is only a sample.
     """
     most = int(np.clip(_LEVEL_BUDGET // frame.shape[1], 4, _MOST_LEVEL_FEATURES))
     readings = readings or decide_columns(frame, {})
-    cases = np.ones(len(frame)) if cases is None else cases
-    return Encoder(tuple(_learn_column(frame[x.name], x, cases, most) for x in readings))
+    pairs = zip(readings, surveys or survey(frame, readings), strict=True)
+    return Encoder(tuple(_learn_column(frame[x.name], x, own, most) for x, own in pairs))
 
 
 def with_ramps(encoder: Encoder, cells: Floats, count: int) -> Encoder:
@@ -74,29 +75,21 @@ def with_ramps(encoder: Encoder, cells: Floats, count: int) -> Encoder:
     return Encoder(tuple(columns))
 
 
-def _learn_column(
-    column: pd.Series, reading: ColumnReading, cases: Floats, most_levels: int
-) -> Column:
-    if reading.kind in ("number", "date"):
-        return _learn_numbers(reading, as_values(column, reading))
-    return _learn_levels(reading.name, column, cases, most_levels)
+def _learn_column(column: pd.Series, reading: ColumnReading, found: Survey, most: int) -> Column:
+    if isinstance(found, NumberSurvey):
+        return _learn_numbers(reading, as_values(column, reading), found)
+    return _learn_levels(reading.name, column, found, most)
 
 
-def _learn_levels(name: str, column: pd.Series, cases: Floats, most: int) -> LevelColumn:
+def _learn_levels(name: str, column: pd.Series, found: LevelSurvey, most: int) -> LevelColumn:
     """A level of a few rows is not kept: it may be a name, and its points would be noise."""
-    found, size = as_levels(column), float(cases.sum())
-    known = found.codes >= 0
-    totals = np.bincount(found.codes[known], cases[known], len(found.categories))
-    rows = np.bincount(found.codes[known], minlength=len(found.categories))
-    support = np.maximum(rows, totals / _CASES_OF_ONE_PERSON)
-    counts = zip(found.categories, totals.tolist(), support, strict=True)
-    common = (
-        (level, total) for level, total, n in counts if n and is_common(level, n, len(column))
-    )
+    totals = found.labels["cases"]
+    support = np.maximum(found.labels["rows"], totals / _CASES_OF_ONE_PERSON)
+    counts = zip(totals.index, totals.tolist(), support, strict=True)
+    common = ((level, total) for level, total, n in counts if is_common(level, n, found.rows))
     ranked = sorted(common, key=_commonest_first)
-    shares = tuple(total / size for _, total in ranked[:most])
-    gap_share = float(cases[~known].sum() / size)
-    levels = tuple(level for level, _ in ranked)
+    shares = tuple(total / found.cases for _, total in ranked[:most])
+    gap_share, levels = found.gaps / found.cases, tuple(level for level, _ in ranked)
     is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
     declared = map(label_text, column.cat.categories) if is_ordered else ()
     order = tuple(dict.fromkeys(declared))
@@ -107,20 +100,23 @@ def _commonest_first(item: tuple[str, float]) -> tuple[float, str]:
     return -item[1], item[0]
 
 
-def _learn_numbers(reading: ColumnReading, cells: Floats) -> NumberColumn:
+def _learn_numbers(reading: ColumnReading, cells: Floats, found: NumberSurvey) -> NumberColumn:
     declared = reading.codes or ()
-    shares = {code: float(np.mean(cells == code)) for code in (-np.inf, *declared, np.inf)}
-    seen = {code: share for code, share in shares.items() if share}
+    counts = zip((-np.inf, *declared, np.inf), found.codes.tolist(), strict=True)
+    seen = {code: count / found.rows for code, count in counts if count}
     known = cells[np.isfinite(cells) & ~np.isin(cells, declared)]
-    if not len(known):
+    known = known[:: 1 + len(known) // _MOST_CURVE_ROWS]
+    if found.low <= found.high:
+        known = np.append(known, [end for end in (found.low, found.high) if end not in known])
+    else:
         known = np.zeros(1)
     return NumberColumn(
         name=reading.name,
         kind="date" if reading.kind == "date" else "number",
         curves=(_main_curve(known),),
         median=float(np.quantile(known, 0.5, method="lower")),
-        gap_share=float(np.isnan(cells).mean()),
-        is_whole=bool(np.all(known == np.round(known))),
+        gap_share=found.gaps / found.rows,
+        is_whole=found.is_whole,
         codes=(*seen, *(code for code in declared if code not in seen)),
         code_shares=tuple(seen.values()),
         unit=reading.unit,
@@ -159,14 +155,22 @@ def _ramps(known: Floats, count: int) -> tuple[Curve, ...]:
 
 
 def exposure_column(
-    frame: pd.DataFrame, name: str, special_values: Mapping[str, Iterable[object]]
+    frame: pd.DataFrame,
+    name: str,
+    special_values: Mapping[str, Iterable[object]],
+    found: NumberSurvey | None = None,
 ) -> NumberColumn:
-    """Describe a column of the frame as an exposure. A row that cannot be one is refused."""
+    """Describe a column of the frame as an exposure. A row that cannot be one is refused.
+
+    Args:
+        found: Of all the rows, where ``frame`` is only a sample.
+    """
     require_columns(frame, [name])
     values = as_numbers(frame[name])
     (reading,) = decide_columns(frame[[name]], special_values)
     require_exposures(frame[name], values, reading.codes or ())
-    low, high = float(values.min()), float(values.max())
+    found = found or NumberSurvey.of(values, ())
+    low, high = found.low, found.high
     curve = Curve((low, high), (0.0, 1.0)) if low < high else Curve((low,), (0.0,))
     column = NumberColumn(name, "number", (curve,), float(np.median(values)), 0.0, False)
     return replace(column, codes=reading.codes or (), unit=reading.unit, is_exposure=True)

@@ -27,12 +27,16 @@ def rate_scores(
         explained = 1 - deviance(actual, rates) @ exposed / np.where(
             of_usual > 1e-12, of_usual, np.nan
         )
-    widths, heights = lorenz_steps(truth, rates, exposures, weights)
     return {
         "deviance_explained": explained,
-        "gini": 1 - (widths * (2 * heights.cumsum(0) - heights)).sum(0),
+        "gini": gini(*lorenz_steps(truth, rates, exposures, weights)),
         "actual_over_expected": truth @ weights / (values @ weights),
     }
+
+
+def gini(widths: Floats, heights: Floats) -> Floats:
+    """Map the (V, B) steps of Lorenz curves to (B,)."""
+    return 1 - (widths * (2 * heights.cumsum(0) - heights)).sum(0)
 
 
 def lorenz_steps(

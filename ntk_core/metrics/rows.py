@@ -35,8 +35,13 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Positions | Flags) -> Rows:
+    def take(self, rows: Positions | Flags | slice) -> Rows:
         return Rows(self.X.iloc[rows], self.y.iloc[rows], self.weights[rows])
+
+    @property
+    def weighted(self) -> Rows:
+        """These rows, less any of no weight, which are as good as absent."""
+        return self if self.weights.values.all() else self.take(self.weights.values > 0)
 
     def followed_by(self, more: Rows) -> Rows:
         weights = replace(self.weights, values=np.append(self.weights.values, more.weights.values))

@@ -155,11 +155,11 @@ def class_scores(
         else:
             if len(present) > 1:
                 areas = np.array([_auc(probabilities[:, k], truth == k, weights) for k in present])
-            ranking = {"auc": _mean_of_defined(areas)}
+            ranking = {"auc": mean_of_defined(areas)}
         return {
             **ranking,
             "accuracy": right @ weights / total,
-            "balanced_accuracy": _mean_of_defined(recalls),
+            "balanced_accuracy": mean_of_defined(recalls),
             "log_loss": log_losses(truth, probabilities) @ weights / total,
         }
 
@@ -258,5 +258,5 @@ def sum_by(groups: np.ndarray, values: Floats, weights: Floats, count: int = 0) 
     return csr_array((values[rows], (groups[rows], rows)), shape=shape) @ weights
 
 
-def _mean_of_defined(per_class: Floats) -> Floats:
+def mean_of_defined(per_class: Floats) -> Floats:
     return np.nansum(per_class, axis=0) / np.isfinite(per_class).sum(0)

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 from ntk_core.errors import InputError
 from ntk_core.estimators.fingerprints import Fingerprints
 from ntk_core.estimators.fitted import Model
+from ntk_core.estimators.losses import Totals
 from ntk_core.estimators.recipe import Recipe
 from ntk_core.estimators.regressor import NeuralTreeRegressor
 from ntk_core.estimators.shaping import shaping_of
@@ -22,6 +23,7 @@ from ntk_core.features.learning import exposure_column, learn_encoder
 from ntk_core.metrics.rows import Rows, Split
 from ntk_core.tables.cautions import giveaways
 from ntk_core.tables.conform import as_levels, require_columns
+from ntk_core.tables.options import ReadOptions
 from ntk_core.tables.reading import Table
 from ntk_core.tables.screening import overruled, screened_like, set_aside
 from ntk_core.tables.target import Labelled, likely_target, split_target
@@ -38,6 +40,21 @@ def settled(recipe: Recipe, table: Table) -> Recipe:
     return replace(
         recipe, target=target, task=split_target(table.frame, target, recipe.chosen_task).task
     )
+
+
+def with_task(recipe: Recipe, table: Table) -> tuple[Recipe, Labelled]:
+    """Settle the task, and refuse the flags that are for the other one."""
+    labelled = split_target(table.frame, str(recipe.target), recipe.chosen_task)
+    if labelled.task == "classification" and {"loss", "exposure"} & recipe.settings.keys():
+        raise InputError("--loss and --exposure are for amounts. Give --task regression with them.")
+    if labelled.task == "regression" and "scaling" in recipe.settings:
+        raise InputError("--scale is for two classes, and the target is an amount. Leave it out.")
+    return replace(recipe, task=labelled.task), labelled
+
+
+def options_for_test(recipe: Recipe) -> ReadOptions:
+    """Another file may have other columns and sheets, but is written the same way."""
+    return replace(recipe.reading.for_columns(()), sheet=None)
 
 
 def labelled_part(recipe: Recipe, frame: pd.DataFrame, model: Model | None = None) -> Rows:
@@ -83,19 +100,24 @@ def split_by(
     return Split.of(rows, held[frame.index.get_indexer(rows.y.index)])
 
 
-def check_fit(recipe: Recipe, rows: Rows) -> None:
-    """Refuse, before it is queued, a recipe whose columns, size or directions do not suit."""
+def check_roles(recipe: Recipe, X: pd.DataFrame) -> None:
     estimator = recipe.estimator()
     if recipe.target in estimator.unread_columns:
         raise InputError(
             f"{quoted(recipe.target)} is the target, so it cannot be protected, split by, a "
             "weight or the exposure. Choose another column."
         )
-    require_columns(rows.X, estimator.unread_columns)
+    require_columns(X, estimator.unread_columns)
+
+
+def check_fit(recipe: Recipe, rows: Rows) -> None:
+    """Refuse, before it is queued, a recipe whose columns, size or directions do not suit."""
+    check_roles(recipe, rows.X)
+    estimator = recipe.estimator()
     if isinstance(estimator, NeuralTreeRegressor):
         if (name := estimator.exposure_column) is not None:
             exposure_column(rows.X, name, {})
-        estimator.losses_for(estimator.real_targets(rows.y), str(recipe.target))
+        estimator.losses_for(Totals.of(estimator.real_targets(rows.y)), str(recipe.target))
     sample = _inputs(recipe, rows.X.iloc[:: 1 + len(rows) // _SIZING_ROWS], rows.X)
     # With no column left, the estimator's own error explains best, and comes at once.
     if (encoder := _encoder(recipe, sample)) is not None:
@@ -128,7 +150,9 @@ def with_test_file(recipe: Recipe, table: Table, test: Table, name: str) -> tupl
         notes.append(f"Without a column {quoted(column)}, each of its rows counts once.")
     estimator.weights_of(frame)
     if encoder is not None and len(frame) and not training.weights.are_counts:
-        known = Fingerprints.of(encoder.read(training.X), training.X[[]], training.y, ())
+        known = Fingerprints.of(
+            encoder.read(training.X), training.X[[]], training.y, (), is_saved=False
+        )
         new = known.held(encoder.read(frame), frame, frame[target])
         if new is None:
             notes.append("Most of its rows equal a training row. Check that they are other cases.")

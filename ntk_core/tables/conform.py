@@ -15,7 +15,7 @@ from ntk_core.tables.parsing.cells import GAPS_AMONG_VALUES, DistinctText, Parse
 from ntk_core.tables.parsing.dates import DAY
 from ntk_core.tables.parsing.numbers import from_durations
 from ntk_core.tables.parsing.recognition import read_as, recognise
-from ntk_core.tables.precision import as_written, with_ends_as_written, with_exact_codes
+from ntk_core.tables.precision import as_written, with_exact_codes
 from ntk_core.tables.schema import DURATION, ColumnReading, carried
 from ntk_core.tables.special_codes import likely_codes
 from ntk_core.wording import listed, quoted
@@ -81,8 +81,6 @@ def with_codes(
         return reading
     if declared is None:
         values = as_values(series, reading)
-        if reading.kind == "number":
-            values = with_ends_as_written(values)
         return replace(reading, codes=likely_codes(values, reading.kind) or None)
     codes, open_reading = set(), replace(reading, codes=None)
     for value in declared if types.is_list_like(declared) else [declared]:
@@ -197,8 +195,9 @@ def _refuse_unreadable(series: pd.Series, cells: DistinctText, parses: Parses, k
     unreadable = ~parses.readable & ~cells.among(GAPS_AMONG_VALUES)
     if unreadable.any():
         row = int(np.argmax(unreadable[cells.indices]))
+        number = series.index[row] + 1 if series.index.dtype.kind in "iu" else row + 1
         raise InputError(
-            f"The column {quoted(series.name)} should hold {kind}s, but row {row + 1} has "
+            f"The column {quoted(series.name)} should hold {kind}s, but row {number} has "
             f"{quoted(series.iloc[row])}. Write a {kind} there, or leave it empty."
         )
 

@@ -11,13 +11,19 @@ MAX_WORKBOOK_MEMORY = 5 * 2**29
 MAX_LEVELS = 10_000
 MAX_CLASSES = 100
 
+STREAMS = "`ntk fit` trains on a CSV or Parquet file of any length, and `ntk predict` scores one."
+
+
+class TooLongError(InputError):
+    """A table that does not fit in memory, though it could be read chunk by chunk."""
+
 
 def check_bytes(count: int) -> None:
     """Refuse a file that holds ``count`` bytes once it is unpacked."""
     if count > MAX_BYTES:
-        raise InputError(
+        raise TooLongError(
             f"The file is too large: unpacked, it is over the limit of {MAX_BYTES / 2**20:,.0f} "
-            "MiB. Keep a sample of its rows, or fewer columns."
+            f"MiB. Keep fewer rows or columns here. {STREAMS}"
         )
 
 
@@ -29,12 +35,11 @@ def check_shape(rows: int, columns: int) -> None:
             "Keep the columns that may matter."
         )
     if rows > MAX_ROWS:
-        raise InputError(
-            f"The table is over the limit of {MAX_ROWS:,} rows. Train on a sample of them; "
-            "`ntk predict` scores any number."
+        raise TooLongError(
+            f"The table is over the limit of {MAX_ROWS:,} rows. Keep fewer here. {STREAMS}"
         )
     if rows * columns > MAX_CELLS:
-        raise InputError(
+        raise TooLongError(
             f"The table is over the limit of {MAX_CELLS:,} cells. "
-            f"With {columns:,} columns, keep at most {MAX_CELLS // columns:,} rows."
+            f"With {columns:,} columns, keep at most {MAX_CELLS // columns:,} rows here. {STREAMS}"
         )

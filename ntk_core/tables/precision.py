@@ -20,12 +20,12 @@ def as_written(value: float) -> float:
     return float(str(np.float32(value)))
 
 
-def with_ends_as_written(values: Floats) -> Floats:
-    """Return the finite values in order, the outermost `as_written`, for a search for codes."""
-    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+def with_ends_as_written(distinct: Floats) -> Floats:
+    """Return sorted values with the outermost `as_written`, for a search for codes."""
+    distinct = distinct.copy()
     for end in (distinct[:_OUTERMOST], distinct[-_OUTERMOST:]):
         end[:] = [as_written(value) for value in end.tolist()]
-    return np.repeat(distinct, counts)
+    return distinct
 
 
 def stand_ins(codes: Sequence[float], low: float, high: float) -> dict[float, float]:

@@ -78,13 +78,17 @@ def read_table(source: Source, options: ReadOptions | None = None, *, like: Any 
     """
     trained = TrainedReading.of(like)
     with open_table(source, options or ReadOptions(), trained, scoring=False) as raw:
-        text, lines = _gather(raw)
-        columns = _named_columns(raw, text)
-        del text
-        raw.options.check_columns(list(columns))
-        inference = TypeInference(raw, trained.columns)
-        typed = inference.type_all(columns, lines)
-        frame = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
+        return typed_table(raw, *_gather(raw), like)
+
+
+def typed_table(raw: RawTable, text: list[pa.ChunkedArray], lines: np.ndarray, like: Any) -> Table:
+    """Type the columns of a whole file, or of a sample. It empties ``text``, to free that."""
+    trained, columns = TrainedReading.of(like), _named_columns(raw, text)
+    text.clear()
+    raw.options.check_columns(list(columns))
+    inference = TypeInference(raw, trained.columns)
+    typed = inference.type_all(columns, lines)
+    frame = pd.DataFrame({name: column.values for name, column in typed.items()}, copy=False)
     if hasattr(like, "classes_") and (target := typed.get(like.target_name_)):
         _spell_as_classes(frame, target.reading, like.classes_)
     readings = {
@@ -99,7 +103,7 @@ def read_table(source: Source, options: ReadOptions | None = None, *, like: Any 
     frame = carrying(frame, readings.values())
     return Table(
         frame=overruled(frame, dict.fromkeys(raw.options.keep_columns, "")),
-        notes=(*raw.notes, *inference.notes(), *_code_notes(new, raw.options)),
+        notes=(*raw.notes, *inference.notes(), *code_notes(new, raw.options)),
         columns=tuple(readings.values()),
         found=replace(raw.options, **{name: getattr(raw.found, name) for name in _LAYOUT}),
         format=raw.format,
@@ -121,7 +125,7 @@ def _spell_as_classes(frame: pd.DataFrame, target: ColumnReading, classes: np.nd
         frame[target.name] = pd.Series(labels, dtype="str")
 
 
-def _code_notes(readings: Iterable[ColumnReading], options: ReadOptions) -> list[str]:
+def code_notes(readings: Iterable[ColumnReading], options: ReadOptions) -> list[str]:
     names: dict[str, list[str]] = {}
     for column in readings:
         if column.codes:

@@ -26,11 +26,15 @@ _COUNTER_WORDS = frozenset(
 )
 
 
-def set_aside(frame: pd.DataFrame) -> dict[Hashable, str]:
-    """Return the columns to leave out of a model, each with a sentence that says why."""
+def set_aside(frame: pd.DataFrame, share: float = 1.0) -> dict[Hashable, str]:
+    """Return the columns to leave out of a model, each with a sentence that says why.
+
+    Args:
+        share: Of a longer table's rows, where these are a sample.
+    """
     decided = frame.attrs.get(_DECIDED, {})
     reasons = {
-        name: _reason(str(name), column, decided.get(name)) for name, column in frame.items()
+        name: _reason(str(name), column, decided.get(name), share) for name, column in frame.items()
     }
     return {name: reason for name, reason in reasons.items() if reason}
 
@@ -56,10 +60,14 @@ def screened_like(rows: pd.DataFrame, whole: pd.DataFrame) -> pd.DataFrame:
 
 def is_final(reason: str) -> bool:
     """Whether the reason is a fact, and not a guess that a user may overrule."""
-    return reason.startswith(("Empty", "Constant", "Too many levels"))
+    return is_unvaried(reason) or reason.startswith("Too many levels")
 
 
-def _reason(name: str, column: pd.Series, decided: str | None) -> str | None:
+def is_unvaried(reason: str) -> bool:
+    return reason.startswith(("Empty", "Constant"))
+
+
+def _reason(name: str, column: pd.Series, decided: str | None, share: float) -> str | None:
     if column.dtype == object:
         column = column.infer_objects()
     if column.dtype == object:
@@ -80,13 +88,13 @@ def _reason(name: str, column: pd.Series, decided: str | None) -> str | None:
         is_id = is_named_id(name) and len(present) > 2 and present.is_unique
         return "An id: its name says so, and every row has its own." if is_id else None
     if types.is_numeric_dtype(present):
-        return _numeric_id(name, present.to_numpy(dtype=float))
+        return _numeric_id(name, present.to_numpy(dtype=float), share)
     reason = _text_reason(name, present, len(column))
     # A DataFrame from elsewhere may hold its dates and amounts as text.
     return reason if reason and (is_named_id(name) or kind_of(present) == "level") else None
 
 
-def _numeric_id(name: str, values: np.ndarray) -> str | None:
+def _numeric_id(name: str, values: np.ndarray, share: float) -> str | None:
     """Ages and years can be unique or consecutive too, so the name must agree."""
     words = name_words(name)
     named_id = is_named_id(name)
@@ -100,7 +108,7 @@ def _numeric_id(name: str, values: np.ndarray) -> str | None:
         return "An id: its name says so, and most rows have their own number."
     if distinct < len(values):
         return None
-    consecutive = values.max() - values.min() < 1.5 * len(values)
+    consecutive = values.max() - values.min() < 1.5 * len(values) / share
     same_length = len(f"{values.min():.0f}") == len(f"{values.max():.0f}") > 4
     if consecutive or (same_length and words[-1] in _COUNTER_WORDS - {"index"}):
         return "An id: it numbers the rows."

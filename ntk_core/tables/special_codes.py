@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from ntk_core._typing import Floats
+from ntk_core.tables.precision import with_ends_as_written
 from ntk_core.wording import joined, number_text
 
 _MOST_AT_AN_END = 9
@@ -31,6 +32,8 @@ _FIRST_OR_LAST_DAY = ("-01-01", "-12-31", "1899-12-30")
 def likely_codes(values: Floats, kind: str) -> tuple[float, ...]:
     """Return the likely codes among (rows,) numbers or dates, in order. Infinities are left out."""
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    if kind == "number":
+        distinct = with_ends_as_written(distinct)
     looks = _is_code_day if kind == "date" else _is_code_number
     # A code at one end stretches the range against which the other end is judged.
     low = _standing_apart(distinct, counts, looks)
@@ -42,13 +45,19 @@ def likely_codes(values: Floats, kind: str) -> tuple[float, ...]:
     return (*distinct[:low].tolist(), *distinct[len(distinct) - high :].tolist())
 
 
+def outermost(values: Floats) -> Floats:
+    """Return the different values at each end, which are all that `target_codes` looks at."""
+    distinct, most = np.unique(values[np.isfinite(values)]), _MOST_AT_AN_END + 3
+    return np.union1d(distinct[:most], distinct[-most:])
+
+
 def target_codes(values: Floats, real: tuple[float, float] | None = None) -> tuple[float, ...]:
     """Return the values of a target that are plainly codes. A large amount alone is none.
 
     Args:
         real: The lowest and the highest real target, where they are known already.
     """
-    distinct = np.unique(values[np.isfinite(values)])
+    distinct = outermost(values)
     ends = np.union1d(distinct[:_MOST_AT_AN_END], distinct[-_MOST_AT_AN_END:])
     suspects = [value for value in ends.tolist() if looks_like_target_code(value)]
     if real is None:

@@ -69,6 +69,22 @@ def split_target(frame: pd.DataFrame, target: str, task: str | None = None) -> L
     return Labelled(frame.drop(columns=target), y, task, tuple(notes))
 
 
+def labelled_like(frame: pd.DataFrame, like: Labelled) -> Labelled:
+    """Split off the target of one chunk, as `split_target` did for a sample of the table."""
+    name = like.y.name
+    y = _tidy(frame[name], like.task).dropna()
+    if like.task == "classification" and like.y.dtype == "str":
+        y = _labels(y)
+    elif like.task == "classification" and (y != y.round()).any():
+        row = (y != y.round()).idxmax()
+        raise InputError(
+            f"The target {quoted(name)} holds whole numbers that are taken as classes, but row "
+            f"{row + 1:,} has {y[row]}. Mend that row, or choose regression."
+        )
+    X = frame if len(y) == len(frame) else frame.loc[y.index]
+    return Labelled(X.drop(columns=name), y.astype(like.y.dtype), like.task, ())
+
+
 def likely_target(frame: pd.DataFrame) -> str:
     """Return the column to offer first: one named like a target, or else the last that can be."""
     named = [name for name in frame.columns if "".join(name_words(str(name))) in _TARGET_WORDS]

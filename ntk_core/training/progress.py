@@ -13,7 +13,7 @@ class Progress:
     Attributes:
         stage: What is being done, in plain words. Losses compare only within a stage.
         fraction: The share of all the work that is done.
-        loss: Log loss, or half the squared error in standard deviations.
+        loss: Log loss, or half the squared error in standard deviations. NaN before there is one.
     """
 
     stage: str

@@ -34,7 +34,8 @@ class Batch:
 
     Attributes:
         amounts: (N,). A number as it was given, before it was standardised.
-        clusters: (N,). Copies of a row, or the rows of a declared group, share a number.
+        clusters: (N,). Copies of a row, or the rows of a declared group, share a number. Of very
+            many clusters only some have one, and the other rows have -1.
         notes: Where a trainer may keep what it has worked out. A long table's batches have none.
     """
 
@@ -55,9 +56,15 @@ class Batch:
             return np.zeros(len(self), np.intp)
         return self.target.argmax(1) if self.target.shape[1] > 1 else self.target[:, 0].astype(int)
 
+    def weights_by_class(self) -> Floats:
+        """Return each class's rows, their total weight, and that of their squares, (3, classes)."""
+        size = max(self.target.shape[1], 2)
+        return np.array([np.bincount(self.classes, self.weights**p, size) for p in range(3)])
+
     def take(self, rows: slice) -> Batch:
         amounts = None if self.amounts is None else self.amounts[rows]
-        return Batch(self.cells[rows], self.target[rows], self.weights[rows], amounts)
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return Batch(self.cells[rows], self.target[rows], self.weights[rows], amounts, clusters)
 
     def in_chunks(self, threads: int) -> Chunks[Batch]:
         batches = [self.take(rows) for rows in spans(*self.cells.shape)]
@@ -74,7 +81,6 @@ class TrainingRows:
         centre, unit: A number comes standardised, and these undo that.
         cases: The observations that the weights add up to, where they are counts.
         directions: By column position.
-        make_sample: Gives one batch with its clusters, each whole. Of rows in memory, it has all.
     """
 
     encoder: Encoder
@@ -84,7 +90,6 @@ class TrainingRows:
     cases: int | None
     directions: Mapping[int, Direction]
     classifies: bool
-    make_sample: Callable[[], Chunks[Batch]]
 
     def in_memory(self) -> Batch:
         """Return all the rows at once, for a trainer that cannot do with sums."""
@@ -109,14 +114,15 @@ class FitTask(TrainingRows):
     settings: ModelSettings
     shaping: Shaping
     links: tuple[Link, ...]
-    make_splitter: Callable[[], Splitter]
+    make_splitter: Callable[[], Splitter] | None
     seed: int
     n_jobs: int | None
     device: str
 
     @cached_property
     def splitter(self) -> Splitter:
-        """Made on first use: finding copies of rows takes time, and some presets need no folds."""
+        """Made on first use: finding copies of rows takes time, and a card needs no folds."""
+        assert self.make_splitter is not None
         return self.make_splitter()
 
 

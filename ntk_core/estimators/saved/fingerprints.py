@@ -23,7 +23,8 @@ def write_hashes(found: Fingerprints, version: int) -> Arrays:
         for key, (name, since) in _ARRAYS.items()
         if version >= since
     }
-    return arrays | ({"held_cases": found.held_cases} if version >= 3 else {})
+    held = {"held_cases": found.held_cases, "held_bits": found.held_bits}
+    return arrays | (held if version >= 3 else {})
 
 
 def write_fingerprints(found: Fingerprints) -> dict[str, Any]:
@@ -34,6 +35,7 @@ def write_fingerprints(found: Fingerprints) -> dict[str, Any]:
         "chance": found.chance,
         "held_out": found.held_out,
         "is_lenient": found.is_lenient,
+        "trained": found.trained,
     }
 
 
@@ -56,4 +58,6 @@ def read_fingerprints(description: dict[str, Any], arrays: Arrays) -> Fingerprin
         saved["held_out"],
         arrays["held_cases"],
         saved["is_lenient"],
+        saved["trained"],
+        arrays["held_bits"],
     )

@@ -46,7 +46,7 @@ def format_of(model: Model) -> int:
 
 
 def take_apart(model: Model, version: int) -> tuple[dict[str, Any], Arrays]:
-    description = {
+    description: dict[str, Any] = {
         "set_aside_": model.set_aside_,
         "reading_": model.reading_,
         "target_name_": model.target_name_,

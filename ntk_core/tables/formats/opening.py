@@ -12,6 +12,7 @@ from ntk_core.tables.formats.parquet import open_parquet
 from ntk_core.tables.formats.raw import RawTable
 from ntk_core.tables.formats.source import Source, open_source, pieces
 from ntk_core.tables.formats.workbook import find_sheets, open_workbook
+from ntk_core.tables.limits import STREAMS
 from ntk_core.tables.options import AmbiguityError, ReadOptions
 from ntk_core.tables.schema import TrainedReading
 from ntk_core.wording import quoted
@@ -19,9 +20,18 @@ from ntk_core.wording import quoted
 
 @contextmanager
 def open_table(
-    source: Source, options: ReadOptions, trained: TrainedReading, *, scoring: bool
+    source: Source,
+    options: ReadOptions,
+    trained: TrainedReading,
+    *,
+    scoring: bool,
+    groups: range | None = None,
 ) -> Iterator[RawTable]:
-    """Open ``source``. For ``scoring``, there is no limit on the rows, and empty ones stay."""
+    """Open ``source``. For ``scoring``, there is no limit on the rows, and empty ones stay.
+
+    Args:
+        groups: Of a Parquet file, the row groups to read.
+    """
     with ExitStack() as stack:
         stream, form = stack.enter_context(open_source(source, limited=not scoring))
         digest = _digest(stream)
@@ -30,7 +40,7 @@ def open_table(
             if form == "workbook":
                 raw = open_workbook(stream, chosen, trained.inputs, stack, scoring=scoring)
             elif form == "parquet":
-                raw = open_parquet(stream, limited=not scoring)
+                raw = open_parquet(stream, groups, limited=not scoring)
             else:
                 raw = open_delimited(stream, chosen, scoring=scoring)
             if chosen != options:
@@ -44,7 +54,7 @@ def open_table(
         except MemoryError as error:
             raise InputError(
                 "The table is too large for the memory that is free. "
-                "Keep a sample of its rows, or fewer columns."
+                f"Keep fewer rows or columns here. {STREAMS}"
             ) from error
 
 

@@ -21,7 +21,7 @@ from ntk_core.wording import listed, quoted
 _BATCH_CELLS = 1_000_000
 
 
-def open_parquet(stream: IO[bytes], *, limited: bool) -> RawTable:
+def open_parquet(stream: IO[bytes], wanted: range | None = None, *, limited: bool) -> RawTable:
     """Open the file. Its columns keep the types that they were stored with."""
     pd.io.parquet.get_engine("pyarrow")  # This teaches Arrow the types of pandas, such as Period.
     with _parsing():
@@ -61,8 +61,15 @@ def open_parquet(stream: IO[bytes], *, limited: bool) -> RawTable:
         reading = readings.get(field.name)
         if reading and reading.kind in ("level", "text") and "string" in str(field.type):
             kinds[field.name] = reading.kind
-    blocks = _blocks(file, names, limited)
+    blocks = _blocks(file, names, wanted or range(len(groups)), limited)
     return RawTable("parquet", in_order, blocks, notes, ReadOptions(kinds=kinds), readings=readings)
+
+
+def group_cells(stream: IO[bytes]) -> list[int]:
+    """Return the number of cells in each row group."""
+    with _parsing():
+        meta = pq.read_metadata(stream)
+        return [meta.row_group(i).num_rows * meta.num_columns for i in range(meta.num_row_groups)]
 
 
 def _saved_readings(schema: pa.Schema) -> dict[str, ColumnReading]:
@@ -72,11 +79,13 @@ def _saved_readings(schema: pa.Schema) -> dict[str, ColumnReading]:
         return {}  # The cells are whole, and can be judged afresh.
 
 
-def _blocks(file: pq.ParquetFile, names: list[str], limited: bool) -> Iterator[RowBlock]:
-    row = size = 0
+def _blocks(
+    file: pq.ParquetFile, names: list[str], groups: range, limited: bool
+) -> Iterator[RowBlock]:
+    row, size = sum(file.metadata.row_group(i).num_rows for i in range(groups.start)), 0
     with _parsing():
         rows = min(65_536, max(1, _BATCH_CELLS // len(names)))
-        for batch in file.iter_batches(rows, columns=names, use_threads=False):
+        for batch in file.iter_batches(rows, list(groups), names, use_threads=False):
             # Asking for "a.b" also fetches that part of a record "a".
             batch = batch.select([i for i, name in enumerate(batch.schema.names) if name in names])
             batch.validate(full=True)

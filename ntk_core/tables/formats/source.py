@@ -54,7 +54,7 @@ def open_source(source: Source, *, limited: bool = True) -> Iterator[tuple[IO[by
         if unpack:
             stream = stack.enter_context(unpack(stream))
         elif head.startswith(b"PK\x03\x04"):
-            stream = _unzipped(stream, stack)
+            stream = _unzipped(stream, stack, limited)
         elif limited:
             limits.check_bytes(stream.seek(0, os.SEEK_END))
         yield stream, _format(_head(stream))
@@ -145,14 +145,16 @@ def _open_path(path: Path) -> IO[bytes]:
         raise InputError(f'Cannot open "{path}": {reason}. Give a file you can read.') from error
 
 
-def _unzipped(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
+def _unzipped(stream: IO[bytes], stack: ExitStack, limited: bool) -> IO[bytes]:
     """Return a workbook as it is, or else the one file in the archive."""
     try:
         with _unpacking():
             archive = stack.enter_context(zipfile.ZipFile(stream))
-            limits.check_bytes(sum(member.file_size for member in archive.infolist()))
             names = archive.namelist()
-            if "[Content_Types].xml" in names or "content.xml" in names:
+            is_workbook = "[Content_Types].xml" in names or "content.xml" in names
+            if limited or is_workbook:
+                limits.check_bytes(sum(member.file_size for member in archive.infolist()))
+            if is_workbook:
                 return stream
             files = [name for name in names if not name.endswith("/") and "__MACOSX" not in name]
             if len(files) != 1:

@@ -83,7 +83,7 @@ class Likelihood:
 
     def total(self, function: Callable[..., Sum], model: Candidate, *arguments: Any) -> Sum:
         """Pass over the rows, and sum a function of each batch's `Fit` and the arguments."""
-        return self.batches.total(partial(of_fit, function, self.loss, model, arguments))
+        return self.batches.total(partial(_of_fit, function, self.loss, model, arguments))
 
     def measure(self, *models: Candidate) -> Measures:
         """Return the first model's measures. A pass, if one is needed, serves the others too."""
@@ -123,7 +123,7 @@ class Likelihood:
         return replace(model, intercept=model.intercept + (wanted - own) / self.rows)
 
 
-def of_fit(
+def _of_fit(
     function: Callable[..., Sum],
     loss: Loss,
     model: Candidate,

@@ -30,7 +30,7 @@ class Pooled:
         for own in bins:
             keys = keys * _MIXER + own.astype(np.int64)
         places, found = pd.factorize(keys)
-        return cls(found, np.array([np.bincount(places, own, len(found)) for own in values]))
+        return cls(found, np.array([np.bincount(places, own, len(found)) for own in values], float))
 
     def __add__(self, other: Pooled) -> Pooled:
         return Pooled.of([np.append(self.keys, other.keys)], np.hstack([self.sums, other.sums]))

@@ -13,7 +13,6 @@ from functools import partial
 import numpy as np
 
 from ntk_core._typing import Floats
-from ntk_core.chunks.base import Chunks
 from ntk_core.features.columns import Column, NumberColumn
 from ntk_core.features.directions import Direction
 from ntk_core.features.points import Slots, TableKey
@@ -22,10 +21,10 @@ from ntk_core.gp.links import Identity, Link
 from ntk_core.gp.points_scale import PointsScale
 from ntk_core.training.readable import constants
 from ntk_core.training.readable.bases import Basis, basis_on, first_slots
-from ntk_core.training.readable.clusters import design_effect
+from ntk_core.training.readable.clusters import ClusterSums, cluster_sizes
 from ntk_core.training.readable.fit import Fit, Loss
 from ntk_core.training.readable.grid import find_grids
-from ntk_core.training.readable.likelihood import Likelihood, of_fit
+from ntk_core.training.readable.likelihood import Likelihood
 from ntk_core.training.readable.located import Reader
 from ntk_core.training.readable.support import Support
 from ntk_core.training.readable.table import Table
@@ -33,31 +32,28 @@ from ntk_core.training.readable.tally import Tally, take_tallies
 from ntk_core.training.readable.weighting import weighting
 from ntk_core.training.task import Batch, Shaping, TrainingRows
 
-_CLUSTER_KNOTS = 5
+_CLUSTER_KNOTS, _CLUSTER_SHAPES = 5, 32
+# One pass sums about so many scores for each cluster.
+_CLUSTER_SCORES = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Census:
-    """What is known of the rows under any link.
-
-    Attributes:
-        loss: It has their weights.
-        sample: As `TrainingRows.make_sample` gives it.
-    """
+    """What is known of the rows under any link. ``loss`` has their weights."""
 
     task: TrainingRows
     shaping: Shaping
     loss: Loss
     tallies: Mapping[TableKey, Tally]
-    sample: Chunks[Batch]
     has_clusters: bool
 
     @classmethod
     def of(cls, task: TrainingRows, shaping: Shaping) -> Census:
-        loss, sample = Loss(Identity(), *weighting(task)), task.make_sample()
+        loss, clusters = Loss(Identity(), *weighting(task)), task.batches.total(cluster_sizes)
         grids = list(find_grids(task.batches, task.encoder.inputs, shaping.bands))
         tallies = take_tallies(task.batches, grids, loss.count)
-        return cls(task, shaping, loss, tallies, sample, sample.one(_has_clusters))
+        has_clusters = clusters is not None and bool((clusters.totals.sums[0] > 1).any())
+        return cls(task, shaping, loss, tallies, has_clusters)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,8 +149,15 @@ class Problem:
         """Count every row for less, by the design effect that all columns have in common."""
         given = self.likelihood
         bases = [self.first_basis(at, _CLUSTER_KNOTS) for at in range(len(self.columns))]
-        of_sample = partial(of_fit, _design_effects, given.loss, given.null, [bases])
-        effects, of_base = self.census.sample.one(of_sample)
+        effects, of_base = (
+            np.full(len(bases), np.inf),
+            given.total(_of_base, given.null).design_effect,
+        )
+        shaped = [basis for basis in bases if basis.shapes.any()]
+        step = max(_CLUSTER_SCORES // (_CLUSTER_KNOTS * given.latents), 1)
+        for some in (shaped[start : start + step] for start in range(0, len(shaped), step)):
+            sums = given.total(_of_bases, given.null, some)
+            effects[[basis.at for basis in some]] = [own.design_effect for own in sums]
         common = min(float(effects.min()), of_base)
         return replace(
             self,
@@ -164,23 +167,18 @@ class Problem:
         )
 
 
-def _has_clusters(batch: Batch) -> bool:
-    return batch.clusters is not None
-
-
 def _amounts(loss: Loss, batch: Batch) -> Floats:
     assert batch.amounts is not None
     count = loss.count(batch).astype(np.float64)
     return np.array([count.sum(), count @ batch.amounts, count @ loss.exposures(batch)])
 
 
-def _design_effects(fit: Fit, bases: Sequence[Basis]) -> tuple[Floats, float]:
-    """Return each basis's, (C,), and the intercept's."""
-    clusters, effects = fit.rows.batch.clusters, np.full(len(bases), np.inf)
-    assert clusters is not None
-    for basis in bases:
-        if basis.shapes.any():
-            shapes = (fit.rows.read(basis, own[:, None]) for own in basis.shapes.T)
-            scores = (own for shape in shapes for own in shape * fit.residual)
-            effects[basis.at] = design_effect(scores, clusters)
-    return effects, design_effect(fit.residual, clusters)
+def _of_base(fit: Fit) -> ClusterSums:
+    return ClusterSums.of(fit.residual, fit.rows.batch)
+
+
+def _of_bases(fit: Fit, bases: Sequence[Basis]) -> list[ClusterSums]:
+    """A score is a shape times a residual. Of many labels, the commonest stand for all."""
+    shapes = (fit.rows.read(basis, basis.shapes[:, :_CLUSTER_SHAPES]) for basis in bases)
+    scores = ((own[:, None] * fit.residual).reshape(-1, len(fit.rows)) for own in shapes)
+    return [ClusterSums.of(own, fit.rows.batch) for own in scores]

@@ -7,18 +7,18 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from ntk_core._typing import Floats
 from ntk_core.features.points import TableKey
 from ntk_core.training.readable.candidate import Candidate
-from ntk_core.training.readable.clusters import design_effect
+from ntk_core.training.readable.clusters import ClusterSums
 from ntk_core.training.readable.design import Block, Design
 from ntk_core.training.readable.economy import coarse_tree, tree_metrics
 from ntk_core.training.readable.fit import Fit
-from ntk_core.training.readable.likelihood import Likelihood, of_fit
+from ntk_core.training.readable.likelihood import Likelihood
 from ntk_core.training.readable.located import Located, single
 from ntk_core.training.readable.newton import freedom_of
 from ntk_core.training.readable.pool import Along, Pool
@@ -139,11 +139,11 @@ class Residuals:
 
         That is so where its rows are the noisiest, or where they come in clusters.
         """
-        moves, census, loss = change.at(pool.rows), self.problem.census, self.likelihood.loss
+        moves, likelihood = change.at(pool.rows), self.likelihood
         excess = float(moves**2 @ pool.variance(moves) / (moves**2 @ pool.curvature + 1e-30))
-        if census.has_clusters:
-            of_sample = partial(of_fit, _design_effect, loss, self.model, [self.along, change])
-            excess *= census.sample.one(of_sample) / loss.repeats
+        if self.problem.census.has_clusters:
+            sums = likelihood.total(_by_cluster, self.model, self.along, change)
+            excess *= sums.design_effect / likelihood.loss.repeats
         return max(excess, 1.0)
 
 
@@ -153,7 +153,7 @@ def _freedom(pool: Pool, terms: Sequence[Table], jacobian: Sequence[Block]) -> f
     return freedom_of(Design(blocks, len(pool.rows)).gram(single(pool.curvature)))
 
 
-def _design_effect(fit: Fit, along: Along, change: Change) -> float:
-    moves, clusters = change.at(fit.rows), fit.rows.batch.clusters
-    assert clusters is not None
-    return design_effect([moves * (along.gradient(fit) - along.curvature(fit) * moves)], clusters)
+def _by_cluster(fit: Fit, along: Along, change: Change) -> ClusterSums:
+    moves = change.at(fit.rows)
+    left = along.gradient(fit) - along.curvature(fit) * moves
+    return ClusterSums.of((moves * left)[None], fit.rows.batch)

@@ -1,12 +1,9 @@
 """Find the column that makes another seem to go against its direction.
 
-It only words a caution, so the sample of a long table serves.
-
-Shapes: N rows.
+Shapes: N rows, V bins.
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,8 +11,9 @@ import pandas as pd
 from ntk_core._typing import Floats
 from ntk_core.features.columns import Column, NumberColumn
 from ntk_core.training.readable.fit import Fit
-from ntk_core.training.readable.likelihood import of_fit
+from ntk_core.training.readable.grid import Grid
 from ntk_core.training.readable.problem import Problem
+from ntk_core.training.readable.tally import Tally
 
 _LEAST_CORRELATION = 0.8
 
@@ -25,37 +23,46 @@ def twin_of(problem: Problem, at: int) -> int | None:
 
     There is none unless the target follows the direction along column ``at`` taken alone.
     """
-    likelihood, arguments = problem.likelihood, [problem.columns, at, problem.directions[at].sign]
-    return problem.census.sample.one(
-        partial(of_fit, _twin, likelihood.loss, likelihood.null, arguments)
+    tallies = [problem.census.tallies[other, None] for other in range(len(problem.columns))]
+    grids, ranks = [own.grid for own in tallies], list(map(_ranks, problem.columns, tallies))
+    likelihood = problem.likelihood
+    trend, *others = map(
+        _correlation, likelihood.total(_moments, likelihood.null, grids, ranks, at)
     )
-
-
-def _twin(fit: Fit, columns: Sequence[Column], at: int, sign: int) -> int | None:
-    own, count = _ranks(columns[at], fit.rows.column(at)), fit.count
-    if sign * _correlation(own, fit.target[0], count) <= 0:
+    strengths = np.abs(others)
+    strengths[at] = 0
+    if problem.directions[at].sign * trend <= 0 or strengths.max() < _LEAST_CORRELATION:
         return None
-    strengths = [
-        0 if other == at else abs(_correlation(own, _ranks(column, fit.rows.column(other)), count))
-        for other, column in enumerate(columns)
-    ]
-    return int(np.argmax(strengths)) if max(strengths) >= _LEAST_CORRELATION else None
+    return int(strengths.argmax())
 
 
-def _ranks(column: Column, cells: Floats) -> Floats:
-    """Return (N,) ranks, with NaN for the cells that have no place in the column's order."""
+def _ranks(column: Column, tally: Tally) -> Floats:
+    """Return each bin's rank, (V,), with NaN for those that have no place in the column's order."""
+    cells = tally.values
     if isinstance(column, NumberColumn):
         cells = column.amounts(cells)
     elif column.order:
         places = {float(i): column.order.index(level) for i, level in enumerate(column.levels)}
         cells = pd.Series(cells).map(places).to_numpy()
-    return pd.Series(cells).rank().to_numpy()
+    order = np.argsort(cells)[: np.count_nonzero(~np.isnan(cells))]
+    ranks, rows = np.full(len(tally.grid), np.nan), tally.rows[order]
+    ranks[tally.bins[order]] = rows.cumsum() - rows / 2
+    return ranks
 
 
-def _correlation(first: Floats, second: Floats, weights: Floats) -> float:
-    known = ~np.isnan(first + second)
-    if not known.any():
-        return 0.0
-    covariance = np.cov(first[known], second[known], aweights=weights[known], bias=True)
-    spread = np.sqrt(covariance[0, 0] * covariance[1, 1])
-    return float(covariance[0, 1] / spread) if spread else 0.0
+def _moments(fit: Fit, grids: Sequence[Grid], ranks: Sequence[Floats], at: int) -> list[Floats]:
+    """Return the (3, 3) moments of 1, one column's ranks, and the target or any column's ranks."""
+    of_rows = [own[grid.bins(fit.rows)] for grid, own in zip(grids, ranks, strict=True)]
+    count, found = fit.count, []
+    for other in (fit.target[0], *of_rows):
+        known = ~np.isnan(of_rows[at] + other)
+        values = np.stack([np.ones(len(other)), of_rows[at], other])[:, known]
+        found.append((values * count[known]) @ values.T)
+    return found
+
+
+def _correlation(moments: Floats) -> float:
+    covariance = moments[1:, 1:] * moments[0, 0] - np.outer(moments[0, 1:], moments[0, 1:])
+    spread = covariance[0, 0] * covariance[1, 1]
+    is_varied = np.all(covariance.diagonal() > 1e-12 * moments[0, 0] * moments.diagonal()[1:])
+    return float(covariance[0, 1] / np.sqrt(spread)) if is_varied else 0.0

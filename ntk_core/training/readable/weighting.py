@@ -22,7 +22,7 @@ _TOLERANCE = 1e-5
 
 def weighting(task: TrainingRows) -> tuple[float, Floats | None]:
     """Return the rows that a unit of weight stands for, and any (G,) mean weights by class."""
-    rows, totals, squares = task.batches.total(_by_class)
+    rows, totals, squares = task.batches.total(Batch.weights_by_class)
     if task.cases is not None:
         return task.cases / totals.sum(), None
     means = totals / rows.clip(1)
@@ -42,11 +42,6 @@ def shift_for(likelihood: Likelihood, model: Candidate) -> Floats:
         if np.abs(step).max() < _TOLERANCE:
             break
     return shift
-
-
-def _by_class(batch: Batch) -> Floats:
-    size = max(batch.target.shape[1], 2)
-    return np.array([np.bincount(batch.classes, batch.weights**p, size) for p in range(3)])
 
 
 def _weighted(fit: Fit, shift: Floats) -> tuple[float, Floats, Floats]:

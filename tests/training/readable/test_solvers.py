@@ -42,9 +42,7 @@ def fitted(link, target):
     amounts = target[0] if isinstance(link, Identity) else None
     whole = Batch(CELLS, target.T, np.ones(ROWS), amounts)
     parts = (whole.take(slice(start, start + 150)) for start in range(0, ROWS, 150))
-    rows = TrainingRows(
-        ENCODER, InMemory(parts), 0, 1, None, {}, amounts is None, lambda: InMemory([whole])
-    )
+    rows = TrainingRows(ENCODER, InMemory(parts), 0, 1, None, {}, amounts is None)
     return fit_terms(Problem.of(Census.of(rows, Shaping()), link), Creep(Stage()))
 
 

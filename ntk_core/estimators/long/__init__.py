@@ -1,0 +1,1 @@
+"""Fit a card to rows that are never all in one memory."""

@@ -1,0 +1,1 @@
+"""Read a table that is too long for memory, or spread over a folder of files."""
