@@ -1,7 +1,9 @@
 """Work sent to a real Dask cluster gives the local answer, though a worker dies on the way."""
 
+import io
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 from contextlib import contextmanager
@@ -11,14 +13,17 @@ from types import ModuleType
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 
 import ntk_core
+from ntk_core.chunks import placing
 from ntk_core.cli.main import main
 from ntk_core.decisions import batch
 from ntk_core.evaluation.folds import cross_validate
 from ntk_core.evaluation.stability import measure_stability
+from ntk_core.tables.long import parts
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -56,12 +61,15 @@ def client(no_main_script):
 
 @pytest.fixture
 def losing_a_worker(client, tmp_path):
-    """Return a context in which the worker that starts the job's second task is killed."""
-    first, victim = tmp_path / "first", tmp_path / "victim"
+    """Return a context in which a worker is killed as it starts a task, once so many have run."""
+    victim = tmp_path / "victim"
 
     class Mishap(distributed.WorkerPlugin):
+        def __init__(self, after):
+            self.marks = [*(tmp_path / f"task {number}" for number in range(after)), victim]
+
         def transition(self, key, start, finish, **_):
-            if finish == "executing" and not self.claims(first) and self.claims(victim):
+            if finish == "executing" and next(filter(self.claims, self.marks), None) == victim:
                 os.kill(os.getpid(), signal.SIGKILL)
 
         def claims(self, path):
@@ -72,10 +80,10 @@ def losing_a_worker(client, tmp_path):
                 return False
 
     @contextmanager
-    def context():
+    def context(after=1):
         client.wait_for_workers(2, timeout=120)
         workers = set(client.run(os.getpid).values())
-        client.register_plugin(Mishap(), name="mishap")
+        client.register_plugin(Mishap(after), name="mishap")
         yield
         client.wait_for_workers(2, timeout=120)
         assert workers - set(client.run(os.getpid).values()) == {int(victim.read_text())}
@@ -126,3 +134,57 @@ def test_stability_refits(losing_a_worker, small):
     with losing_a_worker(), joblib.parallel_config(backend="dask", n_jobs=-1):
         there = measure_stability(*small, refits=2)
     assert there.to_dict() == measure_stability(*small, refits=2).to_dict()
+
+
+def partition(number, rows=30_000):
+    rng = np.random.default_rng(number)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3))).add_prefix("x")
+    frame["shop"] = pd.array(rng.choice(list("abcd"), rows), dtype="str")
+    odds = frame["x0"] * frame["x1"] + np.abs(frame["x2"]) + (frame["shop"] == "a") - 1
+    return frame.assign(y=odds + rng.logistic(size=rows) > 0)
+
+
+def test_the_rows_of_a_dask_frame_stay_on_the_workers(client, losing_a_worker, monkeypatch):
+    import dask.dataframe as dd
+
+    def fit(frame):
+        return ntk_core.NeuralTreeClassifier().fit(frame.drop(columns="y"), frame["y"])
+
+    def watched(future):
+        pickler = pickle.Pickler(io.BytesIO())
+        pickler.persistent_id = note
+        pickler.dump(found := result(future))
+        return found
+
+    def note(part):
+        if isinstance(part, np.ndarray) and part.dtype == float:
+            arrived.append(part.ravel())
+
+    table, arrived = pd.concat(map(partition, range(4)), ignore_index=True), []
+    here, result = fit(table), distributed.Future.result
+    with losing_a_worker(after=60), monkeypatch.context() as patch:
+        patch.setattr(distributed.Future, "result", watched)
+        there = fit(dd.from_map(partition, range(4), meta=partition(0, 0)))
+    # Only the ends of each column's bins are values that some row has.
+    assert 4000 < np.isin(table["x0"], np.concatenate(arrived)).sum() < 9000
+    assert there.n_rows_ == len(table) and there.gp_.trees
+    np.testing.assert_allclose(
+        there.predict_interval(table), here.predict_interval(table), atol=0.01
+    )
+
+
+def test_the_workers_read_their_own_files(client, losing_a_worker, tmp_path, monkeypatch):
+    (folder := tmp_path / "folder").mkdir()
+    for number in range(4):
+        partition(number).to_csv(folder / f"{number}.csv", index=False)
+    command = ["fit", str(folder), "--target", "y", "--preset", "scorecard", "--out"]
+    with monkeypatch.context() as patch:
+        patch.setattr(placing, "current_client", lambda: None)
+        assert main([*command, str(tmp_path / "here.ntk")]) == 0
+    monkeypatch.setattr(parts, "open_table", None)
+    with losing_a_worker(after=40):
+        address = client.scheduler.address
+        assert main([*command, str(tmp_path / "there.ntk"), "--scheduler", address]) == 0
+    here, there = (ntk_core.load(tmp_path / f"{name}.ntk") for name in ("here", "there"))
+    assert np.array_equal(there.predict_proba(partition(9)), here.predict_proba(partition(9)))
+    assert there.reference_.held_out.basis == here.reference_.held_out.basis

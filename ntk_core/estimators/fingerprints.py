@@ -133,7 +133,7 @@ class Fingerprints:
 
     def equal(self, cells: Floats, frame: pd.DataFrame) -> Flags:
         """Flag the rows that equal a training row, in their id too where they have one."""
-        found = self._hash(self.of_cells(cells), frame, None, ["cells", "ids"])
+        found = self._hash(self.of_cells(cells), frame, None, list(self.hashes.keys() & {"ids"}))
         key: Key = "ids" if "ids" in found else "cells"
         return np.isin(found[key], self.hashes[key])
 

@@ -36,7 +36,7 @@ class RowHashes:
 
     @classmethod
     def of(cls, encoder: Encoder, rows: Rows) -> RowHashes:
-        hashes = hashing.hash_singles(_hashed_cells(encoder, rows.weighted))
+        hashes = hashing.hash_singles(_hashed_cells(encoder, rows))
         return cls(len(hashes), int(hashes.sum()), np.sort(hashes))
 
     def __add__(self, other: RowHashes) -> RowHashes:
