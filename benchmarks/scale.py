@@ -92,9 +92,8 @@ def on_workers(folder: Path) -> None:
         for name, own in zip(
             ("seconds", "bytes out", "bytes back"), np.transpose(passes), strict=True
         ):
-            print(
-                f"  {name}: median {np.median(own):,.1f}, most {own.max():,.1f}, all {own.sum():,.1f}"
-            )
+            print(f"  {name}: median {np.median(own):,.1f}, most {own.max():,.1f}", end="")
+            print(f", all {own.sum():,.1f}")
 
 
 def write(folder: Path, rows: int) -> Path:

@@ -107,6 +107,8 @@ def as_numbers(series: pd.Series, unit: str = "") -> np.ndarray:
 
     Durations and times count in ``unit`` if that is one of time, or else in hours.
     """
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":
+        return series.to_numpy(np.float64)
     if types.is_complex_dtype(series) or types.is_datetime64_any_dtype(series):
         raise InputError(
             f"The column {quoted(series.name)} holds {series.dtype} values where plain numbers "

@@ -83,14 +83,15 @@ def _without_knots(table: Table, values: Floats, metric: Floats) -> Iterator[tup
     while (count := len(knots)) > 1:
         # Row i is zero where knot i lies on the line between its neighbours, or level with one.
         before = np.concatenate([[0], (knots[2:] - knots[1:-1]) / (knots[2:] - knots[:-2]), [1]])
-        bends = np.eye(count) - np.diag(before[1:], -1) - np.diag(1 - before[:-1], 1)
+        bends = np.eye(count)
+        bends.flat[count :: count + 1], bends.flat[1 :: count + 1] = -before[1:], before[:-1] - 1
         moves, gaps = bends @ covariance, bends @ values
         spreads = np.vecdot(moves, bends)
         costs = np.square(gaps).sum(1) / (2 * spreads)
         i = int(costs.argmin())
         kept, move = np.arange(count) != i, moves[i]
-        values = (values - np.outer(move, gaps[i] / spreads[i]))[kept]
-        covariance = (covariance - np.outer(move, move / spreads[i]))[kept][:, kept]
+        values = (values - move[:, None] * (gaps[i] / spreads[i]))[kept]
+        covariance = (covariance - move[:, None] * (move / spreads[i]))[kept][:, kept]
         knots = knots[kept]
         yield replace(table.slots, knots=tuple(knots.tolist())), costs[i]
 

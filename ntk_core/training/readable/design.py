@@ -19,6 +19,7 @@ from ntk_core.training.readable.located import single
 
 _MOST_WRITTEN_SLOTS = 48
 _SURE = 2e-3
+_STRETCH = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,11 +94,11 @@ class Design:
         """Return the (R, R) Gram matrix under (N,) weights, in their precision."""
         (places, written), wide = self._written, self._wide
         rows = rows_that_count(weights)
-        scaled = written[:, rows] * np.sqrt(weights[rows])
+        of_written = _gram(written[:, rows], np.sqrt(weights[rows]))
         if not wide:
-            return (scaled @ scaled.T).astype(np.float64)
+            return of_written
         gram = np.empty((self._size, self._size))
-        gram[np.ix_(places, places)] = scaled @ scaled.T
+        gram[np.ix_(places, places)] = of_written
         counted = np.zeros_like(weights)
         counted[rows] = weights[rows]
         for span, block in wide:
@@ -131,6 +132,15 @@ class Design:
             else:
                 own[:] = block
         return places, written
+
+
+def _gram(design: Floats, roots: Floats) -> Floats:
+    """Go a stretch of rows at a time, which stays in the processor's cache."""
+    gram = np.zeros((len(design), len(design)))
+    for start in range(0, len(roots), _STRETCH):
+        scaled = design[:, start : start + _STRETCH] * roots[start : start + _STRETCH]
+        gram += scaled @ scaled.T
+    return gram
 
 
 def _is_wide(block: Block) -> TypeGuard[Lookup]:

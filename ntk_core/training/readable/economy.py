@@ -15,6 +15,7 @@ from ntk_core.training.readable.candidate import Candidate
 from ntk_core.training.readable.coarsening import Coarsenings
 from ntk_core.training.readable.fit import Fit, floored
 from ntk_core.training.readable.likelihood import Likelihood
+from ntk_core.training.readable.located import Located
 from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.route import Route
 from ntk_core.training.readable.soft_tree import Level, SoftTree
@@ -40,10 +41,10 @@ def metrics(model: Candidate, likelihood: Likelihood) -> tuple[list[Floats], lis
     return likelihood.total(_metrics, model, likelihood.mean_hessian(model))
 
 
-def tree_metrics(route: Route, curvature: Floats) -> list[Floats]:
+def tree_metrics(route: Route, rows: Located, curvature: Floats) -> list[Floats]:
     """Likewise for one tree, where the loss has an (N,) curvature in its output."""
     pairs = zip(route.tree.tables, route.by_points(), strict=True)
-    return [route.rows.metric(table, curvature * slope**2) for table, slope in pairs]
+    return [rows.metric(table, curvature * slope**2) for table, slope in pairs]
 
 
 def coarse_tree(
@@ -69,5 +70,5 @@ def _metrics(fit: Fit, hessian: Floats) -> tuple[list[Floats], list[list[Floats]
     for route in fit.model.routes(fit.rows):
         loading = route.tree.loading
         along = floored(fit.curvature_along(loading), float(loading @ hessian @ loading))
-        of_trees.append(tree_metrics(route, along))
+        of_trees.append(tree_metrics(route, fit.rows, along))
     return [fit.rows.metric(term, curvature) for term in fit.model.terms], of_trees

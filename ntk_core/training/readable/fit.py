@@ -77,10 +77,6 @@ class Fit:
             Loss, [loss], lambda: (loss.target(rows.batch), loss.weight(rows.batch)), 1
         )
 
-    @classmethod
-    def of(cls, loss: Loss, model: Candidate, rows: Located) -> Fit:
-        return rows.remembered(cls, [loss, model], lambda: cls(loss, model, rows), 3)
-
     @property
     def count(self) -> Floats:
         """(N,)."""
@@ -96,7 +92,8 @@ class Fit:
     @cached_property
     def mean(self) -> Floats:
         """(K, N)."""
-        return self.link.mean(self.latent)
+        about = [self.model, self.link]
+        return self.rows.remembered(Link, about, lambda: self.link.mean(self.latent), 3)
 
     @cached_property
     def residual(self) -> Floats:

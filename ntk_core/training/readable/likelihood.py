@@ -130,7 +130,7 @@ def _of_fit(
     arguments: Sequence[Any],
     batch: Batch,
 ) -> Sum:
-    return function(Fit.of(loss, model, Located(batch)), *arguments)
+    return function(Fit(loss, model, Located(batch)), *arguments)
 
 
 def _sizes(loss: Loss, batch: Batch) -> tuple[int, float, float, Floats]:
@@ -141,7 +141,7 @@ def _sizes(loss: Loss, batch: Batch) -> tuple[int, float, float, Floats]:
 def _measures(loss: Loss, models: Sequence[Candidate], batch: Batch) -> list[Measures]:
     rows, found = Located(batch), []
     for model in models:
-        fit = Fit.of(loss, model, rows)
+        fit = Fit(loss, model, rows)
         nats, squares = _sum(fit.link.losses(fit.latent, fit.target) * fit.weight), 0.0
         if fit.link.has_noise:
             misses = np.square(fit.target - fit.mean) / fit.link.variance(fit.mean)

@@ -40,7 +40,10 @@ class Located:
     def remembered(
         self, topic: object, about: Sequence[object], make: Callable[[], Value], most: int
     ) -> Value:
-        """Return what ``make`` gave for these very objects, if it is among the latest so many."""
+        """Return what ``make`` gave for these very objects, if it is among the latest so many.
+
+        That must not hold these rows, or only the garbage collector could free them.
+        """
         known, key = self._notes.setdefault(topic, {}), tuple(map(id, about))
         # The objects are kept, so that no others can get their ids.
         _, value = known[key] = known.pop(key, None) or (about, make())

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Floats, Positions
 
 # So many rows stay in the processor's nearest cache.
 _STRETCH = 1024
@@ -50,6 +50,17 @@ def ranks(cells: Floats, grid: Floats) -> NDArray[np.uint32]:
         for n in range(len(cells)):
             found[n] += half * np.uint32(middles[found[n]] < cells[n])
         left -= left // 2
+    return found
+
+
+@_compiled
+def extents(bins: Positions, size: int, cells: Floats) -> Floats:
+    """Return the least and the greatest of (N,) cells in each bin, (2, size)."""
+    found = np.empty((2, size))
+    found[0], found[1] = np.inf, -np.inf
+    for n in range(len(cells)):
+        found[0, bins[n]] = np.minimum(found[0, bins[n]], cells[n])
+        found[1, bins[n]] = np.maximum(found[1, bins[n]], cells[n])
     return found
 
 

@@ -101,7 +101,7 @@ class Residuals:
         (route,), change = after.routes(pool.rows), Change(before, after)
         gain = working.cost(before) - working.cost(after)
         freedom = _freedom(pool, terms, route.jacobian()) - _freedom(pool, before.terms, [])
-        metrics = tree_metrics(route, pool.curvature)
+        metrics = tree_metrics(route, pool.rows, pool.curvature)
         numbers = coarse_tree(route.tree, metrics, self.problem, self.price).numbers
         numbers -= sum(self._terms[key].numbers for key in absorbed)
         worth = gain - freedom * self._excess_noise(pool, change) - self.price * numbers

@@ -20,7 +20,7 @@ class Route:
     """``leads`` and ``shares`` hold an (N,) array for each level. See `Level.leads`."""
 
     def __init__(self, tree: SoftTree, rows: Located) -> None:
-        self.tree, self.rows = tree, rows
+        self.tree, self._positions = tree, list(map(rows.position, tree.tables))
         self.leads = [rows.read(level.table, level.leads)[0] for level in tree.levels]
         self.shares = [np.clip(lead + 0.5, 0, 1) for lead in self.leads]
 
@@ -45,9 +45,9 @@ class Route:
     def jacobian(self) -> list[Block]:
         """Return the output's gradient in the tree's parameters."""
         blocks: list[Block] = []
-        for level, lead, slope in zip(self.tree.levels, self.leads, self.by_points(), strict=True):
-            blocks.append(Lookup(self.rows.position(level.table), level.table.root, slope))
-            blocks.append(np.stack([-slope, slope * lead / level.slope]))
+        for d, (level, slope) in enumerate(zip(self.tree.levels, self.by_points(), strict=True)):
+            blocks.append(Lookup(self._positions[d], level.table.root, slope))
+            blocks.append(np.stack([-slope, slope * self.leads[d] / level.slope]))
         return [*blocks, single(self.tree.root.T) @ self.paths]
 
 

@@ -40,10 +40,7 @@ class Tally:
     @classmethod
     def of(cls, grid: Grid, rows: Located, count: Floats) -> Tally:
         bins, cells, size = grid.bins(rows), rows.column(grid.at), len(grid)
-        lowest, values = np.full(size, np.inf), np.full(size, -np.inf)
-        with np.errstate(invalid="ignore"):
-            np.minimum.at(lowest, bins, cells)
-            np.maximum.at(values, bins, cells)
+        lowest, values = loops.extents(bins, size, cells)
         sizes, counts = (np.bincount(bins, own, size).astype(float) for own in (None, count))
         return cls(grid, np.arange(size), lowest, values, sizes, counts)
 
