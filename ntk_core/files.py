@@ -81,6 +81,8 @@ def check_destination(out: str | Path, kind: FileKind, *inputs: str | Path | Non
     for path in map(Path, filter(None, inputs)):
         if out.exists() and path.exists() and out.samefile(path):
             raise InputError(f'--out would overwrite "{path}".\nChoose another name.')
+        if path.is_dir() and out.parent.exists() and out.parent.samefile(path):
+            raise InputError("--out would lie among the table's files.\nChoose another folder.")
     if out.exists() and not os.access(out, os.W_OK):
         raise InputError(f'"{out}" is read-only.\nMake it writable, or choose another --out.')
     if out.is_file() and not _may_replace(out, kind):

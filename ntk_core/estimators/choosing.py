@@ -78,7 +78,12 @@ class Choice:
                 reasons.pop(reading.name, None)
             if self.are_named and isinstance(found, LevelSurvey) and len(found.labels) > MAX_LEVELS:
                 reasons[reading.name] = _TOO_MANY
-        return reasons
+        if not self.is_sample:
+            return reasons
+        return {
+            name: why.replace(" rows", " sampled rows") if " different values in " in why else why
+            for name, why in reasons.items()
+        }
 
 
 @dataclass(frozen=True)

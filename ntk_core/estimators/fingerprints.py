@@ -38,7 +38,7 @@ _TRAINING_SHARE, _UNLIKELY = 0.75, 0.01
 _SHUFFLED_ROWS = 20_000
 
 MOST_HASHES = 500_000
-"""Under all keys together. Of more rows than this, only the `_PROBES` lowest hashes are kept."""
+"""Under all keys together. Where "cells" and "ids" need more, each keeps its `_PROBES` lowest."""
 _PROBES, _SURE_PROBES = 100_000, 50
 
 
@@ -95,11 +95,14 @@ class Fingerprints:
         if found.is_coarse or (ordered[1:] == ordered[:-1]).any():
             keys += ["places", "target", "rest"]
             found = replace(found, other_columns=tuple(unread.columns))
-        if is_saved and len(keys) * len(cells) > MOST_HASHES:
-            keys, ordered = keys[: MOST_HASHES // len(cells)], lowest_hashes(ordered, len(cells))
+        most = MOST_HASHES if is_saved else len(keys) * len(cells)
+        if len(keys) * len(cells) > most:
+            keys = keys[: max(most // len(cells), 1 + bool(id_columns))]
             found = replace(found, trained=hashing.digest(of_cells))
         hashes = {k: np.sort(v) for k, v in found._hash(of_cells, unread, y, keys).items()}
-        return replace(found, hashes=hashes | {"cells": ordered})
+        if is_saved:
+            hashes = {k: lowest_hashes(v, len(keys) * len(cells)) for k, v in hashes.items()}
+        return replace(found, hashes=hashes)
 
     @property
     def is_partial(self) -> bool:
@@ -124,12 +127,18 @@ class Fingerprints:
 
     def with_held_cases(self, cells: Floats, y: pd.Series, held: Floats) -> Self:
         """Remember how many cases were held out of each of the rows that this was made of."""
-        if self.trained:
-            return self
+        if 3 * self.rows > MOST_HASHES:
+            return replace(self.by_digests_alone(), trained=hashing.digest_of(0, 0))
         of_target = hashing.with_values(self.of_cells(cells), y.to_frame())
         order = np.argsort(of_target, kind="stable")
         hashes: dict[Key, Hashes] = {**self.hashes, "target": of_target[order]}
-        return replace(self, hashes=hashes, held_cases=held[order])
+        if self.trained:
+            hashes = {"cells": hashes["cells"], "target": hashes["target"]}
+        return replace(self, hashes=hashes, held_cases=held[order], trained="")
+
+    def by_digests_alone(self) -> Self:
+        """Where a row's cases were divided and that is not on record, no one row can be told."""
+        return replace(self, hashes={"cells": self.hashes["cells"][:1]}, chance=1.0)
 
     def equal(self, cells: Floats, frame: pd.DataFrame) -> Flags:
         """Flag the rows that equal a training row, in their id too where they have one."""
@@ -159,7 +168,7 @@ class Fingerprints:
         if (held := self._by_digest(found["cells"])) is not None:
             return held
         if self.is_partial:
-            return self._by_probes(found["cells"], presumed_new)
+            return self._by_probes(found, presumed_new)
         if len(self.held_cases) and np.array_equal(np.sort(found["target"]), self.hashes["target"]):
             return self.held_cases[np.argsort(np.argsort(found["target"], kind="stable"))]
         if "places" in found and not frame.index.equals(pd.RangeIndex(len(frame))):
@@ -178,20 +187,28 @@ class Fingerprints:
                 return flags
         return None
 
-    def probed(self, of_cells: Hashes) -> Flags:
+    def probed(self, hashes: Hashes, key: Key = "cells") -> Flags:
         """Say, of each row whose hash is low enough to have been kept, whether it was."""
-        kept = self.hashes["cells"]
-        return _among(of_cells[of_cells <= kept[-1]] if self.is_partial else of_cells, kept)
+        kept = self.hashes[key]
+        return _among(hashes[hashes <= kept[-1]] if self.is_partial else hashes, kept)
 
-    def _by_probes(self, of_cells: Hashes, presumed_new: bool) -> Flags | None:
+    def _by_probes(self, found: dict[Key, Hashes], presumed_new: bool) -> Flags | None:
         """The rows that can be checked speak for all, where they agree."""
-        matches, counts = self.probed(of_cells), np.unique_counts(self.hashes["cells"]).counts
-        usual = max(self.chance, 1 - (counts == 1).sum() / counts.sum()) + 1 / len(counts)
-        found, probes, is_new = int(matches.sum()), len(matches), np.ones(len(of_cells), dtype=bool)
-        if usual <= _RARE and found and bdtrc(found - 1, probes, usual) < _NO_CHANCE:
-            return ~is_new if found == probes >= _SURE_PROBES else None
-        is_telling = usual <= _RARE and bdtr(found, probes, _TRAINING_SHARE) < _UNLIKELY
-        return is_new if presumed_new or is_telling else None
+        is_new = np.ones(len(found["cells"]), dtype=bool)
+        keys: list[Key] = ["ids", "cells"] if "ids" in found else ["cells"]  # Ids may be renewed.
+        for key in keys:
+            matches, counts = (
+                self.probed(found[key], key),
+                np.unique_counts(self.hashes[key]).counts,
+            )
+            repeats = 1 - (counts == 1).sum() / counts.sum() + 1 / len(counts)
+            if (usual := max(repeats, self.chance * (key == "cells"))) > _RARE:
+                continue
+            equal, probes = int(matches.sum()), len(matches)
+            if equal and bdtrc(equal - 1, probes, usual) < _NO_CHANCE:
+                return ~is_new if equal == probes >= _SURE_PROBES else None
+            presumed_new |= bool(bdtr(equal, probes, _TRAINING_SHARE) < _UNLIKELY)
+        return is_new if presumed_new else None
 
     def _hash(
         self, of_cells: Hashes, frame: pd.DataFrame, y: pd.Series | None, keys: list[Key]
@@ -306,9 +323,9 @@ def shuffled_hashes(cells: Floats) -> Hashes:
     return hashing.hash_singles(np.random.default_rng(0).permuted(some, axis=0))
 
 
-def lowest_hashes(ordered: Hashes, rows: int) -> Hashes:
-    """Return the first of some sorted hashes: those that are kept of so many rows."""
-    return ordered if rows <= MOST_HASHES else ordered[:_PROBES].copy()
+def lowest_hashes(ordered: Hashes, in_all: int) -> Hashes:
+    """Return those of some sorted hashes that are kept, where all keys together have so many."""
+    return ordered if in_all <= MOST_HASHES else ordered[:_PROBES].copy()
 
 
 def _among(hashes: Hashes, ordered: Hashes) -> Flags:

@@ -6,7 +6,7 @@ Shapes: N rows, C columns, K latents.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -39,9 +39,8 @@ from ntk_core.metrics.weights import Weights
 from ntk_core.training.settings import ModelSettings, resolve_settings
 from ntk_core.training.task import Batch, FitTask, TrainingRows
 
-MOST_CLUSTERS = 50_000
-"""Design effects are measured on all the rows of about so many clusters."""
-
+# Design effects are measured on all the rows of at most about so many clusters.
+_MOST_CLUSTERS = 50_000
 _MOST_SINGLE_CASES = 50_000
 
 _CAPPED = (
@@ -188,6 +187,8 @@ def _batch(
         weights = capped(given, target.labels if is_classifier(model) else np.zeros(len(given)))
     clusters = _clusters(model, rows.X.iloc[trained], cells, target.labels)
     batch = Batch(cells, target.values, weights, target.amounts, clusters)
+    if clusters is not None:
+        batch = replace(batch, drawn=drawn(clusters, np.bincount(clusters)[clusters] / len(batch)))
     return batch, trained, not np.array_equal(weights, given)
 
 
@@ -198,13 +199,16 @@ def _clusters(
     if not model.is_card:
         return None
     if model.validation.group is not None:
-        clusters = model.validation.groups(frame)
-    elif model.count_column is None and len(pd.unique(hash_cells(cells))) < len(cells):
-        clusters = number_copies(pd.DataFrame(cells), labels, is_classifier(model))
-    else:
+        return model.validation.groups(frame)
+    if model.count_column is not None or len(pd.unique(hash_cells(cells))) == len(cells):
         return None
-    is_drawn = lots(clusters) < MOST_CLUSTERS / (clusters.max() + 1)
-    return np.where(is_drawn, clusters, -1)
+    return number_copies(pd.DataFrame(cells), labels, is_classifier(model))
+
+
+def drawn(clusters: np.ndarray, shares: Floats) -> Floats:
+    """Draw clusters by their (N,) shares of the rows, as `Batch.drawn` records it."""
+    chances = np.minimum(_MOST_CLUSTERS * shares, 1)
+    return chances * (lots(clusters, -1) < chances)
 
 
 def _repeated(weights: Weights, is_card: bool) -> tuple[slice | Positions, Floats]:

@@ -396,8 +396,13 @@ class ModelReport:
         """Explain a table of one row, as `decide` does, with precedents from the training rows."""
         found = decide(self.model, row, name=name, fixed=fixed, aim=aim, casebook=self.casebook)
         # Equal cells alone do not make a training row.
-        label = self.model.as_table(row).index[0]
-        return replace(found, seen=found.seen and label in self.training.X.index)
+        model, label = self.model, self.model.as_table(row).index[0]
+        if label not in self.training.X.index:
+            return replace(found, seen=False)
+        if not model.fingerprints_.is_partial:
+            return found
+        own, cells = model.read_cells(self.training.X.loc[[label]]), model.read_cells(row)
+        return replace(found, seen=any(np.array_equal(x, cells[0], equal_nan=True) for x in own))
 
     @cached_property
     def profile(self) -> Profile:

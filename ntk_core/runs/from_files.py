@@ -80,6 +80,6 @@ def _in_memory(
 
 def _needs_memory() -> InputError:
     return InputError(
-        "The table is too long for this preset, which needs its rows in memory. Choose "
-        '"readable" or "scorecard", with linear nodes, or give one file with a sample of the rows.'
+        'Only "readable" and "scorecard", with linear nodes, train on a long folder or on a file '
+        "past the limits of memory. Choose one of those, or give one file with fewer rows."
     )

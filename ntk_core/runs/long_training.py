@@ -16,6 +16,7 @@ from joblib import effective_n_jobs
 from ntk_core._typing import Flags
 from ntk_core.chunks.base import Chunks
 from ntk_core.errors import InputError, InputWarning
+from ntk_core.estimators.fingerprints import Fingerprints
 from ntk_core.estimators.fitted import Model
 from ntk_core.estimators.long.holding_out import split_long
 from ntk_core.estimators.long.remembering import RowHashes
@@ -29,10 +30,10 @@ from ntk_core.metrics.rows import Rows, Split
 from ntk_core.metrics.weights import Weights
 from ntk_core.runs import training
 from ntk_core.tables.limits import MAX_ROWS
-from ntk_core.tables.long.frames import Layout, read_frames
+from ntk_core.tables.long.frames import read_frames
 from ntk_core.tables.long.parts import Part, find_parts
 from ntk_core.tables.long.sampling import Sampled
-from ntk_core.tables.reading import code_notes
+from ntk_core.tables.reading import Table, code_notes
 from ntk_core.tables.screening import is_unvaried, set_aside
 from ntk_core.tables.target import Labelled, labelled_like
 from ntk_core.training.progress import Listener, Progress, Stage
@@ -46,10 +47,10 @@ _SUMMARY_ROWS = 5000
 
 @dataclass(frozen=True, eq=False)
 class _Reading:
-    """What a sample of a table of so many ``rows`` decides. ``like`` has no rows."""
+    """What a sample of a table of so many ``rows`` decides. ``layout`` and ``like`` have none."""
 
     recipe: Recipe
-    layout: Layout
+    layout: Table
     like: Labelled
     rows: int
     notes: list[str]
@@ -64,13 +65,20 @@ class _Reading:
         notes = [
             f"The table has {sampled.rows:,} rows. A sample of {len(table.frame):,} from all over "
             "it decided each column's kind and special codes, and the task.",
+            *sampled.notes,
             *code_notes(table.columns, recipe.reading),
         ]
-        return cls(recipe, Layout.of(table), like, sampled.rows, notes)
+        return cls(
+            recipe,
+            replace(table, frame=table.frame.head(0).copy(), notes=()),
+            like,
+            sampled.rows,
+            notes,
+        )
 
     @property
     def names(self) -> list[str]:
-        return [name for name in self.layout.table.frame if name not in self.recipe.left_out]
+        return [name for name in self.layout.frame if name not in self.recipe.left_out]
 
 
 def fit_long(
@@ -95,18 +103,23 @@ def fit_long(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", InputWarning)
         model.fit(given, None, progress=partial(_in_training, progress))
-    model.reading_ = replace(reading.layout.table, options=recipe.reading).reading
+    model.reading_ = replace(reading.layout, options=recipe.reading).reading
 
     progress(Progress("Scoring the held-out rows", _TRAINED, math.nan))
     scores = score_chunks(model, held, given.sample)
-    of_held = held.total(partial(RowHashes.of, model.encoder_))
-    if test is not None:
-        scores = replace(scores, notes=(*_overlap(model, of_held), *scores.notes))
-    model.fingerprints_ = replace(model.fingerprints_, held_out=of_held.digest)
-    if test is None and reading.rows <= MAX_ROWS and not model.divides_cases:
-        flags = np.concatenate(list(split.each(_held_flags)))
-        model.fingerprints_ = model.fingerprints_.with_held_places(flags)
+    known, of_held = model.fingerprints_, held.total(partial(RowHashes.of, model.encoder_, ()))
+    if test is not None and (caution := _overlap(known, of_held, test)):
+        # Such rows are not put on record as held out, nor their scores.
+        scores = replace(scores, notes=(caution, *scores.notes))
+        return model, given.sample.one(partial(_summary, model, scores))
+
+    known = replace(known, held_out=of_held.digest)
+    if test is None and model.divides_cases:
+        known = known.by_digests_alone()
+    elif test is None and reading.rows <= MAX_ROWS:
+        known = known.with_held_places(np.concatenate(list(split.each(_held_flags))))
     assert model.reference_ is not None
+    model.fingerprints_ = known
     model.reference_ = replace(model.reference_, held_out=held_out_scores(model, scores, None))
     return model, given.sample.one(partial(_summary, model, scores))
 
@@ -123,12 +136,12 @@ def _read(
     on_rows(0)
     threads = effective_n_jobs(recipe.parameters.n_jobs)
     frames, notes = read_frames(
-        parts, recipe.reading, reading.layout, reading.names, threads, on_rows
+        parts, recipe.reading, reading.layout, reading.names, threads, on_rows, is_sampled=True
     )
     chunks = frames.view(partial(_labelled, recipe.parameters, reading.like))
     if unlabelled := reading.rows - (chunks.total(len) or 0):
         notes.append(f"Left out {counted(unlabelled, 'row')} with no {quoted(recipe.target)}.")
-    for note in (*reading.notes, *notes):
+    for note in dict.fromkeys([*reading.notes, *notes]):
         say(note)
     return LongRows.of(chunks)
 
@@ -138,15 +151,16 @@ def _read_test(
 ) -> Chunks[Rows]:
     """A test file may lack the columns that the model will not read, and the weights."""
     recipe, model = reading.recipe, reading.recipe.parameters
-    unread = given.sample.one(partial(_unread, model, given.share))
+    unread, unvaried = given.sample.one(partial(_unread, model, given.share))
     options, parts = training.options_for_test(recipe), find_parts(test)
     try:
         with parts[0].opened(options) as raw:
-            is_weighted = model.weighted_by in raw.names
-        names = [
-            x for x in reading.names if x not in unread or (is_weighted and x == model.weighted_by)
-        ]
-        frames, notes = read_frames(parts, options, reading.layout, names, 1, lambda rows: None)
+            spare = {model.weighted_by, *unvaried}.intersection(raw.names)
+        names, is_weighted = (
+            [x for x in reading.names if x in spare or x not in unread],
+            model.weighted_by in spare,
+        )
+        frames, notes = read_frames(parts, options, reading.layout, names, is_sampled=False)
         chunks = frames.map(partial(_labelled, model if is_weighted else None, reading.like))
         rows = chunks.total(len) or 0
     except InputError as error:
@@ -161,9 +175,11 @@ def _read_test(
     return chunks
 
 
-def _unread(model: Model, share: float, sample: Rows) -> set[str]:
-    unusable = (str(x) for x, why in set_aside(sample.X, share).items() if not is_unvaried(why))
-    return {*unusable, *model.unread_columns} - {str(model.exposure_column)}
+def _unread(model: Model, share: float, sample: Rows) -> tuple[set[str], list[str]]:
+    """Return the columns that are not read, and those of them that other rows may yet vary."""
+    unusable = {str(name): why for name, why in set_aside(sample.X, share).items()}
+    unread = {*unusable, *model.unread_columns} - {str(model.exposure_column)}
+    return unread, [name for name, why in unusable.items() if is_unvaried(why)]
 
 
 def _labelled(model: Model | None, like: Labelled, frame: pd.DataFrame) -> Rows | None:
@@ -189,16 +205,21 @@ def _in_training(progress: Listener, moment: Progress) -> None:
     Stage(progress, moment.stage, _PREPARED, _TRAINED).report(moment.fraction, moment.loss)
 
 
-def _overlap(model: Model, of_test: RowHashes) -> list[str]:
+def _overlap(known: Fingerprints, of_test: RowHashes, test: str) -> str:
     """Warn where the test rows that can be checked equal training rows beyond chance."""
-    known = model.fingerprints_
-    matches = known.probed(of_test.lowest)
-    if known.is_coarse or not matches.any() or matches.mean() < 2 * known.chance + 0.001:
-        return []
-    return [
-        f"About {matches.mean():.1%} of the test rows equal a training row, so the scores may "
-        "flatter the model. Check that they are other cases."
-    ]
+    matches = known.probed(of_test.lowest["cells"])
+    share = matches.mean() if len(matches) and not known.is_coarse else 0.0
+    if of_test.digest == known.trained or share > 0.5:
+        raise InputError(
+            f"Most rows of the test file {quoted(Path(test).name)} are training rows.\n"
+            "Give a file of other rows than the training table's."
+        )
+    if share < 2 * known.chance + 0.001:
+        return ""
+    return (
+        f"About {share:.1%} of the test rows equal a training row, so the scores may flatter the "
+        "model. Check that they are other cases."
+    )
 
 
 def _summary(model: Model, scores: Scores, sample: Rows) -> Summary:

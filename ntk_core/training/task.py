@@ -34,8 +34,8 @@ class Batch:
 
     Attributes:
         amounts: (N,). A number as it was given, before it was standardised.
-        clusters: (N,). Copies of a row, or the rows of a declared group, share a number. Of very
-            many clusters only some have one, and the other rows have -1.
+        clusters: (N,). Copies of a row, or the rows of a declared group, share a number.
+        drawn: (N,). The chance with which each row's cluster was drawn, or 0 if it was not.
         notes: Where a trainer may keep what it has worked out. A long table's batches have none.
     """
 
@@ -44,6 +44,7 @@ class Batch:
     weights: Floats
     amounts: Floats | None = None
     clusters: Positions | None = None
+    drawn: Floats | None = None
     notes: dict[Any, Any] | None = None
 
     def __len__(self) -> int:
@@ -62,13 +63,14 @@ class Batch:
         return np.array([np.bincount(self.classes, self.weights**p, size) for p in range(3)])
 
     def take(self, rows: slice) -> Batch:
-        amounts = None if self.amounts is None else self.amounts[rows]
-        clusters = None if self.clusters is None else self.clusters[rows]
-        return Batch(self.cells[rows], self.target[rows], self.weights[rows], amounts, clusters)
+        arrays: dict[str, Any] = {
+            name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)
+        }
+        return Batch(**arrays)
 
     def in_chunks(self, threads: int) -> Chunks[Batch]:
         batches = [self.take(rows) for rows in spans(*self.cells.shape)]
-        if self.cells.size <= _MOST_NOTED_CELLS:
+        if self.cells.size + 4 * self.target.size <= _MOST_NOTED_CELLS:
             batches = [replace(batch, notes={}) for batch in batches]
         return InMemory(batches, threads)
 

@@ -109,6 +109,7 @@ def test_counts_are_divided_case_by_case(policies, tmp_path, fit):
     held = table["cases"].sum() - sum(model.class_rows_)
     assert model.reference_.held_out.basis == f"{held:,} held-out cases"
     assert held == pytest.approx(table["cases"].sum() / 5, rel=0.05)
+    assert ModelReport(model, table.drop(columns="lapsed"), table["lapsed"]).split.kind == "untold"
 
 
 def test_copies_stay_on_one_side_but_equal_rows_of_coarse_columns_do_not(policies, tmp_path, fit):
@@ -124,8 +125,35 @@ def test_copies_stay_on_one_side_but_equal_rows_of_coarse_columns_do_not(policie
 
 
 def test_a_class_too_rare_for_the_sample_is_still_a_class(policies, tmp_path, fit):
-    table = policies[INPUTS].assign(lapsed=policies["row"].isin([7001, 7002, 11_111]) + 0)
-    assert fit(written(table, tmp_path / "all.csv"))[1].classes_.tolist() == [0, 1]
+    table = policies[["age", "value"]].assign(lapsed=0)
+    table.loc[7001:7010, "lapsed"] = range(1, 11)
+    _, model = fit(written(table, tmp_path / "all.csv"), "--preset", "scorecard")
+    assert model.class_rows_[1:] == (1,) * 10
+
+
+def test_a_group_is_one_however_each_file_spells_it(policies, tmp_path, fit):
+    group = "Customer " + (policies["row"] % 3000).astype(str)
+    table = policies[["age", "lapsed"]].assign(
+        group=group.where(policies["row"] < 9000, group.str.upper())
+    )
+    result, _ = fit(written(table, tmp_path / "all.csv"), "--split-by-group", "group")
+    assert result["scored_rows"] % 4 == 0
+    assert result == fit(
+        written(table.assign(group=group), tmp_path / "all.csv"), "--split-by-group", "group"
+    )[0] | {"notes": result["notes"]}
+    assert "differ only in case" in " ".join(result["notes"])
+
+
+def test_a_column_may_start_with_nothing_but_strays(policies, tmp_path, fit):
+    table = policies[[*INPUTS, "lapsed"]].astype({"age": str})
+    table.loc[:4000, "age"], table.loc[:9, "age"] = None, "pending"
+    assert fit(written(table, tmp_path / "all.csv"))[1].encoder_.kinds["age"] == "number"
+
+
+def test_the_model_is_not_written_among_the_tables_files(policies, tmp_path, capsys):
+    folder = in_folder(policies[[*INPUTS, "lapsed"]], tmp_path / "folder")
+    assert main(["fit", str(folder), "--target", "lapsed", "--out", str(folder / "m.ntk")]) == 2
+    assert "among the table's files" in capsys.readouterr().err
 
 
 def test_a_test_file_is_scored_whole_and_its_training_rows_are_noticed(policies, tmp_path, fit):
@@ -138,8 +166,11 @@ def test_a_test_file_is_scored_whole_and_its_training_rows_are_noticed(policies,
         log_loss(later["lapsed"], model.predict_proba(later))
     )
     assert "equal a training row" not in str(result["notes"])
-    result, _ = fit(data, "--test", str(written(table[6000:10_000], tmp_path / "test.csv")))
-    assert any(note.startswith("About 5") and "training row" in note for note in result["notes"])
+    result, model = fit(data, "--test", str(written(table[7000:11_000], tmp_path / "test.csv")))
+    assert any(note.startswith("About 2") and "training row" in note for note in result["notes"])
+    assert (model.fingerprints_.held_out, model.reference_.held_out) == ("", None)
+    (tmp_path / "model.ntk").unlink()
+    assert "are training rows" in fit(data, "--test", str(data))
 
 
 def test_what_is_odd_deep_in_the_file_is_told_with_its_line(policies, tmp_path, fit):
@@ -192,7 +223,7 @@ def test_a_packed_file_past_the_limit_streams_for_a_card_alone(
         ntk_core.InputError, match="`ntk fit` trains on a CSV or Parquet file of any"
     ):
         ntk_core.read_table(data)
-    assert 'Choose "readable" or "scorecard"' in fit(data, "--preset", "accurate")
+    assert 'Only "readable" and "scorecard"' in fit(data, "--preset", "accurate")
     assert fit(data)[0]["training_rows"] > 9000
 
 

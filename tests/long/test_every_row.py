@@ -6,9 +6,11 @@ import pytest
 
 from ntk_core import ModelReport, NeuralTreeClassifier, NeuralTreeRegressor, hold_out, interpret
 from ntk_core.chunks import base
-from ntk_core.estimators import fingerprints
+from ntk_core.estimators import fingerprints, preparing
 from ntk_core.estimators.model_file import from_bytes, to_bytes
+from ntk_core.estimators.validation import held_part, remembering
 from ntk_core.features.points import Slots
+from ntk_core.metrics.rows import Rows, Split
 from ntk_core.training.readable import constants
 from ntk_core.training.readable.design import Design, Lookup
 from ntk_core.training.readable.located import Located
@@ -98,3 +100,71 @@ def test_a_model_of_very_many_rows_keeps_few_hashes_and_says_only_what_they_show
     assert sorting(~held) == ("held-out", (~held).sum(), 0)
     assert sorting(some) == ("held-out", some.sum(), 0)
     assert sorting(X["age"] < 50)[0] == "untold"
+
+
+def test_rows_of_little_curvature_or_weight_count_too():
+    rng = np.random.default_rng(0)
+    level = rng.integers(3, size=6000)
+    X = pd.DataFrame({"kind": np.array(list("abc"))[level]})
+    counts = NeuralTreeRegressor(loss="poisson").fit(X, rng.poisson(np.array([1, 2, 1e4])[level]))
+    errors = counts.latent_variance(counts.read_cells(X))[:, 0] ** 0.5
+    assert errors[level == 0][0] == pytest.approx(np.sum(level == 0) ** -0.5, rel=0.1)
+
+    level = rng.choice(3, 6000, p=[0.2, 0.2, 0.6])
+    X, truth = (
+        pd.DataFrame({"kind": np.array(list("abc"))[level]}),
+        np.array([-100, 100, 500])[level],
+    )
+    y, weights = truth + rng.normal(size=6000) / 10, np.where(level == 2, 0.0007, 1)
+    assert np.abs(NeuralTreeRegressor().fit(X, y, weights).predict(X) - truth).max() < 1
+
+
+def test_a_draw_of_the_clusters_never_misses_the_large_ones(monkeypatch):
+    rng = np.random.default_rng(0)
+    group = rng.permutation(np.r_[np.repeat([0, 1], 3000), np.arange(2, 6002)])
+    X = pd.DataFrame(
+        {"group": group, "a": rng.normal(size=6002)[group], "b": rng.normal(size=12_000)}
+    )
+    y = rng.normal(size=6002)[group] + X["b"] + rng.normal(size=12_000)
+
+    def doubt():
+        model = NeuralTreeRegressor("scorecard", split_by_group="group").fit(X, y)
+        return model.latent_variance(model.read_cells(X)).mean() ** 0.5
+
+    of_all = doubt()
+    monkeypatch.setattr(preparing, "_MOST_CLUSTERS", 300)
+    assert doubt() == pytest.approx(of_all, rel=0.2)
+
+
+def test_moments_under_a_second_apart_share_a_knot():
+    X = pd.DataFrame({"at": pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(500), "ms")})
+    y = np.arange(500) % 2 + 2 * (X["at"].index % 3)
+    assert np.isfinite(
+        NeuralTreeRegressor().fit(X.assign(k=X.index % 3), y).predict(X.assign(k=1))
+    ).all()
+
+
+@pytest.mark.parametrize("most", [30_000, 5000])
+def test_ids_still_tell_rows_of_coarse_columns_apart(policies, monkeypatch, most):
+    monkeypatch.setattr(fingerprints, "MOST_HASHES", most)
+    monkeypatch.setattr(fingerprints, "_PROBES", 1000)
+    X, y = policies[["row", "region", "age"]], policies["margin"]
+    model = NeuralTreeRegressor("scorecard").fit(X[:8000], y[:8000])
+    assert not model.seen(X[8000:]).any()
+    assert len(ModelReport(model, X[8000:], y[8000:]).held_out) == 4000
+    report = ModelReport(model, X[:5000], y[:5000])
+    assert len(report.training) == 5000
+    assert all(report.decision(X[at : at + 1]).seen for at in range(5))
+
+
+@pytest.mark.parametrize(("most", "kind"), [(40_000, "held-out"), (20_000, "untold")])
+def test_many_rows_of_counts_are_never_taken_for_training_cases(policies, monkeypatch, most, kind):
+    monkeypatch.setattr(fingerprints, "MOST_HASHES", most)
+    X, y = policies[["region", "age", "cases"]], policies["lapsed"]
+    model = NeuralTreeClassifier("scorecard", count_column="cases")
+    rows = Rows(X, y, model.weights_of(X))
+    split = Split.of(rows, held_part(model, rows))
+    model = remembering(model.fit(split.training.X, split.training.y), split)
+    report = ModelReport(model, X, y)
+    assert report.split.kind == kind
+    assert kind == "untold" or report.held_out.weights.cases == split.held_out.weights.cases

@@ -63,5 +63,8 @@ def _pieces(source: list[Any]) -> Iterator[Piece]:
 
 def _rows(model: NeuralTreeParameters, name: str, frame: pd.DataFrame) -> Rows:
     X = frame.drop(columns=[_TARGET, _WEIGHT], errors="ignore")
-    y = pd.Series(model.as_outcomes(as_target(frame[_TARGET], len(X))), X.index, name=name)
+    try:
+        y = pd.Series(model.as_outcomes(as_target(frame[_TARGET], len(X))), X.index, name=name)
+    except InputError as error:
+        raise InputError(f"Rows {X.index[0] + 1:,} to {X.index[-1] + 1:,}: {error}") from None
     return Rows(X, y, chunk_weights(model, X, frame.get(_WEIGHT)))

@@ -5,10 +5,11 @@ Shapes: N rows.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from ntk_core.chunks.base import Chunks
 from ntk_core.chunks.lots import lots
@@ -25,7 +26,21 @@ from ntk_core.tables.moments import as_moments
 
 def split_long(model: NeuralTreeParameters, given: LongRows, seed: int) -> Chunks[Split]:
     rule = given.sample.one(partial(_rule, model, given.share, seed))
-    return given.chunks.map(rule.split)
+    split = given.chunks.map(rule.split)
+    if not (is_classifier(model) and isinstance(rule, _ByLot)):
+        return split
+    trained, held = (set().union(*own) for own in zip(*split.each(_classes), strict=True))
+    if not (lost := list(held - trained)):
+        return split
+    # A class that would leave training whole stays, with its rows' kin.
+    keys = np.concatenate(list(split.each(partial(rule.keys_of, lost))))
+    rule = replace(rule, dealt=np.union1d(rule.dealt, keys), held=np.setdiff1d(rule.held, keys))
+    return split.view(rule.split)
+
+
+def _classes(split: Split) -> tuple[set[object], set[object]]:
+    is_trained = ~split.held & (split.weights.values > 0)
+    return set(split.y[is_trained].unique()), set(split.y[split.held].unique())
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,9 @@ class _ByLot:
     seed: int
     dealt: Hashes
     held: Hashes
+
+    def keys_of(self, classes: list[object], rows: Rows) -> Hashes:
+        return self.kinship.keys(rows)[rows.y.isin(classes)]
 
     def split(self, rows: Rows) -> Split:
         keys = self.kinship.keys(rows)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone, is_classifier
 
 from ntk_core._typing import Floats
-from ntk_core.chunks.lots import lots
 from ntk_core.errors import InputError
 from ntk_core.estimators.background import synthetic_cells
 from ntk_core.estimators.choosing import Choice, Columns
@@ -23,23 +23,21 @@ from ntk_core.estimators.long.remembering import fingerprints_of, reference_of
 from ntk_core.estimators.long.rows import LongRows
 from ntk_core.estimators.outcomes import Outcomes
 from ntk_core.estimators.parameters import NeuralTreeParameters
-from ntk_core.estimators.preparing import MOST_CLUSTERS, Prepared, fit_task, require_two_rows
+from ntk_core.estimators.preparing import Prepared, drawn, fit_task, require_two_rows
 from ntk_core.estimators.weighting import are_too_uneven
 from ntk_core.features.directions import directions_of
 from ntk_core.features.survey import Survey
 from ntk_core.metrics.rows import Rows
 from ntk_core.training.task import Batch, TrainingRows
 
-_POSITIVE = 2**63 - 1
-
 
 @dataclass(frozen=True, eq=False)
 class _Plan:
-    """``drawn`` is the share of the clusters that get a number."""
+    """``shares`` has the share of the rows in each cluster that the sample meets twice, by key."""
 
     columns: Columns
     kinship: Kinship
-    drawn: float
+    shares: pd.Series
     background: Floats
     kind: str
 
@@ -49,8 +47,8 @@ def prepare_long(model: NeuralTreeParameters, given: LongRows, outcomes: Outcome
     chunks, sample = given.chunks.view(used), given.sample.view(used)
     choice = sample.one(partial(Choice.of, blank, named=given.are_named, share=given.share))
     surveys = chunks.total(choice.survey)
-    plan = sample.one(partial(_plan, blank, choice, surveys, outcomes.latents, given.share))
-    encoder, batches = plan.columns.encoder, chunks.map(partial(_batch, plan, outcomes))
+    plan = sample.one(partial(_plan, blank, choice, surveys, outcomes.latents))
+    encoder, batches = plan.columns.encoder, chunks.map(partial(_batch, plan, outcomes, given.rows))
 
     rows, weights, squares = batches.total(Batch.weights_by_class)
     require_two_rows(int(rows.sum()))
@@ -92,26 +90,25 @@ def _plan(
     choice: Choice,
     surveys: Sequence[Survey],
     latents: int,
-    share: float,
     sample: Rows,
 ) -> _Plan:
     columns = Columns.of(model, sample, choice, surveys, latents)
     encoder = columns.encoder
     kinship = Kinship.of(model, sample, encoder)
-    sizes = np.unique_counts(kinship.keys(sample)).counts
-    # A key that the sample has once stands for those that it missed.
-    clusters = np.sum(sizes > 1) + np.sum(sizes == 1) / share
+    shares = pd.Series(kinship.keys(sample)).value_counts(normalize=True)
     background = synthetic_cells(encoder, encoder.read(sample.X), sample.weights, 0)
-    return _Plan(columns, kinship, MOST_CLUSTERS / clusters, background, sample.weights.kind)
+    return _Plan(
+        columns, kinship, shares[shares > 1.5 / len(sample)], background, sample.weights.kind
+    )
 
 
-def _batch(plan: _Plan, outcomes: Outcomes, rows: Rows) -> Batch:
+def _batch(plan: _Plan, outcomes: Outcomes, all_rows: int, rows: Rows) -> Batch:
     cells, target = plan.columns.encoder.read(rows.X), outcomes.target(rows)
     keys = plan.kinship.keys(rows, hash_cells(cells))
-    # Other lots than those that hold rows out.
-    clusters = np.where(lots(keys, -1) < plan.drawn, keys.astype(np.intp) & _POSITIVE, -1)
+    shares = plan.shares.reindex(keys, fill_value=1 / all_rows).to_numpy()
+    weights = rows.weights.values * target.emphasis
     return Batch(
-        cells, target.values, rows.weights.values * target.emphasis, target.amounts, clusters
+        cells, target.values, weights, target.amounts, keys.astype(np.intp), drawn(keys, shares)
     )
 
 

@@ -5,6 +5,7 @@ Shapes: N rows.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -28,20 +29,25 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class RowHashes:
-    """Of so many rows' hashes, the total and the sorted lowest. Those of some chunks add up."""
+    """Of so many rows, their cells' hashes in total, and by key the sorted lowest. They add up."""
 
     rows: int
     total: int
-    lowest: Hashes
+    lowest: dict[Key, Hashes]
 
     @classmethod
-    def of(cls, encoder: Encoder, rows: Rows) -> RowHashes:
-        hashes = hashing.hash_singles(_hashed_cells(encoder, rows))
-        return cls(len(hashes), int(hashes.sum()), np.sort(hashes))
+    def of(cls, encoder: Encoder, ids: Sequence[str], rows: Rows) -> RowHashes:
+        found: dict[Key, Hashes] = {"cells": hashing.hash_singles(_hashed_cells(encoder, rows))}
+        if ids:
+            found["ids"] = hashing.with_labels(found["cells"], rows.X[list(ids)])
+        return cls(len(rows), int(found["cells"].sum()), {k: np.sort(v) for k, v in found.items()})
 
     def __add__(self, other: RowHashes) -> RowHashes:
-        rows, ordered = self.rows + other.rows, np.sort(np.append(self.lowest, other.lowest))
-        return RowHashes(rows, self.total + other.total, lowest_hashes(ordered, rows))
+        rows, lowest = self.rows + other.rows, {}
+        for key, own in self.lowest.items():
+            ordered = np.sort(np.append(own, other.lowest[key]))
+            lowest[key] = lowest_hashes(ordered, rows * len(self.lowest))
+        return RowHashes(rows, self.total + other.total, lowest)
 
     @property
     def digest(self) -> str:
@@ -49,15 +55,11 @@ class RowHashes:
 
 
 def fingerprints_of(given: LongRows, columns: Columns) -> Fingerprints:
-    found = given.chunks.total(partial(RowHashes.of, columns.encoder))
-    shuffled = given.sample.one(partial(_shuffled, columns.encoder))
-    checked = (
-        shuffled if len(found.lowest) == found.rows else shuffled[shuffled <= found.lowest[-1]]
-    )
+    found = given.chunks.total(partial(RowHashes.of, columns.encoder, columns.ids))
+    known = Fingerprints(found.lowest, found.rows, columns.ids, trained=found.digest)
+    matches = known.probed(given.sample.one(partial(_shuffled, columns.encoder)))
     # Where none can be checked, a few rows that repeat have taken all the room.
-    chance = float(np.isin(checked, found.lowest).mean()) if len(checked) else 1.0
-    hashes: dict[Key, Hashes] = {"cells": found.lowest}
-    return Fingerprints(hashes, found.rows, columns.ids, chance=chance, trained=found.digest)
+    return replace(known, chance=float(matches.mean()) if len(matches) else 1.0)
 
 
 def reference_of(model: NeuralTreeModel, chunks: Chunks[Rows], sample: Chunks[Rows]) -> Reference:

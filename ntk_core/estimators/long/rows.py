@@ -15,7 +15,7 @@ from ntk_core.errors import InputError
 from ntk_core.estimators.parameters import NeuralTreeParameters
 from ntk_core.estimators.weighting import require_weights
 from ntk_core.metrics.rows import Rows
-from ntk_core.metrics.weights import Weights
+from ntk_core.metrics.weights import MOST_CASES, Weights
 from ntk_core.tables.conform import as_numbers, require_columns
 
 
@@ -51,7 +51,9 @@ def chunk_weights(
     if given is None:
         return Weights.equal(len(frame))
     values = as_numbers(given)
-    require_weights(pd.Series(values, frame.index), name, are_counts)
+    source = require_weights(pd.Series(values, frame.index), name, are_counts)
+    if values.max(initial=0) > MOST_CASES:
+        raise InputError(f"{source} goes past {MOST_CASES:,.0f}. Divide it all by one number.")
     return Weights(values, "counts" if are_counts else "sampling", name)
 
 

@@ -29,17 +29,21 @@ from ntk_core.tables.parsing.cells import as_text
 from ntk_core.tables.reading import Table, typed_table
 from ntk_core.wording import listed
 
-_FEWEST_OF_A_PART = 1000
 # Such a lot is always drawn.
 _CERTAIN = -1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
-    """A ``table`` of some of so many ``rows``, or of all where they are few."""
+    """A ``table`` of some of so many ``rows``, or of all where they are few.
+
+    Attributes:
+        notes: Those of the table's that are true of all the rows.
+    """
 
     table: Table
     rows: int
+    notes: list[str]
 
     @property
     def is_whole(self) -> bool:
@@ -65,14 +69,15 @@ class _Draw:
 
 def draw_sample(parts: Sequence[Part], options: ReadOptions, target: str) -> Chunks[Sampled]:
     """Pass over every line, so that a bad one shows now. Each of a few targets has a row."""
-    return placed(parts, partial(_draw, options, target)).gathered(itself, _typed)
+    return placed(parts, partial(_draw, options, target, 1 / len(parts))).gathered(itself, _typed)
 
 
-def _draw(options: ReadOptions, target: str, part: Part) -> Iterator[_Draw]:
+def _draw(options: ReadOptions, target: str, even_share: float, part: Part) -> Iterator[_Draw]:
     with part.opened(options) as raw:
         limits.check_shape(0, len(raw.names))
         names, seen = unique_names(raw.names, []), set[str]()
-        most = max(math.ceil(2 * sample_size(len(names)) * part.share), _FEWEST_OF_A_PART)
+        # A part's bytes only hint at its rows.
+        most = math.ceil(2 * sample_size(len(names)) * max(part.share, even_share))
         found = _Draw(part, replace(raw, blocks=iter(())), 0, [], [], 1.0)
         for block in raw.blocks:
             drawn = lots(block.lines, part.number)
@@ -110,10 +115,11 @@ def _typed(draws: list[_Draw]) -> Sampled:
     reach = min(reach, *(draw.reach for draw in draws))
     blocks = [block for draw in draws for block in _blocks(draw.under(reach), names, first.part)]
     text = [_joined(list(own)) for own in zip(*(block.columns for block in blocks), strict=True)]
-    notes = [draw.part.about(note) for draw in draws for note in draw.raw.notes]
+    of_parts = [draw.part.about(note) for draw in draws for note in draw.raw.notes]
+    notes = list(of_parts)  # Typing adds those on the header.
     lines = np.concatenate([block.lines for block in blocks])
     table = typed_table(replace(first.raw, notes=notes), text, lines, None)
-    return Sampled(table, sum(draw.rows for draw in draws))
+    return Sampled(table, sum(draw.rows for draw in draws), notes[len(of_parts) :])
 
 
 def _blocks(draw: _Draw, names: list[str], first: Part) -> list[RowBlock]:

@@ -1,6 +1,6 @@
 """Turn columns of text into numbers, dates and levels, and say how."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -48,15 +48,18 @@ class TypeInference:
     """Types the columns of one file, whole or in chunks.
 
     ``trained`` holds how a model's columns were read. With it, no other column can stop the file.
+    The ``readable`` columns are known to hold their kind somewhere in it.
     """
 
-    def __init__(self, raw: RawTable, trained: Mapping[str, ColumnReading]) -> None:
+    def __init__(
+        self, raw: RawTable, trained: Mapping[str, ColumnReading], readable: Iterable[str] = ()
+    ) -> None:
         learned = {name: column.kind for name, column in trained.items()}
         self._kinds = raw.found.kinds | learned | raw.options.kinds
         self._chosen, self._trained = raw.options.kinds, trained
         self._conventions = Conventions(raw.options, raw.found)
         self._na_marks_gaps = False
-        self._readable: set[str] = set()
+        self._readable = set(readable)
         self._remarks: dict[str, dict[str, None]] = {}
 
     def type_all(
@@ -271,12 +274,14 @@ class TypeInference:
             a: b for a, b, gap in zip(labels, usual, gaps, strict=True) if a != b and not gap
         }
         if changes:
-            shown = joined((f"{quoted(a)} as {quoted(b)}" for a, b in changes.items()), 3)
-            self._remark(
-                name, f"labels that differ only in case, spacing or punctuation are one: {shown}."
-            )
+            self._remark(name, respelling_remark(changes))
         return pa.array(usual, pa.string())
 
     def _note_gaps(self, name: str, cells: DistinctText, gaps: np.ndarray) -> None:
         if marks := sorted(set(cells.pick(gaps)) - {""}):
             self._remark(name, f"{listed(marks)} {'marks' if len(marks) == 1 else 'mark'} a gap.")
+
+
+def respelling_remark(changes: Mapping[str, str]) -> str:
+    shown = joined((f"{quoted(a)} as {quoted(b)}" for a, b in changes.items()), 3)
+    return f"labels that differ only in case, spacing or punctuation are one: {shown}."

@@ -195,7 +195,7 @@ def _gradient(fit: Fit) -> Floats:
 
 
 def _gradient_and_grams(fit: Fit) -> tuple[Floats, Floats]:
-    return _gradient(fit), np.stack(list(map(fit.model.design(fit.rows).gram, fit.curvature)))
+    return _gradient(fit), np.stack(fit.grams(fit.model.design(fit.rows)))
 
 
 def _hessian_times(fit: Fit, vector: Floats) -> Floats:

@@ -143,4 +143,5 @@ def round_quantiles(
     gaps = np.diff(values[picks], prepend=-np.inf, append=np.inf)
     slack = np.minimum(gaps[:-1], gaps[1:]) * _KNOT_SLACK
     slack[counts[picks] > max(2, counts.sum() / (2 * most))] = 1e-4 * slack.min()
-    return tuple(round_cell(column, *knot) for knot in zip(values[picks], slack, strict=True))
+    knots = {round_cell(column, *knot) for knot in zip(values[picks], slack, strict=True)}
+    return tuple(sorted(knots))

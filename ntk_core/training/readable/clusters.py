@@ -3,7 +3,7 @@
 This is the design effect of survey statistics. It differs by column: a customer's age is seen
 once however many rows they have, and their monthly balance every month.
 
-Shapes: N rows, W scores, G clusters.
+Shapes: N rows, W scores.
 """
 
 from __future__ import annotations
@@ -20,20 +20,24 @@ from ntk_core.training.task import Batch
 
 @dataclass(frozen=True, eq=False)
 class ClusterSums:
-    """Some scores' (W,) square sums over rows, and each cluster's size and then its totals."""
+    """Sums over the clusters that were drawn, each of which stands for those that were not.
+
+    Attributes:
+        squares: (W,), of the rows' scores.
+        totals: For each cluster, its rows, the rows that they stand for, and its W scores.
+    """
 
     squares: Floats
     totals: Pooled
 
     @classmethod
     def of(cls, scores: Floats, batch: Batch) -> ClusterSums:
-        """Sum (W, N) scores over the rows whose cluster is numbered."""
-        assert batch.clusters is not None
-        rows = np.flatnonzero(batch.clusters >= 0)
-        own = scores[:, rows].astype(np.float64)
-        return cls(
-            np.vecdot(own, own), Pooled.of([batch.clusters[rows]], [np.ones(len(rows)), *own])
-        )
+        """``scores`` is (W, N)."""
+        assert batch.clusters is not None and batch.drawn is not None
+        rows = np.flatnonzero(batch.drawn)
+        own, weights = scores[:, rows].astype(np.float64), 1 / batch.drawn[rows]
+        totals = Pooled.of([batch.clusters[rows]], [np.ones(len(rows)), weights, *own])
+        return cls(np.square(own) @ weights, totals)
 
     def __add__(self, other: ClusterSums) -> ClusterSums:
         return ClusterSums(self.squares + other.squares, self.totals + other.totals)
@@ -41,10 +45,11 @@ class ClusterSums:
     @property
     def design_effect(self) -> float:
         """The scores' variance over whole clusters, as a multiple of that over rows."""
-        sizes, totals = self.totals.sums[0], self.totals.sums[1:]
-        means = totals.sum(1) / max(sizes.sum(), 1)
-        of_clusters = np.square(totals - np.outer(means, sizes)).sum() + 1e-30
-        of_rows = np.sum(self.squares - sizes.sum() * means**2) + 1e-30
+        (sizes, stood_for), totals = self.totals.sums[:2], self.totals.sums[2:]
+        weights, rows = stood_for / sizes, max(stood_for.sum(), 1)
+        means = totals @ weights / rows
+        of_clusters = np.sum(np.square(totals - np.outer(means, sizes)) @ weights) + 1e-30
+        of_rows = np.sum(self.squares - rows * means**2) + 1e-30
         effect = float(of_clusters / of_rows)
         return effect if effect >= constants.LEAST_DESIGN_EFFECT else 1.0
 

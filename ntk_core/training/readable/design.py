@@ -18,7 +18,7 @@ from ntk_core.training.readable import loops
 from ntk_core.training.readable.located import single
 
 _MOST_WRITTEN_SLOTS = 48
-_SURE = 2e-3
+_ALL = slice(None)
 _STRETCH = 2048
 
 
@@ -90,10 +90,9 @@ class Design:
             found[:, span] = block.totals(values) if isinstance(block, Lookup) else values @ block.T
         return found
 
-    def gram(self, weights: Floats) -> Floats:
-        """Return the (R, R) Gram matrix under (N,) weights, in their precision."""
+    def gram(self, weights: Floats, rows: Positions | slice = _ALL) -> Floats:
+        """Return the (R, R) Gram matrix of some rows under (N,) weights, in their precision."""
         (places, written), wide = self._written, self._wide
-        rows = rows_that_count(weights)
         of_written = _gram(written[:, rows], np.sqrt(weights[rows]))
         if not wide:
             return of_written
@@ -145,9 +144,3 @@ def _gram(design: Floats, roots: Floats) -> Floats:
 
 def _is_wide(block: Block) -> TypeGuard[Lookup]:
     return isinstance(block, Lookup) and len(block.root) > _MOST_WRITTEN_SLOTS
-
-
-def rows_that_count(weights: Floats) -> Positions | slice:
-    """Leave out the rows of next to no weight, where they are many."""
-    counts = weights > _SURE * weights.mean()
-    return np.flatnonzero(counts) if counts.mean() < 0.6 else slice(None)

@@ -12,13 +12,16 @@ from functools import cached_property
 
 import numpy as np
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Floats, Positions
 from ntk_core.gp.links import Link
 from ntk_core.gp.points_scale import PointsScale
 from ntk_core.training.readable import constants
 from ntk_core.training.readable.candidate import Candidate
+from ntk_core.training.readable.design import Design
 from ntk_core.training.readable.located import Located, single
 from ntk_core.training.task import Batch
+
+_SURE = 2e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +112,18 @@ class Fit:
     def variance(self) -> Floats:
         """The residual's, (K, N)."""
         return score_variance(self.curvature, self.residual**2, self.loss.repeats)
+
+    def unsure(self, values: Floats) -> Positions | slice:
+        """Leave out the rows whose class is all but sure by (N,) values, if they are many."""
+        if self.link.has_noise:
+            return slice(None)
+        plain = values / self.weight
+        counts = plain > _SURE * plain.mean()
+        return np.flatnonzero(counts) if counts.mean() < 0.6 else slice(None)
+
+    def grams(self, design: Design) -> list[Floats]:
+        """Return each latent's Gram matrix, as a step needs it."""
+        return [design.gram(own, self.unsure(own)) for own in self.curvature]
 
     def hessian_times(self, change: Floats) -> Floats:
         """Multiply a (K, N) or (K, 1) change of the latents by each row's Hessian."""

@@ -90,7 +90,8 @@ class _Draw:
         common, places = np.unique(np.append(self.common, other.common), return_inverse=True)
         counts = np.bincount(places, np.append(self.counts, other.counts), len(common))
         values = _drawn(np.union1d(self.values, other.values))
-        return _Draw(self.rows + other.rows, values, common, counts)
+        kept = np.argsort(-counts, kind="stable")[: constants.MOST_BINS]
+        return _Draw(self.rows + other.rows, values, common[kept], counts[kept])
 
     def tops(self, edges: Sequence[float]) -> Floats:
         common = self.common[self.counts >= _COMMON * self.rows]

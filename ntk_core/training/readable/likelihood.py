@@ -5,7 +5,7 @@ Shapes: K latents.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
@@ -22,6 +22,7 @@ from ntk_core.training.readable.located import Located
 from ntk_core.training.task import Batch
 
 Sum = TypeVar("Sum")
+Item = TypeVar("Item")
 
 _LEAST_NOISE = 1e-4
 
@@ -121,6 +122,20 @@ class Likelihood:
         """Give a model the intercept with which its latents have the mean of another's."""
         own, wanted = self.measure(model, other).latent, self.measure(other).latent
         return replace(model, intercept=model.intercept + (wanted - own) / self.rows)
+
+
+def in_groups(items: Sequence[Item], sizes: Sequence[int], most: int) -> Iterator[list[Item]]:
+    """Share out what is to be summed over several passes, so that none holds too large a sum."""
+    group: list[Item] = []
+    room = most
+    for item, size in zip(items, sizes, strict=True):
+        if group and size > room:
+            yield group
+            group, room = [], most
+        group.append(item)
+        room -= size
+    if group:
+        yield group
 
 
 def _of_fit(

@@ -13,7 +13,6 @@ from scipy.special import softmax
 
 from ntk_core._typing import Floats
 from ntk_core.training.readable.candidate import Candidate
-from ntk_core.training.readable.design import rows_that_count
 from ntk_core.training.readable.fit import Fit, floored
 from ntk_core.training.readable.interactions import Scores, Shapes, ShapeTable, read_shapes
 from ntk_core.training.readable.likelihood import Likelihood
@@ -73,7 +72,7 @@ def _products(fit: Fit, of_latents: list[list[ShapeTable]]) -> list[Floats]:
     """Return each latent's (2, B, B) sums of the residuals and variances along two shapes."""
     found: list[Floats] = []
     for tables, residual, variance in zip(of_latents, fit.residual, fit.variance, strict=True):
-        counted = np.arange(len(residual))[rows_that_count(variance)]
+        counted = np.arange(len(residual))[fit.unsure(variance)]
         # With each sign apart, every sum is a matrix times itself, which takes half the time.
         is_rising = residual[counted] > 0
         order, rising = np.append(counted[is_rising], counted[~is_rising]), is_rising.sum()

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Floats, Positions
 from ntk_core.features.columns import Column, NumberColumn
 from ntk_core.features.directions import Direction
 from ntk_core.features.points import Slots, TableKey
@@ -24,7 +24,7 @@ from ntk_core.training.readable.bases import Basis, basis_on, first_slots
 from ntk_core.training.readable.clusters import ClusterSums, cluster_sizes
 from ntk_core.training.readable.fit import Fit, Loss
 from ntk_core.training.readable.grid import find_grids
-from ntk_core.training.readable.likelihood import Likelihood
+from ntk_core.training.readable.likelihood import Likelihood, in_groups
 from ntk_core.training.readable.located import Reader
 from ntk_core.training.readable.support import Support
 from ntk_core.training.readable.table import Table
@@ -32,7 +32,7 @@ from ntk_core.training.readable.tally import Tally, take_tallies
 from ntk_core.training.readable.weighting import weighting
 from ntk_core.training.task import Batch, Shaping, TrainingRows
 
-_CLUSTER_KNOTS, _CLUSTER_SHAPES = 5, 32
+_CLUSTER_KNOTS, _CLUSTER_LATENTS = 5, 8
 # One pass sums about so many scores for each cluster.
 _CLUSTER_SCORES = 100
 
@@ -153,10 +153,12 @@ class Problem:
             np.full(len(bases), np.inf),
             given.total(_of_base, given.null).design_effect,
         )
-        shaped = [basis for basis in bases if basis.shapes.any()]
-        step = max(_CLUSTER_SCORES // (_CLUSTER_KNOTS * given.latents), 1)
-        for some in (shaped[start : start + step] for start in range(0, len(shaped), step)):
-            sums = given.total(_of_bases, given.null, some)
+        # Of many classes or labels, the commonest stand for all.
+        latents = np.argsort(-given.null.intercept)[:_CLUSTER_LATENTS]
+        most = _CLUSTER_SCORES // len(latents)
+        shaped = [replace(own, shapes=own.shapes[:, :most]) for own in bases if own.shapes.any()]
+        for some in in_groups(shaped, [own.shapes.shape[1] for own in shaped], most):
+            sums = given.total(_of_bases, given.null, some, latents)
             effects[[basis.at for basis in some]] = [own.design_effect for own in sums]
         common = min(float(effects.min()), of_base)
         return replace(
@@ -177,8 +179,8 @@ def _of_base(fit: Fit) -> ClusterSums:
     return ClusterSums.of(fit.residual, fit.rows.batch)
 
 
-def _of_bases(fit: Fit, bases: Sequence[Basis]) -> list[ClusterSums]:
-    """A score is a shape times a residual. Of many labels, the commonest stand for all."""
-    shapes = (fit.rows.read(basis, basis.shapes[:, :_CLUSTER_SHAPES]) for basis in bases)
-    scores = ((own[:, None] * fit.residual).reshape(-1, len(fit.rows)) for own in shapes)
+def _of_bases(fit: Fit, bases: Sequence[Basis], latents: Positions) -> list[ClusterSums]:
+    """A score is a shape times a residual."""
+    shapes = (fit.rows.read(basis, basis.shapes) for basis in bases)
+    scores = ((own[:, None] * fit.residual[latents]).reshape(-1, len(fit.rows)) for own in shapes)
     return [ClusterSums.of(own, fit.rows.batch) for own in scores]

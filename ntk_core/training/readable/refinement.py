@@ -151,16 +151,17 @@ def _joint(fit: Fit) -> tuple[Floats, list[Floats]]:
     model, rows = fit.model, fit.rows
     of_trees = [block for route in model.routes(rows) for block in route.jacobian()]
     design = Design([*model.blocks(rows), *of_trees], len(rows)) if of_trees else model.design(rows)
-    gram = design.gram(fit.curvature[0])
-    return design.totals(fit.residual)[0], [gram]
+    grams = fit.grams(design)
+    return design.totals(fit.residual)[0], grams
 
 
 def _in_blocks(fit: Fit) -> tuple[Floats, list[Floats]]:
     """Of several, return the gradient, and the Gram matrix of each latent and each tree."""
     linear, jacobians = _designs(fit)
-    grams = list(map(linear.gram, fit.curvature))
+    grams = fit.grams(linear)
     for tree, jacobian in zip(fit.model.trees, jacobians, strict=True):
-        grams.append(jacobian.gram(fit.curvature_along(tree.loading)))
+        along = fit.curvature_along(tree.loading)
+        grams.append(jacobian.gram(along, fit.unsure(along)))
     return _totals(fit, fit.residual), grams
 
 

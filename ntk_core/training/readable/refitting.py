@@ -40,7 +40,7 @@ _TOLERANCE = 1e-3
 
 @one_thread()
 def refit_card(
-    sample: TrainingRows,
+    training: TrainingRows,
     link: Link,
     gp: ForestGP,
     held_terms: Collection[TableKey],
@@ -50,7 +50,7 @@ def refit_card(
 
     A tree is also held where it serves several latents, or reads a column with a direction.
     """
-    problem = Problem.of(Census.of(sample, Shaping()), link)
+    problem = Problem.of(Census.of(training, Shaping()), link)
     unit, priors = problem.unit, priors_of(gp)
     free: dict[Term | TableTree, Table] = {}
     for part, root in priors.items():
@@ -60,7 +60,7 @@ def refit_card(
             free[part] = Table.of(part.at, part.slots, direction, root / unit, start)
         elif isinstance(part, TableTree) and _may_move(part, problem, held_trees):
             start = np.linalg.lstsq(root, part.values)[0][None]
-            paths = partial(_paths, part, sample.encoder)
+            paths = partial(_paths, part, training.encoder)
             free[part] = _Leaves(-1, Slots(), None, root / unit, start, paths=paths)
     held = replace(
         gp,
@@ -68,7 +68,7 @@ def refit_card(
         trees=tuple(tree for tree in gp.trees if tree not in free),
     )
     likelihood, freedom = problem.likelihood, 0.0
-    offset = partial(_offset, held, sample.encoder, problem.centre, unit)
+    offset = partial(_offset, held, training.encoder, problem.centre, unit)
     base = likelihood.shifted_like(replace(likelihood.null, offset=offset), likelihood.null)
     model = replace(base, terms=tuple(free.values()))
     for _ in range(2):  # A number's noise and its fit depend on each other.

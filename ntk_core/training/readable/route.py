@@ -13,7 +13,7 @@ import numpy as np
 from ntk_core._typing import Floats
 from ntk_core.training.readable.design import Block, Lookup
 from ntk_core.training.readable.located import Located, single
-from ntk_core.training.readable.soft_tree import Level, SoftTree
+from ntk_core.training.readable.soft_tree import Level, SoftTree, held
 
 
 class Route:
@@ -22,7 +22,7 @@ class Route:
     def __init__(self, tree: SoftTree, rows: Located) -> None:
         self.tree, self._positions = tree, list(map(rows.position, tree.tables))
         self.leads = [rows.read(level.table, level.leads)[0] for level in tree.levels]
-        self.shares = [np.clip(lead + 0.5, 0, 1) for lead in self.leads]
+        self.shares = list(map(held, self.leads))
 
     @cached_property
     def paths(self) -> Floats:
@@ -53,7 +53,7 @@ class Route:
 
 def share_of(level: Level, rows: Located) -> Floats:
     """Return each row's share of yes, (N,)."""
-    return np.clip(rows.read(level.table, level.leads)[0] + 0.5, 0, 1)
+    return held(rows.read(level.table, level.leads)[0])
 
 
 def _paths(shares: Sequence[Floats]) -> Floats:

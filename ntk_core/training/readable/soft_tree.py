@@ -57,7 +57,7 @@ class Level:
 
     def shares(self, tally: Tally) -> Floats:
         """(V,)."""
-        return np.clip(self.table.slots.read(self.leads, tally.values)[0] + 0.5, 0, 1)
+        return held(self.table.slots.read(self.leads, tally.values)[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,3 +129,8 @@ class SoftTree:
         of_leaves = np.concatenate([self.root[:0], *gaps])
         of_levels = (np.pad(table.constraints(), ((0, 0), (0, 2))) for table in self.tables)
         return block_diag(*of_levels, of_leaves)
+
+
+def held(leads: Floats) -> Floats:
+    """Map `Level.leads` to shares of yes."""
+    return np.clip(leads + 0.5, 0, 1)

@@ -25,8 +25,12 @@ from ntk_core.training.readable.bases import (
 from ntk_core.training.readable.candidate import Candidate
 from ntk_core.training.readable.fit import Fit
 from ntk_core.training.readable.grid import Grid
+from ntk_core.training.readable.likelihood import in_groups
 from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.selection import strongest
+from ntk_core.training.readable.table import Table
+
+_MOST_SUMS = 4_000_000
 
 
 def fit_terms(problem: Problem, creep: Creep) -> tuple[AdditiveFit, Candidate]:
@@ -91,16 +95,25 @@ def _screened(bases: list[Basis], problem: Problem) -> list[Basis]:
 
 def _reread(fit: AdditiveFit, problem: Problem) -> Iterator[Basis]:
     """Add steps and a date's parts, or read numbers as categories, where the residuals ask."""
+    pairs = list(zip(fit.bases, fit.model.terms, strict=True))
+    sizes = [3 * fit.likelihood.latents * len(problem.tally(basis).grid) for basis in fit.bases]
+    for some in in_groups(pairs, sizes, _MOST_SUMS):
+        yield from _reread_some(some, fit, problem)
+
+
+def _reread_some(
+    pairs: list[tuple[Basis, Table]], fit: AdditiveFit, problem: Problem
+) -> Iterator[Basis]:
     amounts = {
         basis.at
-        for basis in fit.bases
+        for basis, _ in pairs
         if isinstance(problem.columns[basis.at], NumberColumn) and not basis.slots.is_banded
     }
     tallies = {key: own for key, own in problem.census.tallies.items() if key[0] in amounts}
     grids = [tally.grid for tally in tallies.values()]
     found = fit.likelihood.total(_by_bin, fit.model, grids) if grids else []
     sums = {key: own[..., tallies[key].bins] for key, own in zip(tallies, found, strict=True)}
-    for first, term in zip(fit.bases, fit.model.terms, strict=True):
+    for first, term in pairs:
         column, basis = problem.columns[first.at], first
         if first.at not in amounts:
             yield basis
