@@ -14,11 +14,11 @@ from ntk_core.chunks.base import Chunks
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """A chunk as it was read. ``key`` is its own, and ``notes`` say what the reader found."""
+    """A chunk as it was read. ``key`` is its own. ``notes`` pair a file with a remark on it."""
 
     key: tuple[int, int]
     frame: pd.DataFrame
-    notes: tuple[str, ...] = ()
+    notes: tuple[tuple[str, str], ...] = ()
 
 
 def numbered(pieces: Chunks[Piece]) -> Chunks[pd.DataFrame]:

@@ -1,6 +1,7 @@
 """The ``--scheduler`` option: send a command's joblib work to a Dask cluster."""
 
 import argparse
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -39,5 +40,7 @@ def running_on(scheduler: str | None) -> Iterator[None]:
             f'No Dask scheduler answers at "{scheduler}".\n'
             "Give the address that `dask scheduler` printed, or leave --scheduler out."
         ) from error
+    if not client.nthreads():
+        print("The cluster has no worker yet. Waiting for one...", file=sys.stderr)
     with client, parallel_config(backend="dask", n_jobs=-1):
         yield

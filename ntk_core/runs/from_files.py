@@ -23,6 +23,11 @@ from ntk_core.tables.long.sampling import draw_sample
 from ntk_core.tables.reading import Table, read_table
 from ntk_core.training.progress import Listener, Progress
 
+_NEEDS_MEMORY = (
+    'The table is too long for memory. Only "readable" and "scorecard", with linear nodes, can '
+    "train chunk by chunk. Choose one of those, or keep fewer rows."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
@@ -38,24 +43,24 @@ def fit_files(
 ) -> Fitted:
     """Train on a file or a folder. Each note on how it was read is given to ``say``."""
     can_stream = recipe.parameters.is_card
-    if not (Path(data).is_dir() or (can_stream and any(map(is_long, filter(None, (data, test)))))):
+    if not (can_stream and any(map(is_long, filter(None, (data, test))))):
         try:
             table = read_table(data, recipe.reading)
         except TooLongError as error:
+            if not can_stream:
+                raise InputError(_NEEDS_MEMORY) from error
             if not Path(data).is_file():  # A pipe cannot be read again.
                 raise
-            if not can_stream:
-                raise _needs_memory() from error
         else:
             return _in_memory(recipe, table, test, progress, say)
 
     progress(Progress("Looking over the table", 0.0, math.nan))
     parts = find_parts(data)
+    if test is not None:
+        find_parts(test)  # A file that is missing shows before the long wait.
     sample = draw_sample(parts, recipe.reading, str(recipe.target))
-    if sample.one(attrgetter("is_whole")) and not (test and is_long(test)):
+    if sample.one(attrgetter("is_whole")) and not (test and Path(test).is_file() and is_long(test)):
         return _in_memory(recipe, sample.one(attrgetter("table")), test, progress, say)
-    if not can_stream:
-        raise _needs_memory()
     model, summary = fit_long(recipe, parts, sample, test, progress, say)
     return Fitted(model, summary, lambda: [] if test else [fair_split(model.validation)])
 
@@ -76,10 +81,3 @@ def _in_memory(
     model = training.fit_model(recipe, table, split, progress)
     report = ModelReport.of_split(model, split)
     return Fitted(model, report.summary, lambda: [report.split_sentence, banding_cost(report)])
-
-
-def _needs_memory() -> InputError:
-    return InputError(
-        'Only "readable" and "scorecard", with linear nodes, train on a long folder or on a file '
-        "past the limits of memory. Choose one of those, or give one file with fewer rows."
-    )

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from ntk_core.tables import limits
 from ntk_core.tables.conform import as_levels, with_codes
+from ntk_core.tables.formats.folder import joined
 from ntk_core.tables.formats.header import unique_names
 from ntk_core.tables.formats.opening import no_rows, open_table
 from ntk_core.tables.formats.raw import RawTable
@@ -69,7 +70,7 @@ def read_table(source: Source, options: ReadOptions | None = None, *, like: Any 
     """Read delimited text, a workbook or Parquet, packed or not.
 
     Args:
-        source: A path, bytes or an open file.
+        source: A path, bytes or an open file. A folder's files are read as one table.
         options: Overrides for what would be guessed.
         like: A fitted model. Its columns are read as the kinds that it was trained on.
 
@@ -170,7 +171,7 @@ def _gather(raw: RawTable) -> tuple[list[pa.ChunkedArray], np.ndarray]:
     if not blocks:
         raise no_rows()
     parts = zip(*(block.columns for block in blocks), strict=True)
-    return [*map(pa.chunked_array, parts)], np.concatenate([block.lines for block in blocks])
+    return [*map(joined, parts)], np.concatenate([block.lines for block in blocks])
 
 
 def is_blank(column: pa.ChunkedArray) -> bool:

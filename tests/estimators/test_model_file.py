@@ -56,6 +56,22 @@ def test_files_of_format_2_give_the_answers_they_always_gave(name):
         np.testing.assert_allclose(undo(model).predict_proba(rows), expected["undone"], atol=1e-7)
 
 
+@pytest.mark.parametrize("name", ["points", "rates", "paper", "long"])
+def test_files_of_format_3_give_the_answers_they_always_gave(name):
+    """Nor these."""
+    folder = Path(__file__).with_name("format_3")
+    saved = json.loads((folder / "expected.json").read_text())
+    model, rows, expected = load(folder / f"{name}.ntk"), pd.DataFrame(saved["rows"]), saved[name]
+    assert model.predict(rows).tolist() == pytest.approx(expected["predictions"])
+    np.testing.assert_allclose(model.predict_interval(rows), expected["intervals"], atol=1e-7)
+    assert model_file.to_bytes(model) == (folder / f"{name}.ntk").read_bytes()
+    assert model.fingerprints_.is_partial == (name == "long")
+    if name == "points":
+        assert model.predict_points(rows).tolist() == expected["scores"]
+        assert undo(undo(model)).predict_points(rows).tolist() == expected["undone"]
+        assert model.adverse_.gap_wordings == {"income": "No income stated"}
+
+
 @pytest.mark.parametrize("path", sorted(Path(__file__).parents[1].glob("*/format_1/**/*.ntk")))
 def test_a_model_of_format_1_is_written_back_byte_for_byte(path):
     assert model_file.to_bytes(load(path)) == path.read_bytes()
@@ -70,14 +86,14 @@ def test_merges_of_format_1_keep_their_fingerprint_and_their_hash():
     assert hashlib.sha256(content).hexdigest()[:16] == "ee1b5dff12acba14"
 
 
-def test_using_a_model_imports_no_pytorch(binary, tmp_path):
+def test_using_a_model_imports_no_pytorch_nor_numba(binary, tmp_path):
     save(binary.model, tmp_path / "m.ntk")
     binary.X_new[:5].assign(y=binary.y_new).to_csv(tmp_path / "rows.csv", index=False)
     script = """
 import sys, ntk_core
 model, X = ntk_core.load("m.ntk"), ntk_core.read_table("rows.csv").frame
 model.predict_interval(X), ntk_core.explain(model, X), ntk_core.interpret(model, X, X["y"]).merges
-assert not {"torch", "gpytorch"} & set(sys.modules)
+assert not {"torch", "gpytorch", "numba", "dask"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 

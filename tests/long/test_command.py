@@ -252,3 +252,24 @@ def test_a_mishap_leaves_no_model_and_no_scratch_file(tmp_path, mishap):
     expected = (130, "Stopped.") if mishap == "Ctrl-C" else (2, "set TMPDIR to a folder with more")
     assert command.returncode == expected[0] and expected[1] in line
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.parquet", "folder", "scratch"]
+
+
+def test_a_folders_model_is_evaluated_and_scored_on_that_folder(policies, tmp_path, fit, capsys):
+    folder = in_folder(policies[[*INPUTS, "lapsed"]], tmp_path / "folder")
+    result, model = fit(folder)
+    arguments = [str(tmp_path / "model.ntk"), str(folder)]
+    assert main(["evaluate", *arguments]) == 0
+    assert f"On {result['scored_rows']:,} held-out rows" in capsys.readouterr().out
+    assert main(["predict", *arguments, "--out", str(tmp_path / "scored.csv")]) == 0
+    scored = pd.read_csv(tmp_path / "scored.csv")
+    assert scored["prediction"].tolist() == model.predict(policies).tolist()
+
+
+def test_a_note_on_every_file_comes_once_and_an_error_names_the_tables_row(policies, tmp_path, fit):
+    (folder := tmp_path / "folder").mkdir()
+    table = policies[["age", "claims"]].astype(str)
+    table.loc[11_000, "claims"] = "open"
+    for start in range(0, 12_000, 3000):
+        table[start : start + 3000].to_csv(folder / f"{start:05}.csv", sep=";", index=False)
+    assert "row 11001" in fit(folder, "--task", "regression", target="claims")
+    assert ntk_core.read_table(folder).notes.count("Split the cells at each semicolon.") == 1

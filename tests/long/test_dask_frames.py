@@ -84,3 +84,14 @@ def test_a_bad_weight_is_named_by_its_row_in_the_whole_table(policies):
         NeuralTreeRegressor().fit(frame[["age"]], frame["margin"], frame["w"])
     with pytest.raises(InputError, match="so uneven"):
         NeuralTreeRegressor().fit(frame[["age"]], frame["margin"], (frame["w"] < 0) * 1e6 + 1)
+
+
+@pytest.mark.parametrize("inputs", [["age"], INPUTS])
+def test_a_frame_from_parquet_keeps_each_target_beside_its_row(policies, tmp_path, inputs):
+    dd.from_pandas(policies, npartitions=12).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path)
+    there = NeuralTreeRegressor("scorecard").fit(frame[inputs], frame["margin"], frame["weight"])
+    here = NeuralTreeRegressor("scorecard").fit(
+        policies[inputs], policies["margin"], policies["weight"]
+    )
+    np.testing.assert_allclose(there.predict(policies), here.predict(policies), atol=0.01)

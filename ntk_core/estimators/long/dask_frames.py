@@ -39,7 +39,8 @@ def from_dask(model: NeuralTreeParameters, X: Any, y: Any, sample_weight: Any) -
     empty = X._meta
     columns, may_lack = as_frame(empty), [model.weighted_by] * (sample_weight is not None)
     require_columns(columns, [name for name in model.unread_columns if name not in may_lack])
-    parts = zip(*(own.to_delayed() for own in (X, *given)), strict=True)
+    # Optimised apart, a frame and its series may each have their partitions merged otherwise.
+    parts = zip(*(own.to_delayed(optimize_graph=False) for own in (X, *given)), strict=True)
     sources = [delayed([at, *own]) for at, own in enumerate(parts)]
     frames = numbered(placed(sources, _pieces, effective_n_jobs(model.n_jobs)))
     rows = frames.map(partial(_rows, clone(model), target_name(y, columns)))

@@ -1,13 +1,17 @@
 """Open a file of any format as names and blocks of rows."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import IO, Any
 
 from ntk_core.errors import InputError
 from ntk_core.tables.formats.delimited import open_delimited
+from ntk_core.tables.formats.folder import open_folder
 from ntk_core.tables.formats.parquet import open_parquet
 from ntk_core.tables.formats.raw import RawTable
 from ntk_core.tables.formats.source import Source, open_source, pieces
@@ -32,6 +36,10 @@ def open_table(
     Args:
         groups: Of a Parquet file, the row groups to read.
     """
+    if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
+        open_file = partial(open_table, options=options, trained=trained, scoring=scoring)
+        yield open_folder(Path(source), open_file)
+        return
     with ExitStack() as stack:
         stream, form = stack.enter_context(open_source(source, limited=not scoring))
         digest = _digest(stream)

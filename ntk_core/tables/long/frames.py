@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from operator import attrgetter
 
 import pandas as pd
@@ -15,6 +15,7 @@ from ntk_core.chunks.base import Chunks
 from ntk_core.chunks.numbering import Piece, numbered
 from ntk_core.chunks.placing import placed
 from ntk_core.tables.conform import require_columns
+from ntk_core.tables.formats.folder import told_once
 from ntk_core.tables.formats.header import unique_names
 from ntk_core.tables.levels import usual_spellings
 from ntk_core.tables.limits import MAX_LEVELS
@@ -45,7 +46,7 @@ def read_frames(
     """
     read = partial(_pieces, options, like, names, names if is_sampled else ())
     pieces = placed(parts, read, threads, lambda piece: on_rows(len(piece.frame)))
-    notes = list(dict.fromkeys(x for own in pieces.each(attrgetter("notes")) for x in own))
+    notes = told_once(chain(*pieces.each(attrgetter("notes"))), len({part.name for part in parts}))
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more such notes are not shown."]
 
@@ -71,7 +72,7 @@ def _pieces(
             frame = pd.DataFrame({name: own.values for name, own in typed.items()}, copy=False)
             frame.attrs = like.frame.attrs
             yield Piece((part.number, next(numbers)), frame)
-        notes = (*map(part.about, raw.notes), *map(part.about, inference.notes()))
+        notes = tuple((part.name, note) for note in (*raw.notes, *inference.notes()))
     yield Piece((part.number, next(numbers)), pd.DataFrame(), notes)
 
 

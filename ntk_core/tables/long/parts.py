@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ntk_core.errors import InputError
+from ntk_core.tables.formats.folder import files_in, naming
 from ntk_core.tables.formats.opening import open_table
 from ntk_core.tables.formats.parquet import group_cells
 from ntk_core.tables.formats.raw import RawTable
 from ntk_core.tables.formats.source import open_source
 from ntk_core.tables.options import ReadOptions
 from ntk_core.tables.schema import TrainedReading
-from ntk_core.wording import quoted
 
 # Past either size, a file is read in chunks, though memory might hold it.
 _LONG_BYTES, _LONG_CELLS = 2**28, 25_000_000
@@ -37,19 +36,9 @@ class Part:
 
     @contextmanager
     def opened(self, options: ReadOptions) -> Iterator[RawTable]:
-        try:
-            with open_table(
-                self.path, options, TrainedReading(), scoring=True, groups=self.groups
-            ) as raw:
-                yield raw
-        except InputError as error:
-            if not self.name:
-                raise
-            raise InputError(self.about(str(error))) from None
-
-    def about(self, sentence: str) -> str:
-        # A PDF blanks what notes have in straight quotation marks, since that may be a cell.
-        return f"“{self.name}”: {sentence}" if self.name else sentence
+        opened = open_table(self.path, options, TrainedReading(), scoring=True, groups=self.groups)
+        with naming(self.name), opened as raw:
+            yield raw
 
 
 def is_long(source: str | Path) -> bool:
@@ -63,7 +52,7 @@ def is_long(source: str | Path) -> bool:
 
 def find_parts(source: str | Path) -> list[Part]:
     path = Path(source).expanduser().absolute()
-    files = _files_in(path) if path.is_dir() else [path]
+    files = files_in(path) if path.is_dir() else [path]
     found = [(file, groups, size) for file in files for groups, size in _of_file(file)]
     total = sum(size for _, _, size in found) or 1
     return [
@@ -72,27 +61,10 @@ def find_parts(source: str | Path) -> list[Part]:
     ]
 
 
-def _files_in(folder: Path) -> list[Path]:
-    """Spark and the like keep their own records under names that start with a dot or a low line."""
-    files = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "_")))
-    if inner := [path for path in files if path.is_dir()]:
-        raise InputError(
-            f"The folder {quoted(folder.name)} holds another, {quoted(inner[0].name)}. Give a "
-            "folder with only the table's files, each with all the columns."
-        )
-    if not files:
-        raise InputError(
-            f"The folder {quoted(folder.name)} is empty. Give one with the table's files."
-        )
-    return files
-
-
 def _of_file(file: Path) -> list[tuple[range | None, float]]:
     """Return each part's row groups, and about how many bytes it has."""
-    try:
+    with naming(file.name):
         cells, size = _group_cells(file), file.stat().st_size
-    except InputError as error:
-        raise InputError(f"“{file.name}”: {error}") from None
     if not cells or not sum(cells):
         return [(None, size)]
     return [(own, size * sum(cells[own.start : own.stop]) / sum(cells)) for own in _runs(cells)]

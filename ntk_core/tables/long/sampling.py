@@ -9,17 +9,18 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ntk_core._typing import Floats
+from ntk_core._typing import Floats, Positions
 from ntk_core.chunks.base import Chunks, itself
 from ntk_core.chunks.lots import lots, sample_size
 from ntk_core.chunks.placing import placed
-from ntk_core.errors import InputError
 from ntk_core.tables import limits
+from ntk_core.tables.formats.folder import joined, naming, order_of, told_once
 from ntk_core.tables.formats.header import unique_names
 from ntk_core.tables.formats.opening import no_rows
 from ntk_core.tables.formats.raw import RawTable, RowBlock
@@ -27,7 +28,6 @@ from ntk_core.tables.long.parts import Part
 from ntk_core.tables.options import ReadOptions
 from ntk_core.tables.parsing.cells import as_text
 from ntk_core.tables.reading import Table, typed_table
-from ntk_core.wording import listed
 
 # Such a lot is always drawn.
 _CERTAIN = -1.0
@@ -52,19 +52,22 @@ class Sampled:
 
 @dataclass(frozen=True, eq=False)
 class _Draw:
-    """Of a part's ``rows``, all whose (N,) ``lots`` are under ``reach``."""
+    """Of a part's ``rows``, all whose (N,) ``lots`` are under ``reach``, and their ``places``."""
 
     part: Part
     raw: RawTable
     rows: int
     blocks: list[RowBlock]
     lots: list[Floats]
+    places: list[Positions]
     reach: float
 
     def under(self, reach: float) -> _Draw:
         kept = [np.flatnonzero(own < reach) for own in self.lots]
         blocks = [block.take(rows) for block, rows in zip(self.blocks, kept, strict=True)]
-        return replace(self, blocks=blocks, lots=list(map(np.take, self.lots, kept)), reach=reach)
+        drawn = [own[rows] for own, rows in zip(self.lots, kept, strict=True)]
+        places = [own[rows] for own, rows in zip(self.places, kept, strict=True)]
+        return _Draw(self.part, self.raw, self.rows, blocks, drawn, places, reach)
 
 
 def draw_sample(parts: Sequence[Part], options: ReadOptions, target: str) -> Chunks[Sampled]:
@@ -78,7 +81,7 @@ def _draw(options: ReadOptions, target: str, even_share: float, part: Part) -> I
         names, seen = unique_names(raw.names, []), set[str]()
         # A part's bytes only hint at its rows.
         most = math.ceil(2 * sample_size(len(names)) * max(part.share, even_share))
-        found = _Draw(part, replace(raw, blocks=iter(())), 0, [], [], 1.0)
+        found = _Draw(part, replace(raw, blocks=iter(())), 0, [], [], [], 1.0)
         for block in raw.blocks:
             drawn = lots(block.lines, part.number)
             if target in names and len(seen) <= limits.MAX_CLASSES:
@@ -86,6 +89,7 @@ def _draw(options: ReadOptions, target: str, even_share: float, part: Part) -> I
             kept = np.flatnonzero(drawn < found.reach)
             found.blocks.append(block.take(kept))
             found.lots.append(drawn[kept])
+            found.places.append(found.rows + kept)
             found = replace(found, rows=found.rows + len(block))
             if sum(map(len, found.lots)) > 1.5 * most:
                 found = found.under(_reach(found.lots, most))
@@ -113,30 +117,22 @@ def _typed(draws: list[_Draw]) -> Sampled:
     first, names = draws[0], unique_names(draws[0].raw.names, [])
     reach = _reach([own for draw in draws for own in draw.lots], sample_size(len(names)))
     reach = min(reach, *(draw.reach for draw in draws))
-    blocks = [block for draw in draws for block in _blocks(draw.under(reach), names, first.part)]
-    text = [_joined(list(own)) for own in zip(*(block.columns for block in blocks), strict=True)]
-    of_parts = [draw.part.about(note) for draw in draws for note in draw.raw.notes]
-    notes = list(of_parts)  # Typing adds those on the header.
-    lines = np.concatenate([block.lines for block in blocks])
+    draws = [draw.under(reach) for draw in draws]
+    blocks = [block for draw in draws for block in _blocks(draw, first.raw.names)]
+    text = [joined(own) for own in zip(*(block.columns for block in blocks), strict=True)]
+    found = [(draw.part.name, note) for draw in draws for note in draw.raw.notes]
+    notes = told_once(found, len({draw.part.name for draw in draws}))
+    of_files, lines = len(notes), np.concatenate([block.lines for block in blocks])
+    # Typing adds the notes on the header.
     table = typed_table(replace(first.raw, notes=notes), text, lines, None)
-    return Sampled(table, sum(draw.rows for draw in draws), notes[len(of_parts) :])
+    *starts, rows = accumulate((draw.rows for draw in draws), initial=0)
+    if len(lines) < rows:  # So that an error names a row by its place in the whole table.
+        pairs = zip(starts, draws, strict=True)
+        table.frame.index = np.concatenate([at + own for at, draw in pairs for own in draw.places])
+    return Sampled(table, rows, notes[of_files:])
 
 
-def _blocks(draw: _Draw, names: list[str], first: Part) -> list[RowBlock]:
-    """Put a part's columns in the first part's order."""
-    own = unique_names(draw.raw.names, [])
-    if odd := sorted(set(own) ^ set(names)):
-        raise InputError(
-            f"Only one of “{first.name}” and “{draw.part.name}” has {listed(odd)}. Give every "
-            "file in the folder the same header."
-        )
-    order = list(map(own.index, names))
+def _blocks(draw: _Draw, header: Sequence[str]) -> list[RowBlock]:
+    with naming(draw.part.name):
+        order = order_of(draw.raw.names, header)
     return [RowBlock([block.columns[at] for at in order], block.lines) for block in draw.blocks]
-
-
-def _joined(arrays: list[pa.Array]) -> pa.ChunkedArray:
-    """Files that store a column in different types agree on it as text."""
-    if len({array.type for array in arrays}) > 1:
-        texts = (as_text(pa.chunked_array([array])).cast(pa.large_string()) for array in arrays)
-        arrays = [text.combine_chunks() for text in texts]
-    return pa.chunked_array(arrays)

@@ -67,7 +67,7 @@ def test_packed_files(pack):
         (EXPECTED.to_parquet()[:-9], "damaged"),
         (EXPECTED[:0].to_parquet(), "no rows"),
         ("no such file.csv", "does not exist"),
-        (".", "Cannot open"),
+        (".", "holds another"),
         (7, "path, bytes or an open file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
