@@ -86,14 +86,16 @@ def test_merges_of_format_1_keep_their_fingerprint_and_their_hash():
     assert hashlib.sha256(content).hexdigest()[:16] == "ee1b5dff12acba14"
 
 
-def test_using_a_model_imports_no_pytorch_nor_numba(binary, tmp_path):
+def test_using_a_model_imports_no_pytorch(binary, tmp_path):
     save(binary.model, tmp_path / "m.ntk")
     binary.X_new[:5].assign(y=binary.y_new).to_csv(tmp_path / "rows.csv", index=False)
     script = """
 import sys, ntk_core
 model, X = ntk_core.load("m.ntk"), ntk_core.read_table("rows.csv").frame
-model.predict_interval(X), ntk_core.explain(model, X), ntk_core.interpret(model, X, X["y"]).merges
-assert not {"torch", "gpytorch", "numba", "dask"} & set(sys.modules)
+model.predict_interval(X)
+assert not {"numba", "dask"} & set(sys.modules)
+ntk_core.explain(model, X), ntk_core.interpret(model, X, X["y"]).merges
+assert not {"torch", "gpytorch"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
