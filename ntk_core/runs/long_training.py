@@ -68,13 +68,8 @@ class _Reading:
             *sampled.notes,
             *code_notes(table.columns, recipe.reading),
         ]
-        return cls(
-            recipe,
-            replace(table, frame=table.frame.head(0).copy(), notes=()),
-            like,
-            sampled.rows,
-            notes,
-        )
+        layout = replace(table, frame=table.frame.head(0).copy(), notes=())
+        return cls(recipe, layout, like, sampled.rows, notes)
 
     @property
     def names(self) -> list[str]:
@@ -156,10 +151,8 @@ def _read_test(
     try:
         with parts[0].opened(options) as raw:
             spare = {model.weighted_by, *unvaried}.intersection(raw.names)
-        names, is_weighted = (
-            [x for x in reading.names if x in spare or x not in unread],
-            model.weighted_by in spare,
-        )
+        names = [name for name in reading.names if name in spare or name not in unread]
+        is_weighted = model.weighted_by in spare
         frames, notes = read_frames(parts, options, reading.layout, names, is_sampled=False)
         chunks = frames.map(partial(_labelled, model if is_weighted else None, reading.like))
         rows = chunks.total(len) or 0

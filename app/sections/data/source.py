@@ -17,6 +17,7 @@ def choose_source() -> None:
     upload = left.file_uploader(
         "Upload a table: CSV or other text, Excel or Parquet", key=f"upload-{round_}"
     )
+    left.caption("For a table too large to upload, train with `ntk fit`, which reads any length.")
     sample = right.selectbox(
         "Or start from a sample",
         list(SAMPLES),

@@ -88,10 +88,8 @@ def _rule(
         return _ByCases(seed)
     if model.validation.column is None:
         readings = Choice.of(model, sample, named=True, share=share).readings
-        kinship, none = (
-            Kinship.of(model, sample, learn_encoder(sample.X, readings)),
-            np.zeros(0, np.uint64),
-        )
+        kinship = Kinship.of(model, sample, learn_encoder(sample.X, readings))
+        none = np.zeros(0, np.uint64)
         return _ByLot(kinship, seed, none, none)
     held = model.splitter(sample.X, sample.y).hold_out(seed)
     if (time := model.validation.time) is not None:
