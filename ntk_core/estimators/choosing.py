@@ -73,13 +73,13 @@ class Choice:
     def reasons(self, surveys: Sequence[Survey]) -> dict[str, str]:
         """Return ``unusable`` as all the rows show it."""
         reasons = dict(self.unusable)
-        for reading, found in zip(self.readings if self.is_sample else (), surveys, strict=False):
+        if not self.is_sample:
+            return reasons
+        for reading, found in zip(self.readings, surveys, strict=False):
             if found.varies:
                 reasons.pop(reading.name, None)
             if self.are_named and isinstance(found, LevelSurvey) and len(found.labels) > MAX_LEVELS:
                 reasons[reading.name] = _TOO_MANY
-        if not self.is_sample:
-            return reasons
         return {
             name: why.replace(" rows", " sampled rows") if " different values in " in why else why
             for name, why in reasons.items()

@@ -92,6 +92,6 @@ def _blocks(
         with naming(file.name), open_file(file) as raw:
             order = order_of(raw.names, names)
             for block in raw.blocks:
-                yield RowBlock([block.columns[at] for at in order], block.lines)
+                yield block.select(order)
         found += [(file.name, note) for note in raw.notes]
     notes += told_once(found, len(files))

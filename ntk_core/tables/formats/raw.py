@@ -1,6 +1,6 @@
 """What every format is turned into: names, and rows that arrive a block at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,6 +26,10 @@ class RowBlock:
     def take(self, rows: np.ndarray) -> "RowBlock":
         """Return the rows at these positions."""
         return RowBlock([column.take(rows) for column in self.columns], self.lines[rows])
+
+    def select(self, columns: Sequence[int]) -> "RowBlock":
+        """Return the columns at these positions."""
+        return RowBlock([self.columns[at] for at in columns], self.lines)
 
     def row(self, position: int) -> list[str]:
         """Return one row's text, trimmed."""

@@ -135,4 +135,4 @@ def _typed(draws: list[_Draw]) -> Sampled:
 def _blocks(draw: _Draw, header: Sequence[str]) -> list[RowBlock]:
     with naming(draw.part.name):
         order = order_of(draw.raw.names, header)
-    return [RowBlock([block.columns[at] for at in order], block.lines) for block in draw.blocks]
+    return [block.select(order) for block in draw.blocks]

@@ -37,7 +37,6 @@ class AdditiveFit:
 
     Attributes:
         likelihood: For a number, with the fitted noise.
-        coefficients: (K, R).
         covariances: (K, R, R).
         variances: (R,), of the prior.
         model: The posterior mean, with a term for each basis.
@@ -47,7 +46,6 @@ class AdditiveFit:
 
     likelihood: Likelihood
     bases: list[Basis]
-    coefficients: Floats
     covariances: Floats
     variances: Floats
     model: Candidate
@@ -109,9 +107,7 @@ def fit_additive(
     apart = scales * np.mean(1 / scales) if bases else scales
     occam = narrowing.sum() + constants.HYPERPRIOR_COUNT * np.sum(np.log(apart) + 1 / apart - 1)
     evidence -= occam / 2
-    return AdditiveFit(
-        likelihood, bases, coefficients, covariances, variances, model, freedom, evidence
-    )
+    return AdditiveFit(likelihood, bases, covariances, variances, model, freedom, evidence)
 
 
 @dataclass(frozen=True)

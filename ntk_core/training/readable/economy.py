@@ -19,7 +19,6 @@ from ntk_core.training.readable.located import Located
 from ntk_core.training.readable.problem import Problem
 from ntk_core.training.readable.route import Route
 from ntk_core.training.readable.soft_tree import Level, SoftTree
-from ntk_core.training.readable.table import Table
 
 
 def coarsened(
@@ -52,16 +51,11 @@ def coarse_tree(
 ) -> SoftTree:
     levels = []
     for level, metric in zip(tree.levels, of_tables, strict=True):
-        metric = floored(metric, _even(level.table, problem) * metric.sum())
+        even = problem.tally(level.table).even_metric(level.table.slots)
+        metric = floored(metric, even * metric.sum())
         table = Coarsenings.of(level.table, metric).at(price)
         levels.append(Level.of(table, level.cut, level.log_slope))
     return replace(tree, levels=tuple(levels))
-
-
-def _even(table: Table, problem: Problem) -> Floats:
-    """Return the metric in which all rows share a weight of 1."""
-    tally = problem.tally(table)
-    return tally.metric(table.slots, tally.rows / tally.rows.sum())
 
 
 def _metrics(fit: Fit, hessian: Floats) -> tuple[list[Floats], list[list[Floats]]]:

@@ -89,7 +89,7 @@ class Shapes:
         each = int(np.clip(constants.SEARCHED_SHAPES // len(tables), 2, constants.SHAPES_A_COLUMN))
         values, priors, coefficients = [], [], []
         for table, tally in zip(tables, tallies, strict=True):
-            metric = tally.metric(table.slots, tally.rows / tally.rows.sum())
+            metric = tally.even_metric(table.slots)
             sizes, axes = np.linalg.eigh(table.root.T @ metric @ table.root)
             most = each if table.slots.knots else 2 * each
             kept = np.flatnonzero(sizes > _NEGLIGIBLE * sizes[-1])[-most:]

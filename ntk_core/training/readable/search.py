@@ -63,7 +63,8 @@ class Search:
     def shapes(self) -> Shapes:
         """On a wide table, only the strongest columns are searched."""
         problem, fit = self.problem, self.additive
-        sizes = [-np.square(fit.coefficients[:, span]).sum() for span in fit.spans]
+        coefficients = fit.model.coefficients
+        sizes = [-np.square(coefficients[:, span]).sum() for span in fit.spans]
         knots = {term.key: len(term.slots.knots) for term in self.model.terms}
         tables = []
         for at in np.sort(np.argsort(sizes, kind="stable")[: constants.SEARCHED_COLUMNS]):

@@ -21,7 +21,7 @@ def strongest(fit: AdditiveFit, most: int, wanted: Collection[int]) -> list[Basi
     Args:
         wanted: The positions of the columns that go last.
     """
-    means, covariances = fit.coefficients.copy(), fit.covariances.copy()
+    means, covariances = fit.model.coefficients.copy(), fit.covariances.copy()
     left = dict(zip(fit.bases, fit.spans, strict=True))
 
     def worth(basis: Basis) -> tuple[bool, float]:

@@ -78,6 +78,10 @@ class Tally:
         position = single(np.add(*slots.locate(self.values)))
         return loops.crossed(position, len(slots), position, len(slots), single(weights))
 
+    def even_metric(self, slots: Slots) -> Floats:
+        """Return the metric in which all rows share a weight of 1."""
+        return self.metric(slots, self.rows / self.rows.sum())
+
 
 def take_tallies(
     batches: Chunks[Batch], grids: Sequence[Grid], count_of: Callable[[Batch], Floats]

@@ -59,11 +59,12 @@ def fit_terms(problem: Problem, creep: Creep) -> tuple[AdditiveFit, Candidate]:
         first, fit = fit, _fitted_again(fit, few, problem, creep)
         # These were picked for their fit, so only all the columns together can show a signal.
         fit = replace(fit, evidence=first.evidence)
+    coefficients = fit.model.coefficients
     terms = (
-        problem.table(basis, np.sqrt(fit.variances[span]), fit.coefficients[:, span])
+        problem.table(basis, np.sqrt(fit.variances[span]), coefficients[:, span])
         for basis, span in zip(fit.bases, fit.spans, strict=True)
     )
-    return fit, Candidate(fit.coefficients[:, 0], tuple(terms))
+    return fit, Candidate(coefficients[:, 0], tuple(terms))
 
 
 def _fitted_again(
